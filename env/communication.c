@@ -1,0 +1,144 @@
+#include "env/communication.h"
+
+#include <limits.h>
+#include <string.h>
+
+spargo_status mpi_check(int code) {
+  if (code == MPI_SUCCESS) return SPARGO_SUCCESS;
+  char text[MPI_MAX_ERROR_STRING];
+  int length;
+  MPI_Error_string(code, text, &length);
+  return FAIL(SPARGO_SYSTEM_FAILURE, "MPI failed: %s", text);
+}
+
+spargo_status ranks_agree(spargo_context *context, spargo_status status) {
+  struct error *error = error_of_thread();
+  if (context->ranks == 1 || (status && error->agreed_in == context)) return status;
+  int finalized;
+  MPI_Finalized(&finalized);
+  REQUIRE(!finalized, "a collective call came after MPI_Finalize");
+
+  int least[2] = {status ? (int)context->rank : INT_MAX, status != SPARGO_SUCCESS};
+  TRY(mpi_check(MPI_Allreduce(MPI_IN_PLACE, least, 2, MPI_INT, MPI_MIN, context->communicator)));
+  int first_failed = least[0], all_failed = least[1];
+  if (first_failed == INT_MAX) return status;
+
+  struct {
+    spargo_status status;
+    struct error error;
+  } news = {status, *error};
+  TRY(mpi_check(MPI_Bcast(&news, sizeof news, MPI_BYTE, first_failed, context->communicator)));
+  if (all_failed)
+    error_format("%s", news.error.message);
+  else
+    error_format("%s (on rank %d)", news.error.message, first_failed);
+  error->agreed_in = context;
+  return news.status;
+}
+
+spargo_status ranks_broadcast(spargo_context *context, int root, void *data, size_t bytes) {
+  if (context->ranks == 1) return SPARGO_SUCCESS;
+  TRY(ranks_agree(context, SPARGO_SUCCESS));
+  return mpi_check(MPI_Bcast(data, (int)bytes, MPI_BYTE, root, context->communicator));
+}
+
+spargo_status ranks_reduce(spargo_context *context, void *data, int count, MPI_Datatype type,
+                           MPI_Op operation) {
+  if (context->ranks == 1) return SPARGO_SUCCESS;
+  TRY(ranks_agree(context, SPARGO_SUCCESS));
+  return mpi_check(
+      MPI_Allreduce(MPI_IN_PLACE, data, count, type, operation, context->communicator));
+}
+
+spargo_status ranks_gather(spargo_context *context, const void *ours, size_t bytes, void *all) {
+  if (context->ranks == 1) {
+    memcpy(all, ours, bytes);
+    return SPARGO_SUCCESS;
+  }
+  TRY(ranks_agree(context, SPARGO_SUCCESS));
+  return mpi_check(
+      MPI_Allgather(ours, (int)bytes, MPI_BYTE, all, (int)bytes, MPI_BYTE, context->communicator));
+}
+
+static spargo_status require_mpi_count(int64_t count) {
+  if (count <= INT_MAX) return SPARGO_SUCCESS;
+  return FAIL(SPARGO_UNSUPPORTED,
+              "one rank would exchange %" PRId64 " items, and MPI allows %d; use more ranks", count,
+              INT_MAX);
+}
+
+spargo_status route_plan(struct arena *arena, int64_t count, const int *destinations,
+                         struct route *route) {
+  spargo_context *context = arena->context;
+  int64_t ranks = context->ranks;
+  *route = (struct route){.context = context, .sent = count};
+  TRY(require_mpi_count(count));
+  TRY(HOST_ARRAY(arena, route->order, count));
+  TRY(HOST_ARRAY(arena, route->send_counts, 4 * ranks));
+  route->send_starts = route->send_counts + ranks;
+  route->receive_counts = route->send_starts + ranks;
+  route->receive_starts = route->receive_counts + ranks;
+
+  for (int64_t i = 0; i < count; i++) route->send_counts[destinations[i]]++;
+  for (int rank = 0, end = 0; rank < ranks; rank++)
+    route->send_starts[rank] = end += route->send_counts[rank];
+  for (int64_t i = count - 1; i >= 0; i--) route->order[--route->send_starts[destinations[i]]] = i;
+
+  route->receive_counts[0] = route->send_counts[0];
+  TRY(ranks_agree(context, SPARGO_SUCCESS));
+  if (ranks > 1)
+    TRY(mpi_check(MPI_Alltoall(route->send_counts, 1, MPI_INT, route->receive_counts, 1, MPI_INT,
+                               context->communicator)));
+  for (int rank = 0; rank < ranks; rank++) {
+    route->receive_starts[rank] = (int)route->received;
+    route->received += route->receive_counts[rank];
+  }
+  return require_mpi_count(route->received);
+}
+
+static spargo_status exchange(const struct route *route, int64_t size, const void *source,
+                              void *target) {
+  spargo_context *context = route->context;
+  if (context->ranks == 1) {
+    if (route->sent) memcpy(target, source, (size_t)(route->sent * size));
+    return SPARGO_SUCCESS;
+  }
+  TRY(ranks_agree(context, SPARGO_SUCCESS));
+  MPI_Datatype record;
+  TRY(mpi_check(MPI_Type_contiguous((int)size, MPI_BYTE, &record)));
+  MPI_Type_commit(&record);
+  int code =
+      MPI_Alltoallv(source, route->send_counts, route->send_starts, record, target,
+                    route->receive_counts, route->receive_starts, record, context->communicator);
+  MPI_Type_free(&record);
+  return mpi_check(code);
+}
+
+spargo_status route_send(struct arena *arena, const struct route *route, int64_t size,
+                         const void *records, void *received) {
+  SCRATCH(scratch, route->context);
+  char *packed, *arrived;
+  TRY(arena_allocate(&scratch, MEMORY_HOST, route->sent, size, &packed));
+  TRY(arena_allocate(arena, MEMORY_HOST, route->received, size, &arrived));
+  memcpy(received, &arrived, sizeof arrived);
+  for (int64_t i = 0; i < route->sent; i++)
+    memcpy(packed + i * size, (const char *)records + route->order[i] * size, (size_t)size);
+  return exchange(route, size, packed, arrived);
+}
+
+spargo_status route_answer(const struct route *route, int64_t size, const void *answers,
+                           void *returned) {
+  SCRATCH(scratch, route->context);
+  char *packed;
+  TRY(arena_allocate(&scratch, MEMORY_HOST, route->sent, size, &packed));
+  struct route back = {.context = route->context,
+                       .sent = route->received,
+                       .send_counts = route->receive_counts,
+                       .send_starts = route->receive_starts,
+                       .receive_counts = route->send_counts,
+                       .receive_starts = route->send_starts};
+  TRY(exchange(&back, size, answers, packed));
+  for (int64_t i = 0; i < route->sent; i++)
+    memcpy((char *)returned + route->order[i] * size, packed + i * size, (size_t)size);
+  return SPARGO_SUCCESS;
+}

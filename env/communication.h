@@ -1,0 +1,44 @@
+/* Collective steps that cannot hang on an error.
+ *
+ * Every function here starts with an agreement, and every public collective call ends with one. So
+ * a rank may leave with TRY at any point: its closing agreement meets the others' next one, and
+ * from then on all ranks know the error and none communicates again in that call.
+ *
+ * Halo exchanges and the reductions of vectors do not agree. Put ranks_agree between them and
+ * anything that may fail on one rank. */
+#ifndef SPARGO_ENV_COMMUNICATION_H
+#define SPARGO_ENV_COMMUNICATION_H
+
+#include "env/context.h"
+
+/* Gives every rank the status and message of the first rank that failed. */
+spargo_status ranks_agree(spargo_context *context, spargo_status status);
+
+spargo_status ranks_broadcast(spargo_context *context, int root, void *data, size_t bytes);
+/* In place. */
+spargo_status ranks_reduce(spargo_context *context, void *data, int count, MPI_Datatype type,
+                           MPI_Op operation);
+/* `all` gets `bytes` from each rank, in rank order. */
+spargo_status ranks_gather(spargo_context *context, const void *ours, size_t bytes, void *all);
+
+/* Where a list of records in host memory goes. */
+struct route {
+  spargo_context *context;
+  int64_t sent, received;
+  int64_t *order; /* the records' positions, grouped by destination */
+  /* For each rank. Records arrive by sending rank, and from one rank in their order there. */
+  int *send_counts, *send_starts, *receive_counts, *receive_starts;
+};
+
+spargo_status route_plan(struct arena *arena, int64_t count, const int *destinations,
+                         struct route *route);
+/* `received` is the address of a pointer, which gets route->received records in the arena. */
+spargo_status route_send(struct arena *arena, const struct route *route, int64_t size,
+                         const void *records, void *received);
+/* Sends back an answer to each record received. `returned` gets them in the records' order. */
+spargo_status route_answer(const struct route *route, int64_t size, const void *answers,
+                           void *returned);
+
+spargo_status mpi_check(int code);
+
+#endif

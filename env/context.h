@@ -1,0 +1,74 @@
+#ifndef SPARGO_ENV_CONTEXT_H
+#define SPARGO_ENV_CONTEXT_H
+
+#include "env/arena.h"
+#include "env/settings.h"
+#include "spargo/context.h"
+
+enum { RESULTS_BYTES = 32768 };
+
+struct spargo_context {
+  int references;
+  MPI_Comm communicator; /* never used while `ranks` is 1 */
+  int64_t rank, ranks;
+  struct settings settings;
+
+  const struct backend *backend;
+  int64_t device;
+  struct device_properties properties;
+  struct backend_stream *stream;
+  struct backend_stream host_stream; /* runs cpu_kernels on host memory, whatever the backend */
+
+  struct arena arena;
+  int64_t live_bytes, peak_bytes; /* backend memory */
+  int64_t host_bytes;             /* host and pinned memory */
+
+  /* So that reductions allocate nothing. */
+  void *workspace;      /* WORKSPACE_BYTES of backend memory, which starts at zero */
+  void *results;        /* RESULTS_BYTES of backend memory */
+  void *pinned_results; /* RESULTS_BYTES of pinned memory */
+
+  /* While a solver steps: a flag in backend memory that, once set, empties maps and products. */
+  const int *skip;
+  bool recording; /* into a graph, so nothing may wait or time itself */
+  struct profile *profile;
+
+  spargo_report report, settings_report;
+};
+
+void context_release(spargo_context *context);
+
+/* Makes the context's device current until the end of the scope. Starts every public call that
+ * reaches the backend. */
+struct entry {
+  const struct backend *backend;
+  int previous_device;
+};
+struct entry context_enter(spargo_context *context);
+void context_leave(struct entry *entry);
+#define ENTER(context)                                                                             \
+  struct entry entered __attribute__((cleanup(context_leave), unused)) = context_enter(context)
+
+/* Queues a kernel of common/kernels.h, with designated initialisers for its arguments. */
+#define LAUNCH(context, kernel, ...)                                                               \
+  (context)->backend->kernels->kernel((context)->stream, &(struct kernel##_arguments){__VA_ARGS__})
+
+/* Queued, between backend and pinned memory. */
+void context_copy(spargo_context *context, void *target, const void *source, int64_t bytes);
+void context_set(spargo_context *context, void *target, int byte, int64_t bytes);
+
+/* Returns, and forgets, the first failure of queued work that is known so far. */
+spargo_status context_check(spargo_context *context);
+/* The same, after waiting for the stream. */
+spargo_status context_wait(spargo_context *context);
+/* Copies between any two kinds of memory, and waits. */
+spargo_status context_transfer(spargo_context *context, void *target, const void *source,
+                               int64_t bytes);
+
+/* Fails unless a caller's SPARGO_DEVICE pointer is memory that this context's kernels can use. */
+spargo_status context_check_pointer(spargo_context *context, const void *pointer, const char *name);
+
+/* A monotonic clock that needs no MPI. */
+double seconds_now(void);
+
+#endif

@@ -1,0 +1,51 @@
+/* A table of fields describes a struct, so that it can be read by key. Reports and settings are
+ * both such tables. */
+#ifndef SPARGO_ENV_REPORT_H
+#define SPARGO_ENV_REPORT_H
+
+#include "env/error.h"
+#include "spargo/report.h"
+
+enum field_type {
+  FIELD_FLAG,    /* bool */
+  FIELD_INTEGER, /* int64_t; the n-th word of `choices`, if any, stands for -1 - n */
+  FIELD_REAL,    /* double; likewise */
+  FIELD_CHOICE,  /* int: a position in `choices` */
+  FIELD_TEXT     /* an array of char, of at most SPARGO_TEXT_SIZE */
+};
+
+enum { FOR_CONTEXT = 1, FOR_MATRIX = 2, FOR_SOLVER = 4 };
+
+struct field {
+  const char *key; /* null ends a table */
+  enum field_type type;
+  size_t offset;
+  const char *help;
+  const char *choices; /* words joined by '|' */
+  /* For settings only: */
+  const char *initial;
+  double least, most;
+  int object;    /* FOR_... */
+  bool per_rank; /* may differ between ranks */
+};
+
+struct spargo_report {
+  const struct field *fields;
+  const void *values;
+  int objects; /* for settings, which of them to show */
+};
+
+void field_to_text(const struct field *field, const void *values, char text[SPARGO_TEXT_SIZE]);
+
+/* The position of a word among the choices, or -1. */
+int choice_find(const char *choices, const char *word);
+void choice_to_text(const char *choices, int position, char text[SPARGO_TEXT_SIZE]);
+
+/* Writes the keys that the report shows, joined by commas. */
+void report_list_keys(const spargo_report *report, char text[ERROR_SIZE]);
+const struct field *report_find(const spargo_report *report, const char *key);
+
+#define TYPE_CHOICES "real32|real64|complex64|complex128"
+const char *type_name(spargo_type type);
+
+#endif

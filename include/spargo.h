@@ -1,0 +1,24 @@
+/* Spargo solves large sparse linear systems over MPI, on CPUs and NVIDIA GPUs.
+ *
+ * Rules that hold for every call:
+ * - It returns a status; spargo_last_error() then says what failed and what to do.
+ * - "Collective" means that every rank of the context makes the call. Those that create, assemble,
+ *   set up, read, write or solve return the same status on every rank.
+ * - Objects are reference counted and may be destroyed in any order. A destroy call clears the
+ *   handle, and accepts one that is already null.
+ * - Settings are text such as "method=cg rtol=1e-10". NULL is the same as "".
+ * - Work on backend memory is queued on the context's stream. Results in host memory are complete
+ *   when the call returns. */
+#ifndef SPARGO_H
+#define SPARGO_H
+
+#include "spargo/context.h"
+#include "spargo/layout.h"
+#include "spargo/matrix.h"
+#include "spargo/operator.h"
+#include "spargo/report.h"
+#include "spargo/solver.h"
+#include "spargo/types.h"
+#include "spargo/vector.h"
+
+#endif

@@ -1,0 +1,37 @@
+/* A context is a communicator, a backend, a device, a stream and settings. One thread at a time may
+ * use it and its objects. */
+#ifndef SPARGO_CONTEXT_H
+#define SPARGO_CONTEXT_H
+
+#include "types.h"
+
+#include <mpi.h>
+
+/* Collective. Duplicates the communicator and takes this rank's GPU, if there is one. `settings`
+ * may hold those of matrices and solvers too, which become the defaults in this context. */
+SPARGO_API spargo_status spargo_context_create(MPI_Comm communicator, const char *settings,
+                                               spargo_context **context);
+/* Collective. The same, from a Fortran communicator handle. */
+SPARGO_API spargo_status spargo_context_create_from_fortran(MPI_Fint communicator,
+                                                            const char *settings,
+                                                            spargo_context **context);
+/* A context of one rank that never calls MPI, so it needs no MPI_Init. */
+SPARGO_API spargo_status spargo_context_create_serial(const char *settings,
+                                                      spargo_context **context);
+/* Collective. Safe after MPI_Finalize. */
+SPARGO_API spargo_status spargo_context_destroy(spargo_context **context);
+
+/* Collective. Changes settings, or on an error none. The backend and device cannot change. */
+SPARGO_API spargo_status spargo_context_configure(spargo_context *context, const char *settings);
+
+/* Waits for the work queued on the context's stream, and returns any failure of it. */
+SPARGO_API spargo_status spargo_context_synchronize(spargo_context *context);
+
+/* Starts the report's `peak_bytes` again from `live_bytes`. */
+SPARGO_API spargo_status spargo_context_reset_peak(spargo_context *context);
+
+/* This rank's place, device and memory use. Both return NULL for a null context. */
+SPARGO_API const spargo_report *spargo_context_report(const spargo_context *context);
+SPARGO_API const spargo_report *spargo_context_settings(const spargo_context *context);
+
+#endif
