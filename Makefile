@@ -1,25 +1,91 @@
-BUILD ?= build
-CPPFLAGS = -I. -Iinclude -D_GNU_SOURCE -MMD -MP
-CFLAGS = -std=c11 -O3 -g1 -Wall -Wextra -Wshadow -fPIC -fvisibility=hidden -fopenmp \
-  -ffp-contract=fast -fcx-fortran-rules -fno-math-errno -fno-trapping-math
-TYPES = 0 1 2 3
-SOURCES = $(wildcard env/*.c base/*.c base/*/*.c cpu/*.c)
-TYPED = $(wildcard cpu/typed/*.c)
-OBJECTS = $(SOURCES:%.c=$(BUILD)/objects/%.o) $(foreach t,$(TYPES),$(TYPED:%.c=$(BUILD)/objects/%.$(t).o))
+# Sources are found by folder, so a new file needs no entry here. See docs/building.md.
+MAKEFLAGS += --jobs=$(shell nproc) --no-builtin-rules --no-print-directory
+.DEFAULT_GOAL = all
+.DELETE_ON_ERROR:
 
-$(BUILD)/lib/libspargo.so: $(OBJECTS)
-	@mkdir -p $(@D)
-	mpicc -shared -fopenmp $^ -o $@ -lopenblas -lz -ldl -lm
+include Make.inc
+Make.inc: configure Make.inc.in
+	@./configure $(CONFIGURE_ARGUMENTS)
 
-$(BUILD)/objects/%.o: %.c
-	@mkdir -p $(@D)
-	mpicc $(CPPFLAGS) $(CFLAGS) -c $< -o $@
+BUILD = build
+CPPFLAGS = $(INCLUDES) -D_GNU_SOURCE
+INCLUDES = -I. -Iinclude
+CUDA_INCLUDES = $(if $(CUDA),-isystem $(CUDA)/include)
+CUDA_LIBRARIES = -L$(CUDA)/lib64 -Wl,-rpath,$(CUDA)/lib64 -lcublas -lcusparse -lstdc++
+
+# $(call objects,PATTERNS) and $(call named,OUTPUT_PATTERN,PATTERNS) for the sources that match.
+objects = $(patsubst %,$(BUILD)/objects/%.o,$(wildcard $1))
+named = $(patsubst %,$(BUILD)/$1,$(basename $(notdir $(wildcard $2))))
+
+SCALAR_TYPES = 0 1 2 3
+CPU_OBJECTS = $(call objects,cpu/*.c) \
+  $(foreach type,$(SCALAR_TYPES),$(patsubst %.o,%.$(type).o,$(call objects,cpu/typed/*.c)))
+
+LIBRARY = $(BUILD)/lib/libspargo.so
+PLUGIN = $(if $(and $(CUDA),$(wildcard cuda/*.c)),$(BUILD)/lib/libspargo_cuda.so)
+COMMAND = $(if $(wildcard cli/*.c),$(BUILD)/bin/spargo)
+CHECKING_PLUGIN = $(if $(wildcard test/checking/*.c),$(BUILD)/test/checking/libspargo_cuda.so)
+SAMPLES = $(call named,samples/%,samples/*.c)
+BENCH_PROGRAMS = $(call named,bench/%,bench/*.c $(if $(CUDA),bench/*.cu))
+TEST_PROGRAMS = $(call named,test/%,test/programs/*.c $(if $(CUDA),test/programs/*.cu))
+TEST_LIBRARIES = $(call named,test/lib%.so,test/libraries/*.c)
+
+.PHONY: all product clean
+all: product $(SAMPLES) $(BENCH_PROGRAMS) $(TEST_PROGRAMS) $(TEST_LIBRARIES) $(CHECKING_PLUGIN)
+product: $(LIBRARY) $(COMMAND) $(PLUGIN)
+	$(if $(CUDA),,@echo "No CUDA toolkit: the GPU plugin is left out, and Spargo runs on the CPU.")
+
+clean:
+	rm -rf $(BUILD)
+
+# Compiling. `make V=1` shows whole commands.
+
+step = $(if $V,,@echo "  $1 $@" && )mkdir -p $(@D) &&
+
+$(BUILD)/objects/cli/% $(BUILD)/objects/samples/%: INCLUDES = -Iinclude
+$(BUILD)/objects/cuda/% $(BUILD)/objects/test/%: CPPFLAGS += $(CUDA_INCLUDES)
+
+$(BUILD)/objects/%.c.o: %.c Make.inc
+	$(call step,cc  ) $(CC) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c $< -o $@
 
 define typed_rule
-$$(BUILD)/objects/%.$(1).o: %.c
-	@mkdir -p $$(@D)
-	mpicc $$(CPPFLAGS) $$(CFLAGS) -DSCALAR_TYPE=$(1) -c $$< -o $$@
+$$(BUILD)/objects/%.c.$1.o: %.c Make.inc
+	$$(call step,cc  ) $$(CC) $$(CPPFLAGS) $$(CFLAGS) -DSCALAR_TYPE=$1 -MMD -MP -c $$< -o $$@
 endef
-$(foreach t,$(TYPES),$(eval $(call typed_rule,$(t))))
+$(foreach type,$(SCALAR_TYPES),$(eval $(call typed_rule,$(type))))
 
--include $(OBJECTS:.o=.d)
+$(BUILD)/objects/%.cu.o: %.cu Make.inc
+	$(call step,nvcc) $(CUDA)/bin/nvcc $(INCLUDES) $(NVCCFLAGS) -MMD -MP -c $< -o $@
+
+-include $(wildcard $(BUILD)/objects/*/*.d $(BUILD)/objects/*/*/*.d)
+
+# Linking. Programs find the library relative to themselves, so the build folder can be moved.
+
+link = $(call step,link) $(CC) $(CFLAGS) -Wl,--as-needed $(filter %.o,$^) -o $@
+link_shared = $(link) -shared -Wl,-soname,$(@F),--exclude-libs,ALL
+link_program = $(link) -L$(BUILD)/lib -lspargo -Wl,-rpath,'$$ORIGIN/../lib' -ldl -lm \
+  $(if $(filter %.cu.o,$^),$(CUDA_LIBRARIES) -lcudart)
+
+$(LIBRARY): $(call objects,env/*.c base/*.c base/*/*.c) $(CPU_OBJECTS)
+	$(link_shared) $(BLAS) -lz -ldl -lm
+
+$(BUILD)/lib/libspargo_cuda.so: $(call objects,spgpu/*.cu cuda/*.c)
+	$(link_shared) -Wl,-z,defs $(CUDA_LIBRARIES) -lcudart_static -lrt -ldl -lm
+
+$(BUILD)/test/checking/libspargo_cuda.so: $(call objects,test/checking/*.c) $(CPU_OBJECTS)
+	$(link_shared) -Wl,-z,defs $(BLAS) -ldl -lm
+
+$(TEST_LIBRARIES): $(BUILD)/test/lib%.so: $(BUILD)/objects/test/libraries/%.c.o
+	$(link_shared) -ldl -lm
+
+$(BUILD)/bin/spargo: $(call objects,cli/*.c) | $(LIBRARY)
+	$(link_program)
+
+# $(call program_rule,OUTPUT_FOLDER,SOURCE_FOLDER,ENDING): one program from each source.
+define program_rule
+$$(call named,$1/%,$2/*.$3): $$(BUILD)/$1/%: $$(BUILD)/objects/$2/%.$3.o | $$(LIBRARY)
+	$$(link_program)
+endef
+$(eval $(call program_rule,samples,samples,c))
+$(foreach ending,c cu,$(eval $(call program_rule,bench,bench,$(ending))))
+$(foreach ending,c cu,$(eval $(call program_rule,test,test/programs,$(ending))))
