@@ -1,0 +1,80 @@
+"""Runs a program on MPI ranks, on a chosen backend, under a time limit."""
+
+import os
+import shlex
+import subprocess
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parents[2]
+BUILD = ROOT / "build"
+SPARGO = BUILD / "bin" / "spargo"
+
+# Tests run on one host, as any user, with more ranks and threads than cores.
+CROWDED_HOST = {
+    "OMPI_ALLOW_RUN_AS_ROOT": "1",
+    "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
+    "OMPI_MCA_rmaps_base_oversubscribe": "1",
+    "OMPI_MCA_hwloc_base_binding_policy": "none",
+    "OMPI_MCA_mpi_yield_when_idle": "1",
+    "OMPI_MCA_pml": "ob1",
+    "OMPI_MCA_btl": "self,vader",
+    "OMPI_MCA_btl_vader_single_copy_mechanism": "none",
+    "OMPI_MCA_ess_singleton_isolated": "1",
+    "OMPI_MCA_odls_base_sigkill_timeout": "0",
+    "OMP_WAIT_POLICY": "passive",
+    "OPENBLAS_NUM_THREADS": "1",
+}
+
+
+def run(*command, ranks=None, timeout=60, env=None, cwd=None, status=0):
+    """Returns the CompletedProcess, with text output.
+
+    With `ranks` the program runs under mpirun. Fails the test on a hang, or unless the exit status
+    is `status`; None accepts any.
+    """
+    words = [str(word) for word in (("mpirun", "-n", ranks, *command) if ranks else command)]
+    inherited = {key: value for key, value in os.environ.items() if key != "SPARGO_OPTIONS"}
+    # Launchers that start at once race to make and remove a common session folder.
+    with tempfile.TemporaryDirectory(prefix="mpi", ignore_cleanup_errors=True) as session:
+        process = subprocess.Popen(
+            words,
+            env=inherited | CROWDED_HOST | {"OMPI_MCA_orte_tmpdir_base": session} | (env or {}),
+            cwd=cwd,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            text=True,
+            errors="replace",
+        )
+        try:
+            output, errors = process.communicate(timeout=timeout)
+            fault = status not in (None, process.returncode) and f"exited {process.returncode}"
+        except subprocess.TimeoutExpired:
+            process.terminate()  # not a kill, so that mpirun ends its ranks
+            output, errors = process.communicate()
+            fault = f"ran for over {timeout} s"
+    if fault:
+        pytest.fail(f"{shlex.join(words)} {fault}\n{output[-4000:]}\n{errors[-8000:]}", False)
+    return subprocess.CompletedProcess(words, process.returncode, output, errors)
+
+
+@dataclass(frozen=True)
+class Backend:
+    name: str
+    setting: str  # the value for `backend=` and `--backend`
+    plugin_folder: Path
+
+    def run(self, *command, env=None, **options):
+        """As `run`, with this backend's plugin in place. The program must ask for `setting`."""
+        plugin = {"SPARGO_PLUGIN_PATH": str(self.plugin_folder)}
+        return run(*command, env=plugin | (env or {}), **options)
+
+
+CPU = Backend("cpu", "cpu", BUILD / "lib")
+CHECKING = Backend("checking", "cuda", BUILD / "test" / "checking")
+CUDA = Backend("cuda", "cuda", BUILD / "lib")
+BACKENDS = {backend.name: backend for backend in (CPU, CHECKING, CUDA)}
