@@ -13,6 +13,7 @@
 #define SPARGO_H
 
 #include "spargo/context.h"
+#include "spargo/files.h"
 #include "spargo/layout.h"
 #include "spargo/matrix.h"
 #include "spargo/operator.h"

@@ -1,0 +1,35 @@
+/* Reads and writes matrices and vectors. Every rank names the same file, and must be able to see
+ * it.
+ *
+ * A file that is read is known by its contents: Matrix Market, Harwell-Boeing, Rutherford-Boeing or
+ * PETSc binary, and for vectors also plain columns of numbers. A file that is written is chosen by
+ * its ending: .mtx for Matrix Market, .petsc or .bin for PETSc binary. Any may be gzipped (.gz).
+ *
+ * Written values read back exactly. A written file appears whole or not at all. */
+#ifndef SPARGO_FILES_H
+#define SPARGO_FILES_H
+
+#include "types.h"
+
+/* Collective. Gives an assembled matrix over layouts as spargo_layout_create makes them. `settings`
+ * are those of a matrix; `scalar` chooses its type and `block_size` its layouts' blocks. */
+SPARGO_API spargo_status spargo_matrix_read(spargo_context *context, const char *path,
+                                            const char *settings, spargo_matrix **matrix);
+/* Collective. Also gives the right-hand sides that the file holds, or null if it holds none. */
+SPARGO_API spargo_status spargo_matrix_read_system(spargo_context *context, const char *path,
+                                                   const char *settings, spargo_matrix **matrix,
+                                                   spargo_vector **rhs);
+/* Collective. */
+SPARGO_API spargo_status spargo_matrix_write(const spargo_matrix *matrix, const char *path);
+
+/* Collective. Gives a vector with as many columns as the file has. Row i is global index i. */
+SPARGO_API spargo_status spargo_vector_read(spargo_layout *layout, spargo_type type,
+                                            const char *path, spargo_vector **vector);
+/* Collective. Writes the rows in the order of their global indices. */
+SPARGO_API spargo_status spargo_vector_write(const spargo_vector *vector, const char *path);
+
+/* Collective. Fails if a write to the path would fail for its ending or its folder, so that a
+ * program can find out before long work. Changes no file. */
+SPARGO_API spargo_status spargo_file_check_writable(spargo_context *context, const char *path);
+
+#endif
