@@ -30,13 +30,48 @@ BENCH_PROGRAMS = $(call named,bench/%,bench/*.c $(if $(CUDA),bench/*.cu))
 TEST_PROGRAMS = $(call named,test/%,test/programs/*.c $(if $(CUDA),test/programs/*.cu))
 TEST_LIBRARIES = $(call named,test/lib%.so,test/libraries/*.c)
 
-.PHONY: all product clean
+.PHONY: all product clean prerequisites run test test-full sanitize install
 all: product $(SAMPLES) $(BENCH_PROGRAMS) $(TEST_PROGRAMS) $(TEST_LIBRARIES) $(CHECKING_PLUGIN)
 product: $(LIBRARY) $(COMMAND) $(PLUGIN)
 	$(if $(CUDA),,@echo "No CUDA toolkit: the GPU plugin is left out, and Spargo runs on the CPU.")
 
 clean:
 	rm -rf $(BUILD)
+
+# Goals that run something install what they lack. The others only say what is missing.
+export PATH := $(CURDIR)/.venv/bin:$(PATH)
+when_making = $(if $(filter $1,$(MAKECMDGOALS)),$2)
+$(foreach name,CC CFLAGS BLAS MPIRUN,$(eval prerequisites: export $(name) := $$($(name))))
+prerequisites:
+	@scripts/prerequisites $(call when_making,run,build) \
+	  $(call when_making,test test-full sanitize bench,build test) \
+	  $(call when_making,lint lint-% format,build test lint)
+
+# Open MPI otherwise refuses root, and two ranks on one core.
+LAUNCH = OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 \
+  OMPI_MCA_rmaps_base_oversubscribe=1 PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe $(MPIRUN)
+run: product
+	@$(LAUNCH) -n 2 $(COMMAND) devices
+	@$(LAUNCH) -n 2 $(COMMAND) solve --problem poisson3d:64
+
+PYTEST = python3 -m pytest --numprocesses=auto --maxprocesses=8 --dist=worksteal
+test: all
+	$(PYTEST) $(ARGUMENTS)
+test-full: all
+	$(PYTEST) --full $(ARGUMENTS)
+
+TOOL = memcheck
+sanitize: product
+	$(PYTEST) --backend=cuda --require-gpu -m kernels $(ARGUMENTS) \
+	  --under='$(CUDA)/bin/compute-sanitizer --tool=$(TOOL) --error-exitcode=9'
+
+install: product
+	install -D -t "$(DESTDIR)$(PREFIX)/bin" $(COMMAND)
+	install -D -t "$(DESTDIR)$(PREFIX)/lib" $(LIBRARY) $(PLUGIN)
+	install -D -m 644 -t "$(DESTDIR)$(PREFIX)/include" include/*.h
+	install -D -m 644 -t "$(DESTDIR)$(PREFIX)/include/spargo" include/spargo/*.h
+
+include scripts/lint.mk
 
 # Compiling. `make V=1` shows whole commands.
 
@@ -45,16 +80,16 @@ step = $(if $V,,@echo "  $1 $@" && )mkdir -p $(@D) &&
 $(BUILD)/objects/cli/% $(BUILD)/objects/samples/%: INCLUDES = -Iinclude
 $(BUILD)/objects/cuda/% $(BUILD)/objects/test/%: CPPFLAGS += $(CUDA_INCLUDES)
 
-$(BUILD)/objects/%.c.o: %.c Make.inc
+$(BUILD)/objects/%.c.o: %.c Make.inc | prerequisites
 	$(call step,cc  ) $(CC) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c $< -o $@
 
 define typed_rule
-$$(BUILD)/objects/%.c.$1.o: %.c Make.inc
+$$(BUILD)/objects/%.c.$1.o: %.c Make.inc | prerequisites
 	$$(call step,cc  ) $$(CC) $$(CPPFLAGS) $$(CFLAGS) -DSCALAR_TYPE=$1 -MMD -MP -c $$< -o $$@
 endef
 $(foreach type,$(SCALAR_TYPES),$(eval $(call typed_rule,$(type))))
 
-$(BUILD)/objects/%.cu.o: %.cu Make.inc
+$(BUILD)/objects/%.cu.o: %.cu Make.inc | prerequisites
 	$(call step,nvcc) $(CUDA)/bin/nvcc $(INCLUDES) $(NVCCFLAGS) -MMD -MP -c $< -o $@
 
 -include $(wildcard $(BUILD)/objects/*/*.d $(BUILD)/objects/*/*/*.d)

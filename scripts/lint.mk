@@ -1,0 +1,29 @@
+# `make lint` and `make format`. FILES=... narrows the C and CUDA checks to some files.
+FILES = $(shell find * -path $(BUILD) -prune -o -regex '.*\.\([ch]\|cuh?\)' -print)
+
+# clang-tidy cannot parse current CUDA, which has nvcc's warnings instead.
+TIDIED = $(addprefix lint-tidy/,$(filter-out $(if $(CUDA),,cuda/%),$(filter %.c,$(FILES))))
+MPI_INCLUDES = $(patsubst -I%,-isystem %,$(filter -I%,$(shell $(CC) -show)))
+
+.PHONY: lint lint-format lint-tidy lint-python format $(TIDIED)
+lint: lint-format lint-tidy lint-python
+lint-tidy: $(TIDIED)
+
+lint-format: | prerequisites
+	@clang-format --dry-run --Werror $(FILES)
+
+# Templates are read once, as complex128.
+lint-tidy/cpu/typed/%: CPPFLAGS += -DSCALAR_TYPE=3
+$(TIDIED): lint-tidy/%: | prerequisites
+	@clang-tidy --quiet $* -- -std=c11 -fopenmp -fno-caret-diagnostics $(CPPFLAGS) $(MPI_INCLUDES) \
+	  $(CUDA_INCLUDES)
+
+lint-python: | prerequisites
+	python3 -m ruff check --quiet
+	python3 -m ruff format --check --quiet
+	python3 -m mypy
+
+format: | prerequisites
+	@clang-format -i $(FILES)
+	python3 -m ruff check --quiet --select=I --fix
+	python3 -m ruff format --quiet
