@@ -1,39 +1,61 @@
-/* What a backend provides. The library validates; a backend only computes. Every call but those of
- * `struct device_calls` is made with the right device current. */
+/* What a backend provides. The library validates; a backend only computes. Every call that
+ * depends on a device is made with that device current. */
 #ifndef SPARGO_ENV_BACKEND_H
 #define SPARGO_ENV_BACKEND_H
 
 #include "common/kernels.h"
+#include "spargo/stream.h"
 
+/* What does not apply to a backend stays zero. */
 struct device_properties {
   char name[256];
   char uuid[48];
+  int64_t compute_capability; /* 90 stands for 9.0 */
   int64_t warp_size;
   int64_t multiprocessors;
   int64_t threads_per_multiprocessor;
-  double peak_bandwidth_gb_s;
+  int64_t registers_per_block;
+  int64_t memory_clock_khz;
+  int64_t memory_bus_bits;
+  bool unified_addressing;
 };
 
 struct device_calls {
   struct outcome (*count)(int *count);
   struct outcome (*describe)(int device, struct device_properties *properties);
   struct outcome (*get_current)(int *device);
-  struct outcome (*set_current)(int device);
+  /* `enter` makes a device current on this thread, and `leave` undoes that. */
+  struct outcome (*enter)(int device, void **previous);
+  void (*leave)(void *previous);
+  struct outcome (*synchronize)(void);
+  struct outcome (*get_memory)(int64_t *free_bytes, int64_t *total_bytes);
+};
+
+struct stream_request {
+  const struct backend_stream *first; /* owns the memory pool and outlives the rest; null for it */
+  int priority;                       /* larger is more urgent */
+  bool adopt;                         /* use `native`, which stays the caller's */
+  void *native;
 };
 
 struct stream_calls {
   /* Fills in `native`, `state` and, where the backend decides it, `width`. */
-  struct outcome (*create)(int priority, struct backend_stream *stream);
+  struct outcome (*create)(const struct stream_request *request, struct backend_stream *stream);
   void (*destroy)(struct backend_stream *stream);
   void (*synchronize)(struct backend_stream *stream);
+  bool (*query)(struct backend_stream *stream);
+  void *(*get_native)(struct backend_stream *stream, spargo_native which);
 };
 
 struct event_calls {
   struct outcome (*create)(bool timed, void **event);
   void (*destroy)(void *event);
   void (*record)(struct backend_stream *stream, void *event);
+  void (*wait)(struct backend_stream *stream, void *event);
   struct outcome (*query)(void *event, bool *done);
   struct outcome (*synchronize)(void *event);
+  /* Between two timed events that are done. */
+  struct outcome (*elapsed)(void *start, void *end, double *seconds);
 };
 
 enum memory_kind {
@@ -41,6 +63,16 @@ enum memory_kind {
   MEMORY_BACKEND, /* pooled, and allocated and freed in stream order */
   MEMORY_PINNED   /* host memory that kernels and queued copies may use too */
 };
+
+/* `count` runs of `width` bytes, whose starts lie a pitch apart. */
+struct pitched_copy {
+  void *target;
+  const void *source;
+  size_t target_pitch, source_pitch, width, count;
+};
+
+/* Where a pointer leads, unless to one device's memory. */
+enum { LOCATION_HOST_ONLY = -1, LOCATION_EVERYWHERE = -2 };
 
 struct memory_calls {
   struct outcome (*allocate)(struct backend_stream *stream, enum memory_kind kind, size_t bytes,
@@ -50,6 +82,13 @@ struct memory_calls {
   /* Queued, between any two kinds of memory. */
   void (*copy)(struct backend_stream *stream, void *target, const void *source, size_t bytes);
   void (*set)(struct backend_stream *stream, void *target, int byte, size_t bytes);
+  void (*copy_pitched)(struct backend_stream *stream, const struct pitched_copy *copy);
+  /* A device's number, or LOCATION_... */
+  int (*locate)(const void *pointer);
+  struct outcome (*pin)(void *pointer, size_t bytes, void **mapped);
+  struct outcome (*unpin)(void *pointer);
+  /* Gives the pool's unused memory back to the system. */
+  void (*trim)(struct backend_stream *stream);
 };
 
 /* Between `begin` and `end`, work queued on the stream is recorded instead of run. A backend that
@@ -70,6 +109,14 @@ struct vendor_calls {
   void (*destroy)(void *handle);
 };
 
+/* Marks for an NVTX consumer. They need no device. A backend that has none leaves the table empty.
+ */
+struct mark_calls {
+  void (*push)(const char *name);
+  void (*pop)(void);
+  void (*name_thread)(const char *name);
+};
+
 struct backend {
   /* SPARGO_VERSION and sizeof(struct backend): a plugin must come from the same release. */
   const char *version;
@@ -82,6 +129,7 @@ struct backend {
   const struct memory_calls *memory;
   const struct graph_calls *graph;
   const struct vendor_calls *vendor;
+  const struct mark_calls *mark;
   const struct kernels *kernels;
 };
 

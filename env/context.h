@@ -3,9 +3,10 @@
 
 #include "env/arena.h"
 #include "env/settings.h"
+#include "env/stream.h"
 #include "spargo/context.h"
 
-enum { RESULTS_BYTES = 32768 };
+enum { RESULTS_BYTES = 32768, HOST_NAME_SIZE = 128 };
 
 struct spargo_context {
   int references;
@@ -16,7 +17,7 @@ struct spargo_context {
   const struct backend *backend;
   int64_t device;
   struct device_properties properties;
-  struct backend_stream *stream;
+  struct backend_stream *stream;     /* that of the default queue */
   struct backend_stream host_stream; /* runs cpu_kernels on host memory, whatever the backend */
 
   struct arena arena;
@@ -31,10 +32,21 @@ struct spargo_context {
   /* While a solver steps: a flag in backend memory that, once set, empties maps and products. */
   const int *skip;
   bool recording; /* into a graph, so nothing may wait or time itself */
+  bool watched;   /* by the `profile` setting or by an NVTX consumer */
   struct profile *profile;
 
+  /* The rest is private to env/. */
+  void *plugin;
+  const struct mark_calls *mark; /* null unless a consumer listens */
+  spargo_stream first_stream;
+  int64_t automatic_threads, threads;
+  double peak_bandwidth_gb_s;
+  char host[HOST_NAME_SIZE], backend_name[16], halo_transport[16];
+  char backend_reason[SPARGO_TEXT_SIZE], shared_with[SPARGO_TEXT_SIZE];
   spargo_report report, settings_report;
 };
+
+extern const struct field context_fields[];
 
 void context_release(spargo_context *context);
 
@@ -42,7 +54,7 @@ void context_release(spargo_context *context);
  * reaches the backend. */
 struct entry {
   const struct backend *backend;
-  int previous_device;
+  void *previous;
 };
 struct entry context_enter(spargo_context *context);
 void context_leave(struct entry *entry);
@@ -65,7 +77,8 @@ spargo_status context_wait(spargo_context *context);
 spargo_status context_transfer(spargo_context *context, void *target, const void *source,
                                int64_t bytes);
 
-/* Fails unless a caller's SPARGO_DEVICE pointer is memory that this context's kernels can use. */
+/* Fails unless a caller's SPARGO_DEVICE pointer is memory that this context's kernels can use.
+ * Null passes, as an empty array may be. */
 spargo_status context_check_pointer(spargo_context *context, const void *pointer, const char *name);
 
 /* A monotonic clock that needs no MPI. */

@@ -5,11 +5,13 @@
 #include "env/context.h"
 
 struct phase {
-  spargo_context *context; /* null when nothing is being timed */
-  const char *name;
+  spargo_context *context; /* null when nothing watches */
+  struct tally *tally;     /* null when it is not timed */
   int64_t bytes;
   double start;
 };
+
+spargo_status profile_create(spargo_context *context);
 
 struct phase phase_begin(spargo_context *context, const char *name, int64_t bytes);
 void phase_end(struct phase *phase);
@@ -22,7 +24,7 @@ static inline void phase_leave(struct phase *phase) {
  * must be static. Phases nest. */
 #define PHASE(owner, name, bytes)                                                                  \
   struct phase phase __attribute__((cleanup(phase_leave), unused)) =                               \
-      (owner)->settings.profile ? phase_begin(owner, name, bytes) : (struct phase) {               \
+      (owner)->watched ? phase_begin(owner, name, bytes) : (struct phase) {                        \
     .context = NULL                                                                                \
   }
 

@@ -1,0 +1,37 @@
+/* Graphs are recorded on a private stream: the legacy stream cannot be captured, and a caller's may
+ * be in use by another thread. */
+#include "cuda/plugin.h"
+
+static void begin(struct backend_stream *stream) {
+  struct stream_state *state = state_of(stream);
+  cudaError_t code = cudaSuccess;
+  if (!state->capture) code = cudaStreamCreateWithFlags(&state->capture, cudaStreamNonBlocking);
+  /* Relaxed, so that neither a handle made on first use nor another thread's work is refused. */
+  if (!code) code = cudaStreamBeginCapture(state->capture, cudaStreamCaptureModeRelaxed);
+  if (!code) stream->native = state->capture;
+  stream_note(stream, cuda_outcome(code));
+}
+
+static void *end(struct backend_stream *stream) {
+  struct stream_state *state = state_of(stream);
+  if (stream->native == state->stream) return NULL; /* `begin` failed */
+  stream->native = state->stream;
+  if (state->blas) cuda_blas_handle(stream); /* the caller may hold these too */
+  if (state->sparse) cuda_sparse_handle(stream);
+  cudaGraph_t recorded = NULL;
+  cudaGraphExec_t graph = NULL;
+  cudaError_t code = cudaStreamEndCapture(state->capture, &recorded);
+  if (!code) code = cudaGraphInstantiate(&graph, recorded, 0);
+  if (recorded) cudaGraphDestroy(recorded);
+  stream_note(stream, cuda_outcome(code));
+  return code ? NULL : graph;
+}
+
+static void launch(struct backend_stream *stream, void *graph) {
+  stream_note(stream, cuda_outcome(cudaGraphLaunch(graph, stream->native)));
+}
+
+static void destroy(void *graph) { cudaGraphExecDestroy(graph); }
+
+const struct graph_calls cuda_graph_calls = {
+    .begin = begin, .end = end, .launch = launch, .destroy = destroy};

@@ -1,0 +1,74 @@
+#include "cuda/plugin.h"
+
+/* Frees that are still queued count only once the stream has reached them. */
+static void trim(struct backend_stream *stream) {
+  stream_note(stream, cuda_outcome(cudaStreamSynchronize(stream->native)));
+  stream_note(stream, cuda_outcome(cudaMemPoolTrimTo(state_of(stream)->pool, 0)));
+}
+
+static struct outcome allocate_pooled(struct backend_stream *stream, size_t bytes, void **pointer) {
+  struct outcome outcome =
+      cuda_outcome(cudaMallocFromPoolAsync(pointer, bytes, state_of(stream)->pool, stream->native));
+  if (outcome.status == SPARGO_OUT_OF_MEMORY) trim(stream);
+  return outcome;
+}
+
+static struct outcome allocate(struct backend_stream *stream, enum memory_kind kind, size_t bytes,
+                               void **pointer) {
+  if (kind == MEMORY_PINNED)
+    return cuda_outcome(cudaHostAlloc(pointer, bytes, cudaHostAllocPortable | cudaHostAllocMapped));
+  struct outcome outcome = allocate_pooled(stream, bytes, pointer);
+  return outcome.status == SPARGO_OUT_OF_MEMORY ? allocate_pooled(stream, bytes, pointer) : outcome;
+}
+
+static void release(struct backend_stream *stream, enum memory_kind kind, void *pointer) {
+  if (kind == MEMORY_PINNED) {
+    stream_note(stream, cuda_outcome(cudaStreamSynchronize(stream->native)));
+    stream_note(stream, cuda_outcome(cudaFreeHost(pointer)));
+  } else {
+    stream_note(stream, cuda_outcome(cudaFreeAsync(pointer, stream->native)));
+  }
+}
+
+static void copy(struct backend_stream *stream, void *target, const void *source, size_t bytes) {
+  stream_note(stream, cuda_outcome(cudaMemcpyAsync(target, source, bytes, cudaMemcpyDefault,
+                                                   stream->native)));
+}
+
+static void set(struct backend_stream *stream, void *target, int byte, size_t bytes) {
+  stream_note(stream, cuda_outcome(cudaMemsetAsync(target, byte, bytes, stream->native)));
+}
+
+static void copy_pitched(struct backend_stream *stream, const struct pitched_copy *runs) {
+  stream_note(stream, cuda_outcome(cudaMemcpy2DAsync(runs->target, runs->target_pitch, runs->source,
+                                                     runs->source_pitch, runs->width, runs->count,
+                                                     cudaMemcpyDefault, stream->native)));
+}
+
+static int locate(const void *pointer) {
+  struct cudaPointerAttributes found;
+  if (cuda_outcome(cudaPointerGetAttributes(&found, pointer)).status) return LOCATION_HOST_ONLY;
+  if (found.type == cudaMemoryTypeDevice) return found.device;
+  bool reachable = found.type != cudaMemoryTypeUnregistered && found.devicePointer == pointer;
+  return reachable ? LOCATION_EVERYWHERE : LOCATION_HOST_ONLY;
+}
+
+static struct outcome pin(void *pointer, size_t bytes, void **mapped) {
+  RETURN_IF_FAILED(cuda_outcome(
+      cudaHostRegister(pointer, bytes, cudaHostRegisterPortable | cudaHostRegisterMapped)));
+  struct outcome outcome = cuda_outcome(cudaHostGetDevicePointer(mapped, pointer, 0));
+  if (outcome.status) cudaHostUnregister(pointer);
+  return outcome;
+}
+
+static struct outcome unpin(void *pointer) { return cuda_outcome(cudaHostUnregister(pointer)); }
+
+const struct memory_calls cuda_memory_calls = {.allocate = allocate,
+                                               .free = release,
+                                               .copy = copy,
+                                               .set = set,
+                                               .copy_pitched = copy_pitched,
+                                               .locate = locate,
+                                               .pin = pin,
+                                               .unpin = unpin,
+                                               .trim = trim};

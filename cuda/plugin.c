@@ -1,0 +1,45 @@
+/* The plugin's entry point, and its translation of errors. */
+#include "cuda/plugin.h"
+
+extern const struct kernels spgpu_kernels;
+#pragma weak spgpu_kernels
+#pragma weak cuda_vendor_calls
+
+static struct outcome failure(bool out_of_memory, const char *text) {
+  return (struct outcome){out_of_memory ? SPARGO_OUT_OF_MEMORY : SPARGO_DEVICE_FAILURE, text};
+}
+
+struct outcome cuda_outcome(cudaError_t code) {
+  if (code == cudaSuccess) return (struct outcome){SPARGO_SUCCESS, NULL};
+  cudaGetLastError(); /* or the next kernel launch would report it again */
+  return failure(code == cudaErrorMemoryAllocation, cudaGetErrorString(code));
+}
+
+struct outcome cuda_blas_outcome(cublasStatus_t code) {
+  if (code == CUBLAS_STATUS_SUCCESS) return (struct outcome){SPARGO_SUCCESS, NULL};
+  return failure(code == CUBLAS_STATUS_ALLOC_FAILED, cublasGetStatusName(code));
+}
+
+struct outcome cuda_sparse_outcome(cusparseStatus_t code) {
+  if (code == CUSPARSE_STATUS_SUCCESS) return (struct outcome){SPARGO_SUCCESS, NULL};
+  if (code == CUSPARSE_STATUS_NOT_SUPPORTED)
+    return (struct outcome){SPARGO_UNSUPPORTED, "cuSPARSE does not support this"};
+  return failure(code == CUSPARSE_STATUS_ALLOC_FAILED ||
+                     code == CUSPARSE_STATUS_INSUFFICIENT_RESOURCES,
+                 cusparseGetErrorName(code));
+}
+
+const struct backend *spargo_plugin_backend(void) {
+  static const struct backend backend = {.version = SPARGO_VERSION,
+                                         .size = sizeof backend,
+                                         .name = "cuda",
+                                         .device = &cuda_device_calls,
+                                         .stream = &cuda_stream_calls,
+                                         .event = &cuda_event_calls,
+                                         .memory = &cuda_memory_calls,
+                                         .graph = &cuda_graph_calls,
+                                         .vendor = &cuda_vendor_calls,
+                                         .mark = &cuda_mark_calls,
+                                         .kernels = &spgpu_kernels};
+  return &backend;
+}

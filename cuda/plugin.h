@@ -1,0 +1,50 @@
+/* What the files of the CUDA plugin share. */
+#ifndef SPARGO_CUDA_PLUGIN_H
+#define SPARGO_CUDA_PLUGIN_H
+
+#include "env/backend.h"
+
+#include <cublas_v2.h>
+#include <cuda_runtime_api.h>
+#include <cusparse.h>
+
+struct stream_state {
+  cudaMemPool_t pool;
+  bool owns_pool, owns_stream;
+  cudaStream_t stream;  /* `native`, except while a graph is recorded */
+  cudaStream_t capture; /* this and the handles are made when first needed */
+  cublasHandle_t blas;
+  cusparseHandle_t sparse;
+};
+
+static inline struct stream_state *state_of(const struct backend_stream *stream) {
+  return stream->state;
+}
+
+struct outcome cuda_outcome(cudaError_t code);
+struct outcome cuda_blas_outcome(cublasStatus_t code);
+struct outcome cuda_sparse_outcome(cusparseStatus_t code);
+
+#define RETURN_IF_FAILED(call)                                                                     \
+  do {                                                                                             \
+    struct outcome tried = (call);                                                                 \
+    if (tried.status) return tried;                                                                \
+  } while (0)
+
+/* A handle that queues on the stream and reads scalars from the host. Ask again before each use.
+ * Null on a failure, which is noted in the stream. */
+cublasHandle_t cuda_blas_handle(struct backend_stream *stream);
+cusparseHandle_t cuda_sparse_handle(struct backend_stream *stream);
+
+/* This thread's CUcontext, or null if it has none. */
+void *cuda_current_context(void);
+
+extern const struct device_calls cuda_device_calls;
+extern const struct stream_calls cuda_stream_calls;
+extern const struct event_calls cuda_event_calls;
+extern const struct graph_calls cuda_graph_calls;
+extern const struct memory_calls cuda_memory_calls;
+extern const struct vendor_calls cuda_vendor_calls;
+extern const struct mark_calls cuda_mark_calls;
+
+#endif

@@ -1,0 +1,236 @@
+/* A context's life, and the library's own work on its stream. */
+#include "env/context.h"
+
+#include "env/communication.h"
+#include "env/placement.h"
+#include "env/plugin.h"
+#include "env/profile.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <time.h>
+
+enum { FOR_ALL = FOR_CONTEXT | FOR_MATRIX | FOR_SOLVER };
+
+static bool mpi_is_running(void) {
+  int initialized, finalized;
+  MPI_Initialized(&initialized);
+  MPI_Finalized(&finalized);
+  return initialized && !finalized;
+}
+
+static void apply_settings(spargo_context *context) {
+  int64_t threads = context->settings.threads;
+  context->threads = threads == AUTOMATIC ? context->automatic_threads : threads;
+  context->host_stream.width = (int)context->threads;
+  if (context->backend->uses_host_memory) context->stream->width = (int)context->threads;
+  context->watched = context->settings.profile || context->mark;
+}
+
+static spargo_status start_device(spargo_context *context) {
+  const struct backend *backend = context->backend;
+  struct entry entry __attribute__((cleanup(context_leave))) = {.backend = backend};
+  TRY(outcome_check(backend->device->enter((int)context->device, &entry.previous),
+                    "use the device"));
+  struct backend_stream *stream = &context->first_stream.backend;
+  TRY(outcome_check(backend->stream->create(&(struct stream_request){.first = NULL}, stream),
+                    "create a stream"));
+  context->stream = stream;
+  apply_settings(context);
+  snprintf(context->halo_transport, sizeof context->halo_transport, "%s",
+           backend->uses_host_memory ? "direct" : "host staging");
+
+  struct arena *arena = &context->arena;
+  TRY(arena_allocate(arena, MEMORY_BACKEND, WORKSPACE_BYTES, 1, &context->workspace));
+  TRY(arena_allocate(arena, MEMORY_BACKEND, RESULTS_BYTES, 1, &context->results));
+  TRY(arena_allocate(arena, MEMORY_PINNED, RESULTS_BYTES, 1, &context->pinned_results));
+  context_set(context, context->workspace, 0, WORKSPACE_BYTES);
+  return context_wait(context);
+}
+
+static spargo_status start(spargo_context *context, const char *settings) {
+  context->arena.context = context;
+  context->report = (spargo_report){context_fields, context, 0};
+  context->settings_report = (spargo_report){settings_fields, &context->settings, FOR_ALL};
+  settings_initialize(&context->settings);
+  TRY(settings_parse(&context->settings, FOR_ALL, settings));
+  TRY(settings_compare(context, &context->settings));
+  int device_count;
+  TRY(plugin_choose_backend(context, &device_count));
+  TRY(placement_decide(context, device_count));
+  TRY(profile_create(context));
+  return start_device(context);
+}
+
+static void stop(spargo_context *context) {
+  if (context->stream) {
+    ENTER(context);
+    arena_release(&context->arena);
+    context->backend->stream->destroy(&context->first_stream.backend);
+  } else {
+    arena_release(&context->arena);
+  }
+  if (context->communicator != MPI_COMM_NULL && mpi_is_running())
+    MPI_Comm_free(&context->communicator);
+  plugin_close(context->plugin);
+}
+
+/* Takes over the communicator. */
+static spargo_status create(MPI_Comm communicator, int rank, int ranks, const char *settings,
+                            spargo_context **result) {
+  /* A rank with no memory for a context must still tell the others. */
+  spargo_context bare = {.references = 1,
+                         .communicator = communicator,
+                         .rank = rank,
+                         .ranks = ranks,
+                         .backend = &cpu_backend};
+  spargo_context *context = result ? malloc(sizeof *context) : NULL;
+  if (!context) {
+    spargo_status status = result ? FAIL(SPARGO_OUT_OF_MEMORY, "no host memory for a context")
+                                  : FAIL(SPARGO_BAD_INPUT, "the output for the context is null");
+    status = ranks_agree(&bare, status);
+    stop(&bare);
+    return status;
+  }
+  *context = bare;
+  spargo_status status = ranks_agree(context, start(context, settings));
+  if (status) context_release(context);
+  *result = status ? NULL : context;
+  return status;
+}
+
+static spargo_status require_mpi(spargo_context **context) {
+  if (context) *context = NULL;
+  REQUIRE(mpi_is_running(), "a context on a communicator must be made between MPI_Init and "
+                            "MPI_Finalize; spargo_context_create_serial needs neither");
+  return SPARGO_SUCCESS;
+}
+
+spargo_status spargo_context_create(MPI_Comm communicator, const char *settings,
+                                    spargo_context **context) {
+  TRY(require_mpi(context));
+  REQUIRE(communicator && communicator != MPI_COMM_NULL, "the communicator is null");
+  int joins_two_groups, rank, ranks;
+  TRY(mpi_check(MPI_Comm_test_inter(communicator, &joins_two_groups)));
+  REQUIRE(!joins_two_groups, "a context cannot be made on an intercommunicator; merge it first");
+  MPI_Comm ours;
+  TRY(mpi_check(MPI_Comm_dup(communicator, &ours)));
+  MPI_Comm_set_errhandler(ours, MPI_ERRORS_RETURN);
+  MPI_Comm_rank(ours, &rank);
+  MPI_Comm_size(ours, &ranks);
+  return create(ours, rank, ranks, settings, context);
+}
+
+spargo_status spargo_context_create_from_fortran(MPI_Fint communicator, const char *settings,
+                                                 spargo_context **context) {
+  TRY(require_mpi(context));
+  return spargo_context_create(MPI_Comm_f2c(communicator), settings, context);
+}
+
+spargo_status spargo_context_create_serial(const char *settings, spargo_context **context) {
+  if (context) *context = NULL;
+  return create(MPI_COMM_NULL, 0, 1, settings, context);
+}
+
+void context_release(spargo_context *context) {
+  if (--context->references) return;
+  stop(context);
+  free(context);
+}
+
+spargo_status spargo_context_destroy(spargo_context **context) {
+  REQUIRE_GIVEN(context);
+  if (*context) context_release(*context);
+  *context = NULL;
+  return SPARGO_SUCCESS;
+}
+
+static spargo_status parse_changes(spargo_context *context, const char *text,
+                                   struct settings *changed) {
+  TRY(settings_parse(changed, FOR_ALL, text));
+  REQUIRE(changed->backend == context->settings.backend &&
+              changed->device == context->settings.device,
+          "a context's backend and device cannot change; create another context");
+  return settings_compare(context, changed);
+}
+
+spargo_status spargo_context_configure(spargo_context *context, const char *settings) {
+  REQUIRE_GIVEN(context);
+  struct settings changed = context->settings;
+  TRY(ranks_agree(context, parse_changes(context, settings, &changed)));
+  context->settings = changed;
+  apply_settings(context);
+  return SPARGO_SUCCESS;
+}
+
+spargo_status spargo_context_synchronize(spargo_context *context) {
+  REQUIRE_GIVEN(context);
+  ENTER(context);
+  return context_wait(context);
+}
+
+spargo_status spargo_context_reset_peak(spargo_context *context) {
+  REQUIRE_GIVEN(context);
+  context->peak_bytes = context->live_bytes;
+  return SPARGO_SUCCESS;
+}
+
+const spargo_report *spargo_context_report(const spargo_context *context) {
+  return context ? &context->report : NULL;
+}
+
+const spargo_report *spargo_context_settings(const spargo_context *context) {
+  return context ? &context->settings_report : NULL;
+}
+
+struct entry context_enter(spargo_context *context) {
+  struct entry entry = {.backend = context->backend};
+  stream_note(context->stream, entry.backend->device->enter((int)context->device, &entry.previous));
+  return entry;
+}
+
+void context_leave(struct entry *entry) { entry->backend->device->leave(entry->previous); }
+
+void context_copy(spargo_context *context, void *target, const void *source, int64_t bytes) {
+  if (bytes) context->backend->memory->copy(context->stream, target, source, (size_t)bytes);
+}
+
+void context_set(spargo_context *context, void *target, int byte, int64_t bytes) {
+  if (bytes) context->backend->memory->set(context->stream, target, byte, (size_t)bytes);
+}
+
+spargo_status context_check(spargo_context *context) {
+  struct outcome failure = context->stream->failure;
+  context->stream->failure.status = SPARGO_SUCCESS;
+  return outcome_check(failure, "finish the work on the device");
+}
+
+spargo_status context_wait(spargo_context *context) {
+  context->backend->stream->synchronize(context->stream);
+  return context_check(context);
+}
+
+spargo_status context_transfer(spargo_context *context, void *target, const void *source,
+                               int64_t bytes) {
+  context_copy(context, target, source, bytes);
+  return context_wait(context);
+}
+
+spargo_status context_check_pointer(spargo_context *context, const void *pointer,
+                                    const char *name) {
+  int location = pointer ? context->backend->memory->locate(pointer) : LOCATION_EVERYWHERE;
+  REQUIRE(location != LOCATION_HOST_ONLY,
+          "`%s` is in host memory, and the context is on device %" PRId64
+          "; pass device, managed or pinned memory",
+          name, context->device);
+  REQUIRE(location == LOCATION_EVERYWHERE || location == context->device,
+          "`%s` is on device %d, and the context is on device %" PRId64, name, location,
+          context->device);
+  return SPARGO_SUCCESS;
+}
+
+double seconds_now(void) {
+  struct timespec now;
+  clock_gettime(CLOCK_MONOTONIC, &now);
+  return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
+}

@@ -1,0 +1,11 @@
+/* Opens the GPU plugin, and chooses between it and the CPU. */
+#ifndef SPARGO_ENV_PLUGIN_H
+#define SPARGO_ENV_PLUGIN_H
+
+#include "env/context.h"
+
+/* Collective. Sets the context's backend, the reason for it, and its NVTX marks. */
+spargo_status plugin_choose_backend(spargo_context *context, int *device_count);
+void plugin_close(void *plugin);
+
+#endif
