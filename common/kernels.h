@@ -4,14 +4,27 @@
 #ifndef SPARGO_COMMON_KERNELS_H
 #define SPARGO_COMMON_KERNELS_H
 
-#include "common/types.h"
+#include "common/arrays.h"
+#include "common/assembly.h"
+#include "common/conversion.h"
+#include "common/krylov.h"
+#include "common/maps.h"
+#include "common/products.h"
 
-enum { WORKSPACE_BYTES = 1 << 20 };
+/* A step runs its body, of the same name in common/bodies/, once for each index below `count`. */
+#define STEPS(X) ARRAY_STEPS(X) ASSEMBLY_STEPS(X) CONVERSION_STEPS(X) KRYLOV_STEPS(X)
 
-struct product;
-struct vendor_matrix;
+/* These exist for each scalar type, and their arguments start with it. */
+#define TYPED_KERNELS(X) STEPS(X) X(map) X(multiply_csr) X(multiply_slices) X(multiply_diagonals)
 
-#define KERNELS(X)
+#define KERNELS(X) TYPED_KERNELS(X) X(scan) X(sort)
+
+/* What the choice of a format needs to know. Delays are the bytes that could move meanwhile. */
+struct cost_model {
+  int64_t launch_bytes; /* of one more kernel */
+  int64_t entry_bytes;  /* of each entry in the longest row, where a thread takes a whole row */
+  int64_t cache_bytes;  /* room for hot columns beside each processor; 0 if hardware caches do */
+};
 
 struct kernels {
 #define DECLARE(name) void (*name)(struct backend_stream *, const struct name##_arguments *);
@@ -19,6 +32,7 @@ struct kernels {
 #undef DECLARE
   /* Backend memory that a scan or a sort of `count` items needs. */
   int64_t (*scratch_bytes)(int64_t count);
+  struct cost_model (*cost_model)(void);
 };
 
 #endif

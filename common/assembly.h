@@ -1,0 +1,171 @@
+/* The steps that turn inserted entries into CSR, and those that read it back or examine it. */
+#ifndef SPARGO_COMMON_ASSEMBLY_H
+#define SPARGO_COMMON_ASSEMBLY_H
+
+#include "common/csr.h"
+
+#define ASSEMBLY_STEPS(X)                                                                          \
+  X(expand_rows)                                                                                   \
+  X(classify_entries)                                                                              \
+  X(split_entries)                                                                                 \
+  X(mark_runs)                                                                                     \
+  X(sum_runs)                                                                                      \
+  X(find_offsets)                                                                                  \
+  X(unpack_columns)                                                                                \
+  X(place_values)                                                                                  \
+  X(export_entries)                                                                                \
+  X(measure_rows)                                                                                  \
+  X(extract_diagonal)                                                                              \
+  X(compare_mirrors)                                                                               \
+  X(compare_remote_mirrors)
+
+/* An entry at global indices, as it travels between ranks. */
+struct triplet {
+  int64_t row, column;
+  spargo_scalar value;
+};
+
+/* Entries at local indices. A key is row << column_bits | column. */
+struct entries {
+  int64_t count;
+  int column_bits;
+  int64_t *keys;
+  void *values;
+};
+
+/* For `count` local rows from `first_row`: gives the global row of entries begin <= k < end. */
+struct expand_rows_arguments {
+  STEP_FIELDS;
+  const int64_t *offsets; /* from that of `first_row` */
+  int64_t first_row, begin, end;
+  struct index_map row_map;
+  int64_t *rows;
+};
+
+/* Entries at global indices. The values may be null, for zeros. */
+struct batch {
+  const int64_t *rows, *columns;
+  const void *values;
+};
+
+/* One scan counts both kinds of entry: local ones in the low half, foreign ones in the high. */
+#define FOREIGN_ENTRY ((int64_t)1 << 32)
+
+struct classify_entries_arguments {
+  STEP_FIELDS;
+  struct batch batch;
+  struct index_map row_map, column_map;
+  int64_t *kinds;
+};
+
+struct split_entries_arguments {
+  STEP_FIELDS;
+  struct batch batch;
+  struct index_map row_map, column_map;
+  const int64_t *places; /* the scanned kinds */
+  struct entries local;  /* appended to */
+  struct triplet *foreign;
+};
+
+/* Marks the first of each run of equal keys with 1. Sets `disorder` unless keys strictly ascend. */
+struct mark_runs_arguments {
+  STEP_FIELDS;
+  const int64_t *keys;
+  int64_t *marks, *disorder; /* either may be null */
+};
+
+/* Keeps one key of each run, and the sum of its values, which `order` finds, if there are any. */
+struct sum_runs_arguments {
+  STEP_FIELDS;
+  struct entries source, target;
+  const int64_t *order, *places;
+};
+
+struct find_offsets_arguments {
+  STEP_FIELDS;
+  struct entries entries;
+  int64_t *offsets;
+};
+
+struct unpack_columns_arguments {
+  STEP_FIELDS;
+  struct entries entries;
+  int32_t *indices;
+};
+
+/* Raises `outside` to one more than the key of an entry that the pattern lacks. */
+struct place_values_arguments {
+  STEP_FIELDS;
+  struct entries entries;
+  struct csr matrix;
+  int64_t *outside;
+};
+
+enum { BELOW_DIAGONAL = 1, ON_DIAGONAL = 2, ABOVE_DIAGONAL = 4, WHOLE_MATRIX = 7 };
+
+/* Which entries of a matrix to take, and what to make of them. */
+struct selection {
+  int parts;
+  double scale;
+  bool transposed, conjugated;
+};
+
+/* Entries from `first`, at global indices. Those that are not selected get a negative row. */
+struct export_entries_arguments {
+  STEP_FIELDS;
+  struct csr matrix;
+  struct index_map row_map, column_map;
+  int64_t first;
+  struct selection selection;
+  int64_t *rows, *columns;
+  void *values;
+};
+
+/* Raises each row's `largest`, a real number in the scalar type, to the magnitude of its entries.
+ */
+struct measure_rows_arguments {
+  STEP_FIELDS;
+  struct csr matrix;
+  void *largest;
+};
+
+/* What an examination finds. The first four are flags. */
+enum {
+  FOUND_ASYMMETRY,
+  FOUND_LARGE_ASYMMETRY,
+  FOUND_NOT_HERMITIAN,
+  FOUND_FAR_FROM_HERMITIAN,
+  FOUND_NOT_POSITIVE,
+  FOUND_ZERO_DIAGONALS,
+  FOUND_SINGULAR_ROW, /* rows less the first whose diagonal cannot be inverted */
+  FINDINGS
+};
+
+struct extract_diagonal_arguments {
+  STEP_FIELDS;
+  struct csr matrix;
+  void *inverse; /* may be null */
+  int64_t *findings;
+};
+
+/* A difference of up to `rounding` times the row's largest entry is put down to rounding. */
+struct comparison {
+  struct csr matrix;
+  const void *largest;
+  double rounding;
+  int64_t *findings;
+};
+
+struct compare_mirrors_arguments {
+  STEP_FIELDS;
+  struct comparison comparison;
+};
+
+/* Other ranks' entries, transposed, at local indices. A column that is no ghost here is -1. */
+struct compare_remote_mirrors_arguments {
+  STEP_FIELDS;
+  struct comparison comparison;
+  const struct triplet *mirrors;
+};
+
+#endif

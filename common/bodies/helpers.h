@@ -1,0 +1,109 @@
+/* Arithmetic and searches that several bodies share. */
+
+BODY spargo_scalar stored_form(wide number) {
+  spargo_scalar stored = {real_part(number), imaginary_part(number)};
+  return stored;
+}
+
+BODY bool is_complex(void) { return sizeof(wide) > sizeof(double); }
+
+BODY double squared(wide number) { return real_part(conjugate(number) * number); }
+
+BODY double magnitude(wide number) {
+  return is_complex() ? hypot(real_part(number), imaginary_part(number)) : fabs(real_part(number));
+}
+
+BODY bool is_finite(wide number) { return number - number == (wide)0; }
+
+/* conj(a) b */
+BODY wide inner(scalar a, scalar b) { return conjugate((wide)a) * (wide)b; }
+
+/* The larger of two real numbers, or a NaN among them. */
+BODY wide reduce(enum reduction reduction, wide a, wide b) {
+  if (reduction == ADD) return a + b;
+  return real_part(a) > real_part(b) || a != a ? a : b;
+}
+
+/* Padding is zero, and must not let an Inf or a NaN of x into the sum. */
+BODY scalar add_entry(scalar sum, scalar value, scalar x) {
+  return value != (scalar)0 ? sum + value * x : sum;
+}
+
+/* Stores a row of a product, and returns its term of the dot product. */
+BODY wide finish_row(const struct product *product, int64_t at, scalar sum) {
+  sum = (scalar)wide_from(product->alpha) * sum;
+  wide term = product->w ? inner(((const scalar *)product->w)[at], sum) : (wide)0;
+  if (product->z) sum = sum + (scalar)wide_from(product->beta) * ((const scalar *)product->z)[at];
+  ((scalar *)product->y)[at] = sum;
+  return term;
+}
+
+BODY void finish_dot(const struct product *product, wide dot) {
+  *product->dot = stored_form(product->accumulate ? wide_from(*product->dot) + dot : dot);
+}
+
+BODY uint64_t mix(uint64_t bits) {
+  bits = (bits ^ bits >> 31) * 0x9e3779b97f4a7c15U;
+  bits = (bits ^ bits >> 29) * 0xd6e8feb86659fd93U;
+  return bits ^ bits >> 32;
+}
+
+/* Scattered, so that a sample does not fall in step with a grid. */
+BODY int64_t sampled(int64_t index, int64_t spacing) {
+  return spacing > 1 ? index * spacing + (int64_t)(mix((uint64_t)index) % (uint64_t)spacing)
+                     : index;
+}
+
+/* The first position in [begin, end) of an ascending array that holds at least `wanted`, or end. */
+#define DEFINE_SEARCH(name, item)                                                                  \
+  BODY int64_t name(const item *array, int64_t begin, int64_t end, int64_t wanted) {               \
+    while (begin < end) {                                                                          \
+      int64_t middle = (begin + end) >> 1;                                                         \
+      if (array[middle] < wanted)                                                                  \
+        begin = middle + 1;                                                                        \
+      else                                                                                         \
+        end = middle;                                                                              \
+    }                                                                                              \
+    return begin;                                                                                  \
+  }
+DEFINE_SEARCH(search_32, int32_t)
+DEFINE_SEARCH(search_64, int64_t)
+#undef DEFINE_SEARCH
+
+/* The position of `wanted` itself, or -1. */
+BODY int64_t find_32(const int32_t *array, int64_t begin, int64_t end, int64_t wanted) {
+  int64_t found = search_32(array, begin, end, wanted);
+  return found < end && array[found] == wanted ? found : -1;
+}
+
+BODY int64_t row_length(const struct csr *matrix, int64_t row) {
+  return matrix->offsets[row + 1] - matrix->offsets[row];
+}
+
+BODY int64_t row_of_entry(const struct csr *matrix, int64_t entry) {
+  return search_64(matrix->offsets, 0, matrix->rows, entry + 1) - 1;
+}
+
+/* From a stored row to the rank's. */
+BODY int64_t mapped_row(const struct csr *matrix, int64_t row) {
+  return matrix->row_map ? matrix->row_map[row] : row;
+}
+
+/* Takes the rank's row. Returns -1 if there is no such entry. */
+BODY int64_t find_entry(const struct csr *matrix, int64_t row, int64_t column) {
+  if (matrix->row_map) row = find_32(matrix->row_map, 0, matrix->rows, row);
+  if (row < 0) return -1;
+  return find_32(matrix->indices, matrix->offsets[row], matrix->offsets[row + 1], column);
+}
+
+BODY scalar value_at(const struct csr *matrix, int64_t entry) {
+  return entry < 0 ? (scalar)0 : ((const scalar *)matrix->values)[entry];
+}
+
+/* The row's first column that is at least `least`, or NO_COLUMN. */
+#define NO_COLUMN ((int64_t)1 << 40)
+BODY int64_t next_column(const struct csr *matrix, int64_t row, int64_t least) {
+  int64_t end = matrix->offsets[row + 1];
+  int64_t found = search_32(matrix->indices, matrix->offsets[row], end, least);
+  return found < end ? matrix->indices[found] : NO_COLUMN;
+}

@@ -1,0 +1,247 @@
+/* The steps that analyse CSR and fill the layouts of products.h from it.
+ *
+ * A row that a layout cannot hold whole is odd. The step that fills the layout gives its length in
+ * `odd`, and 0 for other rows. Odd rows are then copied into a small CSR matrix of their own. */
+#ifndef SPARGO_COMMON_CONVERSION_H
+#define SPARGO_COMMON_CONVERSION_H
+
+#include "common/products.h"
+
+#define CONVERSION_STEPS(X)                                                                        \
+  X(find_lengths)                                                                                  \
+  X(mark_chosen_rows)                                                                              \
+  X(list_chosen_rows)                                                                              \
+  X(copy_chosen_rows)                                                                              \
+  X(cut_chunks)                                                                                    \
+  X(count_columns)                                                                                 \
+  X(choose_hot_columns)                                                                            \
+  X(encode_hot_columns)                                                                            \
+  X(count_diagonals)                                                                               \
+  X(list_diagonals)                                                                                \
+  X(fill_diagonals)                                                                                \
+  X(clear_held_entries)                                                                            \
+  X(count_classes)                                                                                 \
+  X(fill_class_table)                                                                              \
+  X(fill_classes)                                                                                  \
+  X(measure_slices)                                                                                \
+  X(widen_slices)                                                                                  \
+  X(list_slice_diagonals)                                                                          \
+  X(fill_slices)                                                                                   \
+  X(key_tile_rows)                                                                                 \
+  X(order_tile_rows)                                                                               \
+  X(list_tile_columns)                                                                             \
+  X(measure_tiles)                                                                                 \
+  X(find_entry_rows)                                                                               \
+  X(scale_starts)                                                                                  \
+  X(fill_blocks)
+
+/* Sums and maxima that analysis keeps. */
+enum { TALLY_ENTRIES, TALLY_ODD, TALLY_SLOTS, TALLY_LONGEST, TALLIES };
+
+/* A step with a `spacing` above 1 takes a sample: one item from each stretch of that many. */
+
+struct find_lengths_arguments {
+  STEP_FIELDS;
+  const int64_t *offsets;
+  int64_t *lengths;
+};
+
+/* A row is chosen if it has entries between the scanned `starts`. */
+struct mark_chosen_rows_arguments {
+  STEP_FIELDS;
+  const int64_t *starts;
+  int64_t *marks;
+};
+
+struct list_chosen_rows_arguments {
+  STEP_FIELDS;
+  const int64_t *starts, *places;
+  struct csr chosen;
+};
+
+struct copy_chosen_rows_arguments {
+  STEP_FIELDS;
+  struct csr matrix, chosen;
+};
+
+struct cut_chunks_arguments {
+  STEP_FIELDS;
+  struct balanced_csr layout;
+  int64_t *cuts_a_row;
+};
+
+struct count_columns_arguments {
+  STEP_FIELDS;
+  const int32_t *indices;
+  int64_t spacing;
+  int64_t *uses;
+};
+
+/* Takes the last `count` of the columns, which are sorted by their uses. */
+struct choose_hot_columns_arguments {
+  STEP_FIELDS;
+  const int64_t *uses, *columns;
+  int32_t *hot, *codes; /* `codes` starts at zero, and gets each hot column's negative index */
+  int64_t *hits;
+};
+
+struct encode_hot_columns_arguments {
+  STEP_FIELDS;
+  const int32_t *indices, *codes;
+  int32_t *encoded;
+};
+
+/* uses[column - row + rows] */
+struct count_diagonals_arguments {
+  STEP_FIELDS;
+  struct csr matrix;
+  int64_t spacing;
+  int32_t *uses;
+};
+
+struct ranked {
+  int64_t item, uses;
+};
+
+/* Lists, in any order, the diagonals with at least `least` uses. TALLY_SLOTS counts them, and
+ * TALLY_ENTRIES those with any. */
+struct list_diagonals_arguments {
+  STEP_FIELDS;
+  const int32_t *uses;
+  int64_t rows, least;
+  struct ranked *list;
+  int64_t *tallies;
+};
+
+/* With no values in the layout, this is a trial that only keeps tallies. */
+struct fill_diagonals_arguments {
+  STEP_FIELDS;
+  struct csr matrix;
+  struct diagonals layout;
+  int64_t spacing;
+  int64_t *odd, *tallies;
+};
+
+/* Zeroes the entries of odd rows that the diagonals hold too. */
+struct clear_held_entries_arguments {
+  STEP_FIELDS;
+  struct csr matrix, odd_rows;
+  struct diagonals layout;
+};
+
+/* Rows are hashed into buckets. A bucket's example is its sampled row of highest number, or failing
+ * that any row of highest number, so it does not depend on the order of the threads. */
+enum { CLASS_BUCKETS = 8192 };
+#define SAMPLED_EXAMPLE ((int64_t)1 << 32)
+
+struct count_classes_arguments {
+  STEP_FIELDS;
+  struct csr matrix;
+  int64_t spacing;
+  struct ranked *buckets; /* `item` is 1 + the example, plus SAMPLED_EXAMPLE if it was sampled */
+  bool sampling;          /* only a sample counts uses */
+};
+
+struct fill_class_table_arguments {
+  STEP_FIELDS;
+  struct csr matrix;
+  struct diagonals layout;
+  const int64_t *examples; /* of classes 1, 2, ... */
+};
+
+struct fill_classes_arguments {
+  STEP_FIELDS;
+  struct csr matrix;
+  struct diagonals layout;
+  const uint8_t *bucket_classes;
+  int64_t *odd;
+};
+
+/* Rows longer than `limit` are odd. Gives each slice's width in `starts`, if there are any. */
+struct measure_slices_arguments {
+  STEP_FIELDS;
+  struct csr matrix;
+  struct slices layout;
+  int64_t limit, spacing;
+  int64_t *tallies;
+};
+
+struct widen_slices_arguments {
+  STEP_FIELDS;
+  int64_t *starts;
+  int64_t width;
+};
+
+struct list_slice_diagonals_arguments {
+  STEP_FIELDS;
+  struct csr matrix;
+  struct slices layout;
+  int64_t limit;
+};
+
+struct fill_slices_arguments {
+  STEP_FIELDS;
+  struct csr matrix;
+  struct slices layout;
+  int64_t limit;
+  int32_t padding; /* the column of padding entries */
+  int64_t *odd;
+};
+
+/* Keys that sort each tile's rows by falling length, and how many of a row's columns lie outside
+ * its tile. A key's low bits are the row's place in the tile. */
+struct key_tile_rows_arguments {
+  STEP_FIELDS;
+  struct csr matrix;
+  int64_t limit;
+  int64_t *keys, *outside;
+};
+
+struct order_tile_rows_arguments {
+  STEP_FIELDS;
+  const int64_t *keys;
+  uint16_t *order;
+};
+
+/* Lists those columns, as the keys of a matrix with a row for each tile. */
+struct list_tile_columns_arguments {
+  STEP_FIELDS;
+  struct csr matrix;
+  const int64_t *starts;
+  int column_bits;
+  int64_t *keys;
+};
+
+/* Tallies the longest list, and the entries of tiles whose lists are longer than `room`. */
+struct measure_tiles_arguments {
+  STEP_FIELDS;
+  struct csr matrix;
+  const int64_t *list_starts;
+  int64_t room;
+  int64_t *tallies;
+};
+
+struct find_entry_rows_arguments {
+  STEP_FIELDS;
+  struct csr matrix;
+  int32_t *rows;
+};
+
+struct scale_starts_arguments {
+  STEP_FIELDS;
+  const int64_t *starts;
+  int64_t factor;
+  int32_t *scaled;
+};
+
+/* Square blocks, each stored by rows. With no values, only counts each block row's in `starts`. */
+struct fill_blocks_arguments {
+  STEP_FIELDS;
+  struct csr matrix;
+  int64_t size;
+  int64_t *starts;
+  int32_t *indices;
+  void *values;
+};
+
+#endif

@@ -1,0 +1,23 @@
+/* The truth of a matrix, and the numbering of its rows and columns. */
+#ifndef SPARGO_COMMON_CSR_H
+#define SPARGO_COMMON_CSR_H
+
+#include "common/arrays.h"
+
+/* Each row's indices ascend, with no repeat. */
+struct csr {
+  int64_t rows, columns, entries;
+  int32_t *row_map; /* if only some rows are stored: which, ascending */
+  int64_t *offsets;
+  int32_t *indices;
+  void *values;
+};
+
+/* The global indices that have local ones: a range from `first`, or a list. */
+struct index_map {
+  int64_t count, first;
+  int64_t *globals;                /* in local order; null for a range */
+  int64_t *sorted, *sorted_locals; /* the same, ascending, and where each is */
+};
+
+#endif

@@ -1,0 +1,115 @@
+/* The three layouts that carry all of our formats, and their products. */
+#ifndef SPARGO_COMMON_PRODUCTS_H
+#define SPARGO_COMMON_PRODUCTS_H
+
+#include "common/csr.h"
+
+enum { PRODUCT_COLUMNS = 8 };
+
+/* y = alpha A x + beta z. */
+struct product {
+  const void *x;
+  void *y;
+  const void *z; /* null for zero; may be y */
+  spargo_scalar alpha, beta;
+  /* Slices with 32-bit indices take up to PRODUCT_COLUMNS columns; the rest take one. */
+  int columns;
+  int64_t x_stride, y_stride;
+  /* With w and one column, `dot` gets w . (alpha A x), or grows by it. */
+  const void *w;
+  spargo_scalar *dot;
+  bool accumulate;
+  const int *skip; /* if this is given and set, nothing is done */
+  void *workspace;
+};
+
+/* CSR is cut into chunks of about CHUNK_SIZE rows and entries together, so that each is as much
+ * work. A cut moves back to the start of its row, if that is within CHUNK_SLACK entries. */
+enum { CHUNK_SIZE = 224, CHUNK_SLACK = 32 };
+
+struct cut {
+  int64_t row, entry;
+};
+
+struct balanced_csr {
+  struct csr matrix;
+  int64_t chunks;
+  struct cut *cuts; /* chunks + 1 */
+  void *carries;    /* each chunk's part of a row that ends later; null if no row is cut */
+  /* The most used columns, whose x is kept close at hand. Index -1 - k stands for hot[k]. */
+  int32_t *hot;
+  int hot_count;
+};
+
+struct multiply_csr_arguments {
+  spargo_type type;
+  struct balanced_csr layout;
+  struct product product;
+};
+
+/* A slice is SLICE_ROWS rows, padded with zeros to one length and stored slot by slot. */
+enum { SLICE_ROWS = 32, TILE_ROWS = 512, TILE_SLICES = TILE_ROWS / SLICE_ROWS };
+enum { TILE_STAGE_BYTES = 47 << 10 };
+
+enum slice_indexing {
+  INDEX_COLUMNS,   /* an int32_t column for each entry */
+  INDEX_DIAGONALS, /* an int32_t column less row for each slot */
+  INDEX_STAGED     /* a uint16_t place in the tile's staged x for each entry */
+};
+
+struct slices {
+  int64_t rows, columns, count;
+  enum slice_indexing indexing;
+  int64_t *starts; /* each slice's first slot; count + 1 */
+  void *indices, *values;
+  /* A tile's rows are sorted by length. It stages x at the columns numbered like its rows, and then
+   * at its list of other columns. The rows of a tile that needs more than `stage_size` are odd. */
+  uint16_t *order;
+  int64_t *list_starts;
+  int32_t *lists;
+  int stage_size;
+};
+
+struct multiply_slices_arguments {
+  spargo_type type;
+  struct slices layout;
+  struct product product;
+};
+
+enum { MOST_DIAGONALS = 256, MOST_CLASSES = 256 };
+
+enum diagonal_storage {
+  STORE_ALL,       /* values[d * stride + row] */
+  STORE_SYMMETRIC, /* the same, for the main diagonal and those above it */
+  STORE_HERMITIAN,
+  STORE_CLASSES /* values[classes[row] * count + d]; class 0 is all zeros */
+};
+
+struct diagonals {
+  int64_t rows, columns, stride;
+  enum diagonal_storage storage;
+  int count;
+  void *values;
+  uint8_t *classes;
+  int32_t offsets[MOST_DIAGONALS]; /* column less row, ascending; from 0 if mirrored */
+};
+
+struct multiply_diagonals_arguments {
+  spargo_type type;
+  struct diagonals layout;
+  struct product product;
+};
+
+enum vendor_format { VENDOR_CSR, VENDOR_CSR_FASTEST, VENDOR_COO, VENDOR_SLICED, VENDOR_BLOCKS };
+
+/* A matrix in the arrays that the vendor's library wants. Sizes count single entries. */
+struct vendor_matrix {
+  enum vendor_format format;
+  spargo_type type;
+  int64_t rows, columns, entries, stored, block_size;
+  int32_t *starts; /* of rows, slices or block rows; for coordinates, each entry's row */
+  int32_t *indices;
+  void *values;
+};
+
+#endif

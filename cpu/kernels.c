@@ -1,0 +1,76 @@
+/* The table of CPU kernels, and the two that have no scalar type. */
+#include "cpu/typed.h"
+#include "env/backend.h"
+
+#include <string.h>
+
+#define DISPATCH(name)                                                                             \
+  static void name(struct backend_stream *stream, const struct name##_arguments *a) {              \
+    static void (*const typed[])(struct backend_stream *, const struct name##_arguments *) = {     \
+        cpu_##name##_0, cpu_##name##_1, cpu_##name##_2, cpu_##name##_3};                           \
+    typed[a->type](stream, a);                                                                     \
+  }
+TYPED_KERNELS(DISPATCH)
+
+static void scan(struct backend_stream *stream, const struct scan_arguments *a) {
+  (void)stream; /* one thread keeps up with memory */
+  for (int64_t i = 0, sum = 0; i < a->count; i++) {
+    int64_t number = a->numbers[i];
+    a->numbers[i] = sum;
+    sum += number;
+  }
+}
+
+enum { DIGIT_BITS = 10, DIGITS = 1 << DIGIT_BITS };
+
+static int64_t scratch_bytes(int64_t count) {
+  return (int64_t)sizeof(int64_t) * DIGITS * piece_count(count);
+}
+
+/* One pass of a radix sort, from the arrays into the spare ones. */
+static void sort_by_digit(struct backend_stream *stream, const struct sort_arguments *a,
+                          int shift) {
+  int pieces = MINIMUM(piece_count(a->count), stream->width);
+  int64_t(*places)[DIGITS] = memset(a->scratch, 0, sizeof *places * (size_t)pieces);
+#pragma omp parallel for num_threads(pieces)
+  for (int piece = 0; piece < pieces; piece++) {
+    int64_t end = piece_start(a->count, pieces, piece + 1);
+    for (int64_t i = piece_start(a->count, pieces, piece); i < end; i++)
+      places[piece][a->keys[i] >> shift & (DIGITS - 1)]++;
+  }
+  for (int64_t digit = 0, start = 0; digit < DIGITS; digit++)
+    for (int piece = 0; piece < pieces; piece++) {
+      int64_t count = places[piece][digit];
+      places[piece][digit] = start;
+      start += count;
+    }
+#pragma omp parallel for num_threads(pieces)
+  for (int piece = 0; piece < pieces; piece++) {
+    int64_t end = piece_start(a->count, pieces, piece + 1);
+    for (int64_t i = piece_start(a->count, pieces, piece); i < end; i++) {
+      int64_t place = places[piece][a->keys[i] >> shift & (DIGITS - 1)]++;
+      a->spare_keys[place] = a->keys[i];
+      if (a->payload) a->spare_payload[place] = a->payload[i];
+    }
+  }
+}
+
+static void sort(struct backend_stream *stream, const struct sort_arguments *a) {
+  struct sort_arguments back = *a;
+  back.keys = a->spare_keys;
+  back.spare_keys = a->keys;
+  back.payload = a->spare_payload;
+  back.spare_payload = a->payload;
+  int passes = DIVIDE_UP(a->bits, DIGIT_BITS);
+  for (int pass = 0; pass < passes; pass++)
+    sort_by_digit(stream, pass % 2 ? &back : a, pass * DIGIT_BITS);
+  if (passes % 2 == 0) return;
+  memcpy(a->keys, a->spare_keys, sizeof *a->keys * (size_t)a->count);
+  if (a->payload) memcpy(a->payload, a->spare_payload, sizeof *a->payload * (size_t)a->count);
+}
+
+static struct cost_model cost_model(void) { return (struct cost_model){.launch_bytes = 4096}; }
+
+#define LIST(name) .name = (name),
+const struct kernels cpu_kernels = {
+    .scratch_bytes = scratch_bytes, .cost_model = cost_model, KERNELS(LIST)};

@@ -1,0 +1,188 @@
+#include "cpu/typed/scalar.h"
+
+/* Multiplies the items from begin to below end, and returns their part of the dot product. */
+typedef wide piece_function(const void *layout, const struct product *product, int64_t begin,
+                            int64_t end);
+
+static void multiply(struct backend_stream *stream, piece_function *function, const void *layout,
+                     const struct product *product, int64_t items, int64_t work) {
+  if (product->skip && *product->skip) return;
+  int pieces = piece_count(work);
+  wide parts[MOST_PIECES], dot = 0;
+#pragma omp parallel for num_threads(stream->width) if (pieces > 1)
+  for (int piece = 0; piece < pieces; piece++)
+    parts[piece] = function(layout, product, piece_start(items, pieces, piece),
+                            piece_start(items, pieces, piece + 1));
+  for (int piece = 0; piece < pieces; piece++) dot += parts[piece];
+  if (product->w) finish_dot(product, dot);
+}
+
+/* finish_row for consecutive rows, in loops that vectorise. */
+BODY wide finish_rows(const struct product *product, int64_t first, int64_t count,
+                      scalar *restrict sums) {
+  scalar alpha = (scalar)wide_from(product->alpha), beta = (scalar)wide_from(product->beta);
+  const scalar *w = product->w, *z = product->z;
+  scalar *y = product->y;
+  wide dot = 0;
+  if (w) {
+#pragma omp simd reduction(+ : dot)
+    for (int64_t i = 0; i < count; i++) dot += inner(w[first + i], alpha * sums[i]);
+  }
+  if (z)
+    for (int64_t i = 0; i < count; i++) y[first + i] = alpha * sums[i] + beta * z[first + i];
+  else
+    for (int64_t i = 0; i < count; i++) y[first + i] = alpha * sums[i];
+  return dot;
+}
+
+/* A piece takes whole rows, so it needs no carries. */
+VECTORIZED static wide csr_piece(const void *untyped, const struct product *product, int64_t begin,
+                                 int64_t end) {
+  const struct balanced_csr *layout = untyped;
+  const struct csr matrix = layout->matrix;
+  const struct product copy = *product;
+  const scalar *x = product->x, *values = matrix.values;
+  wide dot = 0;
+  for (int64_t row = layout->cuts[begin].row; row < layout->cuts[end].row; row++) {
+    scalar sum = 0;
+    for (int64_t k = matrix.offsets[row]; k < matrix.offsets[row + 1]; k++) {
+      int32_t column = matrix.indices[k];
+      sum += values[k] * x[column < 0 ? layout->hot[-1 - column] : column];
+    }
+    dot += finish_row(&copy, mapped_row(&matrix, row), sum);
+  }
+  return dot;
+}
+
+TYPED_KERNEL(multiply_csr) {
+  multiply(stream, csr_piece, &a->layout, &a->product, a->layout.chunks,
+           a->layout.chunks * CHUNK_SIZE);
+}
+
+BODY void sum_slice(const struct slices *layout, int64_t slice, const scalar *restrict x,
+                    scalar *restrict sums) {
+  for (int lane = 0; lane < SLICE_ROWS; lane++) sums[lane] = 0;
+  for (int64_t slot = layout->starts[slice]; slot < layout->starts[slice + 1]; slot++) {
+    const scalar *values = (const scalar *)layout->values + slot * SLICE_ROWS;
+    if (layout->indexing == INDEX_DIAGONALS) {
+      int64_t first = slice * SLICE_ROWS + ((const int32_t *)layout->indices)[slot];
+      int64_t end = MINIMUM(SLICE_ROWS, layout->columns - first);
+      for (int64_t lane = MAXIMUM(0, -first); lane < end; lane++)
+        sums[lane] = add_entry(sums[lane], values[lane], x[first + lane]);
+    } else if (layout->indexing == INDEX_STAGED) {
+      const uint16_t *places = (const uint16_t *)layout->indices + slot * SLICE_ROWS;
+      for (int lane = 0; lane < SLICE_ROWS; lane++)
+        sums[lane] = add_entry(sums[lane], values[lane], x[places[lane]]);
+    } else {
+      const int32_t *columns = (const int32_t *)layout->indices + slot * SLICE_ROWS;
+      for (int lane = 0; lane < SLICE_ROWS; lane++)
+        sums[lane] = add_entry(sums[lane], values[lane], x[columns[lane]]);
+    }
+  }
+}
+
+VECTORIZED static wide slices_piece(const void *untyped, const struct product *product,
+                                    int64_t begin, int64_t end) {
+  const struct slices *layout = untyped;
+  wide dot = 0;
+  for (int64_t slice = begin; slice < end; slice++)
+    for (int column = 0; column < product->columns; column++) {
+      scalar sums[SLICE_ROWS];
+      int64_t first = slice * SLICE_ROWS;
+      sum_slice(layout, slice, (const scalar *)product->x + column * product->x_stride, sums);
+      dot += finish_rows(product, column * product->y_stride + first,
+                         MINIMUM(SLICE_ROWS, layout->rows - first), sums);
+    }
+  return dot;
+}
+
+VECTORIZED static wide tiles_piece(const void *untyped, const struct product *product,
+                                   int64_t begin, int64_t end) {
+  const struct slices *layout = untyped;
+  const scalar *x = product->x;
+  scalar staged[TILE_STAGE_BYTES / sizeof(scalar)], sorted[TILE_ROWS], sums[TILE_ROWS];
+  wide dot = 0;
+  for (int64_t tile = begin; tile < end; tile++) {
+    int64_t first = tile * TILE_ROWS, start = layout->list_starts[tile];
+    int64_t listed = fits_stage(layout, tile) ? layout->list_starts[tile + 1] - start : 0;
+    for (int i = 0; i < TILE_ROWS; i++) staged[i] = first + i < layout->columns ? x[first + i] : 0;
+    for (int64_t i = 0; i < listed; i++) staged[TILE_ROWS + i] = x[layout->lists[start + i]];
+    for (int64_t i = 0; i < TILE_SLICES; i++)
+      sum_slice(layout, tile * TILE_SLICES + i, staged, sorted + i * SLICE_ROWS);
+    for (int i = 0; i < TILE_ROWS; i++) sums[layout->order[first + i]] = sorted[i];
+    dot += finish_rows(product, first, MINIMUM(TILE_ROWS, layout->rows - first), sums);
+  }
+  return dot;
+}
+
+TYPED_KERNEL(multiply_slices) {
+  const struct slices *layout = &a->layout;
+  bool tiled = layout->indexing == INDEX_STAGED;
+  multiply(stream, tiled ? tiles_piece : slices_piece, layout, &a->product,
+           tiled ? layout->count / TILE_SLICES : layout->count,
+           (layout->count + layout->starts[layout->count]) * SLICE_ROWS);
+}
+
+/* Short enough that the hardware fetches every diagonal ahead at once. */
+enum { DIAGONAL_ROWS = 64 };
+
+/* Adds a diagonal, whose entry for row i is values[i + shift], to the rows from `first`. */
+BODY void add_diagonal(const struct diagonals *layout, const scalar *values, int64_t shift,
+                       bool conjugated, int64_t offset, const scalar *x, int64_t first,
+                       int64_t count, scalar *restrict sums) {
+  int64_t end = MINIMUM(count, layout->columns - first - offset);
+  for (int64_t i = MAXIMUM(0, -first - offset); i < end; i++) {
+    scalar value = values[first + shift + i];
+    sums[i] = add_entry(sums[i], conjugated ? conjugate(value) : value, x[first + offset + i]);
+  }
+}
+
+BODY void sum_diagonals(const struct diagonals *layout, const scalar *x, int64_t first,
+                        int64_t count, scalar *restrict sums) {
+  for (int d = 0; d < layout->count; d++) {
+    const scalar *values = (const scalar *)layout->values + d * layout->stride;
+    int64_t offset = layout->offsets[d];
+    add_diagonal(layout, values, 0, false, offset, x, first, count, sums);
+    if (layout->storage != STORE_ALL && offset)
+      add_diagonal(layout, values, -offset, layout->storage == STORE_HERMITIAN, -offset, x, first,
+                   count, sums);
+  }
+}
+
+/* Takes runs of rows of one class. A value that is not zero is an entry, so its column exists. */
+BODY void sum_classes(const struct diagonals *layout, const scalar *x, int64_t first, int64_t count,
+                      scalar *restrict sums) {
+  const uint8_t *classes = layout->classes + first;
+  bool one_run = !memcmp(classes, classes + 1, (size_t)count - 1);
+  for (int64_t begin = 0, end = one_run ? count : 0; begin < count; begin = end) {
+    while (end < count && classes[end] == classes[begin]) end++;
+    const scalar *table = (const scalar *)layout->values + (int64_t)classes[begin] * layout->count;
+    for (int d = 0; d < layout->count; d++) {
+      scalar value = table[d];
+      int64_t shift = first + layout->offsets[d];
+      if (value != 0)
+        for (int64_t i = begin; i < end; i++) sums[i] += value * x[shift + i];
+    }
+  }
+}
+
+VECTORIZED static wide diagonals_piece(const void *untyped, const struct product *product,
+                                       int64_t begin, int64_t end) {
+  const struct diagonals *layout = untyped;
+  wide dot = 0;
+  for (int64_t first = begin * DIAGONAL_ROWS; first < end * DIAGONAL_ROWS; first += DIAGONAL_ROWS) {
+    scalar sums[DIAGONAL_ROWS] = {0};
+    int64_t count = MINIMUM(DIAGONAL_ROWS, layout->rows - first);
+    if (layout->storage == STORE_CLASSES)
+      sum_classes(layout, product->x, first, count, sums);
+    else
+      sum_diagonals(layout, product->x, first, count, sums);
+    dot += finish_rows(product, first, count, sums);
+  }
+  return dot;
+}
+
+TYPED_KERNEL(multiply_diagonals) {
+  multiply(stream, diagonals_piece, &a->layout, &a->product,
+           DIVIDE_UP(a->layout.rows, DIAGONAL_ROWS), a->layout.rows * (a->layout.count + 1));
+}

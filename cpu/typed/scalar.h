@@ -1,0 +1,62 @@
+/* Files in this folder are compiled once for each SCALAR_TYPE. This gives them the bodies. */
+#ifndef SPARGO_CPU_TYPED_SCALAR_H
+#define SPARGO_CPU_TYPED_SCALAR_H
+
+#include "cpu/typed.h"
+
+#include <complex.h>
+#include <math.h>
+#include <string.h>
+
+#ifndef SCALAR_TYPE
+#define SCALAR_TYPE 1 /* for tools that read one file alone */
+#endif
+
+#if SCALAR_TYPE == 0
+typedef float scalar;
+#elif SCALAR_TYPE == 1
+typedef double scalar;
+#elif SCALAR_TYPE == 2
+typedef float complex scalar;
+#else
+typedef double complex scalar;
+#endif
+
+#if SCALAR_TYPE < 2
+typedef double wide;
+#define conjugate(number) (number)
+#define real_part(number) ((double)(number))
+#define imaginary_part(number) ((void)(number), 0.0)
+#define wide_from(stored) ((stored).re)
+#else
+typedef double complex wide;
+#define conjugate(number) _Generic((number), float complex : conjf, default : conj)(number)
+#define real_part(number) creal(number)
+#define imaginary_part(number) cimag(number)
+#define wide_from(stored) CMPLX((stored).re, (stored).im)
+#endif
+
+#define BODY static inline __attribute__((always_inline))
+#define UNROLLED _Pragma("GCC unroll 16")
+
+/* The loader picks the widest version that the processor has. */
+#ifdef __x86_64__
+#define VECTORIZED __attribute__((target_clones("arch=x86-64-v4", "arch=x86-64-v3", "default")))
+#else
+#define VECTORIZED
+#endif
+
+#define atomic_add(target, amount) __atomic_fetch_add(target, amount, __ATOMIC_RELAXED)
+
+BODY void atomic_raise(int64_t *target, int64_t least) {
+  int64_t seen = __atomic_load_n(target, __ATOMIC_RELAXED);
+  while (seen < least && !__atomic_compare_exchange_n(target, &seen, least, true, __ATOMIC_RELAXED,
+                                                      __ATOMIC_RELAXED)) {
+  }
+}
+
+#include "common/bodies.h"
+
+#define TYPED_KERNEL(name) CPU_KERNEL(name, SCALAR_TYPE)
+
+#endif
