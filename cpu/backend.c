@@ -8,8 +8,6 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#pragma weak cpu_kernels
-
 enum { CACHE_LINE = 64, LARGE_BYTES = 4 << 20, THREADED_BYTES = 256 << 10 };
 
 static const struct outcome success = {SPARGO_SUCCESS, NULL};
@@ -206,4 +204,5 @@ const struct backend cpu_backend = {
     .graph = &(const struct graph_calls){.begin = NULL},
     .vendor = &(const struct vendor_calls){.create = NULL},
     .mark = &(const struct mark_calls){.push = NULL},
-    .kernels = &cpu_kernels};
+    .kernels = &cpu_kernels,
+    .dense = cpu_dense};

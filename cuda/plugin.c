@@ -40,6 +40,7 @@ const struct backend *spargo_plugin_backend(void) {
                                          .graph = &cuda_graph_calls,
                                          .vendor = &cuda_vendor_calls,
                                          .mark = &cuda_mark_calls,
-                                         .kernels = &spgpu_kernels};
+                                         .kernels = &spgpu_kernels,
+                                         .dense = cuda_dense};
   return &backend;
 }

@@ -39,6 +39,8 @@ cusparseHandle_t cuda_sparse_handle(struct backend_stream *stream);
 /* This thread's CUcontext, or null if it has none. */
 void *cuda_current_context(void);
 
+void cuda_dense(struct backend_stream *stream, const struct dense_call *call);
+
 extern const struct device_calls cuda_device_calls;
 extern const struct stream_calls cuda_stream_calls;
 extern const struct event_calls cuda_event_calls;

@@ -4,7 +4,7 @@
 #define SPARGO_ENV_BACKEND_H
 
 #include "common/kernels.h"
-#include "spargo/stream.h"
+#include "spargo/blas.h"
 
 /* What does not apply to a backend stays zero. */
 struct device_properties {
@@ -109,6 +109,26 @@ struct vendor_calls {
   void (*destroy)(void *handle);
 };
 
+enum dense_routine { DENSE_GEMM, DENSE_GEMV, DENSE_TRMM, DENSE_TRSM };
+
+struct dense_array {
+  void *data;
+  int stride; /* a matrix's leading dimension, or a vector's increment */
+};
+
+/* The arguments of a BLAS routine, of which m and n are positive. gemv's x and y are b and c. */
+struct dense_call {
+  enum dense_routine routine;
+  spargo_type type;
+  spargo_side side;
+  spargo_triangle triangle;
+  spargo_diagonal diagonal;
+  spargo_transpose transpose_a, transpose_b;
+  int m, n, k;
+  spargo_scalar alpha, beta;
+  struct dense_array a, b, c;
+};
+
 /* Marks for an NVTX consumer. They need no device. A backend that has none leaves the table empty.
  */
 struct mark_calls {
@@ -131,10 +151,12 @@ struct backend {
   const struct vendor_calls *vendor;
   const struct mark_calls *mark;
   const struct kernels *kernels;
+  void (*dense)(struct backend_stream *stream, const struct dense_call *call);
 };
 
 extern const struct backend cpu_backend;
 extern const struct kernels cpu_kernels;
+void cpu_dense(struct backend_stream *stream, const struct dense_call *call);
 
 /* The one symbol that a plugin exports. */
 SPARGO_API const struct backend *spargo_plugin_backend(void);

@@ -2,6 +2,7 @@
 #include "env/context.h"
 
 #include "env/communication.h"
+#include "env/memory.h"
 #include "env/placement.h"
 #include "env/plugin.h"
 #include "env/profile.h"
@@ -23,7 +24,7 @@ static void apply_settings(spargo_context *context) {
   int64_t threads = context->settings.threads;
   context->threads = threads == AUTOMATIC ? context->automatic_threads : threads;
   context->host_stream.width = (int)context->threads;
-  if (context->backend->uses_host_memory) context->stream->width = (int)context->threads;
+  stream_update_width(context->queues.stream);
   context->watched = context->settings.profile || context->mark;
 }
 
@@ -36,6 +37,8 @@ static spargo_status start_device(spargo_context *context) {
   TRY(outcome_check(backend->stream->create(&(struct stream_request){.first = NULL}, stream),
                     "create a stream"));
   context->stream = stream;
+  context->first_stream.handle = (struct handle){.context = context, .alive = true};
+  context->queues = (struct queue){SPARGO_QUEUE_DEFAULT, &context->first_stream, NULL};
   apply_settings(context);
   snprintf(context->halo_transport, sizeof context->halo_transport, "%s",
            backend->uses_host_memory ? "direct" : "host staging");
@@ -65,6 +68,7 @@ static spargo_status start(spargo_context *context, const char *settings) {
 static void stop(spargo_context *context) {
   if (context->stream) {
     ENTER(context);
+    memory_unregister_all(context);
     arena_release(&context->arena);
     context->backend->stream->destroy(&context->first_stream.backend);
   } else {
@@ -199,16 +203,9 @@ void context_set(spargo_context *context, void *target, int byte, int64_t bytes)
   if (bytes) context->backend->memory->set(context->stream, target, byte, (size_t)bytes);
 }
 
-spargo_status context_check(spargo_context *context) {
-  struct outcome failure = context->stream->failure;
-  context->stream->failure.status = SPARGO_SUCCESS;
-  return outcome_check(failure, "finish the work on the device");
-}
+spargo_status context_check(spargo_context *context) { return stream_check(context->stream); }
 
-spargo_status context_wait(spargo_context *context) {
-  context->backend->stream->synchronize(context->stream);
-  return context_check(context);
-}
+spargo_status context_wait(spargo_context *context) { return stream_wait(context->queues.stream); }
 
 spargo_status context_transfer(spargo_context *context, void *target, const void *source,
                                int64_t bytes) {

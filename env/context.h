@@ -5,6 +5,7 @@
 #include "env/settings.h"
 #include "env/stream.h"
 #include "spargo/context.h"
+#include "spargo/profile.h"
 
 enum { RESULTS_BYTES = 32768, HOST_NAME_SIZE = 128 };
 
@@ -38,7 +39,13 @@ struct spargo_context {
   /* The rest is private to env/. */
   void *plugin;
   const struct mark_calls *mark; /* null unless a consumer listens */
+  spargo_profile_callback callback;
+  void *callback_user;
+  bool in_callback;
   spargo_stream first_stream;
+  struct queue queues;
+  struct handle *spare_streams, *spare_events;
+  struct region *regions;
   int64_t automatic_threads, threads;
   double peak_bandwidth_gb_s;
   char host[HOST_NAME_SIZE], backend_name[16], halo_transport[16];

@@ -66,6 +66,14 @@ void plugin_close(void *plugin) {
   if (plugin) dlclose(plugin);
 }
 
+int plugin_count_devices(void) {
+  struct search search = {.plugin = NULL};
+  open_plugin(&search);
+  count_devices(&search);
+  plugin_close(search.plugin);
+  return search.device_count;
+}
+
 static spargo_status require_same_backend(spargo_context *context, const struct search *ours) {
   struct search first = *ours;
   TRY(ranks_broadcast(context, 0, &first, sizeof first));

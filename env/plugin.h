@@ -8,4 +8,6 @@
 spargo_status plugin_choose_backend(spargo_context *context, int *device_count);
 void plugin_close(void *plugin);
 
+int plugin_count_devices(void);
+
 #endif

@@ -12,13 +12,18 @@
 #ifndef SPARGO_H
 #define SPARGO_H
 
+#include "spargo/blas.h"
 #include "spargo/context.h"
+#include "spargo/device.h"
 #include "spargo/files.h"
 #include "spargo/layout.h"
 #include "spargo/matrix.h"
+#include "spargo/memory.h"
 #include "spargo/operator.h"
+#include "spargo/profile.h"
 #include "spargo/report.h"
 #include "spargo/solver.h"
+#include "spargo/stream.h"
 #include "spargo/types.h"
 #include "spargo/vector.h"
 
