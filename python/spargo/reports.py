@@ -1,0 +1,58 @@
+"""Reports as mappings, and the table of settings."""
+
+import ctypes
+from collections.abc import Iterator, Mapping
+from typing import Any, NamedTuple
+
+from .library import call, from_c
+
+FLAG, INTEGER, REAL, TEXT = range(4)
+TEXT_SIZE = 512
+
+
+class Report(Mapping[str, Any]):
+    """A live view of an object's results or settings."""
+
+    def __init__(self, owner: Any, getter: str) -> None:
+        self.owner, self.getter = owner, getter
+        described = (call("report_describe_key", self, index) for index in range(len(self)))
+        self.kinds: dict[str, int] = {key: kind for key, kind, _ in described}
+
+    @property
+    def handle(self) -> int | None:
+        """Asked for each time, so that a destroyed owner gives an error and not a stale pointer."""
+        handle: int | None = call(self.getter, self.owner)
+        return handle
+
+    def text(self, key: str) -> str:
+        buffer = ctypes.create_string_buffer(TEXT_SIZE)
+        call("report_get_text", self, key, TEXT_SIZE, buffer)
+        return str(from_c(buffer))
+
+    def __getitem__(self, key: str) -> Any:
+        kind = self.kinds[key]
+        if kind == TEXT:
+            return self.text(key)
+        number = call("report_get_real" if kind == REAL else "report_get_integer", self, key)
+        return bool(number) if kind == FLAG else number
+
+    def __len__(self) -> int:
+        return int(call("report_count_keys", self))
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.kinds)
+
+    def __repr__(self) -> str:
+        return repr(dict(self))
+
+
+class Setting(NamedTuple):
+    owner: str
+    key: str
+    initial: str
+    choices: str
+    help: str
+
+
+def describe_settings() -> list[Setting]:
+    return [Setting(*call("settings_describe", index)) for index in range(call("settings_count"))]
