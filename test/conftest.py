@@ -1,13 +1,17 @@
 """Options and fixtures of the whole suite. See docs/testing.md."""
 
 import functools
+import inspect
 import os
+import shlex
 import subprocess
 from pathlib import Path
 
 import pytest
 
 from support.launch import BACKENDS, CUDA
+from support.sweep import sweep_cases
+from support.team import Team
 
 
 def pytest_addoption(parser):
@@ -15,16 +19,62 @@ def pytest_addoption(parser):
     add("--backend", action="append", choices=list(BACKENDS), help="only this backend's tests")
     add("--require-gpu", action="store_true", help="fail GPU tests that would be skipped")
     add("--full", action="store_true", help="whole sweeps, and the tests marked full")
+    add("--under", default="", metavar="COMMAND", help="run each rank of the sweeps under this")
+
+
+def chosen_backends(config):
+    return config.getoption("--backend") or list(BACKENDS)
+
+
+def pytest_generate_tests(metafunc):
+    if "world" not in metafunc.fixturenames:
+        return
+    marker = metafunc.definition.get_closest_marker("sweep")
+    axes, config = marker.kwargs if marker else {}, metafunc.config
+    cases = [
+        case
+        for name in chosen_backends(config)
+        for case in sweep_cases(BACKENDS[name], axes, config.getoption("--full"))
+    ]
+    metafunc.parametrize(["world", *(axis for axis in axes if axis != "ranks")], cases)
+
+
+@pytest.fixture(scope="session")
+def teams(request):
+    wrapper = shlex.split(request.config.getoption("--under"))
+    teams = {name: Team(backend, wrapper) for name, backend in BACKENDS.items()}
+    yield teams
+    faults = [fault for team in teams.values() if (fault := team.finish())]
+    if faults:
+        pytest.fail("\n".join(faults), pytrace=False)
+
+
+@pytest.fixture(autouse=True)
+def _lend_teams(request, teams):
+    request.node.teams = teams
+
+
+def pytest_pyfunc_call(pyfuncitem):
+    """A test that takes `world` runs on MPI ranks."""
+    place = pyfuncitem.funcargs.get("world")
+    if place is None:
+        return None
+    test = pyfuncitem.function
+    arguments = {name: pyfuncitem.funcargs[name] for name in inspect.signature(test).parameters}
+    if fault := pyfuncitem.teams[place.backend.name].run(test, arguments):
+        pytest.fail(fault, pytrace=False)
+    return True
 
 
 def backend_of(item):
     """A test with no backend of its own counts as the CPU's, unless it is marked gpu."""
-    backend = item.callspec.params.get("backend") if hasattr(item, "callspec") else None
+    parameters = item.callspec.params if hasattr(item, "callspec") else {}
+    backend = getattr(parameters.get("world"), "backend", parameters.get("backend"))
     return getattr(backend, "name", "cuda" if item.get_closest_marker("gpu") else "cpu")
 
 
 def pytest_collection_modifyitems(config, items):
-    backends = config.getoption("--backend") or BACKENDS
+    backends = chosen_backends(config)
     kept, dropped = [], []
     for item in items:
         too_long = item.get_closest_marker("full") and not config.getoption("--full")

@@ -30,26 +30,24 @@ CROWDED_HOST = {
 }
 
 
+def start(command, ranks, session, env, **options):
+    """Returns the Popen. `session` is a folder of its own: launchers race to make a common one."""
+    words = [str(word) for word in (("mpirun", "-n", ranks, *command) if ranks else command)]
+    inherited = {key: value for key, value in os.environ.items() if key != "SPARGO_OPTIONS"}
+    env = inherited | CROWDED_HOST | {"OMPI_MCA_orte_tmpdir_base": str(session)} | (env or {})
+    return subprocess.Popen(words, env=env, stdin=subprocess.DEVNULL, **options)
+
+
 def run(*command, ranks=None, timeout=60, env=None, cwd=None, status=0):
     """Returns the CompletedProcess, with text output.
 
     With `ranks` the program runs under mpirun. Fails the test on a hang, or unless the exit status
     is `status`; None accepts any.
     """
-    words = [str(word) for word in (("mpirun", "-n", ranks, *command) if ranks else command)]
-    inherited = {key: value for key, value in os.environ.items() if key != "SPARGO_OPTIONS"}
-    # Launchers that start at once race to make and remove a common session folder.
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "errors": "replace"}
     with tempfile.TemporaryDirectory(prefix="mpi", ignore_cleanup_errors=True) as session:
-        process = subprocess.Popen(
-            words,
-            env=inherited | CROWDED_HOST | {"OMPI_MCA_orte_tmpdir_base": session} | (env or {}),
-            cwd=cwd,
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.PIPE,
-            text=True,
-            errors="replace",
-        )
+        process = start(command, ranks, session, env, cwd=cwd, **pipes)
+        words = process.args
         try:
             output, errors = process.communicate(timeout=timeout)
             fault = status not in (None, process.returncode) and f"exited {process.returncode}"
@@ -68,10 +66,13 @@ class Backend:
     setting: str  # the value for `backend=` and `--backend`
     plugin_folder: Path
 
+    @property
+    def env(self):
+        return {"SPARGO_PLUGIN_PATH": str(self.plugin_folder)}
+
     def run(self, *command, env=None, **options):
         """As `run`, with this backend's plugin in place. The program must ask for `setting`."""
-        plugin = {"SPARGO_PLUGIN_PATH": str(self.plugin_folder)}
-        return run(*command, env=plugin | (env or {}), **options)
+        return run(*command, env=self.env | (env or {}), **options)
 
 
 CPU = Backend("cpu", "cpu", BUILD / "lib")

@@ -1,0 +1,73 @@
+"""One rank of a Team: runs the tests that it is sent."""
+
+import faulthandler
+import gc
+import importlib
+import os
+import sys
+import traceback
+from multiprocessing.connection import Client
+
+import pytest
+from mpi4py import MPI
+
+
+class Member:
+    """Serves from inside pytest, whose import hook makes failed assertions show their values."""
+
+    def __init__(self, address):
+        everyone = MPI.COMM_WORLD
+        self.communicators = {
+            size: everyone.Split(0 if everyone.rank < size else MPI.UNDEFINED)
+            for size in range(1, everyone.size + 1)
+        }
+        self.worlds = {}
+        self.connection = Client(address)
+        self.connection.send(everyone.rank)
+
+    def run(self, module, name, arguments):
+        from support.world import World
+
+        place = arguments["world"]
+        if place not in self.worlds:
+            self.worlds[place] = World(place.backend, self.communicators[place.ranks])
+        world = self.worlds[place]
+        held = world.bytes_held()
+        getattr(importlib.import_module(module), name)(**arguments | {"world": world})
+        world.context.synchronize()
+        if world.bytes_held() != held:
+            gc.collect()
+        assert world.bytes_held() == held, "backend or host memory outlived its objects"
+
+    def answer(self, *job):
+        """The fault or None, and whether this process is fit for more tests."""
+        try:
+            self.run(*job)
+        except (Exception, pytest.fail.Exception) as error:
+            return traceback.format_exc(), isinstance(error, AssertionError | pytest.fail.Exception)
+        return None, True
+
+    def pytest_collection(self):
+        pytest.register_assert_rewrite("support.world", "support.products")
+        while True:
+            try:
+                *job, time_limit = self.connection.recv()
+            except EOFError:
+                self.worlds.clear()
+                return True
+            faulthandler.dump_traceback_later(time_limit * 0.9)  # shows where a hang is
+            fault, recoverable = self.answer(*job)
+            faulthandler.cancel_dump_traceback_later()
+            if fault:
+                gc.collect()
+            self.connection.send((fault, recoverable))
+
+    def pytest_runtestloop(self):
+        return True
+
+
+if __name__ == "__main__":
+    os.environ["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"
+    options = ["--noconftest", "--capture=no", "-qq", "-p", "no:cacheprovider", "-p", "no:warnings"]
+    status = pytest.main(options, [Member(sys.argv[1])])
+    sys.exit(status != pytest.ExitCode.NO_TESTS_COLLECTED)

@@ -1,0 +1,101 @@
+"""Keeps one mpirun alive for many tests, since starting MPI and CUDA costs more than most do."""
+
+import os
+import socket
+import subprocess
+import sys
+import tempfile
+import time
+from multiprocessing.connection import Connection, wait
+from pathlib import Path
+
+from support.launch import ROOT, start
+from support.sweep import RANKS
+
+TIME_LIMIT = 120
+GRACE = 3  # for the other ranks to answer, once one has failed
+
+
+class Team:
+    """Starts when first needed, and again after a test that crashed or hung it."""
+
+    def __init__(self, backend, wrapper=(), time_limit=TIME_LIMIT):
+        self.backend, self.wrapper, self.time_limit = backend, wrapper, time_limit
+        self.process = None
+
+    def start(self):
+        self.folder = tempfile.TemporaryDirectory(prefix="team", ignore_cleanup_errors=True)
+        address, log = (Path(self.folder.name, name) for name in ("socket", "log"))
+        search = [str(ROOT / "python"), str(ROOT / "test"), os.environ.get("PYTHONPATH", "")]
+        env = self.backend.env | {"PYTHONPATH": os.pathsep.join(filter(None, search))}
+        command = [*self.wrapper, sys.executable, "-u", "-m", "support.member", address]
+        self.members = {}
+        with socket.socket(socket.AF_UNIX) as listener, log.open("w") as output:
+            listener.bind(str(address))
+            listener.listen()
+            self.process = start(
+                command, max(RANKS), self.folder.name, env, stdout=output, stderr=output
+            )
+            self.log = log.open(errors="replace")
+            deadline = time.monotonic() + TIME_LIMIT
+            while len(self.members) < max(RANKS):
+                if self.process.poll() is not None or time.monotonic() > deadline:
+                    raise RuntimeError(f"the ranks did not start\n{self.stop()}")
+                if wait([listener], 0.1):
+                    member = Connection(listener.accept()[0].detach())
+                    self.members[member] = member.recv()
+
+    def stop(self, patience=0):
+        """Returns the output that is still unread."""
+        for member in self.members:
+            member.close()
+        try:
+            self.process.wait(patience)
+        except subprocess.TimeoutExpired:
+            self.process.terminate()  # not a kill, so that mpirun ends its ranks
+            self.process.wait()
+        self.process = None
+        with self.log, self.folder:
+            return self.log.read()[-20000:]
+
+    def finish(self):
+        """Returns the fault, if the ranks or what they run under end badly."""
+        if not (process := self.process):
+            return None
+        output = self.stop(TIME_LIMIT)
+        return (
+            f"the ranks exited with {process.returncode}\n{output}" if process.returncode else None
+        )
+
+    def collect(self, members):
+        """Returns each rank's fault or None, and whether the team can go on."""
+        faults, healthy = {}, True
+        deadline = time.monotonic() + self.time_limit
+        while members and (ready := wait(members, deadline - time.monotonic())):
+            for member in ready:
+                members.remove(member)
+                try:
+                    fault, recoverable = member.recv()
+                except (EOFError, ConnectionError):
+                    fault, recoverable = "crashed", False
+                faults[self.members[member]] = fault
+                healthy &= recoverable
+                if fault:
+                    deadline = min(deadline, time.monotonic() + GRACE)
+        silent = {self.members[member]: "did not finish in time" for member in members}
+        return faults | silent, healthy and not silent
+
+    def run(self, test, arguments):
+        """Returns the fault, if the test fails on any of its ranks."""
+        if not self.process:
+            self.start()
+        ranks = arguments["world"].ranks
+        members = [member for member, rank in self.members.items() if rank < ranks]
+        for member in members:
+            member.send((test.__module__, test.__name__, arguments, self.time_limit))
+        faults, healthy = self.collect(members)
+        print(self.log.read() if healthy else self.stop(), end="")
+        ranks_of = {}
+        for rank, fault in faults.items():
+            ranks_of.setdefault(fault, []).append(rank)
+        return "\n".join(f"ranks {sorted(ranks_of[fault])}: {fault}" for fault in ranks_of if fault)

@@ -1,0 +1,257 @@
+"""Inserting, assembling, reading back and inspecting matrices."""
+
+import numpy as np
+import pytest
+import scipy.sparse as sp
+
+from spargo import Layout, Matrix
+from spargo.library import call
+from support import structures
+from support.products import check_product
+from support.structures import canonical, made, tridiagonal
+from support.sweep import RANKS
+from support.world import (
+    PARTITIONS,
+    SCALAR_NAMES,
+    SCALARS,
+    SPACES,
+    DeviceArray,
+    in_type,
+    refused,
+)
+
+INDEX_TYPES = (np.int32, np.int64)
+
+
+def assert_holds(world, matrix, expected):
+    """The same pattern, sorted, with the same bits."""
+    actual, expected = world.gather_matrix(matrix), canonical(expected)
+    assert np.array_equal(actual.indptr, expected.indptr)
+    assert np.array_equal(actual.indices, expected.indices)
+    assert np.array_equal(actual.data, expected.data)
+    assert matrix.report["entries"] == expected.nnz
+
+
+def empty_matrix(world, size, settings="", scalar=np.float64):
+    layout = world.layout(size)
+    return Matrix.create(layout, layout, scalar, settings)
+
+
+def insert(matrix, *triplets):
+    rows, columns, values = map(np.array, zip(*triplets, strict=True))
+    matrix.insert_triplets(len(triplets), rows, columns, values.astype(float))
+
+
+@pytest.mark.kernels
+@pytest.mark.sweep(ranks=RANKS, scalar=SCALARS, partition=PARTITIONS, space=SPACES)
+def test_triplets_from_any_rank_are_summed(world, scalar, partition, space):
+    """Small whole numbers sum exactly in any order."""
+    shape, count, rng = (311, 197), 9000, np.random.default_rng(0)
+    rows, columns = (rng.integers(-1, size, count) for size in shape)
+    rows[:1500] = 17
+    matrix = Matrix.create(*(world.layout(size, partition) for size in shape), scalar)
+    for _ in range(2):
+        values = in_type(rng.integers(-9, 10, count) + 1j * rng.integers(-9, 10, count), scalar)
+        batches = np.array_split(rng.permutation(count), 2 * world.ranks)[world.rank :: world.ranks]
+        for batch, index_type, value_type in zip(
+            batches, INDEX_TYPES, (scalar, values.dtype), strict=True
+        ):
+            indices = (part[batch].astype(index_type) for part in (rows, columns))
+            arrays = (*indices, values[batch].astype(value_type))
+            matrix.insert_triplets(batch.size, *(world.placed(array, space) for array in arrays))
+        matrix.assemble()
+        kept = (rows >= 0) & (columns >= 0)
+        expected = sp.coo_array((values[kept], (rows[kept], columns[kept])), shape, scalar)
+        assert_holds(world, matrix, expected)
+    check_product(world, matrix, canonical(expected))
+
+
+@pytest.mark.kernels
+@pytest.mark.sweep(ranks=RANKS, partition=PARTITIONS, index_type=INDEX_TYPES, space=SPACES)
+def test_rows_in_any_order_leave_the_callers_arrays_alone(world, partition, index_type, space):
+    a = made(structures.power_law, np.float64)
+    layout = world.layout(a.shape[0], partition)
+    ours = a[world.owned(layout)]
+    order = np.lexsort((np.random.default_rng(0).random(ours.nnz), ours.tocoo().row))
+    arrays = (
+        ours.indptr.astype(index_type),
+        ours.indices[order].astype(index_type),
+        ours.data[order],
+    )
+    given = [world.placed(array.copy(), space) for array in arrays]
+    matrix = Matrix.create(layout, layout, a.dtype)
+    matrix.insert_rows(*given)
+    matrix.assemble()
+    assert_holds(world, matrix, a)
+    for array, after in zip(arrays, given, strict=True):
+        assert np.array_equal(array, after.read() if space == "device" else after)
+
+    outputs = [DeviceArray(world, np.zeros_like(array)) for array in arrays]
+    call("matrix_get_rows", matrix, *outputs)
+    for output, expected in zip(outputs, (ours.indptr, ours.indices, ours.data), strict=True):
+        assert np.array_equal(output.read(), expected)
+
+
+@pytest.mark.sweep(ranks=RANKS, scalar=SCALARS)
+def test_the_report_describes_the_matrix(world, scalar):
+    a = made(structures.wide, scalar)
+    matrix = world.matrix(a)
+    ours = a[world.owned(matrix.rows)]
+    expected = {
+        "rows": a.shape[0],
+        "cols": a.shape[1],
+        "entries": a.nnz,
+        "local_entries": ours.nnz,
+        "halo_columns": np.setdiff1d(ours.indices, world.owned(matrix.columns)).size,
+        "scalar": SCALAR_NAMES[scalar],
+    }
+    assert {key: matrix.report[key] for key in expected} == expected
+    assert world.agreed(matrix.report["bytes"]) > a.data.nbytes
+    assert matrix.dtype == scalar
+
+
+@pytest.mark.sweep(ranks=[1, 2])
+def test_a_pattern_first_and_values_later(world):
+    a, matrix = tridiagonal(9).tocoo(), empty_matrix(world, 9)
+    if world.rank == 0:
+        matrix.insert_triplets(a.nnz, a.row, a.col, None)
+    matrix.assemble()
+    assert_holds(world, matrix, a * 0)
+    world.assemble(matrix, a)
+    assert_holds(world, matrix, a)
+    insert(matrix, (8, 7, 5))
+    matrix.assemble()
+    a.data = np.where((a.row == 8) & (a.col == 7), 5.0 * world.ranks, 0)
+    assert_holds(world, matrix, a)
+
+
+@pytest.mark.sweep(ranks=[2])
+def test_case_4_elements_that_share_a_node(world):
+    matrix, (i, j) = empty_matrix(world, 3), (world.rank, world.rank + 1)
+    insert(matrix, (i, i, 1), (i, j, -1), (j, i, -1), (j, j, 1))
+    insert(matrix, (2 * world.rank, 2 * world.rank, 1))
+    matrix.assemble()
+    assert_holds(world, matrix, tridiagonal(3))
+
+    cancelled = empty_matrix(world, 3)
+    insert(cancelled, (0, 2, 1 - 2 * world.rank), (2, 1, 0))
+    cancelled.assemble()
+    assert_holds(world, cancelled, sp.coo_array(([0.0, 0.0], ([0, 2], [2, 1])), (3, 3)))
+
+
+@pytest.mark.sweep(ranks=RANKS)
+def test_case_9_an_entry_outside_the_pattern(world):
+    a = tridiagonal(4)
+    matrix = world.matrix(a)
+    insert(matrix, (1, 1, 5))
+    if world.rank == world.ranks - 1:
+        insert(matrix, (0, 3, 1))
+    with refused(r"\(0, ?3\)"):
+        matrix.assemble()
+    assert_holds(world, matrix, a)
+    check_product(world, matrix, a)
+
+    insert(matrix, (-1, 3, 9), (0, -1, 9))
+    world.assemble(matrix, 2 * a)
+    assert_holds(world, matrix, 2 * a)
+
+
+@pytest.mark.sweep(ranks=[1, 3])
+def test_an_index_out_of_range_fails_the_assembly_everywhere(world):
+    for wrong in ((6, 0, 1), (0, 6, 1), (0, 2**32, 1)):
+        matrix = empty_matrix(world, 6)
+        if world.rank == world.ranks - 1:
+            insert(matrix, wrong)
+        with refused(str(max(wrong))):
+            matrix.assemble()
+        world.assemble(matrix, tridiagonal(6))
+        assert_holds(world, matrix, tridiagonal(6))
+
+
+@pytest.mark.sweep(space=SPACES)
+def test_bad_offsets_are_refused(world, space):
+    for offsets in ([0, 2, 1, 3], [0, 1, 2, -1], [-1, 1, 2, 3]):
+        matrix = empty_matrix(world, 3)
+        with refused():
+            matrix.insert_rows(world.placed(offsets, space), np.arange(3), np.ones(3))
+            matrix.assemble()
+
+
+@pytest.mark.sweep(ranks=[1, 2])
+def test_bad_arguments_are_refused(world):
+    matrix, one = empty_matrix(world, 4), np.array([1])
+    elsewhere = Layout.create(world.new_context(), 4)
+    for attempt in (
+        lambda: Matrix.create(matrix.rows, matrix.rows, np.int64),
+        lambda: Matrix.create(matrix.rows, None, np.float64),
+        lambda: Matrix.create(matrix.rows, elsewhere, np.float64),
+        lambda: Matrix.create(matrix.rows, world.layout(5), np.float64, "symmetric=upper"),
+        lambda: call("matrix_insert_triplets", matrix, -1, one, one, 1.0 * one),
+        lambda: matrix.insert_triplets(1, None, one, 1.0 * one),
+        lambda: matrix.insert_triplets(1, one, 1.0 * one, 1.0 * one),
+        lambda: matrix.insert_triplets(1, one, one, 1j * one),
+        matrix.get_rows,
+        matrix.inspect,
+    ):
+        with refused():
+            attempt()
+
+
+@pytest.mark.kernels
+@pytest.mark.sweep(
+    ranks=RANKS, scalar=SCALARS, symmetric=["upper", "lower", "average"], hermitian=["no", "yes"]
+)
+def test_symmetric_assembly(world, scalar, symmetric, hermitian):
+    a = made(structures.unstructured, scalar)
+    a = canonical(a - sp.diags_array(a.diagonal() - a.diagonal().real))
+    partition = PARTITIONS[world.ranks % len(PARTITIONS)]
+    matrix = world.matrix(2 * a, f"symmetric={symmetric} hermitian={hermitian}", partition)
+    half = {"upper": sp.triu(a, 1), "lower": sp.tril(a, -1), "average": a / 2}[symmetric]
+    expected = half + (half.T.conj() if hermitian == "yes" else half.T)
+    if symmetric != "average":
+        expected += sp.diags_array(a.diagonal())
+    assert_holds(world, matrix, 2 * expected)
+    world.assemble(matrix, a)
+    assert_holds(world, matrix, expected)
+    matrix.inspect()
+    assert matrix.report["hermitian" if hermitian == "yes" else "symmetric"]
+
+
+FLAGS = ("symmetric", "symmetric_to_rounding", "hermitian", "hermitian_to_rounding")
+
+
+def inspected(world, a, partition="even"):
+    matrix = world.matrix(a, partition=partition)
+    matrix.inspect()
+    return dict(matrix.report)
+
+
+@pytest.mark.kernels
+@pytest.mark.sweep(ranks=RANKS, scalar=SCALARS, partition=PARTITIONS)
+def test_inspection_finds_symmetry(world, scalar, partition):
+    real = np.dtype(scalar).kind == "f"
+    nearly = made(structures.hermitian_stencil, scalar).copy()
+    nearly[1000, 999] *= 1 + 2 * np.finfo(scalar).eps
+    for a, expected in (
+        (made(structures.symmetric_stencil, scalar), [True, True, real, real]),
+        (made(structures.hermitian_stencil, scalar), [real, real, True, True]),
+        (nearly, [False, real, False, True]),
+        (made(structures.symmetric_odd_rows, scalar), [False] * 4),
+        (made(structures.tall, scalar), [False] * 4),
+    ):
+        report = inspected(world, a, partition)
+        assert [report[flag] for flag in FLAGS] == expected
+
+
+@pytest.mark.sweep(ranks=[1, 3])
+def test_inspection_reads_the_diagonal(world):
+    stored_zero, negative = tridiagonal(6), tridiagonal(6)
+    stored_zero[5, 5], negative[4, 4] = 0, -2
+    for a, expected in (
+        (tridiagonal(6), (True, 0)),
+        (negative, (False, 0)),
+        (stored_zero, (False, 1)),
+        (sp.eye_array(6, k=1), (False, 6)),
+    ):
+        report = inspected(world, a)
+        assert (report["positive_diagonal"], report["zero_diagonals"]) == expected

@@ -1,0 +1,47 @@
+"""The machinery of the sweeps: were it broken, they would pass with nothing checked."""
+
+import itertools
+import os
+import time
+
+import pytest
+
+from support.launch import CPU
+from support.sweep import Place, pairwise_cover
+from support.team import Team
+
+
+@pytest.mark.parametrize("sizes", [(3,), (4, 2), (4, 14, 4, 10), (2, 1, 3, 2, 5)])
+def test_a_cover_is_small_and_holds_every_pair(sizes):
+    cover = pairwise_cover(sizes)
+    assert cover == pairwise_cover(sizes)
+    assert len(cover) <= 1.3 * max(sizes) * sorted((1, *sizes))[-2]
+    for i, j in itertools.combinations(range(len(sizes)), 2):
+        assert len({(case[i], case[j]) for case in cover}) == sizes[i] * sizes[j]
+
+
+def misbehave(world, how):
+    if world.rank == 1:
+        assert how != "fails"
+        if how == "leaks":
+            world.leaked = world.layout(3)
+        if how == "crashes":
+            os._exit(3)
+        if how == "hangs":
+            time.sleep(60)
+    elif how == "leaks":
+        world.layout(3)
+
+
+def test_a_fault_on_one_rank_is_reported_and_the_team_goes_on():
+    team = Team(CPU)
+    for how, expected in (
+        ("fails", "ranks [1]: Traceback"),
+        ("leaks", "memory outlived"),
+        ("hangs", "ranks [1]: did not finish"),
+        ("crashes", "crashed"),
+    ):
+        team.time_limit = 2 if how == "hangs" else 60
+        assert expected in team.run(misbehave, {"world": Place(CPU, 2), "how": how})
+    assert not team.run(misbehave, {"world": Place(CPU, 2), "how": "passes"})
+    assert not team.finish()

@@ -1,0 +1,182 @@
+"""Contexts side by side, destruction in any order, leaks, and allocations that fail."""
+
+import contextlib
+import itertools
+
+import numpy as np
+import pytest
+
+from spargo import Context, Error, Layout, Matrix, Solver, Status, Vector
+from spargo.library import call, function
+from spargo.prototypes import PROTOTYPES
+from support import structures
+from support.products import formats
+from support.solving import METHODS
+from support.structures import tridiagonal
+from support.world import refused
+
+ANSWER = [2, 3, 3, 2]
+
+
+class SmallSystem:
+    """Holds one of each object, on any context."""
+
+    def __init__(self, world, context, settings=""):
+        self.context, self.layout = context, Layout.create(context, 4)
+        self.matrix = Matrix.create(self.layout, self.layout, np.float64)
+        world.assemble(self.matrix, tridiagonal(4))
+        self.x, self.b = self.matrix.create_vectors()
+        self.solver = Solver.create(self.matrix.operator, settings)
+        self.expected = np.take(ANSWER, self.layout.range)
+
+    def solve(self):
+        self.b.fill(1)
+        self.solver.solve(self.b, self.x)
+        assert self.x.get_values().ravel() == pytest.approx(self.expected)
+
+
+@pytest.mark.sweep(ranks=[4], first=[0, 1])
+def test_case_3_contexts_on_some_ranks_and_two_at_once(world, first):
+    half = world.communicator.Split(world.rank % 2)
+    systems = []
+    if world.rank % 2:
+        systems.append(SmallSystem(world, Context.create(half, world.settings)))
+        report = systems[0].context.report
+        assert (report["rank"], report["ranks"]) == (world.rank // 2, 2)
+        systems[0].solve()
+    half.Free()  # the context has its own duplicate
+    systems.append(SmallSystem(world, world.new_context()))
+    while systems:
+        for system in systems:
+            system.solve()
+        del system, systems[-first]
+
+
+@pytest.mark.sweep(ranks=[1, 2])
+def test_objects_may_be_destroyed_in_any_order(world):
+    for order in itertools.permutations(["context", "layout", "matrix"]):
+        system = SmallSystem(world, world.new_context())
+        for name in order:
+            destroyed = getattr(system, name)
+            destroyed.destroy()
+            assert destroyed.handle is None
+            destroyed.destroy()
+            system.solve()
+
+
+@pytest.mark.sweep()
+def test_a_serial_context_solves(world):
+    SmallSystem(world, Context.create(None, world.settings)).solve()
+
+
+@pytest.mark.sweep(ranks=[1, 2])
+def test_case_33_rounds_leak_nothing(world, full):
+    """Open MPI gives a new communicator the lowest free number, so a leaked one shows."""
+
+    def state():
+        probe = world.communicator.Dup()
+        number = probe.py2f()
+        probe.Free()
+        return number, world.bytes_held()
+
+    states = set()
+    # Ranks that share a GPU take turns at it, which makes a round of two ranks slow.
+    for number in range(1000 if full and world.ranks == 1 else 30):
+        context = world.new_context() if number % 10 == 1 else world.context
+        system = SmallSystem(world, context, f"method={METHODS[number % len(METHODS)]}")
+        system.solver.set_up()
+        once = world.bytes_held()
+        system.solver.set_up()
+        assert world.bytes_held() == once
+        system.solve()
+        del system, context
+        states.add(state())
+    assert len(states) == 1
+
+
+def fail_each_allocation(world, work):
+    """Runs `work` with the last rank's first allocation failing, then its second, and so on."""
+    failing, held = world.rank == world.ranks - 1, world.bytes_held()
+    for count in itertools.count(1):
+        world.context.configure(f"fail_allocation={count if failing else 0}")
+        try:
+            work()
+            status = Status.SUCCESS
+        except Error as error:
+            status = error.status
+        unspent = world.context.settings["fail_allocation"]
+        world.context.configure("fail_allocation=0")
+        if world.communicator.allreduce(unspent):
+            assert status == Status.SUCCESS and count > 1
+            break
+        assert world.communicator.allgather(status) == [Status.OUT_OF_MEMORY] * world.ranks, count
+        assert world.communicator.allreduce(world.bytes_held() != held) == 0, count
+    SmallSystem(world, world.context).solve()
+
+
+@pytest.mark.sweep(ranks=[1, 2], partition=["even", "listed"], symmetric=["no", "average"])
+def test_case_34_allocations_fail_in_assembly(world, partition, symmetric):
+    a = structures.diffusion(np.float64).tocoo()
+
+    def work():
+        layout = world.layout(a.shape[0], partition)
+        matrix = Matrix.create(layout, layout, a.dtype, f"symmetric={symmetric}")
+        for _ in range(2):
+            # Inserting is local, so its failure must come out of the assembly too.
+            with contextlib.suppress(Error):
+                matrix.insert_triplets(a.nnz, a.row, a.col, a.data)
+            matrix.assemble()
+
+    fail_each_allocation(world, work)
+
+
+@pytest.mark.sweep(ranks=[2], format=formats)
+def test_case_34_allocations_fail_in_a_change_of_format(world, format):
+    a = structures.made(structures.symmetric_odd_rows, np.float64)
+    matrix = world.matrix(a, "format=csr")
+
+    def work():
+        matrix.configure(f"format={format}")
+        matrix.configure("format=csr")
+
+    fail_each_allocation(world, work)
+
+
+@pytest.mark.sweep(ranks=[1, 2], method=(*METHODS, "auto"))
+def test_case_34_allocations_fail_in_set_up_and_solve(world, method):
+    system = SmallSystem(world, world.context)
+    system.solve()
+
+    def work():
+        x = Vector.create(system.layout, np.float64)
+        solver = Solver.create(system.matrix.operator, f"method={method}")
+        solver.set_up()
+        solver.solve(system.b, x)
+
+    fail_each_allocation(world, work)
+
+
+@pytest.mark.sweep()
+def test_null_handles_are_refused(world):
+    for name, prototype in PROTOTYPES.items():
+        if "handle" in function(name).kinds:
+            kinds = [kind for kind in function(name).kinds if kind[0] != "*"]
+            nulls = [0 if kind in ("int", "int64", "size", "scalar") else None for kind in kinds]
+            if "->" in prototype:
+                assert call(name, *nulls) is None
+            else:
+                with refused():
+                    call(name, *nulls)
+        elif name.endswith("_destroy"):
+            with refused():
+                call(name, None)
+
+
+@pytest.mark.sweep()
+def test_the_peak_follows_live_bytes(world):
+    world.context.reset_peak()
+    live = world.report["live_bytes"]
+    assert world.report["peak_bytes"] == live
+    Vector.create(world.layout(1000), np.complex128, 3)
+    assert world.report["live_bytes"] == live
+    assert 48000 <= world.report["peak_bytes"] - live < 50000

@@ -1,0 +1,250 @@
+"""Solvers, operators and the solve's contract."""
+
+import numpy as np
+import pytest
+import scipy.sparse as sp
+import scipy.sparse.linalg as sla
+
+from spargo import Error, Operator, Solver, Vector
+from support import structures
+from support.products import formats
+from support.solving import METHODS, PRECONDITIONERS, assert_solves, system_for
+from support.structures import diffusion, tridiagonal
+from support.sweep import RANKS
+from support.world import PARTITIONS, SCALARS, assert_within, random_values, refused
+
+
+@pytest.mark.kernels
+@pytest.mark.sweep(ranks=RANKS, scalar=SCALARS, method=METHODS, precond=PRECONDITIONERS)
+def test_solve(world, scalar, method, precond):
+    a = system_for(method, scalar)
+    b = random_values(a.shape[0], scalar)
+    partition = PARTITIONS[(world.ranks + METHODS.index(method)) % len(PARTITIONS)]
+    x, report = world.solve(a, b, f"method={method} precond={precond}", partition=partition)
+    assert_solves(a, b, x, report)
+    assert (report["method"], report["precond"]) == (method, precond)
+    assert report["setup_seconds"] >= 0 and report["solve_seconds"] > 0
+
+
+@pytest.mark.kernels
+@pytest.mark.sweep(ranks=[1, 2], format=formats, scalar=SCALARS)
+def test_every_format_serves_a_solver(world, format, scalar):
+    """CG and BiCGStab fuse their dot products into the format's kernel."""
+    for method in ("cg", "bicgstab")[: 3 - world.ranks]:
+        a = system_for(method, scalar)
+        a = structures.canonical(a + structures.odd_links(a))
+        matrix = world.matrix(a, f"format={format}")
+        values = random_values(a.shape[0], scalar)
+        x, b = Vector.create(matrix.rows, scalar), world.vector(matrix.rows, values)
+        report = world.outcome(Solver.create(matrix.operator, f"method={method} rtol=1e-4"), b, x)
+        assert_solves(a, values, world.gather(x)[:, 0], report, rtol=1e-4)
+        assert report["iterations"] <= scipy_iterations(a, values, method, 1e-4) + 2
+
+
+def scipy_iterations(a, b, method, rtol, **options):
+    steps = []
+    jacobi = sp.diags_array(1 / a.diagonal())
+    if method == "gmres":  # SciPy's preconditions on the left, and ours on the right
+        a, jacobi, options["callback_type"] = a @ jacobi, None, "pr_norm"
+    _, failed = getattr(sla, method)(a, b, rtol=rtol, M=jacobi, callback=steps.append, **options)
+    assert not failed
+    return len(steps)
+
+
+@pytest.mark.sweep(ranks=[1, 3], scalar=[np.float64, np.complex128], method=METHODS)
+def test_iterations_match_scipys(world, scalar, method):
+    a = system_for(method, scalar)
+    b = random_values(a.shape[0], scalar)
+    _, report = world.solve(a, b, f"method={method} precond=jacobi restart=7")
+    expected = scipy_iterations(a, b, method, 1e-8, **{"restart": 7} if method == "gmres" else {})
+    assert abs(report["iterations"] - expected) <= 2
+
+
+@pytest.mark.sweep(ranks=[1, 2])
+def test_auto_follows_the_matrix(world):
+    no_diagonal = sp.csr_array(np.roll(np.eye(6), 1, axis=0))
+    for a, expected in (
+        (diffusion(np.float64), ("cg", "jacobi")),
+        (diffusion(np.complex128), ("cg", "jacobi")),
+        (diffusion(np.float64, wind=0.5), ("gmres", "jacobi")),
+        (no_diagonal, ("gmres", "none")),
+    ):
+        b = random_values(a.shape[0], a.dtype)
+        x, report = world.solve(a, b)
+        assert_solves(a, b, x, report)
+        assert (report["method"], report["precond"]) == expected
+
+
+@pytest.mark.sweep(ranks=[1, 2], method=METHODS)
+def test_tolerances_and_limits_change_between_solves(world, method):
+    a = system_for(method, np.float64)
+    matrix, values = world.matrix(a), random_values(a.shape[0], np.float64)
+    x, b = Vector.create(matrix.rows, a.dtype), world.vector(matrix.rows, values)
+    solver = Solver.create(matrix.operator, f"method={method}")
+    counts = []
+    for settings, rtol in (
+        ("rtol=1e-2", 1e-2),
+        (f"rtol=0 atol={1e-6 * np.linalg.norm(values)}", 1e-6),
+        ("rtol=1e-12 atol=0", 1e-12),
+    ):
+        solver.configure(settings)
+        report = world.outcome(solver, b, x)
+        assert_solves(a, values, world.gather(x)[:, 0], report, rtol)
+        counts.append(report["iterations"])
+    assert counts[0] < counts[1] < counts[2]
+
+    for limit in (0, 3):
+        solver.configure(f"max_iterations={limit}")
+        report = world.outcome(solver, b, x)
+        assert (report["reason"], report["iterations"]) == ("limit", limit)
+        residual = np.linalg.norm(values - a @ world.gather(x)[:, 0]) / np.linalg.norm(values)
+        assert report["relative_residual"] == pytest.approx(residual)
+        assert report["advice"]
+
+
+@pytest.mark.sweep(ranks=[1, 2], method=METHODS)
+def test_an_unreachable_tolerance_is_not_claimed(world, method):
+    a = system_for(method, np.float32)
+    b = random_values(a.shape[0], a.dtype)
+    x, report = world.solve(a, b, f"method={method} rtol=1e-12 max_iterations=150")
+    assert not report["converged"]
+    assert np.linalg.norm(b - a @ x) < 1e-4 * np.linalg.norm(b)
+
+
+@pytest.mark.sweep(ranks=[1, 2], method=METHODS)
+def test_several_columns_report_the_worst(world, method):
+    a = system_for(method, np.float64)
+    b = random_values((a.shape[0], 3), a.dtype) * [1e-6, 1e6, 0]
+    x, report = world.solve(a, b, f"method={method}")
+    assert report["converged"] and not x[:, 2].any()
+    assert (np.linalg.norm(b - a @ x, axis=0) <= 1e-8 * np.linalg.norm(b, axis=0)).all()
+    _, report = world.solve(a, b, f"method={method} max_iterations=2")
+    assert report["reason"] == "limit" and report["relative_residual"] > 1e-8
+
+
+def callback_operator(world, a, rows, columns):
+    """Applies `a` on the host, as a caller's own code would."""
+    sources, targets = world.communicator.allgather(world.owned(columns)), world.owned(rows)
+
+    def apply(x, y, _stream):
+        parts = world.communicator.allgather(world.load(x, columns.local_size, a.dtype))
+        whole = np.empty(a.shape[1], a.dtype)
+        whole[np.concatenate(sources)] = np.concatenate(parts)
+        world.store(y, (a @ whole)[targets])
+
+    return Operator.create(rows, columns, a.dtype, apply)
+
+
+@pytest.mark.sweep(ranks=[1, 3], scalar=SCALARS)
+def test_operators_apply_to_each_column(world, scalar):
+    a = structures.made(structures.tall, scalar)
+    matrix, values = world.matrix(a, partition="listed"), random_values((a.shape[1], 2), scalar)
+    x = world.vector(matrix.columns, values)
+    for operator in (matrix.operator, callback_operator(world, a, matrix.rows, matrix.columns)):
+        y = Vector.create(matrix.rows, scalar, 2)
+        operator.apply(x, y)
+        assert_within(
+            world.gather(y), a @ values, 16 * np.finfo(scalar).eps * (abs(a) @ abs(values))
+        )
+        with refused():
+            operator.apply(y, x)
+
+
+@pytest.mark.sweep(ranks=[1, 2], method=METHODS)
+def test_any_operator_is_a_system_or_a_preconditioner(world, method):
+    a = system_for(method, np.float64, grid=(3, 4, 5))
+    matrix, values = world.matrix(a), random_values(a.shape[0], a.dtype)
+    layout, inverse = matrix.rows, np.linalg.inv(a.toarray())
+    x, b = Vector.create(layout, a.dtype), world.vector(layout, values)
+
+    def iterations(solver):
+        report = world.outcome(solver, b, x)
+        assert_solves(a, values, world.gather(x)[:, 0], report)
+        return report["iterations"]
+
+    solver = Solver.create(matrix.operator, f"method={method} precond=none")
+    plain = iterations(solver)
+    free = Solver.create(callback_operator(world, a, layout, layout), f"method={method}")
+    assert abs(iterations(free) - plain) <= 1
+    for exact in (
+        callback_operator(world, inverse, layout, layout),
+        world.matrix(inverse).operator,
+        Solver.create(matrix.operator, "rtol=1e-13").operator,
+    ):
+        solver.set_preconditioner(exact)
+        assert iterations(solver) == 1
+    solver.set_preconditioner(None)
+    assert iterations(solver) == plain
+
+
+@pytest.mark.sweep(ranks=[1, 2])
+def test_a_solver_applied_as_an_operator_need_not_converge(world):
+    matrix = world.matrix(tridiagonal(50))
+    x, b = matrix.create_vectors()
+    b.fill(1)
+    x.fill(np.nan)
+    settings = "method=cg precond=none max_iterations=1 guess=given"
+    Solver.create(matrix.operator, settings).operator.apply(b, x)
+    assert world.gather(x) == pytest.approx(25)  # one step from zero: b.b / b.Ab
+
+
+@pytest.mark.sweep(ranks=[1, 2])
+def test_a_failing_callback_fails_the_call(world):
+    layout = world.layout(8)
+    operator = Operator.create(layout, layout, np.float64, lambda x, y, stream: 1 / 0)
+    x, b = Vector.create(layout, np.float64), world.vector(layout, np.ones(8))
+    with pytest.raises(Error, match=r"function|callback"):
+        operator.apply(b, x)
+    with pytest.raises(Error, match=r"function|callback"):
+        Solver.create(operator).solve(b, x)
+
+
+def diagonal_system(world, diagonal, settings):
+    """Jacobi built from the present diagonal solves it in one step, and no other does."""
+    matrix = world.matrix(sp.diags_array(diagonal))
+    x, b = matrix.create_vectors()
+    b.fill(1)
+    solver = Solver.create(matrix.operator, f"method=cg precond=jacobi {settings}")
+    return matrix, solver, lambda: world.outcome(solver, b, x)["iterations"]
+
+
+@pytest.mark.sweep(ranks=[1, 2], reuse=["keep", "refresh", "rebuild"])
+def test_reuse_decides_what_new_values_do_to_the_preconditioner(world, reuse):
+    matrix, solver, iterations = diagonal_system(world, np.ones(6), f"reuse={reuse}")
+    assert iterations() == 1
+    world.assemble(matrix, sp.diags_array([1.0, 2, 3] * 2))
+    assert iterations() == (3 if reuse == "keep" else 1)
+    solver.set_up()
+    assert iterations() == 1
+
+
+@pytest.mark.sweep(ranks=[1, 2])
+def test_the_preconditioner_may_come_from_another_matrix(world):
+    _, solver, iterations = diagonal_system(world, [1.0, 2, 3] * 2, "")
+    solver.set_preconditioner_matrix(world.matrix(sp.eye_array(6)))
+    assert iterations() == 3
+    solver.set_preconditioner_matrix(None)
+    assert iterations() == 1
+
+
+@pytest.mark.sweep(ranks=[1, 2])
+def test_bad_arguments_are_refused(world):
+    matrix, larger = world.matrix(tridiagonal(6)), world.matrix(tridiagonal(8))
+    (x, b), solver = matrix.create_vectors(), Solver.create(matrix.operator)
+    for attempt in (
+        lambda: Solver.create(world.matrix(np.ones((4, 6))).operator),
+        lambda: solver.set_preconditioner(larger.operator),
+        lambda: solver.set_preconditioner(solver.operator),
+        lambda: solver.set_preconditioner_matrix(larger),
+        lambda: solver.solve(b, b),
+        lambda: solver.solve(None, x),
+        lambda: solver.solve(*larger.create_vectors()),
+        lambda: solver.solve(b, Vector.create(matrix.rows, np.float64, 2)),
+        lambda: solver.solve(b, Vector.create(matrix.rows, np.complex128)),
+        lambda: matrix.operator.apply(x, x),
+        lambda: Operator.create(matrix.rows, matrix.rows, np.int32, print),
+    ):
+        with refused():
+            attempt()
+    b.fill(1)
+    assert world.outcome(solver, b, x)["converged"]
