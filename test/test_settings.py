@@ -68,7 +68,18 @@ def test_any_text_applies_wholly_or_not_at_all(words):
 
 
 @pytest.mark.parametrize(
-    "text", "rtol=-1 rtol=2 rtol=nan rtol= rtol rtol=1,5 restart=0 restart=1.5 restart=3x".split()
+    "text",
+    [
+        "rtol=-1",
+        "rtol=2",
+        "rtol=nan",
+        "rtol=",
+        "rtol",
+        "rtol=1,5",
+        "restart=0",
+        "restart=1.5",
+        "restart=3x",
+    ],
 )
 def test_bad_numbers_are_refused(text):
     with refused(text.partition("=")[0]):

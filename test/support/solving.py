@@ -14,7 +14,7 @@ def system_for(method, scalar, **options):
 
 
 def assert_solves(a, b, x, report, rtol=None):
-    """The solver's residual is in the system's precision, so it may differ from ours by rounding."""
+    """The solver's residual is in the system's precision, so rounding parts it from ours."""
     epsilon = np.finfo(a.dtype).eps
     rtol = rtol or (1e-5 if epsilon > 1e-10 else 1e-8)
     a, b, x = widened(a), widened(b), widened(x)
