@@ -1,4 +1,4 @@
-"""Options and fixtures of the whole suite. See docs/testing.md."""
+"""Hooks and fixtures of the whole suite. See docs/testing.md."""
 
 import functools
 import inspect
@@ -12,14 +12,6 @@ import pytest
 from support.launch import BACKENDS, CUDA
 from support.sweep import sweep_cases
 from support.team import Team
-
-
-def pytest_addoption(parser):
-    add = parser.getgroup("spargo").addoption
-    add("--backend", action="append", choices=list(BACKENDS), help="only this backend's tests")
-    add("--require-gpu", action="store_true", help="fail GPU tests that would be skipped")
-    add("--full", action="store_true", help="whole sweeps, and the tests marked full")
-    add("--under", default="", metavar="COMMAND", help="run each rank of the sweeps under this")
 
 
 def chosen_backends(config):
