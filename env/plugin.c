@@ -99,7 +99,7 @@ spargo_status plugin_choose_backend(spargo_context *context, int *device_count) 
     return FAIL(SPARGO_DEVICE_FAILURE, "backend=cuda needs a GPU (%s); backend=cpu runs without",
                 search.finding);
 
-  if (search.device_count) context->backend = search.backend;
+  if (search.backend && search.device_count) context->backend = search.backend;
   *device_count = MAXIMUM(search.device_count, 1);
   snprintf(context->backend_name, sizeof context->backend_name, "%s", context->backend->name);
   snprintf(context->backend_reason, sizeof context->backend_reason, "%s",

@@ -5,15 +5,48 @@ import signal
 
 import pytest
 
-from support.launch import BUILD, CHECKING
+from support.launch import BUILD, CHECKING, CPU, CUDA
 
 PROGRAMS = BUILD / "test"
 
 
-@pytest.mark.parametrize("part", ["streams", "memory", "blas"])
+@pytest.mark.parametrize("part", ["streams", "memory", "blas", "profile"])
 def test_calls(backend, part):
     result = backend.run(PROGRAMS / f"layer_{part}", f"backend={backend.setting}")
     assert (result.stdout, result.stderr) == ("passed\n", "")
+
+
+def test_streams_sample(backend):
+    result = backend.run(BUILD / "samples/streams", f"backend={backend.setting}")
+    assert result.stdout == f"{512**2} of {512**2} entries are {512 * 204}\n"
+
+
+def test_dense_blas_sample(backend):
+    result = backend.run(BUILD / "samples/dense_blas", f"backend={backend.setting}")
+    assert float(result.stdout.split()[-1]) < 1e-12
+
+
+def test_device_per_rank_sample(backend):
+    result = backend.run(BUILD / "samples/device_per_rank", f"backend={backend.setting}", ranks=2)
+    assert sorted(line[:10] for line in result.stdout.splitlines()) == ["rank 0 on ", "rank 1 on "]
+
+
+@pytest.fixture
+def consumer():
+    """The variables that attach an NVTX consumer, which prints what it sees."""
+    if not (CUDA.plugin_folder / "libspargo_cuda.so").exists():
+        pytest.skip("NVTX comes with the CUDA plugin, which was not built")
+    return {"NVTX_INJECTION64_PATH": str(PROGRAMS / "libnvtx_consumer.so"), "OMP_NUM_THREADS": "3"}
+
+
+def test_a_consumer_sees_ranges_and_thread_names(consumer):
+    lines = CPU.run(PROGRAMS / "layer_profile", "backend=cpu", env=consumer).stdout.splitlines()
+    threads = {name: number for _, number, name in (line.split(" ", 2) for line in lines[:4])}
+    assert set(threads) == {"main", "worker 0", "worker 1", "worker 2"}
+    assert threads["main"] == threads["worker 0"]
+    assert len(set(threads.values())) == 3
+    ranges = ["push outer", "push inner", "pop", "push other thread", "pop", "pop"]
+    assert lines[4:] == [*ranges, "passed"]
 
 
 @pytest.mark.parametrize(
