@@ -30,7 +30,7 @@ BENCH_PROGRAMS = $(call named,bench/%,bench/*.c $(if $(CUDA),bench/*.cu))
 TEST_PROGRAMS = $(call named,test/%,test/programs/*.c $(if $(CUDA),test/programs/*.cu))
 TEST_LIBRARIES = $(call named,test/lib%.so,test/libraries/*.c)
 
-.PHONY: all product clean prerequisites run test test-full sanitize install
+.PHONY: all product clean prerequisites run test test-full sanitize bench install
 all: product $(SAMPLES) $(BENCH_PROGRAMS) $(TEST_PROGRAMS) $(TEST_LIBRARIES) $(CHECKING_PLUGIN)
 product: $(LIBRARY) $(COMMAND) $(PLUGIN)
 	$(if $(CUDA),,@echo "No CUDA toolkit: the GPU plugin is left out, and Spargo runs on the CPU.")
@@ -64,6 +64,12 @@ TOOL = memcheck
 sanitize: product
 	$(PYTEST) --backend=cuda --require-gpu -m kernels $(ARGUMENTS) \
 	  --under='$(CUDA)/bin/compute-sanitizer --tool=$(TOOL) --error-exitcode=9'
+
+# RUN names the results, the chart and the regions of the page.
+RUN = main
+bench: product $(BENCH_PROGRAMS)
+	python3 bench/measure.py docs/bench/$(RUN).json $(ARGUMENTS)
+	python3 bench/render.py docs/bench/$(RUN).json --page docs/performance.md
 
 install: product
 	install -D -t "$(DESTDIR)$(PREFIX)/bin" $(COMMAND)
