@@ -1,6 +1,7 @@
 """configure, the check for what is missing, and installation."""
 
 import json
+import os
 import shutil
 import sys
 
@@ -27,7 +28,7 @@ def make(folder, *arguments, **options):
 def test_options_reach_make_as_given_and_outlive_a_new_configure(skeleton):
     prefix = "/a b/it's $1 & #2"
     run(skeleton / "configure", f"--prefix={prefix}", "--cuda=no", "--architectures=sm_75,90")
-    (skeleton / "Make.inc.in").touch()
+    os.utime(skeleton / "Make.inc", (1, 1))
     shown = make(skeleton, "--eval", "show:;@:$(info $(PREFIX)|$(CUDA)|$(ARCHITECTURES))", "show")
     assert "Wrote Make.inc" in shown.stdout
     assert f"{prefix}||75 90" in shown.stdout.splitlines()
