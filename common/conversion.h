@@ -131,7 +131,7 @@ struct clear_held_entries_arguments {
 
 /* Rows are hashed into buckets. A bucket's example is its sampled row of highest number, or failing
  * that any row of highest number, so it does not depend on the order of the threads. */
-enum { CLASS_BUCKETS = 8192 };
+enum { CLASS_BUCKETS = 1 << 15 };
 #define SAMPLED_EXAMPLE ((int64_t)1 << 32)
 
 struct count_classes_arguments {

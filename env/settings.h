@@ -10,11 +10,13 @@ enum { AUTOMATIC = -1, DEVICE_CURRENT = -2 };
 enum { BACKEND_AUTO, BACKEND_CPU, BACKEND_CUDA };
 
 #define FORMAT_CHOICES                                                                             \
-  "auto|csr|ell|hll|hdia|tiles|dia|symmetric_dia|repeated_rows|cusparse_csr|cusparse_csr_alg1|"    \
+  "auto|csr|hot_columns|ell|hll|hdia|tiles|dia|symmetric_dia|repeated_rows|cusparse_csr|cusparse_" \
+  "csr_alg1|"                                                                                      \
   "cusparse_coo|cusparse_sell|cusparse_bsr"
 enum format_name {
   FORMAT_AUTO,
   FORMAT_CSR,
+  FORMAT_HOT_COLUMNS,
   FORMAT_ELL,
   FORMAT_HLL,
   FORMAT_HDIA,

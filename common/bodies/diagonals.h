@@ -28,40 +28,40 @@ BODY bool can_share(const struct csr *matrix, const struct diagonals *layout, in
   return value == (layout->storage == STORE_HERMITIAN ? conjugate(mirror) : mirror);
 }
 
-/* The stored diagonal that holds the entry, or -1. */
-BODY int64_t holder_of(const struct csr *matrix, const struct diagonals *layout, int64_t row,
-                       int64_t column, scalar value) {
-  int64_t offset = layout->storage != STORE_ALL && column < row ? row - column : column - row;
-  int64_t diagonal = find_32(layout->offsets, 0, layout->count, offset);
-  return diagonal >= 0 && can_share(matrix, layout, row, column, value) ? diagonal : -1;
-}
-
-/* The values start at zero. */
+/* Walks the row and the diagonals together. A mirrored layout meets its diagonals twice: falling
+ * for the entries below the main one, which are only checked, and then rising. */
 BODY void fill_diagonals(const struct fill_diagonals_arguments *a, int64_t i) {
   const struct csr *matrix = &a->matrix;
-  int64_t row = sampled(i, a->spacing), length = row_length(matrix, row);
-  scalar *values = (scalar *)a->layout.values;
-  bool odd = is_too_long(matrix, row);
-  for (int64_t k = matrix->offsets[row], end = odd ? k : k + length; k < end; k++) {
-    int64_t column = matrix->indices[k];
-    int64_t diagonal = holder_of(matrix, &a->layout, row, column, value_at(matrix, k));
-    odd |= diagonal < 0;
-    if (values && diagonal >= 0 && (a->layout.storage == STORE_ALL || column >= row))
-      values[diagonal * a->layout.stride + row] = value_at(matrix, k);
+  const struct diagonals *layout = &a->layout;
+  int64_t row = sampled(i, a->spacing), length = row_length(matrix, row), held = 0;
+  int64_t k = matrix->offsets[row], end = is_too_long(matrix, row) ? k : k + length;
+  for (int d = layout->storage == STORE_ALL ? 0 : -layout->count; d < layout->count; d++) {
+    int64_t column = row + (d < 0 ? -layout->offsets[-1 - d] : layout->offsets[d]);
+    if (d < 0 && column == row) continue;
+    while (k < end && matrix->indices[k] < column) k++;
+    bool holds = k < end && matrix->indices[k] == column;
+    scalar value = holds ? value_at(matrix, k++) : (scalar)0;
+    holds = holds && can_share(matrix, layout, row, column, value);
+    held += holds;
+    if (layout->values && d >= 0)
+      ((scalar *)layout->values)[d * layout->stride + row] = holds ? value : (scalar)0;
   }
-  if (values) {
-    a->odd[row] = odd ? length : 0;
+  if (layout->values) {
+    a->odd[row] = held < length ? length : 0;
   } else {
     atomic_add(a->tallies + TALLY_ENTRIES, length);
-    if (odd) atomic_add(a->tallies + TALLY_ODD, length);
+    if (held < length) atomic_add(a->tallies + TALLY_ODD, length);
   }
 }
 
 BODY void clear_held_entries(const struct clear_held_entries_arguments *a, int64_t entry) {
+  const struct diagonals *layout = &a->layout;
   int64_t row = mapped_row(&a->odd_rows, row_of_entry(&a->odd_rows, entry));
+  int64_t column = a->odd_rows.indices[entry];
+  int64_t offset = layout->storage != STORE_ALL && column < row ? row - column : column - row;
   scalar *value = (scalar *)a->odd_rows.values + entry;
-  if (!is_too_long(&a->matrix, row) &&
-      holder_of(&a->matrix, &a->layout, row, a->odd_rows.indices[entry], *value) >= 0)
+  if (!is_too_long(&a->matrix, row) && find_32(layout->offsets, 0, layout->count, offset) >= 0 &&
+      can_share(&a->matrix, layout, row, column, *value))
     *value = (scalar)0;
 }
 

@@ -1,9 +1,18 @@
 #include "cpu/typed/scalar.h"
 
+enum { FEW = 1024 }; /* indices, which one thread does before others would have started */
+
+#define PRAGMA(text) _Pragma(#text)
+#define PARALLEL_FOR PRAGMA(omp parallel for num_threads(stream->width) firstprivate(copy))
+
+/* The arguments are copied, so that the compiler knows that no store changes them. */
 #define DEFINE_STEP(name)                                                                          \
   TYPED_KERNEL(name) {                                                                             \
-    const struct name##_arguments copy = *a; /* which no store can alias */                        \
-    _Pragma("omp parallel for num_threads(stream->width) if (a->count > 1024) "                    \
-            "firstprivate(copy)") for (int64_t i = 0; i < copy.count; i++) name(&copy, i);         \
+    if (a->count <= FEW) {                                                                         \
+      for (int64_t i = 0; i < a->count; i++) name(a, i);                                           \
+      return;                                                                                      \
+    }                                                                                              \
+    const struct name##_arguments copy = *a;                                                       \
+    PARALLEL_FOR for (int64_t i = 0; i < copy.count; i++) name(&copy, i);                          \
   }
 STEPS(DEFINE_STEP)

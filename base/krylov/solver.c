@@ -1,0 +1,225 @@
+/* A solver's life, settings and report. */
+#include "base/krylov/solver.h"
+
+#include "env/communication.h"
+#include "env/profile.h"
+
+#include <stdio.h>
+
+#define KEY(name, member, kind, ...)                                                               \
+  { .key = (name), .type = (kind), .offset = offsetof(spargo_solver, member), __VA_ARGS__ }
+
+static const struct field fields[] = {
+    KEY("converged", result.converged, FIELD_FLAG, .help = "The true residual passed."),
+    KEY("reason", result.reason, FIELD_CHOICE, .choices = STOP_CHOICES,
+        .help = "Why the solve stopped."),
+    KEY("iterations", result.iterations, FIELD_INTEGER, .help = "Iterations of the method."),
+    KEY("relative_residual", result.relative_residual, FIELD_REAL,
+        .help = "|b - A x| / |b|, recomputed from x."),
+    KEY("scaled_residual", result.scaled_residual, FIELD_REAL,
+        .help = "The same, with each row divided by its largest entry."),
+    KEY("setup_seconds", setup_seconds, FIELD_REAL, .help = "The last set-up's time on this rank."),
+    KEY("solve_seconds", solve_seconds, FIELD_REAL, .help = "The last solve's, without set-up."),
+    KEY("method", method, FIELD_CHOICE, .choices = METHOD_CHOICES, .help = "The method in use."),
+    KEY("precond", precond, FIELD_CHOICE, .choices = REPORTED_PRECOND_CHOICES,
+        .help = "The preconditioner in use."),
+    KEY("advice", advice, FIELD_TEXT, .help = "What to try if the solve did not converge."),
+    {.key = NULL}};
+
+static const char *const advice[STOP_RESTART] = {
+    [STOP_CONVERGED] = "",
+    [STOP_LIMIT] = "Raise max_iterations, or try another method or preconditioner.",
+    [STOP_BREAKDOWN] = "The method met a zero divisor. Try another; the matrix may be singular.",
+    [STOP_STAGNATION] = "The residual stopped falling. Try a larger rtol, more precision, a larger "
+                        "restart for gmres, or another preconditioner.",
+    [STOP_DIVERGENCE] = "The residual grew without bound. Try method=gmres.",
+    [STOP_NON_FINITE] = "Look for a NaN or an infinity in the matrix, b and the guess.",
+    [STOP_INDEFINITE] = "cg needs a definite matrix and preconditioner. Try method=gmres."};
+
+static struct goal goal_of(const spargo_solver *solver) {
+  const struct settings *settings = &solver->settings;
+  double usual_rtol = type_is_single(solver->op.type) ? 1e-5 : 1e-8;
+  return (struct goal){settings->rtol == AUTOMATIC ? usual_rtol : settings->rtol, settings->atol,
+                       settings->max_iterations, settings->guess == GUESS_GIVEN,
+                       settings->scaled_test};
+}
+
+static spargo_status prepare(void *solver) { return solver_prepare(solver); }
+
+/* Inside another solve, whose stop flag must not empty this one's work. */
+static spargo_status apply(void *owner, const void *b, void *x) {
+  spargo_solver *solver = owner;
+  spargo_context *context = context_of(solver);
+  struct goal goal = goal_of(solver);
+  goal.has_guess = false;
+  const int *skip = context->skip;
+  context->skip = NULL;
+  spargo_status status = krylov_solve(solver->krylov, &goal, b, x, &solver->result);
+  context->skip = skip;
+  return status;
+}
+
+static void rest(void *owner) {
+  const spargo_solver *solver = owner;
+  const spargo_operator *parts[] = {solver->system, solver->given_preconditioner};
+  for (int i = 0; i < LENGTH_OF(parts); i++)
+    if (parts[i] && parts[i]->calls->rest) parts[i]->calls->rest(parts[i]->owner);
+}
+
+static const struct operator_calls solver_calls = {prepare, apply, .rest = rest};
+
+static void release_operator(spargo_operator *op) {
+  if (op) object_release(op->owner);
+}
+
+static void finalize(void *object) {
+  spargo_solver *solver = object;
+  object_release(solver->krylov);
+  release_operator(solver->system);
+  release_operator(solver->given_preconditioner);
+  object_release(solver->given_matrix);
+  operator_finalize(&solver->op);
+}
+
+static spargo_status configure(spargo_solver *solver, const char *text) {
+  struct settings *settings = &solver->settings, changed = *settings;
+  TRY(settings_parse(&changed, FOR_SOLVER, text));
+  TRY(settings_compare(context_of(solver), &changed));
+  if (changed.method != settings->method || changed.restart != settings->restart ||
+      changed.precond != settings->precond)
+    solver_forget(solver, changed.precond == settings->precond);
+  *settings = changed;
+  return SPARGO_SUCCESS;
+}
+
+static spargo_status create(spargo_operator *system, const char *settings, spargo_solver **solver) {
+  spargo_context *context = context_of(system->owner);
+  REQUIRE(system->rows->global_size == system->columns->global_size,
+          "a solver needs a square system, and this one is %" PRId64 " x %" PRId64,
+          system->rows->global_size, system->columns->global_size);
+  REQUIRE(layouts_match(system->rows, system->columns),
+          "a solver needs the system's rows and columns in the same layout");
+  TRY(object_create(context, sizeof **solver, finalize, solver));
+  spargo_solver *created = *solver;
+  TRY(operator_initialize(&created->op, &solver_calls, created, system->columns, system->rows,
+                          system->type));
+  object_retain(system->owner);
+  created->system = system;
+  created->settings = context->settings;
+  created->report = (spargo_report){fields, created, 0};
+  created->settings_report = (spargo_report){settings_fields, &created->settings, FOR_SOLVER};
+  return configure(created, settings);
+}
+
+spargo_status spargo_solver_create(spargo_operator *op, const char *settings,
+                                   spargo_solver **solver) {
+  REQUIRE_GIVEN(op);
+  spargo_solver *created = NULL;
+  spargo_status status = create(op, settings, &created);
+  return object_deliver(context_of(op->owner), status, created, solver);
+}
+
+spargo_status spargo_solver_destroy(spargo_solver **solver) { return object_destroy(solver); }
+
+spargo_status spargo_solver_configure(spargo_solver *solver, const char *settings) {
+  REQUIRE_GIVEN(solver);
+  return ranks_agree(context_of(solver), configure(solver, settings));
+}
+
+static bool uses(const spargo_operator *op, const spargo_solver *solver) {
+  if (!op || op->calls != &solver_calls) return false;
+  const spargo_solver *inner = op->owner;
+  return inner == solver || uses(inner->system, solver) ||
+         uses(inner->given_preconditioner, solver);
+}
+
+static spargo_status check_preconditioner(const spargo_solver *solver, const spargo_operator *op) {
+  if (!op) return SPARGO_SUCCESS;
+  REQUIRE(layouts_match(op->rows, solver->op.rows) && layouts_match(op->columns, solver->op.rows),
+          "a preconditioner must have the size and the layout of the system");
+  REQUIRE(type_is_complex(op->type) == type_is_complex(solver->op.type),
+          "a preconditioner of %s cannot serve a system of %s", type_name(op->type),
+          type_name(solver->op.type));
+  REQUIRE(!uses(op, solver), "a solver cannot be part of its own preconditioner");
+  return SPARGO_SUCCESS;
+}
+
+spargo_status spargo_solver_set_preconditioner_matrix(spargo_solver *solver,
+                                                      spargo_matrix *matrix) {
+  REQUIRE_GIVEN(solver);
+  TRY(ranks_agree(context_of(solver),
+                  check_preconditioner(solver, spargo_matrix_operator(matrix))));
+  solver_forget(solver, false);
+  object_retain(matrix);
+  object_release(solver->given_matrix);
+  solver->given_matrix = matrix;
+  return SPARGO_SUCCESS;
+}
+
+spargo_status spargo_solver_set_preconditioner(spargo_solver *solver,
+                                               spargo_operator *preconditioner) {
+  REQUIRE_GIVEN(solver);
+  TRY(ranks_agree(context_of(solver), check_preconditioner(solver, preconditioner)));
+  solver_forget(solver, false);
+  if (preconditioner) object_retain(preconditioner->owner);
+  release_operator(solver->given_preconditioner);
+  solver->given_preconditioner = preconditioner;
+  return SPARGO_SUCCESS;
+}
+
+/* The larger, or a NaN. */
+static double worse(double a, double b) { return a > b || a != a ? a : b; }
+
+static struct result worse_result(struct result a, struct result b) {
+  return (struct result){a.converged && b.converged, a.converged ? b.reason : a.reason,
+                         MAXIMUM(a.iterations, b.iterations),
+                         worse(a.relative_residual, b.relative_residual),
+                         worse(a.scaled_residual, b.scaled_residual)};
+}
+
+static spargo_status solve(spargo_solver *solver, const spargo_vector *b, spargo_vector *x) {
+  spargo_context *context = context_of(solver);
+  const spargo_operator *op = &solver->op;
+  TRY(ranks_agree(context, vector_check_pair(b, "b", op->columns, x, "x", op->rows, op->type)));
+  TRY(solver_prepare(solver));
+  PHASE(context, "solve", 0);
+  double start = seconds_now();
+  struct goal goal = goal_of(solver);
+  struct result worst = {.converged = true}, result;
+  for (int column = 0; column < b->columns; column++) {
+    TRY(krylov_solve(solver->krylov, &goal, vector_column(b, column), vector_column(x, column),
+                     &result));
+    worst = worse_result(worst, result);
+  }
+  TRY(context_wait(context));
+  solver->result = worst;
+  solver->solve_seconds = seconds_now() - start;
+  snprintf(solver->advice, sizeof solver->advice, "%s", advice[worst.reason]);
+  return SPARGO_SUCCESS;
+}
+
+spargo_status spargo_solver_solve(spargo_solver *solver, const spargo_vector *b, spargo_vector *x) {
+  REQUIRE_GIVEN(solver);
+  ENTER(context_of(solver));
+  solver->result = (struct result){.converged = false};
+  spargo_status status = ranks_agree(context_of(solver), solve(solver, b, x));
+  rest(solver);
+  if (status || solver->result.converged) return status;
+  char reason[SPARGO_TEXT_SIZE];
+  choice_to_text(STOP_CHOICES, solver->result.reason, reason);
+  return FAIL(SPARGO_NOT_CONVERGED,
+              "not converged (%s) after %" PRId64 " iterations, at a relative residual of %.3g. %s",
+              reason, solver->result.iterations, solver->result.relative_residual, solver->advice);
+}
+
+spargo_operator *spargo_solver_operator(spargo_solver *solver) {
+  return solver ? &solver->op : NULL;
+}
+
+const spargo_report *spargo_solver_report(const spargo_solver *solver) {
+  return solver ? &solver->report : NULL;
+}
+
+const spargo_report *spargo_solver_settings(const spargo_solver *solver) {
+  return solver ? &solver->settings_report : NULL;
+}

@@ -1,0 +1,38 @@
+#ifndef SPARGO_BASE_SOLVER_H
+#define SPARGO_BASE_SOLVER_H
+
+#include "base/krylov/krylov.h"
+#include "base/matrix/matrix.h"
+#include "spargo/solver.h"
+
+/* A preconditioner of the caller's is reported by this further name. */
+#define REPORTED_PRECOND_CHOICES PRECOND_CHOICES "|operator"
+enum { PRECOND_OPERATOR = PRECOND_JACOBI + 1 };
+
+struct spargo_solver {
+  struct object object;
+  spargo_operator op;
+  struct settings settings;
+  spargo_operator *system;
+  spargo_operator *given_preconditioner;
+  spargo_matrix *given_matrix;
+
+  /* What set-up made, and which assemblies it saw. */
+  struct krylov *krylov;
+  void *diagonal;
+  int64_t system_assemblies, source_assemblies;
+  int method, precond; /* `precond` is auto until there is one */
+
+  struct result result;
+  double setup_seconds, solve_seconds;
+  char advice[SPARGO_TEXT_SIZE];
+  spargo_report report, settings_report;
+};
+
+/* Drops what set-up made, and with it the preconditioner unless that is to be kept. */
+void solver_forget(spargo_solver *solver, bool keep_preconditioner);
+
+/* Collective. Sets up whatever is missing or out of date. */
+spargo_status solver_prepare(spargo_solver *solver);
+
+#endif

@@ -1,0 +1,28 @@
+/* Builds CSR in backend memory. */
+#ifndef SPARGO_BASE_CSR_H
+#define SPARGO_BASE_CSR_H
+
+#include "base/arrays.h"
+
+/* Sorts the entries of a matrix with this many rows, and sums those with the same key, in their
+ * order of arrival. The arena holds the arrays, before and after. There may be no values. */
+spargo_status entries_sum(struct arena *arena, spargo_type type, int64_t rows,
+                          struct entries *entries);
+
+/* From summed entries. The matrix shares their values. */
+spargo_status csr_from_entries(struct arena *arena, int64_t rows, int64_t columns,
+                               const struct entries *entries, struct csr *matrix);
+
+/* Copies the rows whose `lengths` are not zero. That array has room for one more, and is used up.
+ */
+spargo_status csr_choose_rows(struct arena *arena, spargo_type type, const struct csr *matrix,
+                              int64_t *lengths, struct csr *chosen);
+
+/* Hands over those of its arrays that `from` holds. */
+void csr_move(struct arena *from, struct arena *to, const struct csr *matrix);
+
+static inline int64_t csr_bytes(const struct csr *matrix, spargo_type type) {
+  return matrix->entries * (type_size(type) + 4) + matrix->rows * (matrix->row_map ? 12 : 8);
+}
+
+#endif

@@ -1,0 +1,79 @@
+/* A format is a cache of a CSR block, laid out for products. Analysis finds what it would cost and
+ * allocates little; filling builds it. */
+#ifndef SPARGO_BASE_FORMAT_H
+#define SPARGO_BASE_FORMAT_H
+
+#include "base/matrix/csr.h"
+#include "env/object.h"
+
+struct format {
+  struct object object;
+  enum format_name name;
+  const struct format_calls *calls;
+  spargo_type type;
+  int64_t block_size;
+  struct csr source;
+  char reason[SPARGO_TEXT_SIZE];
+
+  /* From analysis, which may estimate them from a sample. */
+  int64_t bytes; /* that a product reads, besides the vectors and the odd rows */
+  int64_t odd_entries;
+  int64_t longest;     /* row that one thread takes */
+  int64_t saved_bytes; /* of traffic in x, against the other formats */
+  int64_t whole_bytes; /* that it would take to leave no row odd, where that is known */
+
+  struct balanced_csr balanced, odd;
+  struct slices slices;
+  int64_t slots, limit;
+  struct diagonals diagonals;
+  void *analysis; /* what else filling needs from it */
+  void *vendor;
+};
+
+struct format_calls {
+  /* May stop early, once the cost is sure to be over the budget. */
+  spargo_status (*analyse)(struct format *format, double budget);
+  /* `odd` is as in common/conversion.h, and null for a format that holds every row. */
+  spargo_status (*fill)(struct format *format, int64_t *odd);
+  /* May be null. Runs once the odd rows are copied. */
+  void (*finish)(struct format *format);
+  void (*multiply)(const struct format *format, const struct product *product);
+  bool has_odd_rows, takes_columns;
+};
+
+extern const struct format_calls csr_calls, hot_columns_calls, slices_calls, tiles_calls,
+    diagonals_calls, repeated_rows_calls, cusparse_calls;
+
+struct format_request {
+  spargo_context *context;
+  spargo_type type;
+  int64_t block_size;
+};
+
+/* Local. The format reads the source's arrays for as long as it lives. */
+spargo_status format_create(const struct format_request *request, enum format_name name,
+                            const struct csr *source, struct format **format);
+
+void format_multiply(const struct format *format, const struct product *product);
+
+/* That a product reads, besides the vectors. Null gives 0. */
+int64_t format_bytes(const struct format *format);
+/* The model of a product's time, in bytes moved. */
+double format_cost(const struct format *format);
+
+/* For one column of a product: what adds a further block's share to it. */
+struct product product_addition(const struct product *product, spargo_type type, int column);
+
+spargo_status balanced_cut(struct arena *arena, spargo_type type, const struct csr *matrix,
+                           struct balanced_csr *layout);
+
+/* Slices with 32-bit columns serve the vendor's sliced format too. */
+spargo_status slices_analyse(struct format *format, double budget);
+spargo_status slices_fill(struct format *format, int32_t padding, int64_t *odd);
+
+/* Analysis looks at about this many of the rows or slices. */
+static inline int64_t sample_spacing(int64_t count, int64_t wanted) {
+  return MAXIMUM(count / wanted, 1);
+}
+
+#endif

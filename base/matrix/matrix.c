@@ -1,0 +1,207 @@
+/* A matrix's life, settings and report. */
+#include "base/matrix/matrix.h"
+
+#include "env/communication.h"
+
+#include <stdio.h>
+
+#define KEY(part, name, kind, ...)                                                                 \
+  { .key = #name, .type = (kind), .offset = offsetof(spargo_matrix, part.name), __VA_ARGS__ }
+
+static const struct field fields[] = {
+    KEY(summary, rows, FIELD_INTEGER, .help = "Rows, over all ranks."),
+    KEY(summary, cols, FIELD_INTEGER, .help = "Columns."),
+    KEY(summary, entries, FIELD_INTEGER, .help = "Stored entries, over all ranks."),
+    KEY(summary, local_entries, FIELD_INTEGER, .help = "Stored entries in this rank's rows."),
+    KEY(summary, halo_columns, FIELD_INTEGER,
+        .help = "Entries of x that this rank receives for a product."),
+    KEY(summary, scalar, FIELD_CHOICE, .choices = TYPE_CHOICES, .help = "The scalar type."),
+    KEY(summary, format, FIELD_CHOICE, .choices = FORMAT_CHOICES,
+        .help = "The format in use, on the rank with the most entries."),
+    KEY(summary, format_reason, FIELD_TEXT, .help = "Why that format, and what it costs."),
+    KEY(summary, bytes, FIELD_INTEGER,
+        .help = "Bytes of the matrix that a product reads, over all ranks."),
+    KEY(properties, symmetric, FIELD_FLAG, .help = "After inspection: A equals its transpose."),
+    KEY(properties, symmetric_to_rounding, FIELD_FLAG,
+        .help = "After inspection: the same, exactly or but for rounding."),
+    KEY(properties, hermitian, FIELD_FLAG,
+        .help = "After inspection: A equals its conjugate transpose."),
+    KEY(properties, hermitian_to_rounding, FIELD_FLAG,
+        .help = "After inspection: the same, exactly or but for rounding."),
+    KEY(properties, positive_diagonal, FIELD_FLAG,
+        .help = "After inspection: every diagonal entry has a positive real part."),
+    KEY(properties, zero_diagonals, FIELD_INTEGER,
+        .help = "After inspection: diagonal entries that are zero or missing."),
+    KEY(properties, advice, FIELD_TEXT, .help = "After inspection: a setting that would help."),
+    {.key = NULL}};
+
+static void release_derived(spargo_matrix *matrix) {
+  object_release(matrix->storage.local.format);
+  object_release(matrix->storage.remote.format);
+  object_release(matrix->storage.halo);
+  for (int i = 0; i < LENGTH_OF(matrix->transposes); i++) object_destroy(&matrix->transposes[i]);
+}
+
+static void finalize(void *object) {
+  spargo_matrix *matrix = object;
+  release_derived(matrix);
+  pending_clear(&matrix->pending);
+  operator_finalize(&matrix->op);
+}
+
+spargo_status matrix_create_plain(spargo_layout *rows, spargo_layout *columns, spargo_type type,
+                                  spargo_matrix **matrix) {
+  spargo_context *context = context_of(rows);
+  TRY(object_create(context, sizeof **matrix, finalize, matrix));
+  spargo_matrix *created = *matrix;
+  TRY(operator_initialize(&created->op, &matrix_operator_calls, created, rows, columns, type));
+  created->op.matrix = created;
+  created->pending.arena.context = context;
+  created->pending.local.column_bits = bits_for(columns->local_size - 1);
+  settings_initialize(&created->settings);
+  created->settings.format = FORMAT_CSR;
+  created->summary =
+      (struct matrix_summary){rows->global_size, columns->global_size, .scalar = (int)type};
+  created->report = (spargo_report){fields, created, 0};
+  created->settings_report = (spargo_report){settings_fields, &created->settings, FOR_MATRIX};
+  return SPARGO_SUCCESS;
+}
+
+static spargo_status parse_settings(const spargo_matrix *matrix, const char *text,
+                                    struct settings *settings) {
+  TRY(settings_parse(settings, FOR_MATRIX, text));
+  REQUIRE(settings->symmetric == SYMMETRIC_NO ||
+              matrix->op.rows->global_size == matrix->op.columns->global_size,
+          "the `symmetric` setting needs a square matrix, and this one is %" PRId64 " x %" PRId64,
+          matrix->op.rows->global_size, matrix->op.columns->global_size);
+  return settings_compare(context_of(matrix), settings);
+}
+
+static spargo_status create(spargo_layout *rows, spargo_layout *columns, spargo_type type,
+                            const char *settings, spargo_matrix **matrix) {
+  TRY(matrix_create_plain(rows, columns, type, matrix));
+  TRY(shape_compare(context_of(rows), type, 1));
+  (*matrix)->settings = context_of(rows)->settings;
+  return parse_settings(*matrix, settings, &(*matrix)->settings);
+}
+
+spargo_status spargo_matrix_create(spargo_layout *rows, spargo_layout *columns, spargo_type type,
+                                   const char *settings, spargo_matrix **matrix) {
+  REQUIRE_GIVEN(rows);
+  spargo_matrix *created = NULL;
+  spargo_status status = create(rows, columns, type, settings, &created);
+  return object_deliver(context_of(rows), status, created, matrix);
+}
+
+spargo_status spargo_matrix_destroy(spargo_matrix **matrix) { return object_destroy(matrix); }
+
+spargo_status matrix_check_assembled(const spargo_matrix *matrix) {
+  REQUIRE(matrix, "the matrix is null");
+  REQUIRE(matrix->assemblies, "the matrix is not assembled; call spargo_matrix_assemble first");
+  return SPARGO_SUCCESS;
+}
+
+static spargo_status summarize(spargo_context *context, const struct storage *storage,
+                               struct matrix_summary *summary) {
+  const struct block *local = &storage->local, *remote = &storage->remote;
+  summary->local_entries = local->csr.entries + remote->csr.entries;
+  summary->halo_columns = remote->csr.columns;
+  int64_t sums[] = {summary->local_entries,
+                    format_bytes(local->format) + format_bytes(remote->format)};
+  TRY(ranks_reduce(context, sums, LENGTH_OF(sums), MPI_INT64_T, MPI_SUM));
+  summary->entries = sums[0];
+  summary->bytes = sums[1];
+
+  struct {
+    long entries;
+    int rank;
+  } largest = {local->csr.entries, (int)context->rank};
+  summary->format = (int)local->format->name;
+  snprintf(summary->format_reason, sizeof summary->format_reason, "%s", local->format->reason);
+  TRY(ranks_reduce(context, &largest, 1, MPI_LONG_INT, MPI_MAXLOC));
+  TRY(ranks_broadcast(context, largest.rank, &summary->format, sizeof summary->format));
+  return ranks_broadcast(context, largest.rank, summary->format_reason,
+                         sizeof summary->format_reason);
+}
+
+static void adopt_block(spargo_matrix *matrix, struct arena *arena, const struct block *old,
+                        const struct block *block) {
+  if (old->csr.values != block->csr.values) arena_free(arena_of(matrix), old->csr.values);
+  csr_move(arena, arena_of(matrix), &block->csr);
+}
+
+spargo_status matrix_adopt(spargo_matrix *matrix, struct arena *arena, struct storage storage,
+                           enum format_name format) {
+  spargo_context *context = context_of(matrix);
+  struct format *local RELEASED = NULL, *remote RELEASED = NULL;
+  struct format_request request = {context, matrix->op.type, matrix->op.rows->block_size};
+  TRY(format_create(&request, format, &storage.local.csr, &local));
+  if (storage.halo) TRY(format_create(&request, FORMAT_CSR, &storage.remote.csr, &remote));
+  TRY(context_wait(context));
+  storage.local.format = local;
+  storage.remote.format = remote;
+  struct matrix_summary summary = matrix->summary;
+  TRY(summarize(context, &storage, &summary));
+
+  object_retain(local);
+  object_retain(remote);
+  object_retain(storage.halo);
+  release_derived(matrix);
+  adopt_block(matrix, arena, &matrix->storage.local, &storage.local);
+  adopt_block(matrix, arena, &matrix->storage.remote, &storage.remote);
+  matrix->storage = storage;
+  matrix->summary = summary;
+  matrix->op.version++;
+  return SPARGO_SUCCESS;
+}
+
+static spargo_status configure(spargo_matrix *matrix, const char *text) {
+  SCRATCH(nothing_new, context_of(matrix));
+  struct settings changed = matrix->settings;
+  TRY(parse_settings(matrix, text, &changed));
+  if (matrix->assemblies && changed.format != matrix->settings.format)
+    TRY(matrix_adopt(matrix, &nothing_new, matrix->storage, changed.format));
+  matrix->settings = changed;
+  return SPARGO_SUCCESS;
+}
+
+spargo_status spargo_matrix_configure(spargo_matrix *matrix, const char *settings) {
+  REQUIRE_GIVEN(matrix);
+  ENTER(context_of(matrix));
+  return ranks_agree(context_of(matrix), configure(matrix, settings));
+}
+
+spargo_status spargo_matrix_get_shape(const spargo_matrix *matrix, spargo_layout **rows,
+                                      spargo_layout **columns, spargo_type *type) {
+  REQUIRE_GIVEN(matrix);
+  if (rows) *rows = matrix->op.rows;
+  if (columns) *columns = matrix->op.columns;
+  if (type) *type = matrix->op.type;
+  return SPARGO_SUCCESS;
+}
+
+spargo_status spargo_matrix_create_vectors(const spargo_matrix *matrix, spargo_vector **x,
+                                           spargo_vector **b) {
+  REQUIRE_GIVEN(matrix);
+  ENTER(context_of(matrix));
+  spargo_vector *input RELEASED = NULL, *output RELEASED = NULL;
+  spargo_status status = SPARGO_SUCCESS;
+  if (x) status = vector_create(matrix->op.columns, matrix->op.type, 1, &input);
+  if (b && !status) status = vector_create(matrix->op.rows, matrix->op.type, 1, &output);
+  status = ranks_agree(context_of(matrix), status);
+  if (x) *x = status ? NULL : object_retain(input);
+  if (b) *b = status ? NULL : object_retain(output);
+  return status;
+}
+
+spargo_operator *spargo_matrix_operator(spargo_matrix *matrix) {
+  return matrix ? &matrix->op : NULL;
+}
+
+const spargo_report *spargo_matrix_report(const spargo_matrix *matrix) {
+  return matrix ? &matrix->report : NULL;
+}
+
+const spargo_report *spargo_matrix_settings(const spargo_matrix *matrix) {
+  return matrix ? &matrix->settings_report : NULL;
+}

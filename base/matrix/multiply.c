@@ -1,0 +1,102 @@
+/* The distributed product. */
+#include "base/matrix/matrix.h"
+
+#include "env/communication.h"
+#include "env/profile.h"
+
+static int64_t bytes_moved(const spargo_matrix *matrix, const struct product *product) {
+  const struct block *local = &matrix->storage.local;
+  int64_t entries = local->csr.columns + local->csr.rows * (product->z ? 2 : 1);
+  return format_bytes(local->format) + product->columns * entries * type_size(matrix->op.type);
+}
+
+spargo_status matrix_product(spargo_matrix *matrix, struct product product) {
+  spargo_context *context = context_of(matrix);
+  const struct storage *storage = &matrix->storage;
+  product.skip = context->skip;
+  product.workspace = context->workspace;
+  if (storage->halo) TRY(halo_begin(storage->halo, product.x));
+  {
+    PHASE(context, "product", bytes_moved(matrix, &product));
+    format_multiply(storage->local.format, &product);
+  }
+  for (int column = 0; storage->halo && column < product.columns; column++) {
+    struct product addition = product_addition(&product, matrix->op.type, column);
+    if (column) TRY(halo_begin(storage->halo, addition.x));
+    TRY(halo_end(storage->halo));
+    addition.x = storage->halo->values;
+    if (storage->remote.csr.entries) format_multiply(storage->remote.format, &addition);
+  }
+  return SPARGO_SUCCESS;
+}
+
+static spargo_status prepare(void *owner) {
+  spargo_matrix *matrix = owner;
+  TRY(matrix_check_assembled(matrix));
+  return matrix->storage.halo ? halo_prepare(matrix->storage.halo) : SPARGO_SUCCESS;
+}
+
+static spargo_status apply_dot(void *matrix, const void *x, void *y, const void *w,
+                               spargo_scalar *dot) {
+  return matrix_product(matrix,
+                        (struct product){x, y, .alpha = {1, 0}, .columns = 1, .w = w, .dot = dot});
+}
+
+static spargo_status apply(void *matrix, const void *x, void *y) {
+  return apply_dot(matrix, x, y, NULL, NULL);
+}
+
+static void rest(void *owner) {
+  struct halo *halo = ((spargo_matrix *)owner)->storage.halo;
+  if (halo && context_of(halo)->settings.free_halo_buffers) halo_free_buffers(halo);
+}
+
+const struct operator_calls matrix_operator_calls = {prepare, apply, apply_dot, rest,
+                                                     .only_queues = true};
+
+/* In the matrix's format if that suits the transpose too. */
+static spargo_status build_transpose(const spargo_matrix *matrix, bool conjugated,
+                                     spargo_matrix **transpose) {
+  spargo_context *context = context_of(matrix);
+  SCRATCH(nothing_new, context);
+  TRY(matrix_create_plain(matrix->op.columns, matrix->op.rows, matrix->op.type, transpose));
+  spargo_matrix *built = *transpose;
+  TRY(matrix_insert_matrix(built, matrix, (struct selection){WHOLE_MATRIX, 1, true, conjugated}));
+  TRY(matrix_assemble(built));
+  spargo_status status = ranks_agree(
+      context, matrix_adopt(built, &nothing_new, built->storage, matrix->settings.format));
+  if (status != SPARGO_UNSUPPORTED) return status;
+  return matrix_adopt(built, &nothing_new, built->storage, FORMAT_AUTO);
+}
+
+static spargo_status transpose_of(spargo_matrix *matrix, bool conjugated, spargo_matrix **result) {
+  spargo_matrix **stored = &matrix->transposes[conjugated];
+  if (!*stored) {
+    spargo_matrix *built = NULL;
+    spargo_status status = build_transpose(matrix, conjugated, &built);
+    TRY(object_deliver(context_of(matrix), status, built, stored));
+  }
+  *result = *stored;
+  return SPARGO_SUCCESS;
+}
+
+spargo_status spargo_matrix_multiply(spargo_matrix *matrix, spargo_transpose transpose,
+                                     spargo_scalar alpha, const spargo_vector *x,
+                                     spargo_scalar beta, spargo_vector *y) {
+  TRY(matrix_check_assembled(matrix));
+  REQUIRE((unsigned)transpose <= SPARGO_CONJUGATE_TRANSPOSE, "`transpose` cannot be %d", transpose);
+  const spargo_operator *op = &matrix->op;
+  TRY(vector_check_pair(x, "x", transpose ? op->rows : op->columns, y, "y",
+                        transpose ? op->columns : op->rows, op->type));
+  TRY(scalar_check(alpha, op->type, "alpha"));
+  TRY(scalar_check(beta, op->type, "beta"));
+  ENTER(context_of(matrix));
+  if (transpose)
+    TRY(transpose_of(matrix, transpose == SPARGO_CONJUGATE_TRANSPOSE && type_is_complex(op->type),
+                     &matrix));
+  TRY(prepare(matrix));
+  TRY(matrix_product(matrix, (struct product){x->data, y->data,
+                                              beta.re != 0 || beta.im != 0 ? y->data : NULL, alpha,
+                                              beta, x->columns, x->stride, .y_stride = y->stride}));
+  return context_check(context_of(matrix));
+}

@@ -1,0 +1,126 @@
+#include "base/operator.h"
+
+#include "env/communication.h"
+
+spargo_status operator_initialize(spargo_operator *op, const struct operator_calls *calls,
+                                  void *owner, spargo_layout *rows, spargo_layout *columns,
+                                  spargo_type type) {
+  REQUIRE(columns, "the layout of the columns is null");
+  REQUIRE(context_of(rows) == context_of(columns), "the two layouts belong to different contexts");
+  TRY(scalar_type_check(type));
+  *op = (spargo_operator){.calls = calls,
+                          .owner = owner,
+                          .rows = object_retain(rows),
+                          .columns = object_retain(columns),
+                          .type = type};
+  return SPARGO_SUCCESS;
+}
+
+void operator_finalize(spargo_operator *op) {
+  object_release(op->rows);
+  object_release(op->columns);
+}
+
+static spargo_status allocate_converted(spargo_operator *op) {
+  if (op->converted_x) return SPARGO_SUCCESS;
+  int64_t columns = op->columns->local_size;
+  TRY(BACKEND_VALUES(arena_of(op->owner), op->converted_x, columns + op->rows->local_size,
+                     op->type));
+  op->converted_y = element_at(op->converted_x, op->type, columns);
+  return SPARGO_SUCCESS;
+}
+
+spargo_status operator_prepare(spargo_operator *op, spargo_type type) {
+  REQUIRE(type_is_complex(type) == type_is_complex(op->type),
+          "an operator of %s cannot apply to vectors of %s", type_name(op->type), type_name(type));
+  if (type != op->type) TRY(ranks_agree(context_of(op->owner), allocate_converted(op)));
+  return op->calls->prepare ? op->calls->prepare(op->owner) : SPARGO_SUCCESS;
+}
+
+spargo_status operator_apply(spargo_operator *op, spargo_type type, const void *x, void *y,
+                             const void *w, spargo_scalar *dot) {
+  spargo_context *context = context_of(op->owner);
+  int64_t rows = op->rows->local_size;
+  if (type != op->type) {
+    TRY(array_copy(context, op->columns->local_size, spargo_device_array(x, type), 1,
+                   spargo_device_array(op->converted_x, op->type)));
+    TRY(op->calls->apply(op->owner, op->converted_x, op->converted_y));
+    TRY(array_copy(context, rows, spargo_device_array(op->converted_y, op->type), 1,
+                   spargo_device_array(y, type)));
+  } else if (w && op->calls->apply_dot) {
+    return op->calls->apply_dot(op->owner, x, y, w, dot);
+  } else {
+    TRY(op->calls->apply(op->owner, x, y));
+  }
+  if (w) MAP(context, dot, type, rows, .vectors = {(void *)w, y}, .sums = dot, .sum_count = 1);
+  return SPARGO_SUCCESS;
+}
+
+spargo_status spargo_operator_apply(spargo_operator *op, const spargo_vector *x, spargo_vector *y) {
+  REQUIRE_GIVEN(op);
+  TRY(vector_check(x, "x"));
+  TRY(vector_check_pair(x, "x", op->columns, y, "y", op->rows, x->type));
+  spargo_context *context = context_of(op->owner);
+  ENTER(context);
+  TRY(operator_prepare(op, x->type));
+  for (int column = 0; column < x->columns; column++)
+    TRY(operator_apply(op, x->type, vector_column(x, column), vector_column(y, column), NULL,
+                       NULL));
+  return context_check(context);
+}
+
+struct callback {
+  struct object object;
+  spargo_operator op;
+  spargo_apply_function function;
+  void *user;
+};
+
+static spargo_status apply_callback(void *owner, const void *x, void *y) {
+  struct callback *callback = owner;
+  spargo_context *context = context_of(callback);
+  /* The function may use this context itself, for work that must not be skipped. */
+  const int *skip = context->skip;
+  struct outcome earlier = context->stream->failure;
+  context->skip = NULL;
+  bool failed = callback->function(callback->user, x, y, context->stream->native);
+  context->skip = skip;
+  stream_note(context->stream, earlier);
+  if (failed)
+    stream_note(context->stream,
+                (struct outcome){SPARGO_BAD_INPUT, "an operator's function returned an error"});
+  return SPARGO_SUCCESS;
+}
+
+static const struct operator_calls callback_calls = {.apply = apply_callback};
+
+static void finalize(void *callback) { operator_finalize(&((struct callback *)callback)->op); }
+
+static spargo_status create(spargo_layout *rows, spargo_layout *columns, spargo_type type,
+                            spargo_apply_function apply, void *user, struct callback **callback) {
+  REQUIRE(apply, "an operator's function is null");
+  TRY(object_create(context_of(rows), sizeof **callback, finalize, callback));
+  (*callback)->function = apply;
+  (*callback)->user = user;
+  return operator_initialize(&(*callback)->op, &callback_calls, *callback, rows, columns, type);
+}
+
+spargo_status spargo_operator_create(spargo_layout *rows, spargo_layout *columns, spargo_type type,
+                                     spargo_apply_function apply, void *user,
+                                     spargo_operator **op) {
+  REQUIRE_GIVEN(rows);
+  struct callback *created = NULL;
+  spargo_status status = create(rows, columns, type, apply, user, &created);
+  status = object_deliver(context_of(rows), status, created, op);
+  if (!status) *op = &created->op;
+  return status;
+}
+
+spargo_status spargo_operator_destroy(spargo_operator **op) {
+  REQUIRE_GIVEN(op);
+  REQUIRE(!*op || (*op)->calls == &callback_calls,
+          "this operator belongs to a matrix or a solver; destroy that instead");
+  if (*op) object_release((*op)->owner);
+  *op = NULL;
+  return SPARGO_SUCCESS;
+}

@@ -1,0 +1,51 @@
+#include "base/vector/map.h"
+
+#include "env/communication.h"
+#include "env/profile.h"
+
+#include <math.h>
+
+static const struct {
+  const char *name;
+  int reads, writes;
+} maps[] = {
+#define DESCRIBE(name, reads, writes, ...) {#name, reads, writes},
+    MAPS(DESCRIBE)};
+
+static int64_t bytes_moved(const struct map_arguments *map) {
+  int64_t passes = 0;
+  for (int k = 0; k < MAP_VECTORS; k++)
+    if (map->vectors[k])
+      passes += (maps[map->name].reads >> k & 1) + (maps[map->name].writes >> k & 1);
+  return passes * map->columns * map->count * type_size(map->type);
+}
+
+void map_launch(spargo_context *context, struct map_arguments map) {
+  map.columns = MAXIMUM(map.columns, 1);
+  map.skip = context->skip;
+  map.workspace = context->workspace;
+  PHASE(context, maps[map.name].name, bytes_moved(&map));
+  context->backend->kernels->map(context->stream, &map);
+}
+
+spargo_status sums_collect(spargo_context *context, int count, enum reduction reduction) {
+  if (context->ranks == 1) return context_wait(context);
+  context->backend->stream->synchronize(context->stream);
+  PHASE(context, "reduce", 0);
+  spargo_scalar *sums = sums_on_host(context);
+  sums[count] = spargo_real(context->stream->failure.status);
+  /* MPI_MAX may lose a NaN, so one travels as a flag. */
+  for (int i = 0; reduction == KEEP_LARGEST && i < count; i++)
+    if (isnan(sums[i].re)) sums[i] = spargo_complex(0, 1);
+  TRY(mpi_check(MPI_Allreduce(MPI_IN_PLACE, sums, 2 * (count + 1), MPI_DOUBLE,
+                              reduction == ADD ? MPI_SUM : MPI_MAX, context->communicator)));
+  for (int i = 0; reduction == KEEP_LARGEST && i < count; i++)
+    if (sums[i].im) sums[i] = spargo_real(NAN);
+  return sums[count].re ? ranks_agree(context, context_check(context)) : SPARGO_SUCCESS;
+}
+
+double norm_from_sums(const spargo_scalar *sums) {
+  if (isnan(sums[1].re)) return NAN; /* hypot would let an infinity hide it */
+  return hypot(hypot(sqrt(sums[0].re) / NORM_SCALE, sqrt(sums[1].re)),
+               sqrt(sums[2].re) * NORM_SCALE);
+}

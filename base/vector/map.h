@@ -1,0 +1,27 @@
+/* Queues the maps of common/maps.h, and brings their sums together. */
+#ifndef SPARGO_BASE_MAP_H
+#define SPARGO_BASE_MAP_H
+
+#include "env/context.h"
+
+/* Fills in the workspace and the skip flag. With no `columns`, there is one. */
+void map_launch(spargo_context *context, struct map_arguments map);
+
+#define MAP(context, map, scalar_type, length, ...)                                                \
+  map_launch(context,                                                                              \
+             (struct map_arguments){                                                               \
+                 .name = MAP_##map, .type = (scalar_type), .count = (length), __VA_ARGS__})
+
+/* Where maps put the sums that the host needs. */
+static inline spargo_scalar *sums_on_host(spargo_context *context) {
+  return context->pinned_results;
+}
+
+/* Collective. Waits for those sums, and combines them over the ranks. A failure of queued work on
+ * any rank travels with them, and ends the call on all. */
+spargo_status sums_collect(spargo_context *context, int count, enum reduction reduction);
+
+/* From the three sums of a 2-norm. */
+double norm_from_sums(const spargo_scalar *sums);
+
+#endif
