@@ -1,0 +1,102 @@
+#include "base/io/numbers.h"
+
+#include <float.h>
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { MOST_DIGITS = 1100, EXACT_POWER = 27, MOST_POWER = 12 * EXACT_POWER };
+
+/* Several times as fast as strtod. The estimate is within 20 units of a long double's last place:
+ * 10 for digits beyond the 19th, and a half for each product. So where both ends of that interval
+ * round to one double, it is the right one. */
+static bool scale_quickly(uint64_t digits, int power, double *value) {
+  static const long double tens[EXACT_POWER + 1] = {
+      1e0L,  1e1L,  1e2L,  1e3L,  1e4L,  1e5L,  1e6L,  1e7L,  1e8L,  1e9L,
+      1e10L, 1e11L, 1e12L, 1e13L, 1e14L, 1e15L, 1e16L, 1e17L, 1e18L, 1e19L,
+      1e20L, 1e21L, 1e22L, 1e23L, 1e24L, 1e25L, 1e26L, 1e27L};
+  if (abs(power) > MOST_POWER || LDBL_MANT_DIG < 64) return false;
+  long double estimate = (long double)digits;
+  for (int left = abs(power); left > 0; left -= EXACT_POWER) {
+    long double ten = tens[MINIMUM(left, EXACT_POWER)];
+    estimate = power < 0 ? estimate / ten : estimate * ten;
+  }
+  *value = (double)(estimate * (1 - 20 * LDBL_EPSILON));
+  return *value == (double)(estimate * (1 + 20 * LDBL_EPSILON));
+}
+
+/* With the point taken out, the locale does not matter to strtod. */
+static double scale_exactly(const char *begin, const char *end, int power) {
+  char plain[MOST_DIGITS + 16];
+  int length = 0;
+  for (; begin < end; begin++) {
+    if (*begin == '.')
+      power -= (int)(end - begin - 1);
+    else
+      plain[length++] = *begin;
+  }
+  snprintf(plain + length, sizeof plain - (size_t)length, "e%d", power);
+  return strtod(plain, NULL);
+}
+
+static const char *parse_word(const char *text, double *value) {
+  static const char *const words[] = {"infinity", "inf", "nan"};
+  for (int i = 0; i < LENGTH_OF(words); i++) {
+    int length = 0;
+    while (words[i][length] && (text[length] | ' ') == words[i][length]) length++;
+    *value = words[i][0] == 'i' ? INFINITY : NAN;
+    if (!words[i][length]) return text + length;
+  }
+  return NULL;
+}
+
+/* Fortran leaves the letter out before an exponent of three digits. */
+static const char *parse_exponent(const char *text, bool has_point, int *power) {
+  bool lettered = (*text | ' ') == 'e' || (*text | ' ') == 'd';
+  const char *sign = text + lettered, *digits = sign + (*sign == '+' || *sign == '-');
+  const char *end = digits;
+  int sum = 0;
+  for (; is_digit(*end); end++) sum = MINIMUM(10 * sum + (*end - '0'), 99999);
+  if (end == digits || (!lettered && !(has_point && end - digits == 3))) return text;
+  *power = *sign == '-' ? -sum : sum;
+  return end;
+}
+
+static const char *parse_unsigned(const char *text, double *value) {
+  const uint64_t room = 1000000000000000000;
+  const char *end = text;
+  uint64_t digits = 0;
+  int64_t shift = 0;
+  for (; is_digit(*end); end++) {
+    shift += digits >= room;
+    if (digits < room) digits = 10 * digits + (uint64_t)(*end - '0');
+  }
+  bool has_point = *end == '.';
+  for (end += has_point; is_digit(*end); end++) {
+    if (digits >= room) continue;
+    digits = 10 * digits + (uint64_t)(*end - '0');
+    shift--;
+  }
+  if (end == text + has_point) return parse_word(text, value);
+  if (end - text > MOST_DIGITS) return NULL;
+  int power = 0;
+  const char *after = parse_exponent(end, has_point, &power);
+  if (!scale_quickly(digits, power + (int)shift, value)) *value = scale_exactly(text, end, power);
+  return isinf(*value) ? NULL : after;
+}
+
+const char *parse_real(const char *text, double *value) {
+  double size = 0;
+  const char *end = parse_unsigned(text + (*text == '+' || *text == '-'), &size);
+  *value = *text == '-' ? -size : size;
+  return end;
+}
+
+const char *parse_whole_real(const char *text, int64_t *value) {
+  double real;
+  const char *end = parse_real(text, &real);
+  if (!end || !isfinite(real) || real != floor(real)) return NULL;
+  *value = (int64_t)fmax(-0x1p62, fmin(real, 0x1p62));
+  return end;
+}

@@ -1,0 +1,233 @@
+/* Recognises a file, and turns what its format's reader gives into a matrix or a vector. */
+#include "base/io/reader.h"
+#include "env/object.h"
+#include "spargo.h"
+
+#include <float.h>
+#include <math.h>
+#include <string.h>
+
+static void reader_close(struct reader *reader) {
+  input_close(&reader->input);
+  spargo_layout_destroy(&reader->layout);
+  arena_release(&reader->arena);
+}
+
+#define READER(name, owner)                                                                        \
+  struct reader name __attribute__((cleanup(reader_close))) = {.arena.context = (owner),           \
+                                                               .block_size = 1,                    \
+                                                               .matrix.arena = &(name).arena,      \
+                                                               .rhs.arena = &(name).arena}
+
+static spargo_status check_shape(const struct reader *reader, int64_t rows, int64_t columns) {
+  int64_t ranks = reader->arena.context->ranks;
+  REQUIRE(MAXIMUM(rows, columns) <= ranks * INT32_MAX,
+          "%" PRId64 " by %" PRId64 " is past the limit of %d rows or columns for each rank", rows,
+          columns, INT32_MAX);
+  REQUIRE(rows == columns || reader->matrix.symmetry == GENERAL,
+          "a matrix stored by one triangle must be square, not %" PRId64 " by %" PRId64, rows,
+          columns);
+  REQUIRE(rows % reader->block_size == 0 && columns % reader->block_size == 0,
+          "block_size=%d does not divide %" PRId64 " by %" PRId64, reader->block_size, rows,
+          columns);
+  return SPARGO_SUCCESS;
+}
+
+spargo_status reader_accept_shape(struct reader *reader, int64_t offset, int64_t rows,
+                                  int64_t columns) {
+  if (check_shape(reader, rows, columns)) {
+    if (offset >= 0) return FAIL_AT(&reader->input, offset, "%s", spargo_last_error());
+    return FAIL(SPARGO_BAD_INPUT, "%s: %s", reader->input.path, spargo_last_error());
+  }
+  table_set_shape(&reader->matrix, rows, columns);
+  return spargo_layout_create(reader->arena.context, rows, reader->block_size, &reader->layout);
+}
+
+/* Refuses what people often have in place of a matrix file, and finds where text starts. */
+static spargo_status find_text(struct input *input, int64_t *start) {
+  static const struct {
+    int offset;
+    const char *signature, *advice;
+  } others[] = {
+      {257, "ustar", "a tar archive; unpack it with `tar xf` and name the matrix file inside"},
+      {0, "MATLAB ",
+       "a MATLAB .mat file; download the Matrix Market form, or convert it with "
+       "scipy.io.loadmat and scipy.io.mmwrite"},
+      {0, "PK\3\4",
+       "a zip archive; unzip it, or convert a .npz with scipy.sparse.load_npz and "
+       "scipy.io.mmwrite"},
+      {0, "\x93NUMPY", "a NumPy array; save it with numpy.savetxt or scipy.io.mmwrite"},
+      {0, "\x89HDF", "an HDF5 file; export it as Matrix Market"},
+      {4, "1AY&SY", "compressed by bzip2; unpack it with `bunzip2`"},
+      {0,
+       "\xFD"
+       "7zXZ",
+       "compressed by xz; unpack it with `unxz`"},
+      {0, "\x28\xB5\x2F\xFD", "compressed by zstd; unpack it with `unzstd`"},
+      {0, "\x1F\x8B", "gzipped twice; unpack it once with `gunzip`"},
+      {0, "\xFF\xFE", "UTF-16 or UTF-32 text; save it as UTF-8"},
+      {0, "\xFE\xFF", "UTF-16 text; save it as UTF-8"},
+  };
+  char head[272] = "";
+  int64_t got;
+  TRY(input_read(input, 0, sizeof head, head, &got));
+  REQUIRE(got, "%s is empty", input->path);
+  for (int i = 0; i < LENGTH_OF(others); i++)
+    REQUIRE(memcmp(head + others[i].offset, others[i].signature, strlen(others[i].signature)) != 0,
+            "%s is %s", input->path, others[i].advice);
+  REQUIRE(!memchr(head, '\0', (size_t)got),
+          "%s is neither UTF-8 text nor a PETSc binary matrix or vector", input->path);
+  *start = memcmp(head, "\xEF\xBB\xBF", 3) ? 0 : 3;
+  return SPARGO_SUCCESS;
+}
+
+static spargo_status read_any_format(struct reader *reader, bool is_vector) {
+  bool known;
+  TRY(read_petsc(reader, &known));
+  if (known) return SPARGO_SUCCESS;
+  int64_t start;
+  TRY(find_text(&reader->input, &start));
+  spargo_status (*const formats[])(struct reader *, bool *) = {read_matrix_market,
+                                                               read_harwell_boeing};
+  for (int i = 0; i < LENGTH_OF(formats); i++) {
+    input_seek(&reader->input, start);
+    TRY(formats[i](reader, &known));
+    if (known) return reader_mirror(reader);
+  }
+  REQUIRE_AT(is_vector, &reader->input, 0,
+             "this is not a Matrix Market, Harwell-Boeing or PETSc binary file; Matrix Market "
+             "starts like '%%%%MatrixMarket matrix coordinate real general'");
+  input_seek(&reader->input, start);
+  return read_plain_columns(reader);
+}
+
+static spargo_status read_file(struct reader *reader, const char *path, bool is_vector) {
+  spargo_context *context = reader->arena.context;
+  TRY(input_open(&reader->arena, path, &reader->input));
+  /* Ranks that read different headers would not take the same steps. */
+  int64_t sizes[2] = {reader->input.stored_bytes, -reader->input.stored_bytes};
+  TRY(ranks_reduce(context, sizes, 2, MPI_INT64_T, MPI_MAX));
+  REQUIRE(sizes[0] == -sizes[1], "%s is not the same file on every rank", path);
+  return read_any_format(reader, is_vector);
+}
+
+/* Nothing may be lost in converting to the type but rounding. */
+static spargo_status check_values(const char *path, const struct table *table, spargo_type type) {
+  REQUIRE(type_is_complex(type) || !table->is_complex,
+          "%s has complex values, which %s cannot hold; set scalar=complex128", path,
+          type_name(type));
+  for (int64_t i = 0; type_is_single(type) && i < table->count * table_parts(table); i++)
+    REQUIRE(!isfinite(table->values[i]) || isfinite((float)table->values[i]),
+            "%s has the value %g, which is too large for %s; use double precision", path,
+            table->values[i], type_name(type));
+  return SPARGO_SUCCESS;
+}
+
+static spargo_status make_matrix(struct reader *reader, const char *settings,
+                                 spargo_matrix **matrix) {
+  spargo_context *context = reader->arena.context;
+  struct table *table = &reader->matrix;
+  spargo_type type = reader->scalar ? (spargo_type)(reader->scalar - 1) : table_type(table);
+  TRY(check_values(reader->input.path, table, type));
+  RELEASED spargo_layout *columns = NULL;
+  if (table->columns != table->rows)
+    TRY(spargo_layout_create(context, table->columns, reader->block_size, &columns));
+  TRY(spargo_matrix_create(reader->layout, columns ? columns : reader->layout, type, settings,
+                           matrix));
+  spargo_array column_of = spargo_host_array(table->column_of, table->index_type);
+  spargo_array values = spargo_host_array(table->values, table_type(table));
+  if (table->offsets)
+    TRY(spargo_matrix_insert_rows(*matrix, spargo_host_array(table->offsets, SPARGO_INT64),
+                                  column_of, values));
+  else
+    TRY(spargo_matrix_insert_triplets(*matrix, table->count,
+                                      spargo_host_array(table->row_of, table->index_type),
+                                      column_of, values));
+  table_free(table);
+  return spargo_matrix_assemble(*matrix);
+}
+
+static spargo_status make_vector(const char *path, struct table *table, spargo_layout *layout,
+                                 spargo_type type, spargo_vector **vector) {
+  int64_t rows, global_rows;
+  TRY(spargo_layout_get_sizes(layout, &rows, &global_rows, NULL));
+  REQUIRE(table->rows == global_rows,
+          "%s is %" PRId64 " by %" PRId64 ", but a vector of %" PRId64 " rows is needed", path,
+          table->rows, table->columns, global_rows);
+  REQUIRE(table->columns >= 1 && table->columns <= MOST_VECTOR_COLUMNS,
+          "%s has %" PRId64 " columns, and a vector from a file may have 1 to %d", path,
+          table->columns, MOST_VECTOR_COLUMNS);
+  TRY(check_values(path, table, type));
+  TRY(table_send_to_owners(table, layout));
+
+  int parts = table_parts(table);
+  double *dense;
+  TRY(HOST_ARRAY(table->arena, dense, rows * table->columns * parts));
+  for (int64_t row = 0; row < rows; row++)
+    for (int64_t entry = table->offsets[row]; entry < table->offsets[row + 1]; entry++)
+      for (int part = 0; part < parts; part++) {
+        double *sum =
+            &dense[(index_at(table, table->column_of, entry) * rows + row) * parts + part];
+        double value = table->values[entry * parts + part];
+        *sum = *sum == 0 ? value : *sum + value; /* keeps the sign of a zero */
+      }
+  TRY(spargo_vector_create(layout, type, (int)table->columns, vector));
+  return spargo_vector_set_values(*vector, spargo_host_array(dense, table_type(table)));
+}
+
+/* With a null `rhs`, none is read. */
+static spargo_status read_system(spargo_context *context, const char *path, const char *text,
+                                 spargo_matrix **matrix, spargo_vector **rhs) {
+  REQUIRE(path, "cannot read a matrix: the path is null");
+  struct settings settings = context->settings;
+  TRY(settings_parse(&settings, FOR_MATRIX, text));
+  TRY(settings_compare(context, &settings));
+  READER(reader, context);
+  reader.scalar = settings.scalar;
+  reader.block_size = (int)settings.block_size;
+  reader.wants_rhs = rhs != NULL;
+  TRY(read_file(&reader, path, false));
+  TRY(make_matrix(&reader, text, matrix));
+  if (!reader.rhs.columns) return SPARGO_SUCCESS;
+  spargo_type type;
+  TRY(spargo_matrix_get_shape(*matrix, NULL, NULL, &type));
+  return make_vector(path, &reader.rhs, reader.layout, type, rhs);
+}
+
+spargo_status spargo_matrix_read(spargo_context *context, const char *path, const char *settings,
+                                 spargo_matrix **matrix) {
+  REQUIRE_GIVEN(context);
+  spargo_matrix *read = NULL;
+  spargo_status status = read_system(context, path, settings, &read, NULL);
+  return object_deliver(context, status, read, matrix);
+}
+
+spargo_status spargo_matrix_read_system(spargo_context *context, const char *path,
+                                        const char *settings, spargo_matrix **matrix,
+                                        spargo_vector **rhs) {
+  REQUIRE_GIVEN(context);
+  spargo_matrix *read = NULL;
+  spargo_vector *read_rhs = NULL;
+  spargo_status status = matrix && rhs ? read_system(context, path, settings, &read, &read_rhs)
+                                       : FAIL(SPARGO_BAD_INPUT, "%s: an output is null", __func__);
+  return object_deliver(context, object_deliver(context, status, read_rhs, rhs), read, matrix);
+}
+
+static spargo_status read_vector(spargo_layout *layout, spargo_type type, const char *path,
+                                 spargo_vector **vector) {
+  REQUIRE(path, "cannot read a vector: the path is null");
+  REQUIRE(type_is_scalar(type), "a vector cannot hold %s", type_name(type));
+  READER(reader, context_of(layout));
+  reader.scalar = (int)type + 1;
+  reader.wants_rhs = true;
+  TRY(read_file(&reader, path, true));
+  return make_vector(path, reader.rhs.columns ? &reader.rhs : &reader.matrix, layout, type, vector);
+}
+
+spargo_status spargo_vector_read(spargo_layout *layout, spargo_type type, const char *path,
+                                 spargo_vector **vector) {
+  REQUIRE_GIVEN(layout);
+  spargo_vector *read = NULL;
+  spargo_status status = read_vector(layout, type, path, &read);
+  return object_deliver(context_of(layout), status, read, vector);
+}

@@ -1,0 +1,38 @@
+/* What read.c gives each file format, and takes from it. */
+#ifndef SPARGO_BASE_IO_READER_H
+#define SPARGO_BASE_IO_READER_H
+
+#include "base/io/input.h"
+#include "base/io/table.h"
+
+enum { MOST_VECTOR_COLUMNS = 1024 };
+
+struct reader {
+  struct arena arena;
+  struct input input;
+  int scalar; /* the setting */
+  int block_size;
+  bool wants_rhs;
+
+  spargo_layout *layout; /* of the rows, once the shape is accepted */
+  struct table matrix;
+  struct table rhs;        /* has no columns if there is none */
+  int64_t symmetry_offset; /* where the file states its symmetry */
+};
+
+/* Collective. Tests the matrix's sizes, which the file states at `offset` (negative in a binary
+ * file), against the limits, then sets them and makes the layout. */
+spargo_status reader_accept_shape(struct reader *reader, int64_t offset, int64_t rows,
+                                  int64_t columns);
+
+/* Collective. Each sets `*known`, and reads the file if it is of that format. */
+spargo_status read_petsc(struct reader *reader, bool *known);
+spargo_status read_matrix_market(struct reader *reader, bool *known);
+spargo_status read_harwell_boeing(struct reader *reader, bool *known);
+/* Collective. Any other text. */
+spargo_status read_plain_columns(struct reader *reader);
+
+/* Collective. Adds the triangle that the matrix's symmetry implies. */
+spargo_status reader_mirror(struct reader *reader);
+
+#endif
