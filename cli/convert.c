@@ -1,0 +1,30 @@
+/* spargo convert */
+#include "matrix.h"
+
+#include <string.h>
+
+void run_convert(struct command *command) {
+  check(spargo_file_check_writable(command->context, command->output));
+  if (command->rhs_output) {
+    check(spargo_file_check_writable(command->context, command->rhs_output));
+    if (!strcmp(command->output, command->rhs_output))
+      quit(EXIT_BAD_INPUT, "--rhs-output needs another file than the matrix's");
+  }
+  spargo_vector *rhs;
+  spargo_matrix *matrix = load_matrix(command, &rhs);
+  if (command->rhs_output && !rhs)
+    quit(EXIT_BAD_INPUT, "%s holds no right-hand side for --rhs-output",
+         command->problem ? command->problem : command->input);
+
+  check(spargo_matrix_write(matrix, command->output));
+  add_text(&command->results, "output", command->output);
+  if (command->rhs_output) {
+    check(spargo_vector_write(rhs, command->rhs_output));
+    add_text(&command->results, "rhs_output", command->rhs_output);
+  } else if (rhs) {
+    add_text(&command->results, "advice",
+             "the file also holds a right-hand side, which --rhs-output FILE writes");
+  }
+  check(spargo_vector_destroy(&rhs));
+  check(spargo_matrix_destroy(&matrix));
+}

@@ -1,0 +1,146 @@
+/* spargo solve */
+#include "matrix.h"
+
+#include <inttypes.h>
+#include <limits.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+/* The SuiteSparse collection keeps the right-hand side of NAME.mtx in NAME_b.mtx. */
+static void point_out_nearby_rhs(struct command *command) {
+  const char *path = command->input, *slash = strrchr(path, '/');
+  size_t stem = strlen(path);
+  for (const char *dot = path + stem; dot > (slash ? slash + 1 : path); dot--) {
+    if (*dot != '.' && *dot) continue;
+    for (int compressed = 0; compressed < 2; compressed++) {
+      char nearby[PATH_MAX];
+      snprintf(nearby, sizeof nearby, "%.*s_b.mtx%s", (int)(dot - path), path,
+               compressed ? ".gz" : "");
+      if (access(nearby, F_OK)) continue;
+      add_text(&command->results, "unused_rhs", nearby);
+      return;
+    }
+  }
+}
+
+static spargo_vector *read_vector(const spargo_matrix *a, const char *path) {
+  spargo_layout *layout;
+  spargo_type type;
+  spargo_vector *vector;
+  check(spargo_matrix_get_shape(a, &layout, NULL, &type));
+  check(spargo_vector_read(layout, type, path, &vector));
+  return vector;
+}
+
+static spargo_vector *make_rhs(spargo_matrix *a, const char *name) {
+  bool is_ones = !strcmp(name, "ones");
+  if (!is_ones && strcmp(name, "rowsums") != 0) return read_vector(a, name);
+  spargo_vector *ones, *b;
+  check(spargo_matrix_create_vectors(a, &ones, &b));
+  check(spargo_vector_fill(is_ones ? b : ones, spargo_real(1)));
+  if (!is_ones)
+    check(spargo_matrix_multiply(a, SPARGO_NO_TRANSPOSE, spargo_real(1), ones, spargo_real(0), b));
+  check(spargo_vector_destroy(&ones));
+  return b;
+}
+
+static spargo_vector *make_start(const spargo_matrix *a, const spargo_vector *b,
+                                 const char *guess) {
+  spargo_layout *layout;
+  spargo_type type;
+  spargo_vector *x;
+  int columns, given;
+  check(spargo_vector_get_shape(b, &layout, &type, &columns));
+  if (!guess) {
+    check(spargo_vector_create(layout, type, columns, &x));
+    return x;
+  }
+  x = read_vector(a, guess);
+  check(spargo_vector_get_shape(x, NULL, NULL, &given));
+  if (given != columns)
+    quit(EXIT_BAD_INPUT, "the guess %s has %d columns, but the right-hand side has %d", guess,
+         given, columns);
+  return x;
+}
+
+struct attempt {
+  spargo_solver *solver;
+  spargo_vector *x;
+  double setup_seconds, solve_seconds;
+};
+
+static void end_attempt(struct attempt *attempt) {
+  check(spargo_solver_destroy(&attempt->solver));
+  check(spargo_vector_destroy(&attempt->x));
+}
+
+/* Starts from CSR, so that the time and the peak include the change of format. */
+static struct attempt solve_once(const struct command *command, spargo_matrix *a,
+                                 const spargo_vector *b) {
+  spargo_context *context = command->context;
+  struct attempt attempt = {.x = make_start(a, b, command->guess)};
+  check(set_format(a, "csr"));
+  check(spargo_context_reset_peak(context));
+
+  double start = start_clock(context);
+  check(set_format(a, text_at(spargo_context_settings(context), "format").text));
+  check(spargo_solver_create(spargo_matrix_operator(a), "", &attempt.solver));
+  check(spargo_solver_set_up(attempt.solver));
+  attempt.setup_seconds = stop_clock(context, start);
+
+  start = start_clock(context);
+  spargo_status status = spargo_solver_solve(attempt.solver, b, attempt.x);
+  check(status == SPARGO_NOT_CONVERGED ? SPARGO_SUCCESS : status);
+  attempt.solve_seconds = stop_clock(context, start);
+  return attempt;
+}
+
+static void report_attempt(struct command *command, const spargo_matrix *a,
+                           const struct attempt *attempt) {
+  struct results *results = &command->results;
+  const spargo_report *report = spargo_solver_report(attempt->solver);
+  int64_t peak = integer_at(spargo_context_report(command->context), "peak_bytes");
+  add_from_report(results, spargo_matrix_report(a), "format");
+  add_integer(results, "peak_bytes", combine_over_ranks(peak, MPI_SUM));
+  add_real(results, "setup_seconds", attempt->setup_seconds);
+  add_real(results, "solve_seconds", attempt->solve_seconds);
+  add_from_report(results, report, NULL);
+  if (integer_at(report, "converged")) return;
+  command->exit_status = EXIT_NOT_CONVERGED;
+  struct text advice = text_at(report, "advice");
+  if (command->rank == 0)
+    fprintf(stderr, "spargo: not converged after %" PRId64 " iterations (%s)%s%s\n",
+            integer_at(report, "iterations"), text_at(report, "reason").text,
+            advice.text[0] ? "; " : "", advice.text);
+}
+
+void run_solve(struct command *command) {
+  if (command->output) check(spargo_file_check_writable(command->context, command->output));
+  spargo_vector *b = NULL;
+  spargo_matrix *a = load_matrix(command, command->rhs ? NULL : &b);
+  int64_t rows = integer_at(spargo_matrix_report(a), "rows"),
+          columns = integer_at(spargo_matrix_report(a), "cols");
+  if (rows != columns)
+    quit(EXIT_BAD_INPUT, "%s is %" PRId64 " by %" PRId64 ", and only a square system can be solved",
+         command->input, rows, columns);
+
+  const char *rhs = b ? command->input : command->rhs ? command->rhs : "ones";
+  if (!b) b = make_rhs(a, rhs);
+  int rhs_columns;
+  check(spargo_vector_get_shape(b, NULL, NULL, &rhs_columns));
+  add_text(&command->results, "rhs", rhs);
+  add_integer(&command->results, "rhs_columns", rhs_columns);
+  if (command->input && !command->rhs) point_out_nearby_rhs(command);
+
+  struct attempt attempt = {NULL, NULL, 0, 0};
+  for (int i = 0; i < command->repeat; i++) {
+    end_attempt(&attempt);
+    attempt = solve_once(command, a, b);
+  }
+  report_attempt(command, a, &attempt);
+  if (command->output) check(spargo_vector_write(attempt.x, command->output));
+  end_attempt(&attempt);
+  check(spargo_vector_destroy(&b));
+  check(spargo_matrix_destroy(&a));
+}
