@@ -47,7 +47,7 @@ class Jobs:
         self.folder, self.words, self.checks = folder, [], []
 
     def add(self, name, contents, check, kind="matrix", argument="", ending=".mtx"):
-        """`check` gets the status, the message and the output's path. Bytes or text become a file."""
+        """`contents` is text, bytes or a path. `check` gets the status, message and output."""
         source = self.folder / name
         if isinstance(contents, str | bytes):
             source.write_bytes(contents.encode() if isinstance(contents, str) else contents)

@@ -114,13 +114,12 @@ spargo_status read_matrix_market(struct reader *reader, bool *known) {
 spargo_status read_plain_columns(struct reader *reader) {
   struct input *input = &reader->input;
   struct table *table = &reader->matrix;
-  const char *first;
-  TRY(find_record(input, &first));
-  REQUIRE(first, "%s holds no numbers", input->path);
-  int64_t offset = input_offset(input, first), before, total;
-  int columns = 0;
-  for (const char *word = first; !at_record_end(word); word = skip_blanks(skip_word(word)))
-    columns++;
+  const char *word;
+  TRY(find_record(input, &word));
+  REQUIRE(word, "%s holds no numbers", input->path);
+  int64_t offset = input_offset(input, word), before, total;
+  int columns = 1;
+  while (!at_record_end(word = skip_blanks(skip_word(word)))) columns++;
   REQUIRE_AT(columns <= MOST_VECTOR_COLUMNS, input, offset,
              "the line has %d numbers, and a vector at most %d columns; write one row to a line",
              columns, MOST_VECTOR_COLUMNS);
