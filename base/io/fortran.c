@@ -61,12 +61,6 @@ static spargo_status start_line(struct section *section) {
   for (const char *at = skip_blanks(line.begin); at < line.end; at = skip_blanks(skip_word(at)))
     words++;
   section->is_separated = words == expected;
-  int64_t used = MINIMUM(expected * section->format.width, line.end - line.begin);
-  REQUIRE_AT(section->is_separated || expected == section->format.per_line ||
-                 skip_blanks(line.begin + used) == line.end,
-             section->input, input_offset(section->input, line.begin),
-             "there are more than the %" PRId64 " %s that the header promises", section->total,
-             section->name);
   return SPARGO_SUCCESS;
 }
 
@@ -87,7 +81,7 @@ spargo_status section_read_real(struct section *section, double *value) {
   section->position++;
 
   /* Old compilers wrote a blank for an exponent's plus. */
-  char number[WIDEST + 1] = "";
+  char number[WIDEST + 1 + NUMBER_PADDING] = "";
   int64_t length = MINIMUM(end - begin, WIDEST);
   for (int i = 0; i < length; i++)
     number[i] = (char)(i && begin[i] == ' ' && strchr("EeDd", begin[i - 1]) ? '+' : begin[i]);

@@ -1,5 +1,7 @@
 #include "base/io/input.h"
 
+#include "base/io/numbers.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
@@ -20,7 +22,7 @@ spargo_status input_open(struct arena *arena, const char *path, struct input *in
   REQUIRE(!stat(path, &file), "cannot open %s: %s", path, strerror(errno));
   REQUIRE(S_ISREG(file.st_mode), "cannot read %s: it is %s", path,
           S_ISDIR(file.st_mode) ? "a folder" : "a pipe or a device; save the data in a file");
-  TRY(HOST_ARRAY(arena, input->window, WINDOW_BYTES + 1));
+  TRY(HOST_ARRAY(arena, input->window, WINDOW_BYTES + 1 + NUMBER_PADDING));
   input->descriptor = open(path, O_RDONLY | O_CLOEXEC);
   REQUIRE(input->descriptor >= 0, "cannot open %s: %s", path, strerror(errno));
   input->gzip = gzdopen(input->descriptor, "r");

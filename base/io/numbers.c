@@ -18,10 +18,9 @@ static bool scale_quickly(uint64_t digits, int power, double *value) {
       1e20L, 1e21L, 1e22L, 1e23L, 1e24L, 1e25L, 1e26L, 1e27L};
   if (abs(power) > MOST_POWER || LDBL_MANT_DIG < 64) return false;
   long double estimate = (long double)digits;
-  for (int left = abs(power); left > 0; left -= EXACT_POWER) {
-    long double ten = tens[MINIMUM(left, EXACT_POWER)];
-    estimate = power < 0 ? estimate / ten : estimate * ten;
-  }
+  for (; power < -EXACT_POWER; power += EXACT_POWER) estimate /= tens[EXACT_POWER];
+  for (; power > EXACT_POWER; power -= EXACT_POWER) estimate *= tens[EXACT_POWER];
+  estimate = power < 0 ? estimate / tens[-power] : estimate * tens[power];
   *value = (double)(estimate * (1 - 20 * LDBL_EPSILON));
   return *value == (double)(estimate * (1 + 20 * LDBL_EPSILON));
 }
@@ -63,21 +62,29 @@ static const char *parse_exponent(const char *text, bool has_point, int *power) 
   return end;
 }
 
+/* Appends a run of digits while there is room, which is for 19. Returns how many it kept. */
+static inline int64_t append_digits(const char **cursor, uint64_t *digits) {
+  static const uint64_t tens[] = {1, 10, 100, 1000, 10000, 100000, 1000000, 10000000, 100000000};
+  const char *start = *cursor, *end = start;
+  while (is_digit(*end) && *digits < 100000000000) {
+    uint64_t more;
+    int length = take_digits(end, &more);
+    *digits = *digits * tens[length] + more;
+    end += length;
+  }
+  for (; is_digit(*end) && *digits < 1000000000000000000; end++)
+    *digits = 10 * *digits + (uint64_t)(*end - '0');
+  for (*cursor = end; is_digit(**cursor);) ++*cursor;
+  return end - start;
+}
+
 static const char *parse_unsigned(const char *text, double *value) {
-  const uint64_t room = 1000000000000000000;
   const char *end = text;
   uint64_t digits = 0;
-  int64_t shift = 0;
-  for (; is_digit(*end); end++) {
-    shift += digits >= room;
-    if (digits < room) digits = 10 * digits + (uint64_t)(*end - '0');
-  }
+  int64_t kept = append_digits(&end, &digits), shift = end - text - kept;
   bool has_point = *end == '.';
-  for (end += has_point; is_digit(*end); end++) {
-    if (digits >= room) continue;
-    digits = 10 * digits + (uint64_t)(*end - '0');
-    shift--;
-  }
+  end += has_point;
+  shift -= append_digits(&end, &digits);
   if (end == text + has_point) return parse_word(text, value);
   if (end - text > MOST_DIGITS) return NULL;
   int power = 0;
@@ -89,7 +96,7 @@ static const char *parse_unsigned(const char *text, double *value) {
 const char *parse_real(const char *text, double *value) {
   double size = 0;
   const char *end = parse_unsigned(text + (*text == '+' || *text == '-'), &size);
-  *value = *text == '-' ? -size : size;
+  *value = copysign(size, *text == '-' ? -1 : 1);
   return end;
 }
 

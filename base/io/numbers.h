@@ -5,6 +5,11 @@
 
 #include "common/types.h"
 
+#include <endian.h>
+#include <string.h>
+
+enum { NUMBER_PADDING = 8 }; /* bytes after the text's end that may be loaded */
+
 static inline bool is_digit(char letter) { return letter >= '0' && letter <= '9'; }
 
 /* Rounds correctly. Takes inf and nan, but not a finite number that overflows. */
@@ -13,9 +18,23 @@ const char *parse_real(const char *text, double *value);
 /* Also takes whole numbers written as reals, such as 1.2e+01. Saturates. */
 const char *parse_whole_real(const char *text, int64_t *value);
 
+/* Converts the run of up to eight digits at `text` at once, and returns its length. */
+static inline int take_digits(const char *text, uint64_t *value) {
+  uint64_t word;
+  memcpy(&word, text, sizeof word);
+  word = le64toh(word) ^ 0x3030303030303030;
+  uint64_t others = ((word + 0x7676767676767676) | word) & 0x8080808080808080;
+  int length = others ? __builtin_ctzll(others) / 8 : 8;
+  word = length ? word << (64 - 8 * length) : 0;
+  word = (word * 10 + (word >> 8)) & 0x00FF00FF00FF00FF;
+  word = (word * 100 + (word >> 16)) & 0x0000FFFF0000FFFF;
+  *value = (word * 10000 + (word >> 32)) & 0xFFFFFFFF;
+  return length;
+}
+
 static inline const char *parse_integer(const char *text, int64_t *value) {
-  const char *end = text;
-  uint64_t sum = 0;
+  uint64_t sum;
+  const char *end = text + take_digits(text, &sum);
   for (; is_digit(*end); end++) sum = 10 * sum + (uint64_t)(*end - '0');
   if (end == text || end - text > 18 || *end > ' ') return parse_whole_real(text, value);
   *value = (int64_t)sum;

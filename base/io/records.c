@@ -92,9 +92,13 @@ static spargo_status explain(struct input *input, const struct record_form *form
 
 /* Lines that are not empty, which is at least the number of records. */
 static int64_t count_lines(struct span lines) {
-  int count = 0;
-  for (int64_t i = 1; i < lines.end - lines.begin; i++)
-    count += is_line_end(lines.begin[i]) & !is_line_end(lines.begin[i - 1]);
+  int64_t count = 0, bytes = lines.end - lines.begin;
+  for (int64_t start = 1; start < bytes; start += 256) {
+    uint8_t ends = 0; /* as narrow as the text, for SIMD */
+    for (int64_t i = start, end = MINIMUM(start + 256, bytes); i < end; i++)
+      ends += is_line_end(lines.begin[i]) & !is_line_end(lines.begin[i - 1]);
+    count += ends;
+  }
   return count;
 }
 
