@@ -14,6 +14,7 @@ struct result {
   int item;         /* from 1; 0 is the list itself, which has no key */
   const char *key;
   spargo_kind kind;
+  bool is_many;
   double real;
   char text[]; /* as a person reads it */
 };
@@ -43,6 +44,11 @@ void add_real(struct results *results, const char *key, double value) {
   snprintf(text, sizeof text, "%.4g", value);
   add(results, key, SPARGO_KIND_REAL, text);
   results->last->real = value;
+}
+
+void add_integers(struct results *results, const char *key, const char *joined) {
+  add(results, key, SPARGO_KIND_INTEGER, joined);
+  results->last->is_many = true;
 }
 
 void add_flag(struct results *results, const char *key, bool value) {
@@ -114,7 +120,7 @@ static void print_json_pair(const struct result *result) {
   else if (result->kind == SPARGO_KIND_FLAG)
     printf("%s", result->text[0] == 'y' ? "true" : "false");
   else if (result->kind == SPARGO_KIND_INTEGER)
-    printf("%s", result->text);
+    printf(result->is_many ? "[%s]" : "%s", result->text);
   else if (isfinite(result->real))
     printf("%.17g", result->real);
   else

@@ -16,6 +16,8 @@ void add_text(struct results *results, const char *key, const char *value);
 void add_integer(struct results *results, const char *key, int64_t value);
 void add_real(struct results *results, const char *key, double value);
 void add_flag(struct results *results, const char *key, bool value);
+/* `joined` is such as "1,2", or empty. A list in JSON. */
+void add_integers(struct results *results, const char *key, const char *joined);
 /* Adds a report's value under the same key; or with a null key, each that is not there yet. */
 void add_from_report(struct results *results, const spargo_report *report, const char *key);
 

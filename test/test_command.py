@@ -199,7 +199,7 @@ BAD_USES = {
     "solve a.mtx --output nowhere/x.mtx": "cannot write nowhere/x.mtx",
     "convert a.mtx a.csv": "end its name with .mtx",
     "spmv a.mtx --format csr,yale": "format cannot be 'yale'",
-    "spmv a.mtx --format cusparse_csr --backend cpu": "cusparse_csr",
+    "spmv a.mtx --format cusparse_csr --backend cpu": "need a GPU",
     "info a.mtx --spy a.mtx": "end its name with .svg",
 }
 

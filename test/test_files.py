@@ -50,6 +50,7 @@ class Jobs:
         """`contents` is text, bytes or a path. `check` gets the status, message and output."""
         source = self.folder / name
         if isinstance(contents, str | bytes):
+            assert not source.exists()
             source.write_bytes(contents.encode() if isinstance(contents, str) else contents)
         elif contents:
             source = contents
@@ -160,7 +161,7 @@ def add_formats(jobs):
     jobs.accept("to_single.mtx", market_text(A), single, argument="scalar=complex64")
     jobs.accept("blocks.petsc", petsc_bytes(A[:10, :6]), A[:10, :6], argument="block_size=2")
     jobs.accept(
-        "upper.mtx", market_text(A), sp.triu(A) + sp.triu(A, 1).T, argument="symmetric=upper"
+        "by_setting.mtx", market_text(A), sp.triu(A) + sp.triu(A, 1).T, argument="symmetric=upper"
     )
 
 

@@ -58,9 +58,12 @@ static spargo_status start_line(struct section *section) {
   struct span line = section->line;
   int64_t expected = MINIMUM(section->format.per_line, section->total - section->position);
   int words = 0;
-  for (const char *at = skip_blanks(line.begin); at < line.end; at = skip_blanks(skip_word(at)))
+  bool splits_number = false;
+  for (const char *at = skip_blanks(line.begin); at < line.end; at = skip_blanks(skip_word(at))) {
     words++;
-  section->is_separated = words == expected;
+    splits_number |= is_exponent_letter(skip_word(at)[-1]);
+  }
+  section->is_separated = words == expected && !splits_number;
   return SPARGO_SUCCESS;
 }
 
@@ -84,7 +87,7 @@ spargo_status section_read_real(struct section *section, double *value) {
   char number[WIDEST + 1 + NUMBER_PADDING] = "";
   int64_t length = MINIMUM(end - begin, WIDEST);
   for (int i = 0; i < length; i++)
-    number[i] = (char)(i && begin[i] == ' ' && strchr("EeDd", begin[i - 1]) ? '+' : begin[i]);
+    number[i] = (char)(i && begin[i] == ' ' && is_exponent_letter(begin[i - 1]) ? '+' : begin[i]);
   const char *parsed = parse_real(number, value);
   REQUIRE_AT(parsed && parsed - number == end - begin, section->input, section->offset,
              "'%s' among the %s is not a number", excerpt_of(begin, end).text, section->name);

@@ -52,7 +52,7 @@ static const char *parse_word(const char *text, double *value) {
 
 /* Fortran leaves the letter out before an exponent of three digits. */
 static const char *parse_exponent(const char *text, bool has_point, int *power) {
-  bool lettered = (*text | ' ') == 'e' || (*text | ' ') == 'd';
+  bool lettered = is_exponent_letter(*text);
   const char *sign = text + lettered, *digits = sign + (*sign == '+' || *sign == '-');
   const char *end = digits;
   int sum = 0;

@@ -12,6 +12,10 @@ enum { NUMBER_PADDING = 8 }; /* bytes after the text's end that may be loaded */
 
 static inline bool is_digit(char letter) { return letter >= '0' && letter <= '9'; }
 
+static inline bool is_exponent_letter(char letter) {
+  return (letter | ' ') == 'e' || (letter | ' ') == 'd';
+}
+
 /* Rounds correctly. Takes inf and nan, but not a finite number that overflows. */
 const char *parse_real(const char *text, double *value);
 
