@@ -24,6 +24,8 @@ class Product:
         self.peer = self.fastest(VENDOR_BEST if on_gpu else ["csr"])
         self.csr = self.fastest(VENDOR_CSR if on_gpu else ["csr"])
         self.best = self.fastest(name for name in self.formats if not name.startswith("cusparse"))
+        # The report's bytes are the matrix's alone.
+        self.bytes: float = self.auto["bytes"] + 8 * (self.rows + measured["cols"])
         self.lead: float = self.peer["seconds"] / self.auto["seconds"]
 
     def fastest(self, names: Iterable[str]) -> Any:

@@ -24,8 +24,8 @@ def milliseconds(result: dict[str, Any]) -> str:
     return f"{1e3 * result['seconds']:.3f}"
 
 
-def bandwidth(result: dict[str, Any], copy_gb_s: float) -> list[str]:
-    gb_s = result["bytes"] / result["seconds"] / 1e9
+def bandwidth(moved: float, result: dict[str, Any], copy_gb_s: float) -> list[str]:
+    gb_s = moved / result["seconds"] / 1e9
     return [f"{gb_s:,.0f}", f"{gb_s / copy_gb_s:.0%}"]
 
 
@@ -35,7 +35,7 @@ def products_table(products: list[Product], results: dict[str, Any]) -> str:
     rows = (
         [
             *(each.name, f"{each.rows:,}", f"{each.entries:,}", each.auto["chosen"]),
-            *(milliseconds(each.auto), *bandwidth(each.auto, copy_gb_s)),
+            *(milliseconds(each.auto), *bandwidth(each.bytes, each.auto, copy_gb_s)),
             *(milliseconds(each.peer), f"{each.lead:.2f}"),
         ]
         for each in products
@@ -94,7 +94,12 @@ def columns_table(products: list[Product], blocks: dict[str, Any]) -> str:
 
 def vectors_table(vectors: dict[str, Any]) -> str:
     rows = (
-        [each["call"], each["columns"], milliseconds(each), *bandwidth(each, vectors["copy_gb_s"])]
+        [
+            each["call"],
+            each["columns"],
+            milliseconds(each),
+            *bandwidth(each["bytes"], each, vectors["copy_gb_s"]),
+        ]
         for each in vectors["results"]
     )
     caption = f"{vectors['entries']:,} entries in each vector, over all of its columns."

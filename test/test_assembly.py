@@ -206,7 +206,7 @@ def test_symmetric_assembly(world, scalar, symmetric, hermitian):
     a = canonical(a - sp.diags_array(a.diagonal() - a.diagonal().real))
     partition = PARTITIONS[world.ranks % len(PARTITIONS)]
     matrix = world.matrix(2 * a, f"symmetric={symmetric} hermitian={hermitian}", partition)
-    half = {"upper": sp.triu(a, 1), "lower": sp.tril(a, -1), "average": a / 2}[symmetric]
+    half = {"upper": sp.triu(a, 1), "lower": sp.tril(a, -1), "average": a * scalar(0.5)}[symmetric]
     expected = half + (half.T.conj() if hermitian == "yes" else half.T)
     if symmetric != "average":
         expected += sp.diags_array(a.diagonal())

@@ -26,9 +26,9 @@ def script(name, *arguments, **options):
 
 
 def invented(milliseconds):
-    each = {"chosen": "dia", "convert_seconds": 0.012, "bytes": 2e9, "relative_error": 0}
+    each = {"chosen": "dia", "convert_seconds": 0.012, "bytes": 1.6e9, "relative_error": 0}
     results = [each | {"format": name, "seconds": ms / 1e3} for name, ms in milliseconds.items()]
-    return {"rows": 1000, "entries": 7000, "backend": "cuda", "results": results}
+    return {"rows": 10**7, "cols": 4 * 10**7, "entries": 70, "backend": "cuda", "results": results}
 
 
 def test_tables_follow_from_the_times(tmp_path):
@@ -49,7 +49,7 @@ def test_tables_follow_from_the_times(tmp_path):
     (tmp_path / "page.md").write_text(PAGE)
     printed = script("render", tmp_path / "trial.json", "--page", tmp_path / "page.md").stdout
     page = (tmp_path / "page.md").read_text()
-    assert "| poisson7 | 1,000 | 7,000 | dia | 1.000 | 2,000 | 50% | 2.000 | 2.00 |" in page
+    assert "| poisson7 | 10,000,000 | 70 | dia | 1.000 | 2,000 | 50% | 2.000 | 2.00 |" in page
     assert "4.00 times as fast as cuSPARSE's best, as a geometric mean over 2" in page
     assert "\nold\n" not in page and page.startswith("before") and "\nkept\n" in page
     assert "| poisson7 | dia | dia | 1.25 | 12.00 | 3.0 |" in printed

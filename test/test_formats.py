@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import scipy.sparse as sp
 
-from spargo import Layout, Matrix, Status, Transpose, describe_settings
+from spargo import Layout, Matrix, Status, Transpose
 from support import structures
 from support.launch import CUDA
 from support.products import OWN_FORMATS, VENDOR_FORMATS, check_product, formats
@@ -12,11 +12,6 @@ from support.structures import made, with_random_values
 from support.world import refused
 
 LARGE_GRID = (47, 49, 51)
-
-
-def test_the_sweeps_know_every_format():
-    (setting,) = (setting for setting in describe_settings() if setting.key == "format")
-    assert sorted(setting.choices.split("|")) == sorted(formats(CUDA))
 
 
 @pytest.mark.kernels
@@ -104,7 +99,7 @@ def test_a_format_that_would_blow_up_is_refused_before_allocating(world):
 def test_vendor_formats_need_a_gpu(world, format):
     a = structures.tridiagonal(9)
     matrix = world.matrix(a, "format=hll")
-    with refused(format, Status.UNSUPPORTED):
+    with refused("GPU", Status.UNSUPPORTED):
         matrix.configure(f"format={format}")
     assert matrix.report["format"] == "hll"
     check_product(world, matrix, a)

@@ -6,11 +6,11 @@ import itertools
 import numpy as np
 import pytest
 
-from spargo import Context, Error, Layout, Matrix, Solver, Status, Vector
+from spargo import Context, Error, Layout, Matrix, Solver, Status, Transpose, Vector
 from spargo.library import call, function
 from spargo.prototypes import PROTOTYPES
 from support import structures
-from support.products import formats
+from support.products import check_product, formats
 from support.solving import METHODS
 from support.structures import tridiagonal
 from support.world import refused
@@ -34,9 +34,13 @@ class SmallSystem:
         self.solver.solve(self.b, self.x)
         assert self.x.get_values().ravel() == pytest.approx(self.expected)
 
+    def destroy(self):
+        for part in (self.solver, self.x, self.b, self.matrix, self.layout, self.context):
+            part.destroy()
 
-@pytest.mark.sweep(ranks=[4], first=[0, 1])
-def test_case_3_contexts_on_some_ranks_and_two_at_once(world, first):
+
+@pytest.mark.sweep(ranks=[4], destroyed_first=["older", "newer"])
+def test_case_3_contexts_on_some_ranks_and_two_at_once(world, destroyed_first):
     half = world.communicator.Split(world.rank % 2)
     systems = []
     if world.rank % 2:
@@ -46,10 +50,15 @@ def test_case_3_contexts_on_some_ranks_and_two_at_once(world, first):
         systems[0].solve()
     half.Free()  # the context has its own duplicate
     systems.append(SmallSystem(world, world.new_context()))
-    while systems:
-        for system in systems:
-            system.solve()
-        del system, systems[-first]
+    for system in systems:
+        system.solve()
+    if destroyed_first == "newer":
+        systems.reverse()
+    if len(systems) == 2 or destroyed_first == "newer":
+        systems.pop(0).destroy()
+    for system in systems:
+        system.solve()
+        system.destroy()
 
 
 @pytest.mark.sweep(ranks=[1, 2])
@@ -133,13 +142,26 @@ def test_case_34_allocations_fail_in_assembly(world, partition, symmetric):
 @pytest.mark.sweep(ranks=[2], format=formats)
 def test_case_34_allocations_fail_in_a_change_of_format(world, format):
     a = structures.made(structures.symmetric_odd_rows, np.float64)
-    matrix = world.matrix(a, "format=csr")
+    matrix = world.matrix(a, "format=ell" if format == "csr" else "format=csr")
+    fail_each_allocation(world, lambda: matrix.configure(f"format={format}"))
+    check_product(world, matrix, a)
 
-    def work():
-        matrix.configure(f"format={format}")
-        matrix.configure("format=csr")
 
-    fail_each_allocation(world, work)
+@pytest.mark.sweep(ranks=[2])
+def test_case_34_allocations_fail_in_new_values_and_in_a_transpose(world):
+    a = structures.diffusion(np.float64, wind=0.5)
+    matrix = world.matrix(a)
+    x, y = matrix.create_vectors()
+
+    def assemble():
+        with contextlib.suppress(Error):
+            matrix.insert_rows(ours.indptr, ours.indices, 2 * ours.data)
+        matrix.assemble()
+
+    ours = a[world.owned(matrix.rows)]
+    fail_each_allocation(world, assemble)
+    fail_each_allocation(world, lambda: matrix.multiply(x, y, transpose=Transpose.PLAIN))
+    check_product(world, matrix, 2 * a, Transpose.PLAIN)
 
 
 @pytest.mark.sweep(ranks=[1, 2], method=(*METHODS, "auto"))

@@ -12,6 +12,7 @@ from support.products import (
     check_product,
     formats,
     product_and_bound,
+    suited,
 )
 from support.structures import STRUCTURES, made, tridiagonal
 from support.sweep import RANKS
@@ -21,7 +22,7 @@ from support.world import PARTITIONS, SCALARS, DeviceArray, assert_within, rando
 @pytest.mark.kernels
 @pytest.mark.sweep(ranks=RANKS, format=formats, scalar=SCALARS, structure=STRUCTURES)
 def test_product(world, format, scalar, structure):
-    a = made(structure, scalar)
+    a = suited(made(structure, scalar), format)
     matrix = world.matrix(a, f"format={format}")
     assert format in ("auto", matrix.report["format"])
     check_product(world, matrix, a, twice=format not in UNREPEATABLE_FORMATS)
@@ -33,7 +34,7 @@ def test_product(world, format, scalar, structure):
 def test_transposes_on_any_partition(world, format, scalar):
     """The structure and partition take turns, so that each meets each value of the axes."""
     turn = world.ranks + formats(world.backend).index(format) + 5 * SCALARS.index(scalar)
-    a = made(STRUCTURES[turn % len(STRUCTURES)], scalar)
+    a = suited(made(STRUCTURES[turn % len(STRUCTURES)], scalar), format)
     matrix = world.matrix(a, f"format={format}", PARTITIONS[turn % len(PARTITIONS)])
     check_product(world, matrix, a, alpha=2 - 1j, beta=1 + 0j)
     check_product(world, matrix, a, Transpose.PLAIN, twice=format not in UNREPEATABLE_FORMATS)
@@ -106,7 +107,7 @@ def test_case_18_beta_zero_never_reads_y(world, format, scalar):
 
 @pytest.mark.sweep(ranks=[1, 2], format=OWN_FORMATS, structure=STRUCTURES[:-1])
 def test_case_19_padding_reads_nothing_into_a_row(world, format, structure):
-    a = made(structure, np.float64)
+    a = suited(made(structure, np.float64), format)
     matrix = world.matrix(a, f"format={format}")
     for columns in (1, 4):
         values = random_values((a.shape[1], columns), np.float64)

@@ -5,25 +5,22 @@ import scipy.sparse as sp
 
 from spargo import Transpose
 from support.launch import CUDA
-from support.world import assert_within, in_type, random_values, widened
+from support.world import assert_within, choices_of, in_type, random_values, widened
 
-OWN_FORMATS = (
-    "auto",
-    "csr",
-    "ell",
-    "hll",
-    "hdia",
-    "tiles",
-    "dia",
-    "symmetric_dia",
-    "repeated_rows",
-)
+FORMATS = choices_of("format")
+OWN_FORMATS = tuple(name for name in FORMATS if not name.startswith("cusparse"))
+VENDOR_FORMATS = tuple(name for name in FORMATS if name not in OWN_FORMATS)
 UNREPEATABLE_FORMATS = ("cusparse_csr_alg1", "cusparse_coo")
-VENDOR_FORMATS = ("cusparse_csr", "cusparse_sell", "cusparse_bsr", *UNREPEATABLE_FORMATS)
 
 
 def formats(backend):
-    return OWN_FORMATS + VENDOR_FORMATS if backend == CUDA else OWN_FORMATS
+    return FORMATS if backend == CUDA else OWN_FORMATS
+
+
+def suited(a, format):
+    """ELL pads every row to the longest, so it gets only as many rows as it would not refuse."""
+    most_rows = 1_000_000 // np.diff(a.indptr).max()
+    return a[:most_rows] if format == "ell" and a.shape[0] > most_rows else a
 
 
 def product_and_bound(a, x, y, alpha, beta):

@@ -3,10 +3,10 @@
 import numpy as np
 
 from support.structures import diffusion
-from support.world import widened
+from support.world import choices_of, widened
 
-METHODS = ("cg", "bicgstab", "gmres")
-PRECONDITIONERS = ("none", "jacobi")
+METHODS = tuple(name for name in choices_of("method") if name != "auto")
+PRECONDITIONERS = tuple(name for name in choices_of("precond") if name != "auto")
 
 
 def system_for(method, scalar, **options):

@@ -114,9 +114,10 @@ def tall(scalar):
     return scattered(scalar, (1537, 33), 4000)
 
 
-def long_band(scalar, size=600_011):
-    a = with_random_values(tridiagonal(size), scalar)
-    return with_odd_rows(canonical(a + a.T))
+def long_band(scalar, size=400_009):
+    """Symmetric, with a handful of distinct rows, so that no format refuses it."""
+    main, side = (np.resize(random_values(period, scalar), size) for period in (3, 5))
+    return sp.csr_array(sp.diags_array([side[1:], main, side[1:]], offsets=[-1, 0, 1]))
 
 
 def tiny(scalar):

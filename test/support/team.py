@@ -12,7 +12,7 @@ from pathlib import Path
 from support.launch import ROOT, start
 from support.sweep import RANKS
 
-TIME_LIMIT = 120
+TIME_LIMIT = 60
 GRACE = 3  # for the other ranks to answer, once one has failed
 
 

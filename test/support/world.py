@@ -9,13 +9,30 @@ import numpy as np
 import pytest
 import scipy.sparse as sp
 
-from spargo import Array, Context, Error, Layout, Matrix, Solver, Space, Status, Vector
+from spargo import (
+    Array,
+    Context,
+    Error,
+    Layout,
+    Matrix,
+    Solver,
+    Space,
+    Status,
+    Vector,
+    describe_settings,
+)
 from spargo.library import call, type_number
 
 SCALARS = (np.float32, np.float64, np.complex64, np.complex128)
 SCALAR_NAMES = dict(zip(SCALARS, ("real32", "real64", "complex64", "complex128"), strict=True))
 PARTITIONS = ("even", "uneven", "listed")
 SPACES = ("host", "device")
+
+
+def choices_of(key):
+    """From the library, so that the sweeps take up a new format or method unasked."""
+    (setting,) = (setting for setting in describe_settings() if setting.key == key)
+    return tuple(setting.choices.split("|"))
 
 
 def is_complex(scalar):
