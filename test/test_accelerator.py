@@ -5,7 +5,7 @@ import signal
 
 import pytest
 
-from support.launch import BUILD, CHECKING, CPU, CUDA
+from support.launch import BUILD, CHECKING, CPU, CUDA, SPARGO
 
 PROGRAMS = BUILD / "test"
 
@@ -49,12 +49,23 @@ def test_a_consumer_sees_ranges_and_thread_names(consumer):
     assert lines[4:] == [*ranges, "passed"]
 
 
+@pytest.mark.parametrize("backend", [CPU, CUDA], ids=lambda backend: backend.name)
+def test_a_consumer_sees_the_phases_of_a_solve(backend, consumer):
+    command = [SPARGO, "solve", "--problem", "poisson3d:8", "--backend", backend.setting]
+    lines = backend.run(*command, env=consumer).stdout.splitlines()
+    pushed = [line.removeprefix("push ") for line in lines if line.startswith("push ")]
+    assert {"assemble", "set-up", "solve", "product"} <= set(pushed)
+    assert lines.count("pop") == len(pushed)
+
+
 @pytest.mark.parametrize(
     ("mistake", "ending", "words"),
     [
         ("host_read", signal.SIGSEGV, "touched device memory"),
         ("mpi", signal.SIGSEGV, "touched device memory"),
         ("freed", signal.SIGABRT, "outside any allocation"),
+        ("overrun", signal.SIGABRT, "past the end of an allocation of 8"),
+        ("kernel_on_freed", signal.SIGABRT, "was given unallocated device memory"),
     ],
 )
 def test_checking_plugin_stops_a_bad_access(mistake, ending, words, tmp_path):
@@ -69,3 +80,13 @@ def test_checking_plugin_poisons_memory_and_holds_work_back():
     assert math.isnan(seen("uninitialized"))
     assert math.isnan(seen("no_event"))
     assert seen("no_wait") == 0
+
+
+def test_solves_on_streams_and_devices(backend):
+    result = backend.run(PROGRAMS / "device_solves", f"backend={backend.setting}", ranks=2)
+    assert result.stdout == "passed\n" * 2
+
+
+@pytest.mark.gpu
+def test_beside_the_callers_own_cuda():
+    assert CUDA.run(PROGRAMS / "beside_cuda").stdout == "passed\n"

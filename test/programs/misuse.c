@@ -2,6 +2,17 @@
  * Usage: misuse MISTAKE */
 #include "expect.h"
 
+static void fill(spargo_context *context, void *data, int64_t entries, bool free_first) {
+  spargo_layout *layout;
+  spargo_vector *vector;
+  SUCCEEDS(spargo_layout_create(context, entries, 1, &layout));
+  SUCCEEDS(spargo_vector_wrap(layout, spargo_device_array(data, SPARGO_REAL64), 1, 0, &vector));
+  if (free_first) SUCCEEDS(spargo_memory_free(context, data));
+  SUCCEEDS(spargo_vector_fill(vector, spargo_real(1)));
+  SUCCEEDS(spargo_memory_free(context, data));
+  SUCCEEDS(spargo_context_synchronize(context));
+}
+
 int main(int count, char **arguments) {
   EXPECT(count == 2);
   const char *mistake = arguments[1];
@@ -28,5 +39,7 @@ int main(int count, char **arguments) {
     SUCCEEDS(spargo_memory_free(context, data));
     SUCCEEDS(spargo_memory_copy(context, seen, data, 8));
   }
+  if (!strcmp(mistake, "overrun")) fill(context, data, 2, false);
+  if (!strcmp(mistake, "kernel_on_freed")) fill(context, data, 1, true);
   printf("%g\n", *seen);
 }
