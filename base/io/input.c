@@ -11,7 +11,7 @@
 
 enum {
   WINDOW_BYTES = 16 << 20, /* also the longest line */
-  THREAD_BYTES = 1 << 19,  /* one thread's share of a read, which stays in its cache */
+  THREAD_BYTES = 1 << 19,  /* the least that is worth a thread's while to read */
   SMALL_BYTES = 1 << 16,
   BEST_COMPRESSION = 1032 /* of deflate */
 };
@@ -141,7 +141,7 @@ spargo_status input_line(struct input *input, struct span *line) {
 spargo_status input_lines(struct input *input, int64_t limit, struct span *lines) {
   *lines = (struct span){NULL, NULL};
   if (input_position(input) >= limit) return SPARGO_SUCCESS;
-  TRY(refill(input, (int64_t)input->threads * THREAD_BYTES));
+  TRY(refill(input, MAXIMUM(limit - input_position(input), SMALL_BYTES)));
   if (input->next == input->whole) return SPARGO_SUCCESS;
   int64_t last = MINIMUM(input->whole, limit - input->window_offset) - 1;
   *lines = (struct span){input->window + input->next, skip_line(input->window + last)};

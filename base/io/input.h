@@ -40,7 +40,7 @@ spargo_status input_read(struct input *input, int64_t offset, int64_t bytes, voi
 void input_seek(struct input *input, int64_t offset);
 /* The next line, without its end. */
 spargo_status input_line(struct input *input, struct span *line);
-/* As many lines as are worth sharing among the threads, of those that begin before `limit`. */
+/* As many lines as the window holds, of those that begin before `limit`. */
 spargo_status input_lines(struct input *input, int64_t limit, struct span *lines);
 
 static inline int64_t input_offset(const struct input *input, const char *place) {

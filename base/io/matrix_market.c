@@ -39,8 +39,9 @@ static spargo_status find_banner(struct input *input, const char **rest) {
     TRY(input_line(input, &line));
     if (!line.begin || !at_record_end(skip_blanks(line.begin))) return SPARGO_SUCCESS;
     const char *cursor = line.begin + strspn(line.begin, " \t%");
-    if (strcmp(take_word(&cursor).text, "matrixmarket") != 0) continue;
-    *rest = cursor;
+    const char *banner = "matrixmarket", *word = cursor;
+    if (strncmp(take_word(&cursor).text, banner, strlen(banner)) != 0) continue;
+    *rest = skip_blanks(word + strlen(banner));
     return SPARGO_SUCCESS;
   }
 }

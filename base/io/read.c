@@ -134,6 +134,8 @@ static spargo_status make_matrix(struct reader *reader, const char *settings,
     TRY(spargo_layout_create(context, table->columns, reader->block_size, &columns));
   TRY(spargo_matrix_create(reader->layout, columns ? columns : reader->layout, type, settings,
                            matrix));
+  /* This puts a file that is sorted by columns in order, for less than assembly's sort costs. */
+  if (context->ranks == 1) TRY(table_group_rows(table, table->rows));
   spargo_array column_of = spargo_host_array(table->column_of, table->index_type);
   spargo_array values = spargo_host_array(table->values, table_type(table));
   if (table->offsets)

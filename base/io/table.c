@@ -51,6 +51,49 @@ spargo_status table_list_rows(struct table *table) {
   return SPARGO_SUCCESS;
 }
 
+static void copy_value(const struct table *table, const double *source, double *target) {
+  target[0] = source[0];
+  if (table->is_complex) target[1] = source[1];
+}
+
+spargo_status table_group_rows(struct table *table, int64_t rows) {
+  if (table->offsets) return SPARGO_SUCCESS;
+  struct table listed = *table;
+  int64_t *offsets, parts = table_parts(table);
+  TRY(HOST_ARRAY(table->arena, offsets, rows + 1));
+  bool in_order = true;
+  for (int64_t i = 0, previous = 0; i < listed.count; i++) {
+    int64_t row = index_at(&listed, listed.row_of, i);
+    offsets[row + 1]++;
+    in_order &= row >= previous;
+    previous = row;
+  }
+  table->row_of = NULL;
+  table->offsets = offsets;
+  table->first_row = 0;
+  table->end_row = rows;
+  /* If entries are to move, offsets[row + 1] starts at the row's start, and grows to its end. */
+  for (int64_t row = 0, start = 0; row < rows; row++) {
+    int64_t length = offsets[row + 1];
+    offsets[row + 1] = in_order ? start + length : start;
+    start += length;
+  }
+  if (in_order) {
+    arena_free(table->arena, listed.row_of);
+    return SPARGO_SUCCESS;
+  }
+  table->column_of = table->values = NULL;
+  table->capacity = 0;
+  TRY(table_reserve(table, listed.count));
+  for (int64_t i = 0; i < listed.count; i++) {
+    int64_t entry = offsets[index_at(&listed, listed.row_of, i) + 1]++;
+    set_index(table, table->column_of, entry, index_at(&listed, listed.column_of, i));
+    copy_value(table, listed.values + i * parts, table->values + entry * parts);
+  }
+  table_free(&listed);
+  return SPARGO_SUCCESS;
+}
+
 int64_t table_dense_count(const struct table *table) {
   int64_t all;
   if (__builtin_mul_overflow(table->rows, table->columns, &all)) return INT64_MAX;
@@ -91,24 +134,6 @@ struct sent_entry {
   double value[2];
 };
 
-static spargo_status store_by_rows(struct table *table, int64_t rows, int64_t count,
-                                   const struct sent_entry *entries) {
-  int parts = table_parts(table);
-  TRY(HOST_ARRAY(table->arena, table->offsets, rows + 1));
-  TRY(table_reserve(table, count));
-  table->count = count;
-  table->first_row = 0;
-  table->end_row = rows;
-  for (int64_t i = 0; i < count; i++) table->offsets[entries[i].local_row]++;
-  for (int64_t row = 0; row < rows; row++) table->offsets[row + 1] += table->offsets[row];
-  for (int64_t i = count - 1; i >= 0; i--) {
-    int64_t entry = --table->offsets[entries[i].local_row];
-    set_index(table, table->column_of, entry, entries[i].column);
-    memcpy(table->values + entry * parts, entries[i].value, (size_t)parts * sizeof(double));
-  }
-  return SPARGO_SUCCESS;
-}
-
 spargo_status table_send_to_owners(struct table *table, const spargo_layout *layout) {
   SCRATCH(scratch, table->arena->context);
   TRY(table_list_rows(table));
@@ -123,7 +148,7 @@ spargo_status table_send_to_owners(struct table *table, const spargo_layout *lay
   TRY(spargo_layout_find_owners(layout, count, global, owners, local));
   for (int64_t i = 0; i < count; i++) {
     sent[i] = (struct sent_entry){local[i], index_at(table, table->column_of, i), {0, 0}};
-    memcpy(sent[i].value, table->values + i * parts, (size_t)parts * sizeof(double));
+    copy_value(table, table->values + i * parts, sent[i].value);
   }
   table_free(table);
   arena_free(&scratch, global);
@@ -133,5 +158,12 @@ spargo_status table_send_to_owners(struct table *table, const spargo_layout *lay
   TRY(route_plan(&scratch, count, owners, &route));
   TRY(route_send(&scratch, &route, sizeof *sent, sent, &received));
   TRY(spargo_layout_get_sizes(layout, &rows, NULL, NULL));
-  return store_by_rows(table, rows, route.received, received);
+  arena_free(&scratch, sent);
+  TRY(table_reserve(table, route.received));
+  for (int64_t i = 0; i < route.received; i++, table->count++) {
+    set_index(table, table->row_of, i, received[i].local_row);
+    set_index(table, table->column_of, i, received[i].column);
+    copy_value(table, received[i].value, table->values + i * parts);
+  }
+  return table_group_rows(table, rows);
 }

@@ -53,6 +53,8 @@ spargo_status table_reserve(struct table *table, int64_t capacity);
 void table_free(struct table *table);
 /* Turns CSR form into triplets. */
 spargo_status table_list_rows(struct table *table);
+/* Turns triplets, whose rows are below `rows`, into CSR form. A row's entries keep their order. */
+spargo_status table_group_rows(struct table *table, int64_t rows);
 
 /* How many values a dense table stores, at most INT64_MAX. */
 int64_t table_dense_count(const struct table *table);
@@ -63,7 +65,7 @@ void table_place_dense(struct table *table, int64_t position, bool by_rows);
 spargo_status sum_counts(spargo_context *context, int64_t count, int64_t *before, int64_t *total);
 
 /* Collective. Sends each entry to the rank that owns its row, and puts the table in CSR form over
- * that rank's local indices. Entries of one row keep their order. */
+ * that rank's local indices. */
 spargo_status table_send_to_owners(struct table *table, const spargo_layout *layout);
 
 #endif
