@@ -80,6 +80,11 @@ int problem_row(const struct problem *problem, int64_t row, int64_t *columns, do
 
 static void insert_problem(const struct problem *problem, int64_t first, int64_t rows, int threads,
                            spargo_matrix *matrix) {
+  /* Before any is touched, so that a problem far too large fails at once. */
+  int64_t most = rows * (2 * problem->dimensions + 1);
+  bool is_narrow = problem->rows <= INT32_MAX;
+  double *values = allocate(most, sizeof *values);
+  void *columns = allocate(most, is_narrow ? sizeof(int32_t) : sizeof(int64_t));
   int64_t *offsets = allocate(rows + 1, sizeof *offsets);
 #pragma omp parallel for num_threads(threads)
   for (int64_t row = 0; row < rows; row++) {
@@ -91,9 +96,6 @@ static void insert_problem(const struct problem *problem, int64_t first, int64_t
   }
   for (int64_t row = 0; row < rows; row++) offsets[row + 1] += offsets[row];
 
-  bool is_narrow = problem->rows <= INT32_MAX;
-  void *columns = allocate(offsets[rows], is_narrow ? sizeof(int32_t) : sizeof(int64_t));
-  double *values = allocate(offsets[rows], sizeof *values);
 #pragma omp parallel for num_threads(threads)
   for (int64_t row = 0; row < rows; row++) {
     int64_t wide[LONGEST_PROBLEM_ROW], start = offsets[row];

@@ -192,6 +192,7 @@ static void print_text(const struct result *first) {
     if (!result->list || !is_in_item(result->next)) continue;
     if (result != first) putchar('\n');
     result = print_table(result);
+    if (result->next && !result->next->list && result->next->text[0]) putchar('\n');
   }
 }
 

@@ -116,6 +116,13 @@ def test_spmv_times_or_refuses_every_format(backend):
         assert item["seconds"] > 0 and item["convert_seconds"] >= 0
 
 
+def test_spargo_options_overrides_a_flag_but_not_a_list_of_formats():
+    problem, options = ["--problem", "poisson2d:8"], {"env": {"SPARGO_OPTIONS": "format=ell"}}
+    assert spargo("solve", *problem, "--format", "hll", **options)["format"] == "ell"
+    results = spargo("spmv", *problem, "--format", "csr,hll", **options)["results"]
+    assert [item["chosen"] for item in results] == ["csr", "hll"]
+
+
 def test_spmv_checks_a_complex_oblong_file_in_single_precision(backend, tmp_path):
     a = sp.random_array((50, 31), density=0.2, random_state=1) * (1 + 2j)
     words = ["spmv", save(tmp_path / "a.mtx", a), "--format", "hll,csr", "--scalar", "complex64"]
