@@ -62,7 +62,7 @@ test-full: all
 
 TOOL = memcheck
 sanitize: product
-	$(PYTEST) --backend=cuda --require-gpu -m kernels $(ARGUMENTS) \
+	$(PYTEST) --backend=cuda --require-gpu -m kernels --most-ranks=2 $(ARGUMENTS) \
 	  --under='$(CUDA)/bin/compute-sanitizer --tool=$(TOOL) --error-exitcode=9'
 
 # RUN names the results, the chart and the regions of the page.

@@ -12,4 +12,5 @@ def pytest_addoption(parser):
     )
     add("--require-gpu", action="store_true", help="fail GPU tests that would be skipped")
     add("--full", action="store_true", help="whole sweeps, and the tests marked full")
+    add("--most-ranks", type=int, default=4, choices=range(1, 5), help="for the sweeps")
     add("--under", default="", metavar="COMMAND", help="run each rank of the sweeps under this")

@@ -26,15 +26,15 @@ def pytest_generate_tests(metafunc):
     cases = [
         case
         for name in chosen_backends(config)
-        for case in sweep_cases(BACKENDS[name], axes, config.getoption("--full"))
+        for case in sweep_cases(BACKENDS[name], axes, config.option.full, config.option.most_ranks)
     ]
     metafunc.parametrize(["world", *(axis for axis in axes if axis != "ranks")], cases)
 
 
 @pytest.fixture(scope="session")
 def teams(request):
-    wrapper = shlex.split(request.config.getoption("--under"))
-    teams = {name: Team(backend, wrapper) for name, backend in BACKENDS.items()}
+    size, wrapper = request.config.option.most_ranks, shlex.split(request.config.option.under)
+    teams = {name: Team(backend, size, wrapper) for name, backend in BACKENDS.items()}
     yield teams
     faults = [fault for team in teams.values() if (fault := team.finish())]
     if faults:

@@ -125,6 +125,15 @@ def test_a_pattern_first_and_values_later(world):
     assert_holds(world, matrix, a)
 
 
+@pytest.mark.sweep()
+def test_many_small_batches_in_order(world):
+    a, matrix = tridiagonal(700).tocoo(), empty_matrix(world, 700)
+    for batch in np.array_split(np.arange(a.nnz), 37):
+        matrix.insert_triplets(batch.size, a.row[batch], a.col[batch], a.data[batch])
+    matrix.assemble()
+    assert_holds(world, matrix, a)
+
+
 @pytest.mark.sweep(ranks=[2])
 def test_case_4_elements_that_share_a_node(world):
     matrix, (i, j) = empty_matrix(world, 3), (world.rank, world.rank + 1)
@@ -139,6 +148,7 @@ def test_case_4_elements_that_share_a_node(world):
     assert_holds(world, cancelled, sp.coo_array(([0.0, 0.0], ([0, 2], [2, 1])), (3, 3)))
 
 
+@pytest.mark.kernels
 @pytest.mark.sweep(ranks=RANKS)
 def test_case_9_an_entry_outside_the_pattern(world):
     a = tridiagonal(4)

@@ -11,10 +11,7 @@ from support.products import OWN_FORMATS, VENDOR_FORMATS, check_product, formats
 from support.structures import made, with_random_values
 from support.world import refused
 
-LARGE_GRID = (47, 49, 51)
 
-
-@pytest.mark.kernels
 @pytest.mark.sweep(ranks=[1, 3], format=formats, scalar=[np.float32, np.complex128])
 def test_new_values_reach_the_format_and_the_transpose(world, format, scalar):
     """All share a pattern. They break and restore repeated rows and symmetry, wholly or barely."""
@@ -44,6 +41,7 @@ def test_a_matrix_moves_between_formats_and_frees_the_old(world, structure):
     assert world.bytes_held() == held
 
 
+@pytest.mark.kernels
 @pytest.mark.sweep(ranks=[1, 2], format=formats)
 def test_block_layouts(world, format):
     a = made(structures.block_stencil, np.float64)
@@ -61,10 +59,14 @@ COMPACT_FORMATS = {
 }
 
 
-@pytest.mark.sweep(ranks=[1, 2], structure=COMPACT_FORMATS, odd_rows=["regular", "odd_rows"])
-def test_auto_finds_the_compact_layout(world, structure, odd_rows):
-    a = structure(np.float64, (world.ranks * LARGE_GRID[0], *LARGE_GRID[1:]))
-    a = structures.with_odd_rows(a) if odd_rows == "odd_rows" else a
+@pytest.mark.sweep(ranks=[1, 2], structure=COMPACT_FORMATS)
+def test_auto_finds_the_compact_layout(world, structure):
+    """Both with odd rows and for a rank's local block. Odd rows cost a launch, which only a larger
+    matrix repays."""
+    if world.ranks == 1:
+        a = structures.with_odd_rows(structure(np.float64, (79, 81, 83)))
+    else:
+        a = structure(np.float64, (94, 49, 51))
     matrix = world.matrix(a)
     report = dict(matrix.report)
     assert report["format"] in COMPACT_FORMATS[structure]
@@ -93,6 +95,15 @@ def test_a_format_that_would_blow_up_is_refused_before_allocating(world):
     assert world.report["peak_bytes"] < 100e6
     assert matrix.report["format"] == matrix.settings["format"] == "csr"
     check_product(world, matrix, arrow)
+    # Its transpose suits ELL, and must still give a transposed product.
+    check_product(world, world.matrix(arrow.T, "format=ell"), arrow.T, Transpose.PLAIN)
+
+
+@pytest.mark.sweep(format=["dia", "symmetric_dia", "repeated_rows"])
+def test_a_compact_format_refuses_a_large_matrix_with_no_structure(world, format):
+    matrix = world.matrix(made(structures.large_unstructured, np.float64), "format=csr")
+    with refused(rf"{format}.*\d+ bytes", Status.UNSUPPORTED):
+        matrix.configure(f"format={format}")
 
 
 @pytest.mark.sweep(ranks=[2], format=lambda backend: [] if backend == CUDA else VENDOR_FORMATS)

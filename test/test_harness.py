@@ -34,7 +34,7 @@ def misbehave(world, how):
 
 
 def test_a_fault_on_one_rank_is_reported_and_the_team_goes_on():
-    team = Team(CPU)
+    team = Team(CPU, 2)
     for how, expected in (
         ("fails", "ranks [1]: Traceback"),
         ("leaks", "memory outlived"),
@@ -45,3 +45,9 @@ def test_a_fault_on_one_rank_is_reported_and_the_team_goes_on():
         assert expected in team.run(misbehave, {"world": Place(CPU, 2), "how": how})
     assert not team.run(misbehave, {"world": Place(CPU, 2), "how": "passes"})
     assert not team.finish()
+
+
+def test_a_checker_that_ends_with_an_error_is_reported():
+    team = Team(CPU, 1, ["sh", "-c", '"$@"; echo found something; exit 9', "checker"])
+    assert not team.run(misbehave, {"world": Place(CPU, 1), "how": "passes"})
+    assert "exited with 9\nfound something" in team.finish()

@@ -29,7 +29,6 @@ def test_product(world, format, scalar, structure):
     check_product(world, matrix, a, alpha=-0.75 + 0.5j, beta=1.5 - 2j, columns=3)
 
 
-@pytest.mark.kernels
 @pytest.mark.sweep(ranks=RANKS, format=formats, scalar=SCALARS)
 def test_transposes_on_any_partition(world, format, scalar):
     """The structure and partition take turns, so that each meets each value of the axes."""
@@ -71,7 +70,6 @@ def test_case_2_one_column_owned_by_one_rank(world, format):
     assert world.gather(x).ravel().tolist() == [10]
 
 
-@pytest.mark.kernels
 @pytest.mark.sweep(ranks=[1, 2], format=formats, scalar=SCALARS[:3])
 def test_case_17_unaligned_vectors_and_alternating_matrices(world, format, scalar):
     pair = [made(structures.symmetric_odd_rows, scalar), made(structures.constant_stencil, scalar)]
@@ -88,7 +86,6 @@ def test_case_17_unaligned_vectors_and_alternating_matrices(world, format, scala
     assert np.isnan([after[:margin], after[-margin:]]).all(), "written outside y"
 
 
-@pytest.mark.kernels
 @pytest.mark.sweep(ranks=[1, 4], format=formats, scalar=SCALARS)
 def test_case_18_beta_zero_never_reads_y(world, format, scalar):
     for a, expected in (

@@ -177,6 +177,44 @@ def test_any_operator_is_a_system_or_a_preconditioner(world, method):
     assert iterations(solver) == plain
 
 
+@pytest.mark.kernels
+@pytest.mark.sweep(ranks=[1, 2], method=METHODS, scalar=[np.float64, np.complex128])
+def test_a_preconditioner_may_store_less_precision(world, method, scalar):
+    a = system_for(method, scalar, grid=(3, 4, 5))
+    matrix, values = world.matrix(a), random_values(a.shape[0], scalar)
+    single = np.complex64 if scalar == np.complex128 else np.float32
+    solver = Solver.create(matrix.operator, f"method={method}")
+    solver.set_preconditioner(world.matrix(np.linalg.inv(a.toarray()).astype(single)).operator)
+    x = Vector.create(matrix.rows, scalar)
+    report = world.outcome(solver, world.vector(matrix.rows, values), x)
+    assert_solves(a, values, world.gather(x)[:, 0], report)
+    assert report["iterations"] <= 3
+
+
+@pytest.mark.sweep(ranks=[2])
+def test_halo_buffers_can_be_freed_between_solves(world):
+    context = world.new_context()
+    matrix = world.matrix(diffusion(np.float64), context=context)
+    (x, b), solver = matrix.create_vectors(), Solver.create(matrix.operator)
+    b.fill(1)
+    held, answers = [], set()
+    for setting in ("no", "yes", "yes", "no"):
+        context.configure(f"free_halo_buffers={setting}")
+        solver.solve(b, x)
+        held.append(context.report["live_bytes"] + context.report["host_bytes"])
+        answers.add(world.gather(x).tobytes())
+    assert held[0] == held[3] > held[1] == held[2] and len(answers) == 1
+
+
+@pytest.mark.sweep(ranks=[1, 2], method=METHODS)
+def test_a_system_with_no_answer_leaves_a_finite_x(world, method):
+    singular = sp.diags_array([1.0, 2, 3, 0])
+    overflowing = sp.diags_array([1e-300, 2e-300, 3e-300, 1e-300])
+    for a, b in ((singular, np.ones(4)), (overflowing, np.full(4, 1e100))):
+        x, report = world.solve(a, b, f"method={method} max_iterations=60")
+        assert not report["converged"] and np.isfinite(x).all()
+
+
 @pytest.mark.sweep(ranks=[1, 2])
 def test_a_solver_applied_as_an_operator_need_not_converge(world):
     matrix = world.matrix(tridiagonal(50))

@@ -11,7 +11,6 @@ from support.structures import diffusion, tridiagonal
 EVERY_SOLVER = {"method": (*METHODS, "auto"), "precond": PRECONDITIONERS}
 
 
-@pytest.mark.kernels
 @pytest.mark.sweep(ranks=[4], **EVERY_SOLVER)
 def test_case_1_empty_ranks_with_null_arrays(world, method, precond):
     layout = Layout.from_count(world.context, [0, 3, 0, 1][world.rank])

@@ -90,6 +90,10 @@ def unstructured(scalar, size=4099):
     return with_random_values(from_entries(rows, columns, (size, size)), scalar)
 
 
+def large_unstructured(scalar):
+    return unstructured(scalar, 110_000)
+
+
 def power_law(scalar, size=3001):
     """Most rows are empty or short, and a few hold thousands of entries."""
     rng = np.random.default_rng(2)

@@ -25,7 +25,7 @@ def pairs_of(case):
 
 def pairwise_cover(sizes, seed=0):
     """Tuples of indices below `sizes`, in which any two values of any two axes meet."""
-    if len(sizes) < 3:
+    if len(sizes) < 3 or 0 in sizes:
         return list(itertools.product(*map(range, sizes)))
     rng = random.Random(seed)
     axes = [[(axis, value) for value in range(size)] for axis, size in enumerate(sizes)]
@@ -44,9 +44,10 @@ def pairwise_cover(sizes, seed=0):
     return sorted(cover)
 
 
-def sweep_cases(backend, axes, whole):
+def sweep_cases(backend, axes, whole, most_ranks):
     """An axis is a sequence, or a function from the backend to one. `ranks` defaults to 1."""
     axes = {"ranks": [1]} | axes
+    axes["ranks"] = [ranks for ranks in axes["ranks"] if ranks <= most_ranks]
     values = [list(axis(backend) if callable(axis) else axis) for axis in axes.values()]
     sizes = list(map(len, values))
     for case in itertools.product(*map(range, sizes)) if whole else pairwise_cover(sizes):

@@ -10,7 +10,6 @@ from multiprocessing.connection import Connection, wait
 from pathlib import Path
 
 from support.launch import ROOT, start
-from support.sweep import RANKS
 
 TIME_LIMIT = 60
 GRACE = 3  # for the other ranks to answer, once one has failed
@@ -19,8 +18,9 @@ GRACE = 3  # for the other ranks to answer, once one has failed
 class Team:
     """Starts when first needed, and again after a test that crashed or hung it."""
 
-    def __init__(self, backend, wrapper=(), time_limit=TIME_LIMIT):
-        self.backend, self.wrapper, self.time_limit = backend, wrapper, time_limit
+    def __init__(self, backend, size, wrapper=()):
+        self.backend, self.size, self.wrapper = backend, size, wrapper
+        self.time_limit = TIME_LIMIT
         self.process = None
 
     def start(self):
@@ -34,11 +34,11 @@ class Team:
             listener.bind(str(address))
             listener.listen()
             self.process = start(
-                command, max(RANKS), self.folder.name, env, stdout=output, stderr=output
+                command, self.size, self.folder.name, env, stdout=output, stderr=output
             )
             self.log = log.open(errors="replace")
             deadline = time.monotonic() + TIME_LIMIT
-            while len(self.members) < max(RANKS):
+            while len(self.members) < self.size:
                 if self.process.poll() is not None or time.monotonic() > deadline:
                     raise RuntimeError(f"the ranks did not start\n{self.stop()}")
                 if wait([listener], 0.1):
