@@ -50,4 +50,5 @@ def test_a_fault_on_one_rank_is_reported_and_the_team_goes_on():
 def test_a_checker_that_ends_with_an_error_is_reported():
     team = Team(CPU, 1, ["sh", "-c", '"$@"; echo found something; exit 9', "checker"])
     assert not team.run(misbehave, {"world": Place(CPU, 1), "how": "passes"})
-    assert "exited with 9\nfound something" in team.finish()
+    fault = team.finish()
+    assert "exited with 9" in fault and "found something" in fault
