@@ -50,15 +50,17 @@ static void expect_row(const struct trial *trial, int64_t row, int64_t length,
                        const int64_t *columns, const double *values, int value_parts) {
   int parts = trial->rows.parts;
   for (int column = 0; column < trial->columns; column++) {
-    double sum[2] = {0, 0};
-    for (int64_t i = 0; i < length; i++)
-      for (int a_part = 0; a_part < value_parts; a_part++)
-        for (int x_part = 0; x_part < parts; x_part++) {
-          double product = values[i * value_parts + a_part] * x_at(columns[i], column, x_part);
-          sum[a_part ^ x_part] += a_part & x_part ? -product : product;
-        }
-    for (int part = 0; part < parts; part++)
-      trial->expected[(column * trial->rows.count + row) * parts + part] = sum[part];
+    double re = 0, im = 0;
+    for (int64_t i = 0; i < length; i++) {
+      double a_re = values[i * value_parts], a_im = value_parts == 2 ? values[2 * i + 1] : 0;
+      double x_re = x_at(columns[i], column, 0),
+             x_im = parts == 2 ? x_at(columns[i], column, 1) : 0;
+      re += a_re * x_re - a_im * x_im;
+      im += a_re * x_im + a_im * x_re;
+    }
+    double *expected = trial->expected + (column * trial->rows.count + row) * parts;
+    expected[0] = re;
+    if (parts == 2) expected[1] = im;
   }
 }
 
