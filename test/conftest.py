@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from support.launch import BACKENDS, CUDA
-from support.sweep import sweep_cases
+from support.sweep import Place, sweep_cases
 from support.team import Team
 
 
@@ -58,9 +58,13 @@ def pytest_pyfunc_call(pyfuncitem):
     return True
 
 
+def parameters_of(item):
+    return item.callspec.params if hasattr(item, "callspec") else {}
+
+
 def backend_of(item):
     """A test with no backend of its own counts as the CPU's, unless it is marked gpu."""
-    parameters = item.callspec.params if hasattr(item, "callspec") else {}
+    parameters = parameters_of(item)
     backend = getattr(parameters.get("world"), "backend", parameters.get("backend"))
     return getattr(backend, "name", "cuda" if item.get_closest_marker("gpu") else "cpu")
 
@@ -70,7 +74,8 @@ def pytest_collection_modifyitems(config, items):
     kept, dropped = [], []
     for item in items:
         too_long = item.get_closest_marker("full") and not config.getoption("--full")
-        (dropped if too_long or backend_of(item) not in backends else kept).append(item)
+        no_cases = not isinstance(parameters_of(item).get("world"), Place | None)
+        (dropped if too_long or no_cases or backend_of(item) not in backends else kept).append(item)
     config.hook.pytest_deselected(items=dropped)
     items[:] = kept
 
