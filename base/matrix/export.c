@@ -77,6 +77,7 @@ static spargo_status merge_blocks(const spargo_matrix *matrix, int64_t *offsets,
       qsort(items, (size_t)(end - items), sizeof *items, by_column);
     for (const struct item *item = items; item < end; item++, k++) {
       columns[k] = item->column;
+      /* NOLINTNEXTLINE(clang-analyzer-core.NonNullParamChecker): an entry always has a value */
       memcpy(element_at(values, type, k), item->value, (size_t)type_size(type));
     }
   }
