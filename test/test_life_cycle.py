@@ -195,6 +195,20 @@ def test_null_handles_are_refused(world):
 
 
 @pytest.mark.sweep()
+def test_null_outputs_are_skipped_or_refused(world):
+    system = SmallSystem(world, world.context)
+    for name, subject in (
+        ("layout_get_sizes", system.layout),
+        ("vector_get_shape", system.x),
+        ("matrix_get_shape", system.matrix),
+    ):
+        assert function(name)(subject.handle, None, None, None) == Status.SUCCESS
+    assert function("matrix_create_vectors")(system.matrix.handle, None, None) == Status.SUCCESS
+    assert function("layout_create")(world.context.handle, 4, 1, None) == Status.BAD_INPUT
+    assert function("vector_dot")(system.x.handle, system.x.handle, None) == Status.BAD_INPUT
+
+
+@pytest.mark.sweep()
 def test_the_peak_follows_live_bytes(world):
     world.context.reset_peak()
     live = world.report["live_bytes"]

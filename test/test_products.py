@@ -50,6 +50,18 @@ def test_any_number_of_columns(world, format, scalar):
         check_product(world, matrix, a, beta=complex(columns % 2), columns=columns)
 
 
+@pytest.mark.sweep(ranks=RANKS, scalar=SCALARS)
+def test_random_structures(world, scalar):
+    first = 100 * world.ranks + 10 * SCALARS.index(scalar)
+    for seed in range(first, first + 6):
+        a = structures.drawn(scalar, seed)
+        matrix = world.matrix(a, partition=PARTITIONS[seed % len(PARTITIONS)])
+        for format in formats(world.backend):
+            print("seed", seed, format)
+            matrix.configure(f"format={format}")
+            check_product(world, matrix, a, beta=complex(seed % 2), columns=1 + seed % 5 // 3)
+
+
 @pytest.mark.sweep(ranks=[1, 2], format=formats)
 def test_alpha_zero_only_scales(world, format):
     a = made(structures.symmetric_odd_rows, np.float64)

@@ -134,7 +134,8 @@ def test_every_key_of_a_report_is_described_and_readable(world):
         report = owner.report
         assert len(set(report)) == len(report) > 0
         for index, (key, value) in enumerate(report.items()):
-            assert call("report_describe_key", report, index)[::2] != [key, None]
+            described, _, help = call("report_describe_key", report, index)
+            assert described == key and help
             if isinstance(value, bool):
                 assert report.text(key) == ("yes" if value else "no")
             elif isinstance(value, int):

@@ -129,6 +129,25 @@ def tiny(scalar):
     return with_random_values(np.ones((3, 3)), scalar)
 
 
+EDGE_SIZES = (1, 2, 5, 31, 32, 33, 64, 223, 225, 256, 511, 512, 513, 1025)
+
+
+def drawn(scalar, seed):
+    """Random bands of few or many values, with random holes and extras, at the edges of slices,
+    chunks and tiles."""
+    rng = np.random.default_rng(seed)
+    rows, columns = rng.choice(EDGE_SIZES, 2)
+    shape = (rows, columns if rng.random() < 0.3 else rows)
+    offsets = np.unique(rng.integers(1 - shape[0], shape[1], rng.choice([1, 4, 40])))
+    weights = random_values(offsets.size, scalar, seed)
+    a = sp.csr_array(sp.diags_array(list(weights), offsets=offsets, shape=shape, dtype=scalar))
+    a = with_random_values(a, scalar) if rng.random() < 0.5 else a
+    a.data[rng.random(a.nnz) < rng.choice([0, 0.02, 0.5])] = 0
+    if shape[0] == shape[1] and rng.random() < 0.5:
+        a = a + (a.T.conj() if rng.random() < 0.5 else a.T)
+    return canonical(a + scattered(scalar, shape, rng.choice([0, 3, 300])))
+
+
 STRUCTURES = (
     constant_odd_rows,
     symmetric_odd_rows,
