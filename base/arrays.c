@@ -75,8 +75,8 @@ spargo_status array_copy(spargo_context *context, int64_t count, spargo_array so
                   &(struct convert_arguments){.type = type_is_scalar(target.type) ? target.type
                                                                                   : SPARGO_REAL32,
                                               .count = count,
-                                              .source = {source.data, source.type, stride, NULL},
-                                              .target = {target.data, target.type, 1, NULL}});
+                                              .source = {source.data, source.type, stride},
+                                              .target = {target.data, target.type, 1}});
   return SPARGO_SUCCESS;
 }
 

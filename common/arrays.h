@@ -9,14 +9,13 @@
   spargo_type type;                                                                                \
   int64_t count
 
-#define ARRAY_STEPS(X) X(convert) X(enumerate) X(find_outside)
+#define ARRAY_STEPS(X) X(convert) X(enumerate) X(find_outside) X(permute)
 
-/* Item i is at `indices[i]` if there are indices, else at i * stride. */
+/* Item i is at i * stride. */
 struct strided {
   void *data;
   spargo_type type;
   int64_t stride;
-  const int64_t *indices;
 };
 
 /* Both sides hold indices, or both hold scalars. */
@@ -30,12 +29,30 @@ struct enumerate_arguments {
   int64_t *numbers;
 };
 
+/* The steps over a list of indices take several each, so that their loads overlap. */
+enum { INDICES_AT_ONCE = 4 };
+#define INDEX_STEPS(length) DIVIDE_UP(length, INDICES_AT_ONCE)
+
+struct index_list {
+  const void *data;
+  spargo_type type;
+  int64_t length;
+};
+
 /* Raises `found` to one more than the position of an index that is not in [0, end). */
 struct find_outside_arguments {
   STEP_FIELDS;
-  const int64_t *indices;
+  struct index_list indices;
   int64_t end;
   int64_t *found;
+};
+
+/* packed[i] = spread[indices[i]], or the other way for a scatter. */
+struct permute_arguments {
+  STEP_FIELDS;
+  struct index_list indices;
+  void *spread, *packed;
+  bool scatter;
 };
 
 /* Exclusive sums, in place. */

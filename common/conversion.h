@@ -18,7 +18,9 @@
   X(encode_hot_columns)                                                                            \
   X(count_diagonals)                                                                               \
   X(list_diagonals)                                                                                \
+  X(try_diagonals)                                                                                 \
   X(fill_diagonals)                                                                                \
+  X(check_mirrors)                                                                                 \
   X(clear_held_entries)                                                                            \
   X(count_classes)                                                                                 \
   X(fill_class_table)                                                                              \
@@ -113,19 +115,34 @@ struct list_diagonals_arguments {
   int64_t *tallies;
 };
 
-/* With no values in the layout, this is a trial that only keeps tallies. */
-struct fill_diagonals_arguments {
+/* Tallies the sample's entries, and those of rows that would be odd. */
+struct try_diagonals_arguments {
   STEP_FIELDS;
   struct csr matrix;
   struct diagonals layout;
   int64_t spacing;
-  int64_t *odd, *tallies;
+  int64_t *tallies;
+};
+
+struct fill_diagonals_arguments {
+  STEP_FIELDS;
+  struct csr matrix;
+  struct diagonals layout;
+  int64_t *odd;
+};
+
+/* Compares the entries below the main diagonal with the stored ones above it. */
+struct check_mirrors_arguments {
+  STEP_FIELDS;
+  struct csr matrix;
+  struct diagonals layout;
+  int64_t *odd;
 };
 
 /* Zeroes the entries of odd rows that the diagonals hold too. */
 struct clear_held_entries_arguments {
   STEP_FIELDS;
-  struct csr matrix, odd_rows;
+  struct csr odd_rows;
   struct diagonals layout;
 };
 

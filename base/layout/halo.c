@@ -111,9 +111,9 @@ static spargo_status post(struct halo *halo) {
 spargo_status halo_begin(struct halo *halo, const void *x) {
   spargo_context *context = context_of(halo);
   if (!halo->message_count) return SPARGO_SUCCESS;
-  LAUNCH(context, convert, .type = halo->type, .count = halo->sent,
-         .source = {(void *)x, halo->type, 1, halo->sent_indices},
-         .target = {halo->outgoing, halo->type, 1, NULL});
+  LAUNCH(context, permute, .type = halo->type, .count = INDEX_STEPS(halo->sent),
+         .indices = {halo->sent_indices, SPARGO_INT64, halo->sent}, .spread = (void *)x,
+         .packed = halo->outgoing);
   context->backend->event->record(context->stream, halo->packed);
   bool done = halo->posted = false;
   stream_note(context->stream, context->backend->event->query(halo->packed, &done));

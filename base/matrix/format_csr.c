@@ -1,7 +1,7 @@
 /* CSR cut into chunks of equal work, and the same with its most used columns set apart. */
 #include "base/matrix/format.h"
 
-enum { LEAST_CACHE_BYTES = 4096, SAMPLED_ENTRIES = 1 << 22 };
+enum { SAMPLED_ENTRIES = 1 << 22 };
 
 /* A scattered read of x moves a whole sector, but mostly from a cache: about this much in time. */
 enum { GATHER_BYTES = 4 };
@@ -52,8 +52,7 @@ static spargo_status analyse_hot(struct format *format, double budget) {
   int64_t spacing = sample_spacing(source->entries, SAMPLED_ENTRIES);
   int64_t samples = source->entries / spacing, *uses, *columns, hits;
   int32_t *codes;
-  layout->hot_count = (int)MINIMUM(source->columns, MAXIMUM(cache_bytes, LEAST_CACHE_BYTES) /
-                                                        type_size(format->type));
+  layout->hot_count = (int)MINIMUM(source->columns, cache_bytes / type_size(format->type));
   TRY(ZEROED_ARRAY(&scratch, uses, source->columns));
   TRY(BACKEND_ARRAY(&scratch, columns, source->columns));
   TRY(BACKEND_ARRAY(arena_of(format), layout->hot, layout->hot_count));

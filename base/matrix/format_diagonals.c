@@ -67,7 +67,7 @@ static spargo_status try_storage(struct format *format, enum diagonal_storage st
   struct diagonals layout = format->diagonals;
   int64_t tallies[TALLIES];
   layout.storage = storage;
-  LAUNCH(context, fill_diagonals, .type = format->type, .count = samples_of(format),
+  LAUNCH(context, try_diagonals, .type = format->type, .count = samples_of(format),
          .matrix = format->source, .layout = layout, .spacing = spacing_of(format),
          .tallies = tallies_start(context));
   TRY(tallies_read(context, TALLIES, tallies));
@@ -94,14 +94,17 @@ static spargo_status fill(struct format *format, int64_t *odd) {
   TRY(BACKEND_VALUES(arena_of(format), layout->values, layout->count * layout->stride,
                      format->type));
   LAUNCH(context_of(format), fill_diagonals, .type = format->type, .count = layout->rows,
-         .matrix = format->source, .layout = *layout, .spacing = 1, .odd = odd);
+         .matrix = format->source, .layout = *layout, .odd = odd);
+  if (layout->storage != STORE_ALL)
+    LAUNCH(context_of(format), check_mirrors, .type = format->type, .count = layout->rows,
+           .matrix = format->source, .layout = *layout, .odd = odd);
   return SPARGO_SUCCESS;
 }
 
 static void finish(struct format *format) {
   LAUNCH(context_of(format), clear_held_entries, .type = format->type,
-         .count = format->odd.matrix.entries, .matrix = format->source,
-         .odd_rows = format->odd.matrix, .layout = format->diagonals);
+         .count = format->odd.matrix.entries, .odd_rows = format->odd.matrix,
+         .layout = format->diagonals);
 }
 
 static void multiply(const struct format *format, const struct product *product) {

@@ -151,9 +151,9 @@ spargo_status matrix_insert_matrix(spargo_matrix *matrix, const spargo_matrix *s
 
 static void copy_to_field(spargo_context *context, int64_t count, spargo_array source,
                           struct strided field) {
-  cpu_kernels.convert(&context->host_stream,
-                      &(struct convert_arguments){
-                          SPARGO_COMPLEX128, count, {source.data, source.type, 1, NULL}, field});
+  cpu_kernels.convert(
+      &context->host_stream,
+      &(struct convert_arguments){SPARGO_COMPLEX128, count, {source.data, source.type, 1}, field});
 }
 
 static spargo_status buffer(spargo_matrix *matrix, const struct insertion *source) {
@@ -163,12 +163,12 @@ static spargo_status buffer(spargo_matrix *matrix, const struct insertion *sourc
   TRY(reserve_triplets(&matrix->pending.arena, list, count));
   struct triplet *end = memset(list->items + list->count, 0, (size_t)count * sizeof *end);
   copy_to_field(context, count, source->rows,
-                (struct strided){&end->row, SPARGO_INT64, INDEX_STRIDE, NULL});
+                (struct strided){&end->row, SPARGO_INT64, INDEX_STRIDE});
   copy_to_field(context, count, source->columns,
-                (struct strided){&end->column, SPARGO_INT64, INDEX_STRIDE, NULL});
+                (struct strided){&end->column, SPARGO_INT64, INDEX_STRIDE});
   if (source->values.data)
     copy_to_field(context, count, source->values,
-                  (struct strided){&end->value, SPARGO_COMPLEX128, VALUE_STRIDE, NULL});
+                  (struct strided){&end->value, SPARGO_COMPLEX128, VALUE_STRIDE});
   list->count += count;
   return list->count < BUFFER_SIZE ? SPARGO_SUCCESS : matrix_flush(matrix);
 }

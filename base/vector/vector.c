@@ -162,8 +162,8 @@ spargo_status spargo_vector_give_back(spargo_vector *vector) {
 }
 
 /* Copies `count` entries of each column in or out: the first ones, or those at `indices`. */
-static spargo_status exchange(const spargo_vector *vector, int64_t count, const int64_t *indices,
-                              spargo_array values, bool inward) {
+static spargo_status exchange(const spargo_vector *vector, int64_t count,
+                              const struct index_list *indices, spargo_array values, bool inward) {
   spargo_context *context = context_of(vector);
   SCRATCH(scratch, context);
   spargo_type type = vector->type;
@@ -173,13 +173,12 @@ static spargo_status exchange(const spargo_vector *vector, int64_t count, const 
   if (indices && !direct) TRY(BACKEND_VALUES(&scratch, staged, count, type));
   for (int column = 0; count && column < vector->columns; column++) {
     spargo_array theirs = array_from(values, column * count);
-    struct strided entries = {vector_column(vector, column), type, 1, indices};
-    struct strided packed = {staged ? staged : theirs.data, type, 1, NULL};
-    spargo_array ours = spargo_device_array(indices ? packed.data : entries.data, type);
+    void *entries = vector_column(vector, column), *packed = staged ? staged : theirs.data;
+    spargo_array ours = spargo_device_array(indices ? packed : entries, type);
     if (inward && ours.data != theirs.data) TRY(array_copy(context, count, theirs, 1, ours));
     if (indices)
-      LAUNCH(context, convert, .type = type, .count = count, .source = inward ? packed : entries,
-             .target = inward ? entries : packed);
+      LAUNCH(context, permute, .type = type, .count = INDEX_STEPS(count), .indices = *indices,
+             .spread = entries, .packed = packed, .scatter = inward);
     if (!inward && ours.data != theirs.data) TRY(array_copy(context, count, ours, 1, theirs));
   }
   return context_check(context);
@@ -197,15 +196,16 @@ static spargo_status exchange_some(const spargo_vector *vector, int64_t count, s
   spargo_context *context = context_of(vector);
   ENTER(context);
   SCRATCH(scratch, context);
-  int64_t *places, outside, size = vector->layout->local_size;
+  struct index_list list = {NULL, count ? indices.type : SPARGO_INT64, count};
+  int64_t outside, size = vector->layout->local_size;
   TRY(array_check_input(context, indices, count, SPARGO_INT64, "indices"));
-  TRY(array_fetch(&scratch, count, indices, 1, SPARGO_INT64, SPARGO_DEVICE, &places));
-  LAUNCH(context, find_outside, .count = count, .indices = places, .end = size,
+  TRY(array_fetch(&scratch, count, indices, 1, list.type, SPARGO_DEVICE, &list.data));
+  LAUNCH(context, find_outside, .count = INDEX_STEPS(count), .indices = list, .end = size,
          .found = tallies_start(context));
   TRY(tallies_read(context, 1, &outside));
   REQUIRE(!outside, "indices[%" PRId64 "] is not a local index, from 0 to below %" PRId64,
           outside - 1, size);
-  return exchange(vector, count, places, values, inward);
+  return exchange(vector, count, &list, values, inward);
 }
 
 spargo_status spargo_vector_set_values(spargo_vector *vector, spargo_array values) {

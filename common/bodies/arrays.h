@@ -1,15 +1,14 @@
-BODY int64_t place_in(const struct strided *array, int64_t i) {
-  return array->indices ? array->indices[i] : i * array->stride;
+BODY int64_t index_at(const void *indices, spargo_type type, int64_t i) {
+  return type == SPARGO_INT32 ? ((const int32_t *)indices)[i] : ((const int64_t *)indices)[i];
 }
 
 BODY void convert(const struct convert_arguments *a, int64_t i) {
-  int64_t from = place_in(&a->source, i), to = place_in(&a->target, i);
+  int64_t from = i * a->source.stride, to = i * a->target.stride;
   const void *source = a->source.data;
   void *target = a->target.data;
   spargo_type type = a->source.type;
   if (type == SPARGO_INT32 || type == SPARGO_INT64) {
-    int64_t index =
-        type == SPARGO_INT32 ? ((const int32_t *)source)[from] : ((const int64_t *)source)[from];
+    int64_t index = index_at(source, type, from);
     if (a->target.type == SPARGO_INT32) ((int32_t *)target)[to] = (int32_t)index;
     if (a->target.type == SPARGO_INT64) ((int64_t *)target)[to] = index;
     return;
@@ -25,6 +24,29 @@ BODY void convert(const struct convert_arguments *a, int64_t i) {
 
 BODY void enumerate(const struct enumerate_arguments *a, int64_t i) { a->numbers[i] = i; }
 
+/* A position past the end of the list repeats the step's first. */
+BODY int64_t position_in(const struct index_list *list, int64_t steps, int64_t i, int k) {
+  return i + k * steps < list->length ? i + k * steps : i;
+}
+
 BODY void find_outside(const struct find_outside_arguments *a, int64_t i) {
-  if (a->indices[i] < 0 || a->indices[i] >= a->end) atomic_raise(a->found, i + 1);
+  int64_t found = 0;
+  UNROLLED for (int k = 0; k < INDICES_AT_ONCE; k++) {
+    int64_t position = position_in(&a->indices, a->count, i, k);
+    int64_t index = index_at(a->indices.data, a->indices.type, position);
+    if (index < 0 || index >= a->end) found = position + 1;
+  }
+  if (found) atomic_raise(a->found, found);
+}
+
+BODY void permute(const struct permute_arguments *a, int64_t i) {
+  scalar values[INDICES_AT_ONCE], *targets[INDICES_AT_ONCE];
+  UNROLLED for (int k = 0; k < INDICES_AT_ONCE; k++) {
+    int64_t position = position_in(&a->indices, a->count, i, k);
+    scalar *spread = (scalar *)a->spread + index_at(a->indices.data, a->indices.type, position);
+    scalar *packed = (scalar *)a->packed + position;
+    values[k] = *(a->scatter ? packed : spread);
+    targets[k] = a->scatter ? spread : packed;
+  }
+  UNROLLED for (int k = 0; k < INDICES_AT_ONCE; k++) * targets[k] = values[k];
 }

@@ -19,50 +19,89 @@ BODY void list_diagonals(const struct list_diagonals_arguments *a, int64_t i) {
   a->list[atomic_add(a->tallies + TALLY_SLOTS, 1)] = diagonal;
 }
 
-/* Whether one stored number can stand for an entry on a stored diagonal and for its mirror. */
-BODY bool can_share(const struct csr *matrix, const struct diagonals *layout, int64_t row,
-                    int64_t column, scalar value) {
-  if (layout->storage == STORE_ALL || row == column) return true;
-  if (is_too_long(matrix, column)) return false;
-  scalar mirror = value_at(matrix, find_entry(matrix, column, row));
-  return value == (layout->storage == STORE_HERMITIAN ? conjugate(mirror) : mirror);
+BODY scalar mirrored(const struct diagonals *layout, scalar value) {
+  return layout->storage == STORE_HERMITIAN ? conjugate(value) : value;
 }
 
-/* Walks the row and the diagonals together. A mirrored layout meets its diagonals twice: falling
- * for the entries below the main one, which are only checked, and then rising. */
-BODY void fill_diagonals(const struct fill_diagonals_arguments *a, int64_t i) {
+/* The stored diagonal on which the entry, or its mirror, would lie, or -1. */
+BODY int64_t diagonal_of(const struct diagonals *layout, int64_t row, int64_t column) {
+  int64_t offset = layout->storage != STORE_ALL && column < row ? row - column : column - row;
+  return find_32(layout->offsets, 0, layout->count, offset);
+}
+
+BODY void try_diagonals(const struct try_diagonals_arguments *a, int64_t i) {
   const struct csr *matrix = &a->matrix;
+  int64_t row = sampled(i, a->spacing);
+  bool fits = !is_too_long(matrix, row);
+  for (int64_t k = matrix->offsets[row]; fits && k < matrix->offsets[row + 1]; k++) {
+    int64_t column = matrix->indices[k];
+    fits = diagonal_of(&a->layout, row, column) >= 0 &&
+           (a->layout.storage == STORE_ALL || column <= row ||
+            value_at(matrix, find_entry(matrix, column, row)) ==
+                mirrored(&a->layout, value_at(matrix, k)));
+  }
+  atomic_add(a->tallies + TALLY_ENTRIES, row_length(matrix, row));
+  if (!fits) atomic_add(a->tallies + TALLY_ODD, row_length(matrix, row));
+}
+
+/* Walks a row along rising columns. */
+struct walk {
+  int64_t entry, end;
+  bool skipped; /* an entry that was not asked for */
+};
+
+BODY struct walk walk_between(const struct csr *matrix, int64_t row, int64_t least, int64_t below) {
+  struct walk walk = {matrix->offsets[row], matrix->offsets[row + 1], is_too_long(matrix, row)};
+  if (walk.skipped) walk.end = walk.entry;
+  if (least > 0) walk.entry = search_32(matrix->indices, walk.entry, walk.end, least);
+  if (below < NO_COLUMN) walk.end = search_32(matrix->indices, walk.entry, walk.end, below);
+  return walk;
+}
+
+BODY scalar walk_to(const struct csr *matrix, struct walk *walk, int64_t column) {
+  for (; walk->entry < walk->end; walk->entry++) {
+    int64_t next = matrix->indices[walk->entry];
+    if (next >= column) return next == column ? value_at(matrix, walk->entry++) : (scalar)0;
+    walk->skipped = true;
+  }
+  return (scalar)0;
+}
+
+BODY bool took_all(const struct walk *walk) { return !walk->skipped && walk->entry == walk->end; }
+
+BODY void fill_diagonals(const struct fill_diagonals_arguments *a, int64_t row) {
   const struct diagonals *layout = &a->layout;
-  int64_t row = sampled(i, a->spacing), length = row_length(matrix, row), held = 0;
-  int64_t k = matrix->offsets[row], end = is_too_long(matrix, row) ? k : k + length;
-  for (int d = layout->storage == STORE_ALL ? 0 : -layout->count; d < layout->count; d++) {
-    int64_t column = row + (d < 0 ? -layout->offsets[-1 - d] : layout->offsets[d]);
-    if (d < 0 && column == row) continue;
-    while (k < end && matrix->indices[k] < column) k++;
-    bool holds = k < end && matrix->indices[k] == column;
-    scalar value = holds ? value_at(matrix, k++) : (scalar)0;
-    holds = holds && can_share(matrix, layout, row, column, value);
-    held += holds;
-    if (layout->values && d >= 0)
-      ((scalar *)layout->values)[d * layout->stride + row] = holds ? value : (scalar)0;
+  struct walk walk =
+      walk_between(&a->matrix, row, layout->storage == STORE_ALL ? 0 : row, NO_COLUMN);
+  for (int d = 0; d < layout->count; d++)
+    ((scalar *)layout->values)[d * layout->stride + row] =
+        walk_to(&a->matrix, &walk, row + layout->offsets[d]);
+  a->odd[row] = took_all(&walk) ? 0 : row_length(&a->matrix, row);
+}
+
+/* An entry that differs from its mirror is dropped with it, which makes both rows odd. */
+BODY void check_mirrors(const struct check_mirrors_arguments *a, int64_t row) {
+  const struct diagonals *layout = &a->layout;
+  struct walk walk = walk_between(&a->matrix, row, 0, row);
+  for (int d = layout->count - 1; d >= 0 && layout->offsets[d]; d--) {
+    int64_t column = row - layout->offsets[d];
+    if (column < 0) continue;
+    scalar *stored = (scalar *)layout->values + d * layout->stride + column;
+    if (walk_to(&a->matrix, &walk, column) == mirrored(layout, *stored)) continue;
+    *stored = (scalar)0;
+    atomic_raise(a->odd + column, row_length(&a->matrix, column));
+    walk.skipped = true;
   }
-  if (layout->values) {
-    a->odd[row] = held < length ? length : 0;
-  } else {
-    atomic_add(a->tallies + TALLY_ENTRIES, length);
-    if (held < length) atomic_add(a->tallies + TALLY_ODD, length);
-  }
+  if (!took_all(&walk)) atomic_raise(a->odd + row, row_length(&a->matrix, row));
 }
 
 BODY void clear_held_entries(const struct clear_held_entries_arguments *a, int64_t entry) {
   const struct diagonals *layout = &a->layout;
   int64_t row = mapped_row(&a->odd_rows, row_of_entry(&a->odd_rows, entry));
-  int64_t column = a->odd_rows.indices[entry];
-  int64_t offset = layout->storage != STORE_ALL && column < row ? row - column : column - row;
-  scalar *value = (scalar *)a->odd_rows.values + entry;
-  if (!is_too_long(&a->matrix, row) && find_32(layout->offsets, 0, layout->count, offset) >= 0 &&
-      can_share(&a->matrix, layout, row, column, *value))
-    *value = (scalar)0;
+  int64_t column = a->odd_rows.indices[entry], d = diagonal_of(layout, row, column);
+  int64_t stored_row = layout->storage == STORE_ALL ? row : MINIMUM(row, column);
+  if (d >= 0 && ((const scalar *)layout->values)[d * layout->stride + stored_row] != (scalar)0)
+    ((scalar *)a->odd_rows.values)[entry] = (scalar)0;
 }
 
 BODY int64_t bucket_of(const struct csr *matrix, int64_t row) {
@@ -94,15 +133,13 @@ BODY void fill_class_table(const struct fill_class_table_arguments *a, int64_t i
 /* The hash only proposes a class: the row must match it exactly. */
 BODY void fill_classes(const struct fill_classes_arguments *a, int64_t row) {
   const struct csr *matrix = &a->matrix;
-  bool matches = !is_too_long(matrix, row);
-  int proposed = matches ? a->bucket_classes[bucket_of(matrix, row)] : 0;
+  int proposed = is_too_long(matrix, row) ? 0 : a->bucket_classes[bucket_of(matrix, row)];
   const scalar *table = (const scalar *)a->layout.values + (int64_t)proposed * a->layout.count;
-  int64_t k = matrix->offsets[row], end = matrix->offsets[row + 1];
-  for (int d = 0; matches && d < a->layout.count; d++) {
-    bool stored = k < end && matrix->indices[k] - row == a->layout.offsets[d];
-    matches = table[d] == (stored ? value_at(matrix, k++) : (scalar)0);
-  }
-  matches = matches && k == end;
+  struct walk walk = walk_between(matrix, row, 0, NO_COLUMN);
+  bool matches = true;
+  for (int d = 0; matches && d < a->layout.count; d++)
+    matches = table[d] == walk_to(matrix, &walk, row + a->layout.offsets[d]);
+  matches = matches && took_all(&walk);
   a->layout.classes[row] = (uint8_t)(matches ? proposed : 0);
   a->odd[row] = matches ? 0 : row_length(matrix, row);
 }

@@ -1,0 +1,163 @@
+/* The product by CSR. A warp multiplies a chunk's entries with no regard to rows, which keeps every
+ * load coalesced, and then sums the rows from shared memory. */
+#include "spgpu/grid.cuh"
+
+constexpr int CHUNK_DEPTH = (CHUNK_SIZE + CHUNK_SLACK) / WARP;
+static_assert(CHUNK_DEPTH * WARP == CHUNK_SIZE + CHUNK_SLACK);
+
+/* With hot columns one block fills a multiprocessor, and its warps' products take this much. */
+constexpr int HOT_PRODUCT_BYTES = 64 << 10;
+
+template <typename scalar>
+DEVICE scalar sum_lanes(scalar sum, int lanes) {
+  for (int distance = lanes / 2; distance; distance /= 2) sum = sum + from_partner(sum, distance);
+  return sum;
+}
+
+/* Each group of `lanes` lanes sums its own stretch of the terms, into its first lane. The whole
+ * warp takes a long stretch together. */
+template <typename scalar>
+DEVICE scalar sum_stretches(const scalar *terms, int begin, int end, int lanes) {
+  constexpr int MOST_STEPS = 16;
+  int lane = lane_number(), member = lane & (lanes - 1);
+  bool is_long = end - begin > MOST_STEPS * lanes;
+  scalar sum = 0;
+  if (!is_long)
+    for (int k = begin + member; k < end; k += lanes) sum = sum + terms[k];
+  sum = sum_lanes(sum, lanes);
+  for (unsigned owners = __ballot_sync(ALL_LANES, is_long && !member); owners;
+       owners &= owners - 1) {
+    int owner = __ffs((int)owners) - 1, last = __shfl_sync(ALL_LANES, end, owner);
+    scalar part = 0;
+    for (int k = __shfl_sync(ALL_LANES, begin, owner) + lane; k < last; k += WARP)
+      part = part + terms[k];
+    part = sum_lanes(part, WARP);
+    if (lane == owner) sum = part;
+  }
+  return sum;
+}
+
+template <typename scalar, bool has_hot, int threads>
+__global__ void __launch_bounds__(threads, has_hot ? 1 : blocks_for<scalar>(1024))
+    multiply_chunks(const __grid_constant__ multiply_csr_arguments a) {
+  if (is_skipped(a.product.skip)) return;
+  extern __shared__ __align__(16) char shared[];
+  const balanced_csr &layout = a.layout;
+  const csr &matrix = layout.matrix;
+  const scalar *x = (const scalar *)a.product.x;
+  scalar *terms = (scalar *)shared + threadIdx.x / WARP * WARP * CHUNK_DEPTH;
+  scalar *hot = (scalar *)shared + threads * CHUNK_DEPTH;
+  if (has_hot) {
+#pragma unroll 4
+    for (int i = (int)threadIdx.x; i < layout.hot_count; i += threads)
+      hot[i] = load_constant(x + load_constant(layout.hot + i));
+    __syncthreads();
+  }
+
+  int lane = lane_number();
+  wide_of<scalar> dot = 0;
+  for (int64_t chunk = thread_number() / WARP; chunk < layout.chunks;
+       chunk += thread_count() / WARP) {
+    cut begin = layout.cuts[chunk], end = layout.cuts[chunk + 1];
+    int count = (int)(end.entry - begin.entry), whole_rows = (int)(end.row - begin.row);
+    int columns[CHUNK_DEPTH];
+    scalar entries[CHUNK_DEPTH];
+    UNROLLED for (int k = 0; k < CHUNK_DEPTH; k++) {
+      int i = k * WARP + lane;
+      columns[k] = i < count ? load_once(matrix.indices + begin.entry + i) : 0;
+      entries[k] = i < count ? load_once((const scalar *)matrix.values + begin.entry + i) : 0;
+    }
+    /* The stretch after the whole rows is the start of one that ends later. */
+    int shift = max(__clz(whole_rows) - 27, 0), row = lane >> shift;
+    auto start_of = [&](int stretch) {
+      if (stretch == 0 || stretch > whole_rows) return stretch ? count : 0;
+      return (int)(load_constant(matrix.offsets + begin.row + stretch) - begin.entry);
+    };
+    int from = start_of(row), to = start_of(row + 1);
+    scalar factors[CHUNK_DEPTH];
+    UNROLLED for (int k = 0; k < CHUNK_DEPTH; k++) {
+      factors[k] = 0;
+      if (k * WARP + lane < count && (!has_hot || columns[k] >= 0))
+        factors[k] = load_constant(x + columns[k]);
+    }
+    UNROLLED for (int k = 0; k < CHUNK_DEPTH; k++) terms[k * WARP + lane] =
+        entries[k] * (has_hot && columns[k] < 0 ? hot[-1 - columns[k]] : factors[k]);
+    __syncwarp();
+    for (int done = 0;;) {
+      scalar sum = sum_stretches(terms, from, to, 1 << shift);
+      if (lane >> shift << shift == lane) {
+        if (row < whole_rows)
+          dot = dot + bodies<scalar>::finish_row(
+                          &a.product, bodies<scalar>::mapped_row(&matrix, begin.row + row), sum);
+        if (row == whole_rows && layout.carries) ((scalar *)layout.carries)[chunk] = sum;
+      }
+      if ((done += WARP) > whole_rows) break;
+      row += WARP;
+      from = start_of(row);
+      to = start_of(row + 1);
+    }
+    __syncwarp();
+  }
+  reduce_dot<scalar>(a.product, dot);
+}
+
+/* The thread of the first chunk that left a row unfinished adds all that row's carries. */
+template <typename scalar>
+__global__ void __launch_bounds__(BLOCK)
+    add_carries(const __grid_constant__ multiply_csr_arguments a) {
+  if (is_skipped(a.product.skip)) return;
+  const balanced_csr &layout = a.layout;
+  const int64_t *offsets = layout.matrix.offsets;
+  wide_of<scalar> dot = 0;
+  for (int64_t chunk = thread_number(); chunk - lane_number() < layout.chunks;
+       chunk += thread_count()) {
+    int64_t row = 0, end = chunk;
+    if (chunk < layout.chunks) {
+      cut before = layout.cuts[chunk], after = layout.cuts[chunk + 1];
+      row = after.row;
+      if (after.entry > offsets[row] && before.entry <= offsets[row])
+        end = (offsets[row + 1] + row) / CHUNK_SIZE;
+    }
+    scalar sum = sum_stretches((const scalar *)layout.carries, (int)chunk, (int)end, 1);
+    if (end > chunk)
+      dot = dot + bodies<scalar>::finish_row(&a.product,
+                                             bodies<scalar>::mapped_row(&layout.matrix, row), sum);
+  }
+  reduce_dot<scalar>(a.product, dot);
+}
+
+template <typename scalar, bool has_hot, int threads>
+static void launch_chunks(backend_stream *stream, const multiply_csr_arguments &a) {
+  auto kernel = multiply_chunks<scalar, has_hot, threads>;
+  size_t bytes = (threads * CHUNK_DEPTH + a.layout.hot_count) * sizeof(scalar);
+  if (has_hot)
+    note(stream, cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
+                                      HOT_PRODUCT_BYTES + (int)spgpu_cost_model().cache_bytes));
+  launch(stream, kernel, {DIVIDE_UP(a.layout.chunks, threads / WARP), true, threads, bytes}, a);
+}
+
+void spgpu_multiply_csr(backend_stream *stream, const multiply_csr_arguments *a) {
+  with_type(a->type, [&](auto zero) {
+    using scalar = decltype(zero);
+    constexpr int hot_threads = MINIMUM(1024, HOT_PRODUCT_BYTES / CHUNK_DEPTH / sizeof(scalar));
+    if (a->layout.hot_count)
+      launch_chunks<scalar, true, hot_threads>(stream, *a);
+    else
+      launch_chunks<scalar, false, BLOCK>(stream, *a);
+    if (!a->layout.carries) return;
+    multiply_csr_arguments addition = *a;
+    addition.product.z = a->product.y;
+    addition.product.beta = {1, 0};
+    addition.product.accumulate = true;
+    launch(stream, add_carries<scalar>,
+           {DIVIDE_UP(a->layout.chunks, BLOCK), a->product.w != nullptr}, addition);
+  });
+}
+
+/* Shared memory is carved out of the L1 cache, and the loads in flight need a third of that. */
+cost_model spgpu_cost_model(void) {
+  int device = 0, shared_bytes = 0;
+  cudaGetDevice(&device);
+  cudaDeviceGetAttribute(&shared_bytes, cudaDevAttrMaxSharedMemoryPerBlockOptin, device);
+  return {8 << 20, 128 << 10, MAXIMUM(shared_bytes / 10 * 7 - HOT_PRODUCT_BYTES, 0)};
+}

@@ -1,0 +1,93 @@
+/* Complex numbers, and the bodies of common/ for each scalar type. */
+#pragma once
+
+#include "spgpu/spgpu.h"
+
+#include <cmath>
+#include <cstring>
+#include <type_traits>
+
+#define DEVICE __device__ __forceinline__
+
+/* Aligned as C's complex types are, which is less than CUDA's own. */
+template <typename real>
+struct complex {
+  real re, im;
+
+  complex() = default;
+  DEVICE complex(real real_part, real imaginary_part = 0) : re(real_part), im(imaginary_part) {}
+  template <typename other>
+  DEVICE explicit complex(complex<other> number) : re((real)number.re), im((real)number.im) {}
+
+  friend DEVICE complex operator+(complex a, complex b) { return {a.re + b.re, a.im + b.im}; }
+  friend DEVICE complex operator-(complex a, complex b) { return {a.re - b.re, a.im - b.im}; }
+  friend DEVICE complex operator*(complex a, complex b) {
+    return {a.re * b.re - a.im * b.im, a.re * b.im + a.im * b.re};
+  }
+  /* Scaled, so that the divisor's square stays in range. */
+  friend DEVICE complex operator/(complex a, complex b) {
+    real size = fmax(fabs(b.re), fabs(b.im));
+    complex unit = {b.re / size, -b.im / size}, product = a * unit;
+    real divisor = b.re * unit.re - b.im * unit.im;
+    return {product.re / divisor, product.im / divisor};
+  }
+  friend DEVICE bool operator==(complex a, complex b) { return a.re == b.re && a.im == b.im; }
+  friend DEVICE bool operator!=(complex a, complex b) { return !(a == b); }
+};
+
+DEVICE float conjugate(float number) { return number; }
+DEVICE double conjugate(double number) { return number; }
+DEVICE double real_part(double number) { return number; }
+DEVICE double imaginary_part(double) { return 0; }
+template <typename real>
+DEVICE complex<real> conjugate(complex<real> z) {
+  return {z.re, -z.im};
+}
+template <typename real>
+DEVICE double real_part(complex<real> z) {
+  return z.re;
+}
+template <typename real>
+DEVICE double imaginary_part(complex<real> z) {
+  return z.im;
+}
+
+DEVICE int32_t atomic_add(int32_t *target, int32_t amount) { return atomicAdd(target, amount); }
+DEVICE int64_t atomic_add(int64_t *target, int64_t amount) {
+  return (int64_t)atomicAdd((unsigned long long *)target, (unsigned long long)amount);
+}
+
+/* Looks first, since most threads would change nothing. A stale value only costs an atomic. */
+DEVICE void atomic_raise(int64_t *target, int64_t least) {
+  if (*target < least) atomicMax((long long *)target, (long long)least);
+}
+
+#define UNROLLED _Pragma("unroll")
+
+template <typename scalar>
+struct bodies {
+  using wide = std::conditional_t<std::is_floating_point_v<scalar>, double, complex<double>>;
+
+  static DEVICE wide wide_from(spargo_scalar stored) {
+    if constexpr (std::is_floating_point_v<scalar>)
+      return stored.re;
+    else
+      return {stored.re, stored.im};
+  }
+
+#define BODY static DEVICE
+#include "common/bodies.h"
+#undef BODY
+};
+
+template <typename scalar>
+using wide_of = typename bodies<scalar>::wide;
+
+/* Calls the function with a number of the scalar type. */
+template <typename function>
+void with_type(spargo_type type, function call) {
+  if (type == SPARGO_REAL32) call(float{});
+  if (type == SPARGO_REAL64) call(double{});
+  if (type == SPARGO_COMPLEX64) call(complex<float>{});
+  if (type == SPARGO_COMPLEX128) call(complex<double>{});
+}

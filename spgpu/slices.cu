@@ -1,0 +1,129 @@
+/* The products by slices: a warp takes a slice, and each thread a row. */
+#include "spgpu/grid.cuh"
+
+static_assert(SLICE_ROWS == WARP);
+
+/* Sums this thread's row of a slice. A thread issues the loads of `depth` slots before it uses any.
+ * `read(column, index)` gives an entry of x. */
+template <typename scalar, slice_indexing indexing, int columns, typename reader>
+DEVICE void sum_slice(const slices &layout, int64_t slice, reader read, scalar (&sums)[columns]) {
+  using index = std::conditional_t<indexing == INDEX_STAGED, uint16_t, int32_t>;
+  constexpr int depth = columns > 1 ? 2 : 4, spacing = indexing == INDEX_DIAGONALS ? 1 : WARP;
+  int64_t start = load_constant(layout.starts + slice);
+  int left = (int)(load_constant(layout.starts + slice + 1) - start);
+  const scalar *values = (const scalar *)layout.values + start * WARP + lane_number();
+  const index *indices = (const index *)layout.indices + start * spacing + lane_number() % spacing;
+  for (scalar &sum : sums) sum = 0;
+  for (; left > 0; left -= depth, values += depth * WARP, indices += depth * spacing) {
+    scalar entries[depth];
+    int places[depth];
+    UNROLLED for (int k = 0; k < depth; k++) {
+      const index *place = indices + k * spacing;
+      places[k] = k >= left ? 0 : spacing > 1 ? load_once(place) : load_constant(place);
+      entries[k] = k < left ? load_once(values + k * WARP) : 0;
+    }
+    UNROLLED for (int k = 0; k < depth; k++) {
+      UNROLLED for (int column = 0; column < columns; column++) sums[column] =
+          bodies<scalar>::add_entry(sums[column], entries[k], read(column, places[k]));
+    }
+  }
+}
+
+template <typename scalar, slice_indexing indexing, int columns>
+__global__ void __launch_bounds__(BLOCK, blocks_for<scalar>(columns > 1 ? 1024 : 1536))
+    multiply_slices(const __grid_constant__ multiply_slices_arguments a) {
+  if (is_skipped(a.product.skip)) return;
+  const scalar *x = (const scalar *)a.product.x;
+  wide_of<scalar> dot = 0;
+  for (int64_t row = thread_number(); row < a.layout.rows; row += thread_count()) {
+    auto read = [&](int column, unsigned index) -> scalar {
+      if (indexing == INDEX_DIAGONALS) index += (unsigned)row;
+      bool exists = indexing == INDEX_DIAGONALS ? index < (unsigned)a.layout.columns
+                                                : column == 0 || column < a.product.columns;
+      return exists ? load_constant(x + column * a.product.x_stride + index) : 0;
+    };
+    scalar sums[columns];
+    sum_slice<scalar, indexing>(a.layout, row / WARP, read, sums);
+    UNROLLED for (int column = 0; column < columns; column++) {
+      if (column == 0 || column < a.product.columns)
+        dot = dot + bodies<scalar>::finish_row(&a.product, column * a.product.y_stride + row,
+                                               sums[column]);
+    }
+  }
+  reduce_dot<scalar>(a.product, dot);
+}
+
+template <typename scalar>
+DEVICE void stage_tile(const slices &layout, int64_t tile, const scalar *x, scalar *staged) {
+  constexpr int depth = 4;
+  int64_t start = load_constant(layout.list_starts + tile);
+  int listed = (int)(load_constant(layout.list_starts + tile + 1) - start);
+  if (TILE_ROWS + listed > layout.stage_size) listed = 0;
+  UNROLLED for (int turn = 0; turn < TILE_ROWS / BLOCK; turn++) {
+    int i = turn * BLOCK + (int)threadIdx.x;
+    int64_t column = tile * TILE_ROWS + i;
+    staged[i] = column < layout.columns ? load_constant(x + column) : 0;
+  }
+  for (int first = (int)threadIdx.x; first < listed; first += depth * BLOCK) {
+    int columns[depth];
+    scalar gathered[depth];
+    UNROLLED for (int k = 0; k < depth; k++) {
+      int i = first + k * BLOCK;
+      columns[k] = i < listed ? load_once(layout.lists + start + i) : -1;
+    }
+    UNROLLED for (int k = 0; k < depth; k++) {
+      gathered[k] = columns[k] >= 0 ? load_constant(x + columns[k]) : 0;
+    }
+    UNROLLED for (int k = 0; k < depth; k++) {
+      if (columns[k] >= 0) staged[TILE_ROWS + first + k * BLOCK] = gathered[k];
+    }
+  }
+}
+
+/* A block stages a tile's x in shared memory. Its warps take the slices to and fro, which evens out
+ * their falling widths. */
+template <typename scalar>
+__global__ void __launch_bounds__(BLOCK, blocks_for<scalar>(1024))
+    multiply_tiles(const __grid_constant__ multiply_slices_arguments a) {
+  if (is_skipped(a.product.skip)) return;
+  extern __shared__ __align__(16) char shared[];
+  scalar *staged = (scalar *)shared;
+  constexpr int warps = BLOCK / WARP;
+  const slices &layout = a.layout;
+  wide_of<scalar> dot = 0;
+  for (int64_t tile = blockIdx.x; tile < layout.count / TILE_SLICES; tile += gridDim.x) {
+    if (tile != blockIdx.x) __syncthreads();
+    stage_tile(layout, tile, (const scalar *)a.product.x, staged);
+    __syncthreads();
+#pragma unroll 1
+    for (int turn = 0; turn < TILE_SLICES / warps; turn++) {
+      int warp = (int)threadIdx.x / WARP;
+      int64_t slice = tile * TILE_SLICES + turn * warps + (turn % 2 ? warps - 1 - warp : warp);
+      int64_t row = tile * TILE_ROWS + load_once(layout.order + slice * WARP + lane_number());
+      scalar sums[1];
+      sum_slice<scalar, INDEX_STAGED>(
+          layout, slice, [&](int, int place) { return staged[place]; }, sums);
+      if (row < layout.rows) dot = dot + bodies<scalar>::finish_row(&a.product, row, sums[0]);
+    }
+  }
+  reduce_dot<scalar>(a.product, dot);
+}
+
+void spgpu_multiply_slices(backend_stream *stream, const multiply_slices_arguments *a) {
+  with_type(a->type, [&](auto zero) {
+    using scalar = decltype(zero);
+    const slices &layout = a->layout;
+    grid shape = {DIVIDE_UP(layout.rows, BLOCK), a->product.w != nullptr};
+    if (layout.indexing == INDEX_STAGED) {
+      shape.blocks = layout.count / TILE_SLICES;
+      shape.shared_bytes = layout.stage_size * sizeof(scalar);
+      launch(stream, multiply_tiles<scalar>, shape, *a);
+    } else if (layout.indexing == INDEX_DIAGONALS) {
+      launch(stream, multiply_slices<scalar, INDEX_DIAGONALS, 1>, shape, *a);
+    } else if (a->product.columns == 1) {
+      launch(stream, multiply_slices<scalar, INDEX_COLUMNS, 1>, shape, *a);
+    } else {
+      launch(stream, multiply_slices<scalar, INDEX_COLUMNS, PRODUCT_COLUMNS>, shape, *a);
+    }
+  });
+}

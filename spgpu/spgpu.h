@@ -1,0 +1,22 @@
+/* Our CUDA kernels. They know streams and arrays, and nothing of MPI or of Spargo's objects. */
+#ifndef SPARGO_SPGPU_H
+#define SPARGO_SPGPU_H
+
+#include "common/kernels.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#define DECLARE(name) void spgpu_##name(struct backend_stream *, const struct name##_arguments *);
+KERNELS(DECLARE)
+#undef DECLARE
+
+int64_t spgpu_scratch_bytes(int64_t count);
+struct cost_model spgpu_cost_model(void);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif
