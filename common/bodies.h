@@ -14,3 +14,7 @@
 #include "common/bodies/krylov.h"
 #include "common/bodies/maps.h"
 #include "common/bodies/slices.h"
+
+#include "common/bodies/algebra.h"
+#include "common/bodies/exchange.h"
+#include "common/bodies/factors.h"

@@ -4,15 +4,21 @@
 #ifndef SPARGO_COMMON_KERNELS_H
 #define SPARGO_COMMON_KERNELS_H
 
+#include "common/algebra.h"
 #include "common/arrays.h"
 #include "common/assembly.h"
 #include "common/conversion.h"
+#include "common/exchange.h"
+#include "common/factors.h"
 #include "common/krylov.h"
 #include "common/maps.h"
 #include "common/products.h"
 
 /* A step runs its body, of the same name in common/bodies/, once for each index below `count`. */
-#define STEPS(X) ARRAY_STEPS(X) ASSEMBLY_STEPS(X) CONVERSION_STEPS(X) KRYLOV_STEPS(X)
+#define STEPS(X)                                                                                   \
+  ARRAY_STEPS(X)                                                                                   \
+  ASSEMBLY_STEPS(X)                                                                                \
+  CONVERSION_STEPS(X) KRYLOV_STEPS(X) ALGEBRA_STEPS(X) EXCHANGE_STEPS(X) FACTORS_STEPS(X)
 
 /* These exist for each scalar type, and their arguments start with it. */
 #define TYPED_KERNELS(X) STEPS(X) X(map) X(multiply_csr) X(multiply_slices) X(multiply_diagonals)

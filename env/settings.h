@@ -3,71 +3,27 @@
 #define SPARGO_ENV_SETTINGS_H
 
 #include "env/report.h"
+#include "env/settings/context.h"
+#include "env/settings/matrix.h"
+#include "env/settings/method.h"
+#include "env/settings/precond.h"
 
 enum { AUTOMATIC = -1, DEVICE_CURRENT = -2 };
 
-#define BACKEND_CHOICES "auto|cpu|cuda"
-enum { BACKEND_AUTO, BACKEND_CPU, BACKEND_CUDA };
-
-#define FORMAT_CHOICES                                                                             \
-  "auto|csr|hot_columns|ell|hll|hdia|tiles|dia|symmetric_dia|repeated_rows|cusparse_csr|cusparse_" \
-  "csr_alg1|"                                                                                      \
-  "cusparse_coo|cusparse_sell|cusparse_bsr"
-enum format_name {
-  FORMAT_AUTO,
-  FORMAT_CSR,
-  FORMAT_HOT_COLUMNS,
-  FORMAT_ELL,
-  FORMAT_HLL,
-  FORMAT_HDIA,
-  FORMAT_TILES,
-  FORMAT_DIA,
-  FORMAT_SYMMETRIC_DIA,
-  FORMAT_REPEATED_ROWS,
-  FORMAT_CUSPARSE_CSR,
-  FORMAT_CUSPARSE_CSR_ALG1,
-  FORMAT_CUSPARSE_COO,
-  FORMAT_CUSPARSE_SELL,
-  FORMAT_CUSPARSE_BSR,
-  FORMAT_COUNT
-};
-
-enum { SCALAR_AUTO }; /* any other choice is a spargo_type plus one */
-enum { SYMMETRIC_NO, SYMMETRIC_UPPER, SYMMETRIC_LOWER, SYMMETRIC_AVERAGE };
-
-#define METHOD_CHOICES "auto|cg|bicgstab|gmres"
-enum { METHOD_AUTO, METHOD_CG, METHOD_BICGSTAB, METHOD_GMRES };
-
-#define PRECOND_CHOICES "auto|none|jacobi"
-enum { PRECOND_AUTO, PRECOND_NONE, PRECOND_JACOBI };
-
-enum { GUESS_ZERO, GUESS_GIVEN };
-enum { REUSE_KEEP, REUSE_REFRESH, REUSE_REBUILD };
+/* A row of a list gives the member, the key, the kind of field, the default, and more of the field.
+ */
+typedef bool FLAG_setting;
+typedef int64_t INTEGER_setting;
+typedef double REAL_setting;
+typedef int CHOICE_setting;
 
 struct settings {
-  int backend;
-  int64_t device;
-  int64_t threads;
-  bool free_halo_buffers;
-  bool profile;
-  int64_t fail_allocation;
-  bool poison;
-
-  int format;
-  int scalar;
-  int64_t block_size;
-  int symmetric;
-  bool hermitian;
-
-  int method;
-  int precond;
-  double rtol;
-  double atol;
-  int64_t max_iterations;
-  int64_t restart;
-  int guess;
-  int reuse;
-  bool scaled_test;
+#define MEMBER(member, key, kind, ...) kind##_setting member;
+  CONTEXT_SETTINGS(MEMBER)
+  MATRIX_SETTINGS(MEMBER)
+  METHOD_SETTINGS(MEMBER)
+  PRECOND_SETTINGS(MEMBER)
+#undef MEMBER
 };
 
 extern const struct field settings_fields[];

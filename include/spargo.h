@@ -12,9 +12,11 @@
 #ifndef SPARGO_H
 #define SPARGO_H
 
+#include "spargo/algebra.h"
 #include "spargo/blas.h"
 #include "spargo/context.h"
 #include "spargo/device.h"
+#include "spargo/distribution.h"
 #include "spargo/files.h"
 #include "spargo/layout.h"
 #include "spargo/matrix.h"

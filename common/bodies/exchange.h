@@ -1,0 +1,1 @@
+/* The bodies of common/exchange.h. */

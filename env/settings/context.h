@@ -1,0 +1,24 @@
+/* The settings of a context. env/settings.h says how to read the list. */
+#ifndef SPARGO_ENV_SETTINGS_CONTEXT_H
+#define SPARGO_ENV_SETTINGS_CONTEXT_H
+
+#define BACKEND_CHOICES "auto|cpu|cuda"
+enum { BACKEND_AUTO, BACKEND_CPU, BACKEND_CUDA };
+
+#define CONTEXT_SETTINGS(X)                                                                        \
+  X(backend, "backend", CHOICE, "auto", .choices = BACKEND_CHOICES,                                \
+    .help = "Where to compute. auto takes a GPU if there is one.")                                 \
+  X(device, "device", INTEGER, "auto", .choices = "auto|current", .most = INT32_MAX,               \
+    .per_rank = true, .help = "The GPU's number. auto deals GPUs out by rank on the host.")        \
+  X(threads, "threads", INTEGER, "auto", .choices = "auto", .least = 1, .most = 1024,              \
+    .per_rank = true,                                                                              \
+    .help = "CPU threads for this rank. auto shares the cores among the host's ranks.")            \
+  X(free_halo_buffers, "free_halo_buffers", FLAG, "no",                                            \
+    .help = "Free a matrix's halo buffers after each solve.")                                      \
+  X(profile, "profile", FLAG, "no", .help = "Time each phase, and mark it with an NVTX range.")    \
+  X(fail_allocation, "fail_allocation", INTEGER, "0", .most = INT32_MAX, .per_rank = true,         \
+    .help = "For tests: make the n-th allocation from now fail. 0 is never.")                      \
+  X(poison, "poison", FLAG, "no", .per_rank = true,                                                \
+    .help = "For tests: fill new backend memory with NaN.")
+
+#endif

@@ -1,0 +1,18 @@
+PROTOTYPES = {
+    "matrix_create": "handle handle int text *handle",
+    "matrix_read": "handle text text *handle",
+    "matrix_write": "handle text",
+    "matrix_destroy": "pointer",
+    "matrix_insert_triplets": "handle int64 array array array",
+    "matrix_insert_rows": "handle array array array",
+    "matrix_assemble": "handle",
+    "matrix_configure": "handle text",
+    "matrix_get_shape": "handle *handle *handle *int",
+    "matrix_get_rows": "handle array array array",
+    "matrix_create_vectors": "handle *handle *handle",
+    "matrix_multiply": "handle int scalar handle scalar handle",
+    "matrix_inspect": "handle",
+    "matrix_operator": "handle -> handle",
+    "matrix_report": "handle -> handle",
+    "matrix_settings": "handle -> handle",
+}

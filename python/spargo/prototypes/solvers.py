@@ -1,0 +1,15 @@
+PROTOTYPES = {
+    "operator_create": "handle handle int pointer pointer *handle",
+    "operator_destroy": "pointer",
+    "operator_apply": "handle handle handle",
+    "solver_create": "handle text *handle",
+    "solver_destroy": "pointer",
+    "solver_configure": "handle text",
+    "solver_set_preconditioner_matrix": "handle handle",
+    "solver_set_preconditioner": "handle handle",
+    "solver_set_up": "handle",
+    "solver_solve": "handle handle handle",
+    "solver_operator": "handle -> handle",
+    "solver_report": "handle -> handle",
+    "solver_settings": "handle -> handle",
+}
