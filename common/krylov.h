@@ -16,9 +16,11 @@ enum stop {
   STOP_DIVERGENCE,
   STOP_NON_FINITE,
   STOP_INDEFINITE,
+  STOP_INCONSISTENT,
+  STOP_INTERRUPTED,
   STOP_RESTART
 };
-#define STOP_CHOICES "none|converged|limit|breakdown|stagnation|divergence|non-finite|indefinite"
+#define STOP_CHOICES "none|converged|limit|breakdown|stagnation|divergence|non-finite|indefinite|inconsistent|interrupted"
 
 enum { ALPHA, BETA, OMEGA, COEFFICIENTS };
 

@@ -5,6 +5,7 @@
 #define SPARGO_BASE_KRYLOV_H
 
 #include "base/operator.h"
+#include "spargo/solver.h"
 
 /* Every method's first two vectors. It may overwrite the residual. */
 enum { CORRECTION, RESIDUAL, COMMON_VECTORS };
@@ -66,17 +67,34 @@ spargo_status krylov_decide(struct krylov *krylov, int sums, enum decision decis
  * `pinned_state`. */
 spargo_status krylov_round(struct krylov *krylov, double target, int64_t limit);
 
+/* Collective. `method` is a METHOD_..., but not auto. The operators must be prepared, and like the
+ * diagonal they must outlive the result. Release that after a failure too, and agree on the status.
+ */
+spargo_status krylov_create(spargo_operator *system, int method, const struct settings *settings,
+                            spargo_operator *preconditioner, void *diagonal,
+                            struct krylov **created);
+/* In what a method's set-up depends on. */
+bool method_settings_differ(const struct settings *a, const struct settings *b);
+
+struct monitor {
+  spargo_monitor_function function;
+  void *user;
+};
+
 struct goal {
   double rtol, atol;
   int64_t max_iterations;
   bool has_guess, scaled_test;
+  bool inner;       /* the solver is applied as an operator */
+  int64_t patience; /* if set, so many iterations must cut the residual tenfold, or it stagnates */
+  int64_t spent;    /* iterations of earlier tries, which the monitor counts too */
 };
 
 struct result {
   bool converged;
   int reason; /* enum stop */
   int64_t iterations;
-  double relative_residual, scaled_residual;
+  double relative_residual, scaled_residual, condition;
 };
 
 /* Collective. Solves for one column, under the solve's contract. */

@@ -52,32 +52,17 @@ static spargo_status choose_method(spargo_solver *solver) {
   return SPARGO_SUCCESS;
 }
 
-static void finalize(void *object) {
-  struct krylov *krylov = object;
-  if (krylov->graph) context_of(krylov)->backend->graph->destroy(krylov->graph);
-}
-
 static spargo_status set_up(spargo_solver *solver) {
-  static const struct method *const methods[] = {[METHOD_CG] = &cg_method,
-                                                 [METHOD_BICGSTAB] = &bicgstab_method,
-                                                 [METHOD_GMRES] = &gmres_method};
   PHASE(context_of(solver), "set-up", 0);
   TRY(choose_method(solver));
   if (solver->precond == PRECOND_AUTO) TRY(build_preconditioner(solver));
-  TRY(object_create(context_of(solver), sizeof *solver->krylov, finalize, &solver->krylov));
-  struct krylov *krylov = solver->krylov;
-  krylov->method = methods[solver->method];
-  krylov->type = solver->op.type;
-  krylov->count = solver->op.rows->local_size;
-  krylov->system = solver->system;
-  krylov->preconditioner = solver->given_preconditioner;
-  krylov->diagonal = solver->diagonal;
-  if (solver->system->matrix) {
-    TRY(BACKEND_VALUES(arena_of(krylov), krylov->row_sizes, krylov->count, krylov->type));
-    matrix_measure_rows(solver->system->matrix, krylov->row_sizes);
-  }
-  TRY(krylov->method->set_up(krylov, &solver->settings));
-  return context_wait(context_of(solver));
+  return krylov_create(solver->system, solver->method, &solver->settings,
+                       solver->given_preconditioner, solver->diagonal, &solver->krylov);
+}
+
+spargo_status solver_solve_column(spargo_solver *solver, const struct goal *goal, const void *b,
+                                  void *x, struct result *result) {
+  return krylov_solve(solver->krylov, goal, b, x, result);
 }
 
 spargo_status solver_prepare(spargo_solver *solver) {

@@ -2,9 +2,6 @@
 #include "base/krylov/solver.h"
 
 #include "env/communication.h"
-#include "env/profile.h"
-
-#include <stdio.h>
 
 #define KEY(name, member, kind, ...)                                                               \
   { .key = (name), .type = (kind), .offset = offsetof(spargo_solver, member), __VA_ARGS__ }
@@ -18,6 +15,8 @@ static const struct field fields[] = {
         .help = "|b - A x| / |b|, recomputed from x."),
     KEY("scaled_residual", result.scaled_residual, FIELD_REAL,
         .help = "The same, with each row divided by its largest entry."),
+    KEY("condition_estimate", result.condition, FIELD_REAL,
+        .help = "From cg: a lower bound on the preconditioned condition number. Else 0."),
     KEY("setup_seconds", setup_seconds, FIELD_REAL, .help = "The last set-up's time on this rank."),
     KEY("solve_seconds", solve_seconds, FIELD_REAL, .help = "The last solve's, without set-up."),
     KEY("method", method, FIELD_CHOICE, .choices = METHOD_CHOICES, .help = "The method in use."),
@@ -26,47 +25,9 @@ static const struct field fields[] = {
     KEY("advice", advice, FIELD_TEXT, .help = "What to try if the solve did not converge."),
     {.key = NULL}};
 
-static const char *const advice[STOP_RESTART] = {
-    [STOP_CONVERGED] = "",
-    [STOP_LIMIT] = "Raise max_iterations, or try another method or preconditioner.",
-    [STOP_BREAKDOWN] = "The method met a zero divisor. Try another; the matrix may be singular.",
-    [STOP_STAGNATION] = "The residual stopped falling. Try a larger rtol, more precision, a larger "
-                        "restart for gmres, or another preconditioner.",
-    [STOP_DIVERGENCE] = "The residual grew without bound. Try method=gmres.",
-    [STOP_NON_FINITE] = "Look for a NaN or an infinity in the matrix, b and the guess.",
-    [STOP_INDEFINITE] = "cg needs a definite matrix and preconditioner. Try method=gmres."};
-
-static struct goal goal_of(const spargo_solver *solver) {
-  const struct settings *settings = &solver->settings;
-  double usual_rtol = type_is_single(solver->op.type) ? 1e-5 : 1e-8;
-  return (struct goal){settings->rtol == AUTOMATIC ? usual_rtol : settings->rtol, settings->atol,
-                       settings->max_iterations, settings->guess == GUESS_GIVEN,
-                       settings->scaled_test};
-}
-
 static spargo_status prepare(void *solver) { return solver_prepare(solver); }
 
-/* Inside another solve, whose stop flag must not empty this one's work. */
-static spargo_status apply(void *owner, const void *b, void *x) {
-  spargo_solver *solver = owner;
-  spargo_context *context = context_of(solver);
-  struct goal goal = goal_of(solver);
-  goal.has_guess = false;
-  const int *skip = context->skip;
-  context->skip = NULL;
-  spargo_status status = krylov_solve(solver->krylov, &goal, b, x, &solver->result);
-  context->skip = skip;
-  return status;
-}
-
-static void rest(void *owner) {
-  const spargo_solver *solver = owner;
-  const spargo_operator *parts[] = {solver->system, solver->given_preconditioner};
-  for (int i = 0; i < LENGTH_OF(parts); i++)
-    if (parts[i] && parts[i]->calls->rest) parts[i]->calls->rest(parts[i]->owner);
-}
-
-static const struct operator_calls solver_calls = {prepare, apply, .rest = rest};
+static const struct operator_calls solver_calls = {prepare, solver_apply, .rest = solver_rest};
 
 static void release_operator(spargo_operator *op) {
   if (op) object_release(op->owner);
@@ -78,6 +39,7 @@ static void finalize(void *object) {
   release_operator(solver->system);
   release_operator(solver->given_preconditioner);
   object_release(solver->given_matrix);
+  object_release(solver->null_space);
   operator_finalize(&solver->op);
 }
 
@@ -85,8 +47,7 @@ static spargo_status configure(spargo_solver *solver, const char *text) {
   struct settings *settings = &solver->settings, changed = *settings;
   TRY(settings_parse(&changed, FOR_SOLVER, text));
   TRY(settings_compare(context_of(solver), &changed));
-  if (changed.method != settings->method || changed.restart != settings->restart ||
-      changed.precond != settings->precond)
+  if (method_settings_differ(&changed, settings) || changed.precond != settings->precond)
     solver_forget(solver, changed.precond == settings->precond);
   *settings = changed;
   return SPARGO_SUCCESS;
@@ -165,51 +126,6 @@ spargo_status spargo_solver_set_preconditioner(spargo_solver *solver,
   release_operator(solver->given_preconditioner);
   solver->given_preconditioner = preconditioner;
   return SPARGO_SUCCESS;
-}
-
-/* The larger, or a NaN. */
-static double worse(double a, double b) { return a > b || a != a ? a : b; }
-
-static struct result worse_result(struct result a, struct result b) {
-  return (struct result){a.converged && b.converged, a.converged ? b.reason : a.reason,
-                         MAXIMUM(a.iterations, b.iterations),
-                         worse(a.relative_residual, b.relative_residual),
-                         worse(a.scaled_residual, b.scaled_residual)};
-}
-
-static spargo_status solve(spargo_solver *solver, const spargo_vector *b, spargo_vector *x) {
-  spargo_context *context = context_of(solver);
-  const spargo_operator *op = &solver->op;
-  TRY(ranks_agree(context, vector_check_pair(b, "b", op->columns, x, "x", op->rows, op->type)));
-  TRY(solver_prepare(solver));
-  PHASE(context, "solve", 0);
-  double start = seconds_now();
-  struct goal goal = goal_of(solver);
-  struct result worst = {.converged = true}, result;
-  for (int column = 0; column < b->columns; column++) {
-    TRY(krylov_solve(solver->krylov, &goal, vector_column(b, column), vector_column(x, column),
-                     &result));
-    worst = worse_result(worst, result);
-  }
-  TRY(context_wait(context));
-  solver->result = worst;
-  solver->solve_seconds = seconds_now() - start;
-  snprintf(solver->advice, sizeof solver->advice, "%s", advice[worst.reason]);
-  return SPARGO_SUCCESS;
-}
-
-spargo_status spargo_solver_solve(spargo_solver *solver, const spargo_vector *b, spargo_vector *x) {
-  REQUIRE_GIVEN(solver);
-  ENTER(context_of(solver));
-  solver->result = (struct result){.converged = false};
-  spargo_status status = ranks_agree(context_of(solver), solve(solver, b, x));
-  rest(solver);
-  if (status || solver->result.converged) return status;
-  char reason[SPARGO_TEXT_SIZE];
-  choice_to_text(STOP_CHOICES, solver->result.reason, reason);
-  return FAIL(SPARGO_NOT_CONVERGED,
-              "not converged (%s) after %" PRId64 " iterations, at a relative residual of %.3g. %s",
-              reason, solver->result.iterations, solver->result.relative_residual, solver->advice);
 }
 
 spargo_operator *spargo_solver_operator(spargo_solver *solver) {

@@ -23,7 +23,12 @@ struct spargo_solver {
   int64_t system_assemblies, source_assemblies;
   int method, precond; /* `precond` is auto until there is one */
 
-  struct result result;
+  spargo_vector *null_space; /* orthonormal */
+  struct monitor monitor;
+
+  struct result result; /* the worst of `columns` */
+  struct result *columns;
+  int column_count;
   double setup_seconds, solve_seconds;
   char advice[SPARGO_TEXT_SIZE];
   spargo_report report, settings_report;
@@ -34,5 +39,13 @@ void solver_forget(spargo_solver *solver, bool keep_preconditioner);
 
 /* Collective. Sets up whatever is missing or out of date. */
 spargo_status solver_prepare(spargo_solver *solver);
+
+/* Collective. Solves for one column with the method in use, or with those that follow it. */
+spargo_status solver_solve_column(spargo_solver *solver, const struct goal *goal, const void *b,
+                                  void *x, struct result *result);
+
+/* The solver as an operator. */
+spargo_status solver_apply(void *owner, const void *b, void *x);
+void solver_rest(void *owner);
 
 #endif

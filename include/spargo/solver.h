@@ -8,6 +8,10 @@
 
 #include "types.h"
 
+/* Hears of each iteration, with the method's own estimate of |b - A x| / |b|. A nonzero return on
+ * any rank ends the solve as "interrupted". */
+typedef int (*spargo_monitor_function)(void *user, int column, int64_t iteration, double residual);
+
 /* Collective. */
 SPARGO_API spargo_status spargo_solver_create(spargo_operator *op, const char *settings,
                                               spargo_solver **solver);
