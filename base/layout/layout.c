@@ -36,7 +36,7 @@ static spargo_status join_shares(spargo_layout *layout, struct share ours) {
   return SPARGO_SUCCESS;
 }
 
-static spargo_status check_size(int64_t size, int block_size) {
+spargo_status layout_check_size(int64_t size, int block_size) {
   REQUIRE(block_size > 0, "a layout's block size must be at least 1, not %d", block_size);
   REQUIRE(size >= 0, "a layout's size cannot be %" PRId64, size);
   REQUIRE(size % block_size == 0, "the size %" PRId64 " is not a multiple of the block size %d",
@@ -45,7 +45,7 @@ static spargo_status check_size(int64_t size, int block_size) {
 }
 
 static spargo_status create(spargo_context *context, struct share share, spargo_layout **layout) {
-  TRY(check_size(share.size, (int)share.block_size));
+  TRY(layout_check_size(share.size, (int)share.block_size));
   REQUIRE(share.size <= INT32_MAX,
           "a rank would own %" PRId64 " indices, and the limit is %d; use more ranks", share.size,
           INT32_MAX);
@@ -55,7 +55,7 @@ static spargo_status create(spargo_context *context, struct share share, spargo_
 
 static spargo_status create_even(spargo_context *context, int64_t total, int block_size,
                                  spargo_layout **layout) {
-  TRY(check_size(total, block_size));
+  TRY(layout_check_size(total, block_size));
   int64_t blocks = total / block_size;
   int64_t ours = blocks / context->ranks + (context->rank < blocks % context->ranks);
   return create(context, (struct share){ours * block_size, block_size, total, 0}, layout);
@@ -69,11 +69,16 @@ spargo_status spargo_layout_create(spargo_context *context, int64_t global_size,
   return object_deliver(context, status, created, layout);
 }
 
+spargo_status layout_create_from_count(spargo_context *context, int64_t count, int block_size,
+                                       spargo_layout **layout) {
+  return create(context, (struct share){count, block_size, -1, 0}, layout);
+}
+
 spargo_status spargo_layout_create_from_count(spargo_context *context, int64_t local_size,
                                               int block_size, spargo_layout **layout) {
   REQUIRE_GIVEN(context);
   spargo_layout *created = NULL;
-  spargo_status status = create(context, (struct share){local_size, block_size, -1, 0}, &created);
+  spargo_status status = layout_create_from_count(context, local_size, block_size, &created);
   return object_deliver(context, status, created, layout);
 }
 
@@ -118,19 +123,25 @@ static spargo_status build_directory(spargo_layout *layout, const int64_t *globa
   return SPARGO_SUCCESS;
 }
 
-static spargo_status create_from_list(spargo_context *context, int64_t count, spargo_array indices,
+spargo_status layout_create_from_list(struct arena *arena, int64_t count, int64_t *globals,
                                       int block_size, spargo_layout **layout) {
+  struct share share = {count, block_size, -2, 1};
+  for (int64_t i = 0; i < count; i++) share.list_hash = hash_more(share.list_hash, globals[i]);
+  TRY(create(arena->context, share, layout));
+  arena_move(arena, arena_of(*layout), globals);
+  TRY(build_directory(*layout, globals));
+  return numbering_from_list(arena_of(*layout), count, globals, &(*layout)->owned);
+}
+
+static spargo_status create_from_indices(spargo_context *context, int64_t count,
+                                         spargo_array indices, int block_size,
+                                         spargo_layout **layout) {
   SCRATCH(scratch, context);
   int64_t *globals;
   TRY(array_check_input(context, indices, count, SPARGO_INT64, "indices"));
   TRY(HOST_ARRAY(&scratch, globals, count));
   TRY(array_copy(context, count, indices, 1, spargo_host_array(globals, SPARGO_INT64)));
-  struct share share = {count, block_size, -2, 1};
-  for (int64_t i = 0; i < count; i++) share.list_hash = hash_more(share.list_hash, globals[i]);
-  TRY(create(context, share, layout));
-  arena_move(&scratch, arena_of(*layout), globals);
-  TRY(build_directory(*layout, globals));
-  return numbering_from_list(arena_of(*layout), count, globals, &(*layout)->owned);
+  return layout_create_from_list(&scratch, count, globals, block_size, layout);
 }
 
 spargo_status spargo_layout_create_from_indices(spargo_context *context, int64_t local_size,
@@ -139,7 +150,7 @@ spargo_status spargo_layout_create_from_indices(spargo_context *context, int64_t
   REQUIRE_GIVEN(context);
   ENTER(context);
   spargo_layout *created = NULL;
-  spargo_status status = create_from_list(context, local_size, indices, block_size, &created);
+  spargo_status status = create_from_indices(context, local_size, indices, block_size, &created);
   return object_deliver(context, status, created, layout);
 }
 
@@ -157,7 +168,7 @@ spargo_status spargo_layout_get_sizes(const spargo_layout *layout, int64_t *loca
 spargo_status spargo_layout_get_range(const spargo_layout *layout, int64_t *first, int64_t *end) {
   REQUIRE_GIVEN(layout);
   REQUIRE(!layout->directory,
-          "a layout made from indices has no range; use spargo_layout_to_global");
+          "this layout keeps lists of indices, and has no range; use spargo_layout_to_global");
   if (first) *first = layout->owned.host.first;
   if (end) *end = layout->owned.host.first + layout->local_size;
   return SPARGO_SUCCESS;
@@ -167,7 +178,7 @@ static spargo_status check_translation(const spargo_layout *layout, int64_t coun
                                        const int64_t *indices, const int64_t *output, bool global) {
   REQUIRE(layout && count >= 0 && (!count || (indices && output)),
           "cannot translate indices: the layout or an array is null, or the count is negative");
-  int64_t end = global ? layout->global_size : layout->local_size;
+  int64_t end = global ? layout->global_size : layout->local_size + layout->ghosts.host.count;
   for (int64_t i = 0; i < count; i++)
     REQUIRE(indices[i] >= 0 && indices[i] < end,
             "the %s index %" PRId64 " is not from 0 to below %" PRId64, global ? "global" : "local",
@@ -175,17 +186,30 @@ static spargo_status check_translation(const spargo_layout *layout, int64_t coun
   return SPARGO_SUCCESS;
 }
 
+int64_t layout_to_global(const spargo_layout *layout, int64_t local) {
+  return local < layout->local_size
+             ? numbering_to_global(&layout->owned, local)
+             : numbering_to_global(&layout->ghosts, local - layout->local_size);
+}
+
+int64_t layout_to_local(const spargo_layout *layout, int64_t global) {
+  int64_t local = numbering_to_local(&layout->owned, global);
+  if (local >= 0) return local;
+  int64_t ghost = numbering_to_local(&layout->ghosts, global);
+  return ghost < 0 ? -1 : layout->local_size + ghost;
+}
+
 spargo_status spargo_layout_to_global(const spargo_layout *layout, int64_t count,
                                       const int64_t *local, int64_t *global) {
   TRY(check_translation(layout, count, local, global, false));
-  for (int64_t i = 0; i < count; i++) global[i] = numbering_to_global(&layout->owned, local[i]);
+  for (int64_t i = 0; i < count; i++) global[i] = layout_to_global(layout, local[i]);
   return SPARGO_SUCCESS;
 }
 
 spargo_status spargo_layout_to_local(const spargo_layout *layout, int64_t count,
                                      const int64_t *global, int64_t *local) {
   TRY(check_translation(layout, count, global, local, true));
-  for (int64_t i = 0; i < count; i++) local[i] = numbering_to_local(&layout->owned, global[i]);
+  for (int64_t i = 0; i < count; i++) local[i] = layout_to_local(layout, global[i]);
   return SPARGO_SUCCESS;
 }
 

@@ -24,21 +24,52 @@ struct owner {
   int32_t rank, local;
 };
 
+enum { MOST_AXES = 3 };
+
+/* A rank's part of a grid. */
+struct box {
+  int axes; /* 0 unless the layout is a grid's */
+  int64_t first[MOST_AXES], end[MOST_AXES];
+};
+
 struct spargo_layout {
   struct object object;
   int64_t local_size, global_size;
   int block_size;
   struct numbering owned;
+  struct numbering ghosts; /* ghost i has the local index local_size + i; most layouts have none */
   /* Ranges of global indices, one for each rank and as long as its local size. For a layout made
    * from lists, a rank's `directory` says who owns the indices of its range. */
   int64_t *starts;
   struct owner *directory;
-  uint64_t fingerprint; /* of the whole layout, so that all ranks compare two alike */
+  uint64_t fingerprint;    /* of the whole layout, so that all ranks compare two alike */
+  spargo_layout *original; /* of a layout with ghosts: holds the arrays that say who owns what */
+  struct box box;
 };
 
 static inline bool layouts_match(const spargo_layout *a, const spargo_layout *b) {
   return context_of(a) == context_of(b) && a->fingerprint == b->fingerprint;
 }
+
+/* Both cover ghosts. A global index that is neither owned nor a ghost gives -1. */
+int64_t layout_to_global(const spargo_layout *layout, int64_t local);
+int64_t layout_to_local(const spargo_layout *layout, int64_t global);
+
+/* Collective. As the public calls, from host memory. The caller releases `*layout`, even on a
+ * failure. */
+spargo_status layout_create_from_count(spargo_context *context, int64_t count, int block_size,
+                                       spargo_layout **layout);
+spargo_status layout_create_from_owners(spargo_context *context, int64_t first, int64_t count,
+                                        const int64_t *owners, int block_size,
+                                        spargo_layout **layout);
+spargo_status layout_create_with_ghosts(const spargo_layout *original, int64_t count,
+                                        const int64_t *ghosts, spargo_layout **layout);
+/* The same. `globals` is an array of the arena, which the layout takes. */
+spargo_status layout_create_from_list(struct arena *arena, int64_t count, int64_t *globals,
+                                      int block_size, spargo_layout **layout);
+
+/* Refuses a size that is negative or not made of whole blocks. */
+spargo_status layout_check_size(int64_t size, int block_size);
 
 /* Collective. Either output may be null. */
 spargo_status layout_find_owners(const spargo_layout *layout, int64_t count, const int64_t *global,

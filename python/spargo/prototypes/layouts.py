@@ -8,4 +8,6 @@ PROTOTYPES = {
     "layout_to_global": "handle int64 pointer pointer",
     "layout_to_local": "handle int64 pointer pointer",
     "layout_find_owners": "handle int64 pointer pointer pointer",
+    "layout_create_with_ghosts": "handle int64 array *handle",
+    "layout_get_ghost_count": "handle *int64",
 }
