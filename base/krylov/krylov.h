@@ -86,7 +86,7 @@ struct goal {
   int64_t max_iterations;
   bool has_guess, scaled_test;
   bool inner;       /* the solver is applied as an operator */
-  int64_t patience; /* if set, so many iterations must cut the residual tenfold, or it stagnates */
+  int64_t patience; /* if set, so many iterations must halve the residual, or the solve stagnates */
   int64_t spent;    /* iterations of earlier tries, which the monitor counts too */
 };
 

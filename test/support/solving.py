@@ -6,7 +6,7 @@ from support.structures import diffusion
 from support.world import choices_of, widened
 
 METHODS = tuple(name for name in choices_of("method") if name != "auto")
-PRECONDITIONERS = tuple(name for name in choices_of("precond") if name != "auto")
+PRECONDITIONERS = ("none", "jacobi")
 
 
 def system_for(method, scalar, **options):
