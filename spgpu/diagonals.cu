@@ -59,55 +59,53 @@ __global__ void __launch_bounds__(BLOCK, blocks_for<scalar>(1024))
   reduce_dot<scalar>(a.product, dot);
 }
 
-constexpr int CLASS_ROWS = 4;
-constexpr unsigned ROWS_AHEAD = 1 << 18;
-
 DEVICE void prefetch(const void *address) {
   asm volatile("prefetch.global.L2 [%0];" ::"l"(address));
 }
 
-/* A value that is not zero is an entry, so its column exists. Only the class and the last
- * diagonal's x come from memory, which is too few loads to hide its latency, so they are fetched
- * ahead. */
+constexpr int CLASS_ROWS = 4;
+
+/* Only the classes and the last diagonal's x come from memory, which is too few loads to hide its
+ * latency. So a block asks for those of one that starts a little later, a sector a thread. */
+template <typename scalar>
+DEVICE void prefetch_classes(const diagonals &layout, const scalar *x, unsigned block_start) {
+  constexpr unsigned ROWS_AHEAD = 1 << 18, SECTOR = 32;
+  unsigned ahead = block_start + ROWS_AHEAD, byte = threadIdx.x * SECTOR;
+  unsigned column = ahead + layout.offsets[max(layout.count - 1, 0)] + byte / sizeof(scalar);
+  if (byte < BLOCK * CLASS_ROWS * sizeof(scalar) && column < (unsigned)layout.columns)
+    prefetch(x + column);
+  if (byte < BLOCK * CLASS_ROWS && ahead + byte < (unsigned)layout.rows)
+    prefetch(layout.classes + ahead + byte);
+}
+
+/* A value that is not zero is an entry, so its column exists. */
 template <typename scalar>
 __global__ void __launch_bounds__(BLOCK, blocks_for<scalar>(1024))
     multiply_classes(const __grid_constant__ multiply_diagonals_arguments a) {
   if (is_skipped(a.product.skip)) return;
-  constexpr int rows = CLASS_ROWS, depth = 2;
   const diagonals &layout = a.layout;
   const scalar *x = (const scalar *)a.product.x;
   const unsigned row_count = layout.rows;
   wide_of<scalar> dot = 0;
-  for (unsigned first = blockIdx.x * BLOCK * rows + threadIdx.x; first < row_count;
-       first += gridDim.x * BLOCK * rows) {
-    scalar sums[rows];
-    const scalar *table[rows];
-    UNROLLED for (int r = 0; r < rows; r++) {
+  for (unsigned first = blockIdx.x * BLOCK * CLASS_ROWS + threadIdx.x; first < row_count;
+       first += gridDim.x * BLOCK * CLASS_ROWS) {
+    scalar sums[CLASS_ROWS];
+    const scalar *table[CLASS_ROWS];
+    UNROLLED for (int r = 0; r < CLASS_ROWS; r++) {
       unsigned row = first + r * BLOCK;
       sums[r] = 0;
       table[r] = (const scalar *)layout.values +
                  (row < row_count ? load_once(layout.classes + row) : 0) * layout.count;
     }
-    if (threadIdx.x * 32 < BLOCK * rows * sizeof(scalar)) {
-      unsigned ahead = first - threadIdx.x + ROWS_AHEAD;
-      unsigned column =
-          ahead + layout.offsets[max(layout.count - 1, 0)] + threadIdx.x * 32 / sizeof(scalar);
-      if (column < (unsigned)layout.columns) prefetch(x + column);
-      if (threadIdx.x * 32 < BLOCK * rows && ahead + threadIdx.x * 32 < row_count)
-        prefetch(layout.classes + ahead + threadIdx.x * 32);
-    }
-    for (int base = 0; base < layout.count; base += depth) {
-      scalar entries[depth][rows], factors[depth][rows];
-      UNROLLED for (int k = 0; k < depth; k++) {
-        const scalar *shifted = x + first + layout.offsets[(base + k) % MOST_DIAGONALS];
-        UNROLLED for (int r = 0; r < rows; r++) {
-          entries[k][r] = base + k < layout.count ? load_constant(table[r] + base + k) : 0;
-          factors[k][r] = entries[k][r] != (scalar)0 ? load_constant(shifted + r * BLOCK) : 0;
-        }
+    if (!a.product.w) prefetch_classes(layout, x, first - threadIdx.x); /* a wave keeps in step */
+    for (int d = 0; d < layout.count; d++) {
+      const scalar *shifted = x + first + layout.offsets[d];
+      scalar entries[CLASS_ROWS], factors[CLASS_ROWS];
+      UNROLLED for (int r = 0; r < CLASS_ROWS; r++) {
+        entries[r] = load_constant(table[r] + d);
+        factors[r] = entries[r] != (scalar)0 ? load_constant(shifted + r * BLOCK) : 0;
       }
-      UNROLLED for (int k = 0; k < depth; k++) {
-        UNROLLED for (int r = 0; r < rows; r++) sums[r] = sums[r] + entries[k][r] * factors[k][r];
-      }
+      UNROLLED for (int r = 0; r < CLASS_ROWS; r++) sums[r] = sums[r] + entries[r] * factors[r];
     }
     dot = dot + finish_rows(a, first, sums);
   }

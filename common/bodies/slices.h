@@ -10,21 +10,20 @@ BODY int64_t sliced_length(const struct csr *matrix, int64_t row, int64_t limit)
   return length > limit ? 0 : length;
 }
 
-/* Lists the slice's diagonals, if `offsets` is given, and counts them, to one more than `most`. */
+/* Lists the slice's diagonals in rising order and counts them, or gives -1 if there are more than
+ * `most`. Rows after the first mostly add nothing, so each costs one pass. */
 BODY int64_t merge_diagonals(const struct csr *matrix, int64_t slice, int64_t limit, int64_t most,
                              int32_t *offsets) {
   int64_t count = 0;
-  for (int64_t least = -matrix->rows; count <= most; count++) {
-    int64_t offset = NO_COLUMN;
-    for (int64_t row = slice * SLICE_ROWS; row < (slice + 1) * SLICE_ROWS; row++) {
-      if (!sliced_length(matrix, row, limit)) continue;
-      int64_t column = next_column(matrix, row, row + least);
-      if (column != NO_COLUMN) offset = MINIMUM(offset, column - row);
+  for (int64_t row = slice * SLICE_ROWS; row < (slice + 1) * SLICE_ROWS; row++)
+    for (int64_t k = 0, at = 0, length = sliced_length(matrix, row, limit); k < length; k++, at++) {
+      int32_t offset = (int32_t)(matrix->indices[matrix->offsets[row] + k] - row);
+      while (at < count && offsets[at] < offset) at++;
+      if (at < count && offsets[at] == offset) continue;
+      if (count == most) return -1;
+      for (int64_t moved = count++; moved > at; moved--) offsets[moved] = offsets[moved - 1];
+      offsets[at] = offset;
     }
-    if (offset == NO_COLUMN) break;
-    if (offsets) offsets[count] = (int32_t)offset;
-    least = offset + 1;
-  }
   return count;
 }
 
@@ -37,9 +36,10 @@ BODY void measure_slices(const struct measure_slices_arguments *a, int64_t i) {
     width = MAXIMUM(width, length);
   }
   if (a->layout.indexing == INDEX_DIAGONALS) {
-    int64_t most = 2 * width + 2; /* past this, columns would be cheaper */
-    width = merge_diagonals(&a->matrix, slice, a->limit, most, NULL);
-    if (width > most) width = taken = 0;
+    int32_t offsets[MOST_DIAGONALS];
+    int64_t most = MINIMUM(2 * width + 2, MOST_DIAGONALS); /* past this, columns are cheaper */
+    width = merge_diagonals(&a->matrix, slice, a->limit, most, offsets);
+    if (width < 0) width = taken = 0;
   }
   if (a->layout.starts) a->layout.starts[slice] = width;
   if (entries > taken) atomic_add(a->tallies + TALLY_ODD, entries - taken);
@@ -54,7 +54,7 @@ BODY void widen_slices(const struct widen_slices_arguments *a, int64_t slice) {
 /* Runs for each slice, before the rows are filled. */
 BODY void list_slice_diagonals(const struct list_slice_diagonals_arguments *a, int64_t slice) {
   int64_t start = a->layout.starts[slice], width = a->layout.starts[slice + 1] - start;
-  merge_diagonals(&a->matrix, slice, a->limit, width - 1, (int32_t *)a->layout.indices + start);
+  merge_diagonals(&a->matrix, slice, a->limit, width, (int32_t *)a->layout.indices + start);
 }
 
 BODY int64_t staged_place(const struct slices *layout, int64_t tile, int64_t column) {

@@ -123,61 +123,98 @@ TYPED_KERNEL(multiply_slices) {
            (layout->count + layout->starts[layout->count]) * SLICE_ROWS);
 }
 
-/* Short enough that the hardware fetches every diagonal ahead at once. */
-enum { DIAGONAL_ROWS = 64 };
+/* As many rows as have their sums in registers. */
+enum { GROUP_BYTES = 256, DIAGONAL_ROWS = GROUP_BYTES / sizeof(scalar) };
+
+/* The hardware follows too few streams to fetch ahead on every diagonal. */
+BODY void prefetch_group(const scalar *group) {
+  enum { LINE_BYTES = 64, GROUPS_AHEAD = 2 };
+  for (int byte = 0; byte < GROUP_BYTES; byte += LINE_BYTES)
+    __builtin_prefetch((const char *)group + GROUPS_AHEAD * GROUP_BYTES + byte);
+}
+
+/* Whether a whole group of rows from `first` meets no edge of the matrix on any diagonal. */
+BODY bool is_inside(const struct diagonals *layout, int64_t first) {
+  if (!layout->count) return false;
+  int64_t highest = layout->offsets[layout->count - 1], end = first + DIAGONAL_ROWS;
+  bool mirrored = layout->storage == STORE_SYMMETRIC || layout->storage == STORE_HERMITIAN;
+  return first + (mirrored ? -highest : layout->offsets[0]) >= 0 && end <= layout->rows &&
+         end + highest <= layout->columns;
+}
 
 /* Adds a diagonal, whose entry for row i is values[i + shift], to the rows from `first`. */
 BODY void add_diagonal(const struct diagonals *layout, const scalar *values, int64_t shift,
-                       bool conjugated, int64_t offset, const scalar *x, int64_t first,
-                       int64_t count, scalar *restrict sums) {
-  int64_t end = MINIMUM(count, layout->columns - first - offset);
-  for (int64_t i = MAXIMUM(0, -first - offset); i < end; i++) {
+                       bool conjugated, int64_t offset, const scalar *x, int64_t first, bool inside,
+                       scalar *restrict sums) {
+  int64_t begin = inside ? 0 : MAXIMUM(0, -first - offset), end = DIAGONAL_ROWS;
+  if (!inside) end = MINIMUM(end, MINIMUM(layout->rows, layout->columns - offset) - first);
+  for (int64_t i = begin; i < end; i++) {
     scalar value = values[first + shift + i];
     sums[i] = add_entry(sums[i], conjugated ? conjugate(value) : value, x[first + offset + i]);
   }
 }
 
-BODY void sum_diagonals(const struct diagonals *layout, const scalar *x, int64_t first,
-                        int64_t count, scalar *restrict sums) {
+BODY void sum_diagonals(const struct diagonals *layout, const scalar *x, int64_t first, bool inside,
+                        scalar *restrict result) {
+  scalar sums[DIAGONAL_ROWS] = {0};
   for (int d = 0; d < layout->count; d++) {
     const scalar *values = (const scalar *)layout->values + d * layout->stride;
     int64_t offset = layout->offsets[d];
-    add_diagonal(layout, values, 0, false, offset, x, first, count, sums);
+    prefetch_group(values + first);
+    add_diagonal(layout, values, 0, false, offset, x, first, inside, sums);
     if (layout->storage != STORE_ALL && offset)
       add_diagonal(layout, values, -offset, layout->storage == STORE_HERMITIAN, -offset, x, first,
-                   count, sums);
+                   inside, sums);
   }
+  for (int i = 0; i < DIAGONAL_ROWS; i++) result[i] = sums[i];
 }
 
-/* Takes runs of rows of one class. A value that is not zero is an entry, so its column exists. */
+/* Takes all the rows to be of the middle one's class, and then redoes those that are not. A value
+ * that is not zero is an entry, so its column exists. */
 BODY void sum_classes(const struct diagonals *layout, const scalar *x, int64_t first, int64_t count,
-                      scalar *restrict sums) {
+                      scalar *restrict result) {
   const uint8_t *classes = layout->classes + first;
-  bool one_run = !memcmp(classes, classes + 1, (size_t)count - 1);
-  for (int64_t begin = 0, end = one_run ? count : 0; begin < count; begin = end) {
-    while (end < count && classes[end] == classes[begin]) end++;
-    const scalar *table = (const scalar *)layout->values + (int64_t)classes[begin] * layout->count;
+  const scalar *table = layout->values;
+  int usual = is_inside(layout, first) ? classes[DIAGONAL_ROWS / 2] : 0;
+  scalar sums[DIAGONAL_ROWS] = {0};
+  for (int d = 0; d < layout->count; d++) {
+    scalar value = table[usual * layout->count + d];
+    if (value != 0)
+      for (int i = 0; i < DIAGONAL_ROWS; i++) sums[i] += value * x[first + layout->offsets[d] + i];
+  }
+  for (int i = 0; i < DIAGONAL_ROWS; i++) result[i] = sums[i];
+  if (count == DIAGONAL_ROWS && classes[0] == usual && !memcmp(classes, classes + 1, count - 1))
+    return;
+  for (int64_t i = 0; i < count; i++) {
+    if (classes[i] == usual) continue;
+    scalar sum = 0;
     for (int d = 0; d < layout->count; d++) {
-      scalar value = table[d];
-      int64_t shift = first + layout->offsets[d];
-      if (value != 0)
-        for (int64_t i = begin; i < end; i++) sums[i] += value * x[shift + i];
+      scalar value = table[classes[i] * layout->count + d];
+      if (value != 0) sum += value * x[first + layout->offsets[d] + i];
     }
+    result[i] = sum;
   }
 }
 
 VECTORIZED static wide diagonals_piece(const void *untyped, const struct product *product,
                                        int64_t begin, int64_t end) {
+  enum { GROUPS = 8 }; /* finished together */
   const struct diagonals *layout = untyped;
   wide dot = 0;
-  for (int64_t first = begin * DIAGONAL_ROWS; first < end * DIAGONAL_ROWS; first += DIAGONAL_ROWS) {
-    scalar sums[DIAGONAL_ROWS] = {0};
-    int64_t count = MINIMUM(DIAGONAL_ROWS, layout->rows - first);
-    if (layout->storage == STORE_CLASSES)
-      sum_classes(layout, product->x, first, count, sums);
-    else
-      sum_diagonals(layout, product->x, first, count, sums);
-    dot += finish_rows(product, first, count, sums);
+  for (; begin < end; begin += GROUPS) {
+    scalar sums[GROUPS * DIAGONAL_ROWS];
+    int64_t start = begin * DIAGONAL_ROWS;
+    int64_t stop = MINIMUM(MINIMUM(begin + GROUPS, end) * DIAGONAL_ROWS, layout->rows);
+    for (int64_t first = start; first < stop; first += DIAGONAL_ROWS) {
+      scalar *group = sums + (first - start);
+      if (layout->storage == STORE_CLASSES)
+        sum_classes(layout, product->x, first, MINIMUM(DIAGONAL_ROWS, stop - first), group);
+      else if (is_inside(layout, first))
+        sum_diagonals(layout, product->x, first, true, group);
+      else
+        sum_diagonals(layout, product->x, first, false, group);
+    }
+    dot += finish_rows(product, start, stop - start, sums);
   }
   return dot;
 }

@@ -10,7 +10,7 @@ from support.world import assert_within, choices_of, in_type, random_values, wid
 FORMATS = choices_of("format")
 OWN_FORMATS = tuple(name for name in FORMATS if not name.startswith("cusparse"))
 VENDOR_FORMATS = tuple(name for name in FORMATS if name not in OWN_FORMATS)
-UNREPEATABLE_FORMATS = ("cusparse_csr_alg1", "cusparse_coo")
+UNREPEATABLE_FORMATS = ("cusparse_csr_alg1",)
 
 
 def formats(backend):
