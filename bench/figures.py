@@ -45,3 +45,7 @@ def mean_lead(products: list[Product]) -> str:
         f"{geometric_mean(leads):.2f} times as fast as {products[0].peer_name}, "
         f"as a geometric mean over {len(leads)} large problems"
     )
+
+
+def iteration_seconds(solve: dict[str, Any]) -> float:
+    return float(solve["solve_seconds"] / max(solve["iterations"], 1))

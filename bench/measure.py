@@ -1,29 +1,65 @@
-"""Times products and vector calls on one rank, and writes the figures as JSON for render.py."""
+"""Times products, vector calls and solves, and writes the figures as JSON for render.py."""
 
 import argparse
 import json
 import os
 import subprocess
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+import petsc_solve
 import problems
+from figures import iteration_seconds
 
 ROOT = Path(__file__).resolve().parents[1]
 BLOCK_PROBLEM, BLOCK_FORMAT, BLOCK_COLUMNS = "fem27", "hll", 8
 LARGEST_ERROR = 1e-12
+NOT_CONVERGED = 1
+
+# Method, preconditioner and the most iterations.
+JACOBI_CG = [("cg", "jacobi", 10000)]
+SOLVES = {
+    "convection7": [("bicgstab", "jacobi", 10000), ("gmres", "jacobi", 300)],
+    "powerlaw": [],
+    "elasticity_rounded": [],
+}
+ITERATIONS_BESIDE_PETSC, TURNS_BESIDE_PETSC = 100, 5
 
 
-def run(program: str, *arguments: object) -> Any:
-    """Returns the JSON that a built program prints."""
-    words = [str(word) for word in (ROOT / "build" / program, *arguments)]
+def run(program: str, *arguments: object, launcher: Sequence[object] = ()) -> Any:
+    """Returns the JSON that a program prints. A relative path is of a built one."""
+    words = [str(word) for word in (*launcher, ROOT / "build" / program, *arguments)]
     # Without this, a lone process of Open MPI starts a daemon first.
-    env = {"OMPI_MCA_ess_singleton_isolated": "1"} | dict(os.environ)
+    env = ({} if launcher else {"OMPI_MCA_ess_singleton_isolated": "1"}) | dict(os.environ)
     finished = subprocess.run(words, stdout=subprocess.PIPE, env=env, check=False)
-    if finished.returncode:
+    if finished.returncode not in (0, NOT_CONVERGED) or not finished.stdout:
         sys.exit(f"{program} failed with status {finished.returncode}")
     return json.loads(finished.stdout)
+
+
+def time_solve(
+    path: Path, backend: str, solve: tuple[str, str, int], launcher: Sequence[object] = ()
+) -> Any:
+    options = ("--method", solve[0], "--precond", solve[1], "--max-iterations", solve[2])
+    return run(
+        "bin/spargo",
+        *("solve", path, "--backend", backend, *options, "--repeat", 2, "--json"),
+        launcher=launcher,
+    )
+
+
+def time_beside_petsc(path: Path, method: str) -> Any:
+    """A rank on each core. The two take turns and keep their best, since CPUs are often shared."""
+    ranks = len(os.sched_getaffinity(0))
+    launcher = ("mpirun", "--allow-run-as-root", "--oversubscribe", "-n", ranks)
+    script = (petsc_solve.__file__, path, method, ITERATIONS_BESIDE_PETSC)
+    ours, theirs = [], []
+    for _ in range(TURNS_BESIDE_PETSC):
+        ours.append(time_solve(path, "cpu", (method, "jacobi", ITERATIONS_BESIDE_PETSC), launcher))
+        theirs.append(run(sys.executable, *script, launcher=launcher))
+    return min(ours, key=iteration_seconds) | {"peer": min(theirs, key=iteration_seconds)}
 
 
 def time_products(path: Path, backend: str, formats: str, columns: int = 1) -> Any:
@@ -54,7 +90,12 @@ def main() -> None:
     add("--backend", default="auto")
     add("--formats", default="all", help="names joined by commas")
     add("--vector-entries", type=int, default=2**24)
+    add("--petsc", action="store_true", help="time the solves on the CPU, beside PETSc")
     options = parser.parse_intermixed_args()
+    if options.petsc and not petsc_solve.LIBRARY:
+        parser.error("PETSc is not installed; on Debian or Ubuntu it is libpetsc-real-dev")
+    if options.petsc:
+        options.backend = "cpu"
 
     folder = options.folder / f"scale-{options.scale:g}-seed-{options.seed}"
     paths = [folder / f"{name}.petsc" for name in options.names]
@@ -62,6 +103,7 @@ def main() -> None:
 
     # One program at a time: reading the next file would take bandwidth from the one being timed.
     results = {"scale": options.scale, "seed": options.seed, "products": {}, "columns": {}}
+    results["solves"] = {}
     results["vectors"] = run("bench/vectors", options.vector_entries, f"backend={options.backend}")
     results["device"] = run("bin/spargo", "devices", "--backend", options.backend, "--json")
     results["device"] = results["device"]["ranks"][0]["name"]
@@ -71,6 +113,13 @@ def main() -> None:
         if path.stem == BLOCK_PROBLEM:
             block = time_products(path, options.backend, BLOCK_FORMAT, BLOCK_COLUMNS)
             results["columns"][path.stem] = block
+        results["solves"][path.stem] = [
+            time_beside_petsc(path, solve[0])
+            if options.petsc
+            else time_solve(path, options.backend, solve)
+            for solve in SOLVES.get(path.stem, JACOBI_CG)
+            if solve[1] == "jacobi" or not options.petsc
+        ]
         options.output.write_text(json.dumps(results, indent=1) + "\n")  # survives a time limit
     if wrong := wrong_products(results):
         sys.exit(f"wrong products: {', '.join(wrong)}")

@@ -1,7 +1,7 @@
 """Prints the tables for RUN.json, which measure.py wrote, and draws RUN.svg beside it.
 
 With --page, each table also replaces what stands there between `<!-- bench RUN TABLE -->` and
-`<!-- end -->`. The tables are products, choice, formats, columns and vectors.
+`<!-- end -->`. The tables are products, choice, formats, columns, vectors and solves.
 """
 
 import argparse
@@ -9,10 +9,11 @@ import json
 import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
+from statistics import geometric_mean
 from typing import Any
 
 import chart
-from figures import Product, mean_lead
+from figures import Product, iteration_seconds, mean_lead
 
 
 def table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
@@ -106,6 +107,26 @@ def vectors_table(vectors: dict[str, Any]) -> str:
     return f"{caption}\n\n{table(['Call', 'Columns', 'ms', 'GB/s', 'Of copy'], rows)}"
 
 
+def solves_table(solves: dict[str, Any]) -> str:
+    headings = ["Problem", "Method", "Preconditioner", "Iterations", "Stopped by"]
+    headings += ["ms an iteration", "Set-up, ms", "Solve, ms", "Peak, GB"]
+    rows, leads, peer = [], [], ""
+    for name, measured in solves.items():
+        for each in measured:
+            row = [name, each["method"], each["precond"], f"{each['iterations']:,}", each["reason"]]
+            row += [f"{1e3 * iteration_seconds(each):.3f}", f"{1e3 * each['setup_seconds']:.1f}"]
+            row += [f"{1e3 * each['solve_seconds']:,.1f}", f"{each['peak_bytes'] / 1e9:.2f}"]
+            if "peer" in each:
+                peer, seconds = each["peer"]["name"], iteration_seconds(each["peer"])
+                leads.append(seconds / iteration_seconds(each))
+                row += [f"{1e3 * seconds:.3f}", f"{leads[-1]:.2f}"]
+            rows.append(row)
+    if not leads:
+        return table(headings, rows)
+    lead = f"An iteration is {geometric_mean(leads):.2f} times as fast as {peer}'s"
+    return f"{table([*headings, f'{peer}, ms', 'Ratio'], rows)}\n\n{lead}, as a geometric mean."
+
+
 def fill_regions(page: str, run: str, tables: dict[str, str]) -> str:
     def filled(region: re.Match[str]) -> str:
         if region[2] not in tables:
@@ -129,6 +150,7 @@ def main() -> None:
         "formats": formats_table(products),
         "columns": columns_table(products, results["columns"]),
         "vectors": vectors_table(results["vectors"]),
+        "solves": solves_table(results["solves"]),
     }
     print(*tables.values(), sep="\n\n")
     options.results.with_suffix(".svg").write_text(chart.draw(products, results["device"]))

@@ -33,6 +33,8 @@ def invented(milliseconds):
 
 def test_tables_follow_from_the_times(tmp_path):
     peers = {"cusparse_csr": 6, "cusparse_csr_alg1": 4, "cusparse_bsr": 0.1}
+    solve = {"method": "cg", "precond": "jacobi", "iterations": 10, "reason": "limit"}
+    solve |= {"setup_seconds": 0.5, "solve_seconds": 2, "peak_bytes": 3e9}
     results = {
         "scale": 1,
         "seed": 1,
@@ -43,6 +45,7 @@ def test_tables_follow_from_the_times(tmp_path):
             "small7": invented(peers | {"auto": 100}),
         },
         "columns": {"fem27": invented({"hll": 5}) | {"columns": 8}},
+        "solves": {"fem27": [solve | {"peer": {"name": "P", "iterations": 5, "solve_seconds": 3}}]},
         "vectors": {"entries": 8, "copy_gb_s": 4000, "results": []},
     }
     (tmp_path / "trial.json").write_text(json.dumps(results))
@@ -54,6 +57,7 @@ def test_tables_follow_from_the_times(tmp_path):
     assert "\nold\n" not in page and page.startswith("before") and "\nkept\n" in page
     assert "| poisson7 | dia | dia | 1.25 | 12.00 | 3.0 |" in printed
     assert "| fem27 | hll | 8 | 2.000 | 5.000 | 2.50 |" in printed
+    assert "| 10 | limit | 200.000 | 500.0 | 2,000.0 | 3.00 | 600.000 | 3.00 |" in printed
     assert "A <&> B" in tree.parse(tmp_path / "trial.svg").find("{*}title").text
 
 
