@@ -8,7 +8,7 @@ Make.inc: configure Make.inc.in
 	@./configure $(CONFIGURE_ARGUMENTS)
 
 BUILD = build
-CPPFLAGS = $(INCLUDES) -D_GNU_SOURCE
+CPPFLAGS = $(INCLUDES) -D_GNU_SOURCE $(if $(METIS),-DSPARGO_WITH_METIS)
 INCLUDES = -I. -Iinclude
 CUDA_INCLUDES = $(if $(CUDA),-isystem $(CUDA)/include)
 CUDA_LIBRARIES = -L$(CUDA)/lib64 -Wl,-rpath,$(CUDA)/lib64 -lcublas -lcusparse -lstdc++
@@ -41,7 +41,7 @@ clean:
 # Goals that run something install what they lack. The others only say what is missing.
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
 when_making = $(if $(filter $1,$(MAKECMDGOALS)),$2)
-$(foreach name,CC CFLAGS BLAS MPIRUN,$(eval prerequisites: export $(name) := $$($(name))))
+$(foreach name,CC CFLAGS BLAS METIS MPIRUN,$(eval prerequisites: export $(name) := $$($(name))))
 prerequisites:
 	@scripts/prerequisites $(call when_making,run,build) \
 	  $(call when_making,test test-full sanitize bench,build test) \
@@ -108,7 +108,7 @@ link_program = $(link) -L$(BUILD)/lib -lspargo -Wl,-rpath,'$$ORIGIN/../lib' -ldl
   $(if $(filter %.cu.o,$^),$(CUDA_LIBRARIES) -lcudart)
 
 $(LIBRARY): $(call objects,env/*.c base/*.c base/*/*.c) $(CPU_OBJECTS)
-	$(link_shared) $(BLAS) -lz -ldl -lm
+	$(link_shared) $(BLAS) $(METIS) -lz -ldl -lm
 
 $(BUILD)/lib/libspargo_cuda.so: $(call objects,spgpu/*.cu cuda/*.c)
 	$(link_shared) -Wl,-z,defs $(CUDA_LIBRARIES) -lcudart_static -lrt -ldl -lm

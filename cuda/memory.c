@@ -6,9 +6,12 @@ static void trim(struct backend_stream *stream) {
   stream_note(stream, cuda_outcome(cudaMemPoolTrimTo(state_of(stream)->pool, 0)));
 }
 
-static struct outcome allocate_pooled(struct backend_stream *stream, size_t bytes, void **pointer) {
-  struct outcome outcome =
-      cuda_outcome(cudaMallocFromPoolAsync(pointer, bytes, state_of(stream)->pool, stream->native));
+static struct outcome allocate_on_device(struct backend_stream *stream, enum memory_kind kind,
+                                         size_t bytes, void **pointer) {
+  struct outcome outcome = cuda_outcome(
+      kind == MEMORY_SENDABLE
+          ? cudaMalloc(pointer, bytes)
+          : cudaMallocFromPoolAsync(pointer, bytes, state_of(stream)->pool, stream->native));
   if (outcome.status == SPARGO_OUT_OF_MEMORY) trim(stream);
   return outcome;
 }
@@ -17,14 +20,16 @@ static struct outcome allocate(struct backend_stream *stream, enum memory_kind k
                                void **pointer) {
   if (kind == MEMORY_PINNED)
     return cuda_outcome(cudaHostAlloc(pointer, bytes, cudaHostAllocPortable | cudaHostAllocMapped));
-  struct outcome outcome = allocate_pooled(stream, bytes, pointer);
-  return outcome.status == SPARGO_OUT_OF_MEMORY ? allocate_pooled(stream, bytes, pointer) : outcome;
+  struct outcome outcome = allocate_on_device(stream, kind, bytes, pointer);
+  if (outcome.status != SPARGO_OUT_OF_MEMORY) return outcome;
+  return allocate_on_device(stream, kind, bytes, pointer);
 }
 
 static void release(struct backend_stream *stream, enum memory_kind kind, void *pointer) {
-  if (kind == MEMORY_PINNED) {
+  if (kind != MEMORY_BACKEND) {
     stream_note(stream, cuda_outcome(cudaStreamSynchronize(stream->native)));
-    stream_note(stream, cuda_outcome(cudaFreeHost(pointer)));
+    stream_note(stream,
+                cuda_outcome(kind == MEMORY_PINNED ? cudaFreeHost(pointer) : cudaFree(pointer)));
   } else {
     stream_note(stream, cuda_outcome(cudaFreeAsync(pointer, stream->native)));
   }

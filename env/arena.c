@@ -12,8 +12,12 @@ struct allocation {
   enum memory_kind kind;
 };
 
+static bool is_backend(enum memory_kind kind) {
+  return kind == MEMORY_BACKEND || kind == MEMORY_SENDABLE;
+}
+
 static void count_bytes(spargo_context *context, enum memory_kind kind, int64_t bytes) {
-  *(kind == MEMORY_BACKEND ? &context->live_bytes : &context->host_bytes) += bytes;
+  *(is_backend(kind) ? &context->live_bytes : &context->host_bytes) += bytes;
   context->peak_bytes = MAXIMUM(context->peak_bytes, context->live_bytes);
 }
 
@@ -40,17 +44,17 @@ spargo_status arena_allocate(struct arena *arena, enum memory_kind kind, int64_t
     outcome = obtain(context, &wanted);
   if (!allocation || outcome.status) {
     free(allocation);
-    bool on_device = kind == MEMORY_BACKEND && !context->backend->uses_host_memory;
+    bool on_device = is_backend(kind) && !context->backend->uses_host_memory;
     return FAIL(outcome.status == SPARGO_DEVICE_FAILURE ? outcome.status : SPARGO_OUT_OF_MEMORY,
                 "cannot allocate %.0f bytes of %s memory with %" PRId64
                 " in use: %s; use more ranks or a smaller problem",
                 (double)count * (double)size, on_device ? "device" : "host",
-                kind == MEMORY_BACKEND ? context->live_bytes : context->host_bytes, outcome.text);
+                is_backend(kind) ? context->live_bytes : context->host_bytes, outcome.text);
   }
   *allocation = wanted;
   arena->first = allocation;
   count_bytes(context, kind, wanted.bytes);
-  if (kind == MEMORY_BACKEND && context->settings.poison)
+  if (is_backend(kind) && context->settings.poison)
     context_set(context, wanted.pointer, 0xff, wanted.bytes);
   memcpy(pointer, &wanted.pointer, sizeof wanted.pointer);
   return SPARGO_SUCCESS;
@@ -101,6 +105,6 @@ void arena_release(struct arena *arena) {
 int64_t arena_backend_bytes(const struct arena *arena) {
   int64_t bytes = 0;
   for (const struct allocation *held = arena->first; held; held = held->next)
-    bytes += held->kind == MEMORY_BACKEND ? held->bytes : 0;
+    bytes += is_backend(held->kind) ? held->bytes : 0;
   return bytes;
 }

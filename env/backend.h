@@ -61,7 +61,8 @@ struct event_calls {
 enum memory_kind {
   MEMORY_HOST,    /* from the C library; no backend sees it */
   MEMORY_BACKEND, /* pooled, and allocated and freed in stream order */
-  MEMORY_PINNED   /* host memory that kernels and queued copies may use too */
+  MEMORY_PINNED,  /* host memory that kernels and queued copies may use too */
+  MEMORY_SENDABLE /* backend memory from no pool, which a GPU-aware MPI can be given */
 };
 
 /* `count` runs of `width` bytes, whose starts lie a pitch apart. */

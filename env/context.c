@@ -6,6 +6,7 @@
 #include "env/placement.h"
 #include "env/plugin.h"
 #include "env/profile.h"
+#include "env/transport.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -40,15 +41,14 @@ static spargo_status start_device(spargo_context *context) {
   context->first_stream.handle = (struct handle){.context = context, .alive = true};
   context->queues = (struct queue){SPARGO_QUEUE_DEFAULT, &context->first_stream, NULL};
   apply_settings(context);
-  snprintf(context->halo_transport, sizeof context->halo_transport, "%s",
-           backend->uses_host_memory ? "direct" : "host staging");
 
   struct arena *arena = &context->arena;
   TRY(arena_allocate(arena, MEMORY_BACKEND, WORKSPACE_BYTES, 1, &context->workspace));
   TRY(arena_allocate(arena, MEMORY_BACKEND, RESULTS_BYTES, 1, &context->results));
   TRY(arena_allocate(arena, MEMORY_PINNED, RESULTS_BYTES, 1, &context->pinned_results));
   context_set(context, context->workspace, 0, WORKSPACE_BYTES);
-  return context_wait(context);
+  TRY(context_wait(context));
+  return transport_decide(context);
 }
 
 static spargo_status start(spargo_context *context, const char *settings) {
@@ -155,6 +155,8 @@ static spargo_status parse_changes(spargo_context *context, const char *text,
   REQUIRE(changed->backend == context->settings.backend &&
               changed->device == context->settings.device,
           "a context's backend and device cannot change; create another context");
+  REQUIRE(changed->halo_transport == context->settings.halo_transport,
+          "a context's halo_transport cannot change; create another context");
   return settings_compare(context, changed);
 }
 

@@ -30,6 +30,9 @@ struct spargo_context {
   void *results;        /* RESULTS_BYTES of backend memory */
   void *pinned_results; /* RESULTS_BYTES of pinned memory */
 
+  bool direct_halos; /* MPI gets backend memory, with no staging */
+  int last_tag;      /* each halo has its own */
+
   /* While a solver steps: a flag in backend memory that, once set, empties maps and products. */
   const int *skip;
   bool recording; /* into a graph, so nothing may wait or time itself */
@@ -50,6 +53,7 @@ struct spargo_context {
   double peak_bandwidth_gb_s;
   char host[HOST_NAME_SIZE], backend_name[16], halo_transport[16];
   char backend_reason[SPARGO_TEXT_SIZE], shared_with[SPARGO_TEXT_SIZE];
+  char halo_transport_reason[SPARGO_TEXT_SIZE];
   spargo_report report, settings_report;
 };
 

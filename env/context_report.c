@@ -27,6 +27,7 @@ const struct field context_fields[] = {
     OWN(shared_with, FIELD_TEXT, "The context's other ranks on this GPU, joined by commas."),
     OWN(threads, FIELD_INTEGER, "The CPU threads that this rank uses."),
     OWN(halo_transport, FIELD_TEXT, "How halos reach MPI: direct, or host staging."),
+    OWN(halo_transport_reason, FIELD_TEXT, "Why that transport."),
     OWN(live_bytes, FIELD_INTEGER, "Backend memory in use."),
     OWN(peak_bytes, FIELD_INTEGER, "The most backend memory that has been in use."),
     OWN(host_bytes, FIELD_INTEGER, "Host and pinned memory in use."),

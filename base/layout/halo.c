@@ -3,11 +3,7 @@
 #include "env/communication.h"
 #include "env/profile.h"
 
-enum { HALO_TAG = 1 };
-
-struct message {
-  int rank, start, count;
-};
+#include <limits.h>
 
 static void finalize(void *object) {
   struct halo *halo = object;
@@ -15,66 +11,130 @@ static void finalize(void *object) {
   if (halo->packed) context_of(halo)->backend->event->destroy(halo->packed);
 }
 
-static void add_messages(struct halo *halo, const int *starts, const int *counts) {
-  for (int rank = 0; rank < context_of(halo)->ranks; rank++)
-    if (counts[rank])
-      halo->messages[halo->message_count++] = (struct message){rank, starts[rank], counts[rank]};
+/* Messages are posted when packing happens to be done, so only a tag tells two halos' apart. */
+static spargo_status choose_tag(struct halo *halo) {
+  spargo_context *context = context_of(halo);
+  if (context->ranks == 1) return SPARGO_SUCCESS;
+  int *largest, found;
+  TRY(ranks_reduce(context, &context->last_tag, 1, MPI_INT, MPI_MAX));
+  TRY(mpi_check(MPI_Comm_get_attr(MPI_COMM_WORLD, MPI_TAG_UB, &largest, &found)));
+  halo->tag = context->last_tag = context->last_tag % *largest + 1;
+  return SPARGO_SUCCESS;
 }
 
-/* Each rank asks the owners for its ghosts, and the values later travel the same way back. */
-static spargo_status plan(struct halo *halo, const spargo_layout *layout, int64_t count,
-                          const int64_t *ghosts) {
-  SCRATCH(scratch, context_of(halo));
+static spargo_status list_messages(struct halo *halo, const int *starts, const int *counts,
+                                   struct halo_side *side) {
+  spargo_context *context = context_of(halo);
+  int64_t most = 0;
+  for (int rank = 0; rank < context->ranks; rank++) most += counts[rank] > 0;
+  TRY(HOST_ARRAY(arena_of(halo), side->messages, most));
+  for (int rank = 0; rank < context->ranks; rank++) {
+    struct message message = {rank, starts[rank], counts[rank]};
+    if ((int64_t)message.count * halo->width > INT_MAX)
+      return FAIL(SPARGO_UNSUPPORTED,
+                  "a halo's message would hold %d x %d values, and MPI allows %d", message.count,
+                  halo->width, INT_MAX);
+    if (rank == context->rank)
+      side->own = message;
+    else if (message.count)
+      side->messages[side->message_count++] = message;
+    side->count += message.count;
+  }
+  return SPARGO_SUCCESS;
+}
+
+/* Each rank asks the owners for its ghosts, and the values later travel the same way back.
+ * `*order` gets the ghosts' positions, grouped by owner. */
+static spargo_status plan(struct arena *scratch, struct halo *halo, const spargo_layout *layout,
+                          int64_t count, const int64_t *ghosts, const int64_t **order) {
   struct arena *arena = arena_of(halo);
   int *owners;
-  int64_t *locals, *asked, *grouped;
+  int64_t *locals, *asked, *sorted_order;
   struct route route;
-  TRY(HOST_ARRAY(&scratch, owners, count));
-  TRY(HOST_ARRAY(&scratch, locals, count));
+  TRY(HOST_ARRAY(scratch, owners, count));
+  TRY(HOST_ARRAY(scratch, locals, count));
   TRY(layout_find_owners(layout, count, ghosts, owners, locals));
-  TRY(route_plan(&scratch, count, owners, &route));
-  TRY(route_send(&scratch, &route, sizeof *locals, locals, &asked));
-  halo->sent = route.received;
-  TRY(UPLOAD(arena, halo->sent_indices, asked, halo->sent));
+  TRY(route_plan(scratch, count, owners, &route));
+  TRY(route_send(scratch, &route, sizeof *locals, locals, &asked));
+  *order = route.order;
+  TRY(list_messages(halo, route.send_starts, route.send_counts, &halo->wanted));
+  TRY(list_messages(halo, route.receive_starts, route.receive_counts, &halo->owned));
+  TRY(HOST_ARRAY(arena, halo->requests, halo->wanted.message_count + halo->owned.message_count));
 
-  int64_t most = 0;
-  for (int rank = 0; rank < context_of(halo)->ranks; rank++)
-    most += !!route.send_counts[rank] + !!route.receive_counts[rank];
-  TRY(HOST_ARRAY(arena, halo->messages, most));
-  TRY(HOST_ARRAY(arena, halo->requests, most));
-  add_messages(halo, route.send_starts, route.send_counts);
-  halo->receives = halo->message_count;
-  add_messages(halo, route.receive_starts, route.receive_counts);
+  int64_t sent = route.received;
+  TRY(UPLOAD(arena, halo->owned.places, asked, sent));
+  TRY(HOST_ARRAY(scratch, sorted_order, sent));
+  TRY(sort_keys(arena->context, SPARGO_HOST, sent, layout->local_size, asked, sorted_order));
+  TRY(UPLOAD(arena, halo->sorted_places, asked, sent));
+  TRY(UPLOAD(arena, halo->sorted_order, sorted_order, sent));
+  return choose_tag(halo);
+}
 
-  TRY(HOST_ARRAY(arena, grouped, count));
-  for (int64_t i = 0; i < count; i++) grouped[i] = ghosts[route.order[i]];
-  return numbering_from_list(arena, count, grouped, &halo->ghosts);
+static spargo_status create_empty(spargo_context *context, spargo_type type, int width,
+                                  struct halo **halo) {
+  TRY(object_create(context, sizeof **halo, finalize, halo));
+  (*halo)->type = type;
+  (*halo)->width = width;
+  (*halo)->buffers.context = context;
+  return outcome_check(context->backend->event->create(false, &(*halo)->packed), "create an event");
 }
 
 spargo_status halo_create(const spargo_layout *layout, spargo_type type, int64_t count,
                           int64_t *wanted, struct halo **halo) {
-  spargo_context *context = context_of(layout);
-  TRY(object_create(context, sizeof **halo, finalize, halo));
-  (*halo)->type = type;
-  (*halo)->buffers.context = context;
-  TRY(outcome_check(context->backend->event->create(false, &(*halo)->packed), "create an event"));
-  TRY(sort_keys(context, SPARGO_HOST, count, layout->global_size, wanted, NULL));
-  int64_t distinct = 0;
-  for (int64_t i = 0; i < count; i++)
-    if (!distinct || wanted[distinct - 1] != wanted[i]) wanted[distinct++] = wanted[i];
-  TRY(plan(*halo, layout, distinct, wanted));
+  SCRATCH(scratch, context_of(layout));
+  const int64_t *order;
+  int64_t *grouped;
+  TRY(create_empty(context_of(layout), type, 1, halo));
+  (*halo)->keeps_values = true;
+  TRY(sort_distinct(context_of(layout), layout->global_size, &count, wanted));
+  TRY(plan(&scratch, *halo, layout, count, wanted, &order));
+  TRY(HOST_ARRAY(arena_of(*halo), grouped, count));
+  for (int64_t i = 0; i < count; i++) grouped[i] = wanted[order[i]];
+  TRY(numbering_from_list(arena_of(*halo), count, grouped, &(*halo)->ghosts));
   return halo_prepare(*halo);
 }
 
+spargo_status halo_create_listed(const spargo_layout *layout, spargo_type type, int width,
+                                 int64_t count, const int64_t *globals, struct halo **halo) {
+  SCRATCH(scratch, context_of(layout));
+  const int64_t *order;
+  TRY(create_empty(context_of(layout), type, width, halo));
+  TRY(plan(&scratch, *halo, layout, count, globals, &order));
+  TRY(UPLOAD(arena_of(*halo), (*halo)->wanted.places, order, count));
+  return halo_prepare(*halo);
+}
+
+spargo_status halo_create_between(const spargo_layout *source, const spargo_layout *target,
+                                  spargo_type type, int width, struct halo **halo) {
+  SCRATCH(scratch, context_of(source));
+  int64_t *globals;
+  TRY(HOST_ARRAY(&scratch, globals, target->local_size));
+  for (int64_t i = 0; i < target->local_size; i++) globals[i] = layout_to_global(target, i);
+  return halo_create_listed(source, type, width, target->local_size, globals, halo);
+}
+
+static int64_t bytes_of(const struct halo *halo, int64_t items) {
+  return items * halo->width * type_size(halo->type);
+}
+
+static void *item_at(const struct halo *halo, const struct halo_side *side, int64_t item) {
+  return (char *)side->buffer + bytes_of(halo, item);
+}
+
 static spargo_status allocate_buffers(struct halo *halo) {
-  int64_t size = type_size(halo->type), ghosts = halo->ghosts.host.count;
-  TRY(arena_allocate(&halo->buffers, MEMORY_PINNED, halo->sent + ghosts, size, &halo->outgoing));
-  halo->incoming = element_at(halo->outgoing, halo->type, halo->sent);
-  return BACKEND_VALUES(&halo->buffers, halo->values, ghosts, halo->type);
+  bool direct = context_of(halo)->direct_halos;
+  TRY(arena_allocate(&halo->buffers, direct ? MEMORY_SENDABLE : MEMORY_PINNED,
+                     halo->wanted.count + halo->owned.count, bytes_of(halo, 1),
+                     &halo->wanted.buffer));
+  halo->owned.buffer = item_at(halo, &halo->wanted, halo->wanted.count);
+  if (!halo->keeps_values) return SPARGO_SUCCESS;
+  if (!direct) return BACKEND_VALUES(&halo->buffers, halo->values, halo->wanted.count, halo->type);
+  halo->values = halo->wanted.buffer;
+  return SPARGO_SUCCESS;
 }
 
 spargo_status halo_prepare(struct halo *halo) {
-  if (halo->values) return SPARGO_SUCCESS;
+  if (halo->wanted.buffer) return SPARGO_SUCCESS;
   spargo_status status = ranks_agree(context_of(halo), allocate_buffers(halo));
   if (status) halo_free_buffers(halo);
   return status;
@@ -82,54 +142,99 @@ spargo_status halo_prepare(struct halo *halo) {
 
 void halo_free_buffers(struct halo *halo) {
   arena_release(&halo->buffers);
-  halo->values = NULL;
+  halo->values = halo->wanted.buffer = halo->owned.buffer = NULL;
+}
+
+/* Integers move as the real numbers of their size. */
+static spargo_type carrier_of(spargo_type type) {
+  if (type_is_scalar(type)) return type;
+  return type == SPARGO_INT32 ? SPARGO_REAL32 : SPARGO_REAL64;
 }
 
 static MPI_Datatype datatype_of(spargo_type type) {
+  if (type_is_index(type)) return type == SPARGO_INT32 ? MPI_INT32_T : MPI_INT64_T;
   if (type_is_complex(type))
     return type_is_single(type) ? MPI_C_FLOAT_COMPLEX : MPI_C_DOUBLE_COMPLEX;
   return type_is_single(type) ? MPI_FLOAT : MPI_DOUBLE;
 }
 
-/* Only once packing is done: the last exchange's copy out of `incoming` was queued before it. */
+static const struct halo_side *sender(const struct halo *halo) {
+  return halo->reverse ? &halo->wanted : &halo->owned;
+}
+
+static const struct halo_side *receiver(const struct halo *halo) {
+  return halo->reverse ? &halo->owned : &halo->wanted;
+}
+
+static int message_count(const struct halo *halo) {
+  return halo->owned.message_count + halo->wanted.message_count;
+}
+
+/* Only once packing is done: whatever reads the last exchange's buffers was queued before it. */
 static spargo_status post(struct halo *halo) {
   MPI_Comm communicator = context_of(halo)->communicator;
   MPI_Datatype type = datatype_of(halo->type);
+  MPI_Request *request = halo->requests;
+  const struct halo_side *from = sender(halo), *to = receiver(halo);
   halo->posted = true;
-  for (int i = 0; i < halo->message_count; i++) {
-    struct message message = halo->messages[i];
-    bool receiving = i < halo->receives;
-    void *data = element_at(receiving ? halo->incoming : halo->outgoing, halo->type, message.start);
-    TRY(mpi_check(receiving ? MPI_Irecv(data, message.count, type, message.rank, HALO_TAG,
-                                        communicator, &halo->requests[i])
-                            : MPI_Isend(data, message.count, type, message.rank, HALO_TAG,
-                                        communicator, &halo->requests[i])));
-  }
+  for (const struct message *in = to->messages; in < to->messages + to->message_count; in++)
+    TRY(mpi_check(MPI_Irecv(item_at(halo, to, in->start), in->count * halo->width, type, in->rank,
+                            halo->tag, communicator, request++)));
+  for (const struct message *out = from->messages; out < from->messages + from->message_count;
+       out++)
+    TRY(mpi_check(MPI_Isend(item_at(halo, from, out->start), out->count * halo->width, type,
+                            out->rank, halo->tag, communicator, request++)));
   return SPARGO_SUCCESS;
 }
 
-spargo_status halo_begin(struct halo *halo, const void *x) {
+static spargo_status begin(struct halo *halo, bool reverse, const void *source) {
   spargo_context *context = context_of(halo);
-  if (!halo->message_count) return SPARGO_SUCCESS;
-  LAUNCH(context, permute, .type = halo->type, .count = INDEX_STEPS(halo->sent),
-         .indices = {halo->sent_indices, SPARGO_INT64, halo->sent}, .spread = (void *)x,
-         .packed = halo->outgoing);
+  halo->reverse = reverse;
+  const struct halo_side *from = sender(halo), *to = receiver(halo);
+  if (from->count)
+    LAUNCH(context, move_items, .type = carrier_of(halo->type), .count = from->count * halo->width,
+           .width = halo->width, .from = from->places, .source = source, .target = from->buffer);
+  context_copy(context, item_at(halo, to, to->own.start), item_at(halo, from, from->own.start),
+               bytes_of(halo, from->own.count));
+  if (!message_count(halo)) return SPARGO_SUCCESS;
   context->backend->event->record(context->stream, halo->packed);
   bool done = halo->posted = false;
   stream_note(context->stream, context->backend->event->query(halo->packed, &done));
   return done ? post(halo) : SPARGO_SUCCESS;
 }
 
-spargo_status halo_end(struct halo *halo) {
+spargo_status halo_begin(struct halo *halo, const void *x) { return begin(halo, false, x); }
+
+spargo_status halo_begin_reverse(struct halo *halo, const void *ghosts) {
+  return begin(halo, true, ghosts);
+}
+
+spargo_status halo_wait(struct halo *halo) {
   spargo_context *context = context_of(halo);
-  if (!halo->message_count) return SPARGO_SUCCESS;
-  int64_t size = type_size(halo->type), ghosts = halo->ghosts.host.count;
-  PHASE(context, "halo", (halo->sent + ghosts) * size);
+  if (!message_count(halo)) return SPARGO_SUCCESS;
   if (!halo->posted) {
     stream_note(context->stream, context->backend->event->synchronize(halo->packed));
     TRY(post(halo));
   }
-  TRY(mpi_check(MPI_Waitall(halo->message_count, halo->requests, MPI_STATUSES_IGNORE)));
-  context_copy(context, halo->values, halo->incoming, ghosts * size);
+  return mpi_check(MPI_Waitall(message_count(halo), halo->requests, MPI_STATUSES_IGNORE));
+}
+
+spargo_status halo_end_into(struct halo *halo, void *target) {
+  spargo_context *context = context_of(halo);
+  const struct halo_side *to = receiver(halo);
+  int64_t items = halo->owned.count + halo->wanted.count, count = to->count * halo->width;
+  if (!items) return SPARGO_SUCCESS;
+  PHASE(context, "halo", bytes_of(halo, items));
+  TRY(halo_wait(halo));
+  if (!count) return SPARGO_SUCCESS;
+  if (halo->reverse)
+    LAUNCH(context, add_items, .type = carrier_of(halo->type), .count = count, .width = halo->width,
+           .from = halo->sorted_order, .to = halo->sorted_places, .source = to->buffer,
+           .target = target, .integers = type_is_index(halo->type));
+  else if (to->places)
+    LAUNCH(context, move_items, .type = carrier_of(halo->type), .count = count,
+           .width = halo->width, .to = to->places, .source = to->buffer, .target = target);
+  else if (target != to->buffer)
+    context_copy(context, target, to->buffer, bytes_of(halo, to->count));
   return SPARGO_SUCCESS;
 }

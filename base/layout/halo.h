@@ -1,36 +1,68 @@
-/* A halo brings each rank the entries of a vector that other ranks own and it needs: its ghosts.
- * MPI sees only pinned host memory, so it need not know of GPUs. */
+/* A halo brings each rank the entries of a vector that it needs: its ghosts. In reverse it adds the
+ * ghosts to their owners' entries. MPI sees only the halo's own buffers, which are pinned host
+ * memory unless the context's transport is direct. */
 #ifndef SPARGO_BASE_HALO_H
 #define SPARGO_BASE_HALO_H
 
 #include "base/layout/layout.h"
 
+/* A run of a buffer's items, and the rank that it goes to or comes from. */
+struct message {
+  int rank, start, count;
+};
+
+/* The items at one end of the messages, grouped by the rank at the other. */
+struct halo_side {
+  int64_t count;
+  int64_t *places; /* in the caller's array; null if it is in the buffer's order */
+  void *buffer;
+  struct message *messages, own; /* `own` stays on this rank */
+  int message_count;
+};
+
 struct halo {
   struct object object;
   spargo_type type;
+  int width;
+  /* These two only from halo_create. */
   struct numbering ghosts; /* grouped by owner */
-  void *values;            /* the ghosts' entries in backend memory, after halo_end */
+  void *values; /* the ghosts' entries in backend memory, from an end to the next begin */
 
-  struct message *messages; /* receives, then sends */
+  struct halo_side owned, wanted;
+  int64_t *sorted_places, *sorted_order; /* owned.places ascending, and where each came from */
   MPI_Request *requests;
-  int receives, message_count;
-  int64_t sent, *sent_indices;
+  int tag;
   struct arena buffers;
-  void *outgoing, *incoming;
   void *packed; /* an event */
-  bool posted;
+  bool keeps_values, reverse, posted;
 };
 
 /* Collective. `wanted` holds global indices in host memory, in any order and with repeats. */
 spargo_status halo_create(const spargo_layout *layout, spargo_type type, int64_t count,
                           int64_t *wanted, struct halo **halo);
+/* Collective. The ghosts are the list as it stands, which may repeat itself and name this rank's
+ * own indices. Each index has `width` adjacent values, which may be integers. */
+spargo_status halo_create_listed(const spargo_layout *layout, spargo_type type, int width,
+                                 int64_t count, const int64_t *globals, struct halo **halo);
+/* Collective. The list is what this rank owns in `target`. */
+spargo_status halo_create_between(const spargo_layout *source, const spargo_layout *target,
+                                  spargo_type type, int width, struct halo **halo);
 
 /* Collective. Allocates the buffers, if they were freed. */
 spargo_status halo_prepare(struct halo *halo);
 void halo_free_buffers(struct halo *halo);
 
-/* Work queued between the two overlaps the messages. */
+/* Work queued between a begin and its end overlaps the messages. Arrays are backend memory. Several
+ * halos may be under way, if all ranks end them in the same order. */
 spargo_status halo_begin(struct halo *halo, const void *x);
-spargo_status halo_end(struct halo *halo);
+spargo_status halo_begin_reverse(struct halo *halo, const void *ghosts);
+/* The target is the ghosts or, in reverse, x, whose entries gain their ghosts in rank order. */
+spargo_status halo_end_into(struct halo *halo, void *target);
+static inline spargo_status halo_end(struct halo *halo) {
+  return halo_end_into(halo, halo->values);
+}
+
+/* Ends either kind of exchange, and delivers nothing. */
+spargo_status halo_wait(struct halo *halo);
 
 #endif

@@ -36,7 +36,7 @@ static spargo_status join_shares(spargo_layout *layout, struct share ours) {
   return SPARGO_SUCCESS;
 }
 
-spargo_status layout_check_size(int64_t size, int block_size) {
+static spargo_status check_size(int64_t size, int block_size) {
   REQUIRE(block_size > 0, "a layout's block size must be at least 1, not %d", block_size);
   REQUIRE(size >= 0, "a layout's size cannot be %" PRId64, size);
   REQUIRE(size % block_size == 0, "the size %" PRId64 " is not a multiple of the block size %d",
@@ -44,18 +44,43 @@ spargo_status layout_check_size(int64_t size, int block_size) {
   return SPARGO_SUCCESS;
 }
 
-static spargo_status create(spargo_context *context, struct share share, spargo_layout **layout) {
-  TRY(layout_check_size(share.size, (int)share.block_size));
-  REQUIRE(share.size <= INT32_MAX,
-          "a rank would own %" PRId64 " indices, and the limit is %d; use more ranks", share.size,
+spargo_status layout_check_share(int64_t size, int block_size) {
+  TRY(check_size(size, block_size));
+  REQUIRE(size <= INT32_MAX,
+          "a rank would own %" PRId64 " indices, and the limit is %d; use more ranks", size,
           INT32_MAX);
+  return SPARGO_SUCCESS;
+}
+
+spargo_status layouts_check_sizes(const spargo_layout *source, const spargo_layout *target,
+                                  const char *name) {
+  REQUIRE(target, "`%s` is null", name);
+  REQUIRE(context_of(target) == context_of(source), "`%s` belongs to another context", name);
+  REQUIRE(target->global_size == source->global_size,
+          "the size of `%s` is %" PRId64 ", but should be %" PRId64, name, target->global_size,
+          source->global_size);
+  return SPARGO_SUCCESS;
+}
+
+spargo_status numbers_compare(spargo_context *context, int count, const int64_t *numbers,
+                              const char *what) {
+  uint64_t ours = 0;
+  for (int i = 0; i < count; i++) ours = hash_more(ours, numbers[i]);
+  uint64_t first = ours;
+  TRY(ranks_broadcast(context, 0, &first, sizeof first));
+  REQUIRE(first == ours, "%s differs from rank 0's", what);
+  return SPARGO_SUCCESS;
+}
+
+static spargo_status create(spargo_context *context, struct share share, spargo_layout **layout) {
+  TRY(layout_check_share(share.size, (int)share.block_size));
   TRY(object_create(context, sizeof **layout, NULL, layout));
   return join_shares(*layout, share);
 }
 
 static spargo_status create_even(spargo_context *context, int64_t total, int block_size,
                                  spargo_layout **layout) {
-  TRY(layout_check_size(total, block_size));
+  TRY(check_size(total, block_size));
   int64_t blocks = total / block_size;
   int64_t ours = blocks / context->ranks + (context->rank < blocks % context->ranks);
   return create(context, (struct share){ours * block_size, block_size, total, 0}, layout);

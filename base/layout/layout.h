@@ -68,13 +68,22 @@ spargo_status layout_create_with_ghosts(const spargo_layout *original, int64_t c
 spargo_status layout_create_from_list(struct arena *arena, int64_t count, int64_t *globals,
                                       int block_size, spargo_layout **layout);
 
-/* Refuses a size that is negative or not made of whole blocks. */
-spargo_status layout_check_size(int64_t size, int block_size);
+/* Refuses a local size that is negative, too large or not made of whole blocks. */
+spargo_status layout_check_share(int64_t size, int block_size);
+/* Refuses a `target` that is null, or has another context or global size. */
+spargo_status layouts_check_sizes(const spargo_layout *source, const spargo_layout *target,
+                                  const char *name);
+/* Collective. Refuses numbers that differ between ranks. `what` names them. */
+spargo_status numbers_compare(spargo_context *context, int count, const int64_t *numbers,
+                              const char *what);
 
 /* Collective. Either output may be null. */
 spargo_status layout_find_owners(const spargo_layout *layout, int64_t count, const int64_t *global,
                                  int *ranks, int64_t *local);
 
+/* Sorts keys from 0 to `largest` in host memory, and drops the repeats. */
+spargo_status sort_distinct(spargo_context *context, int64_t largest, int64_t *count,
+                            int64_t *keys);
 /* The last position of an ascending array that holds at most `wanted`, or -1. */
 int64_t last_at_most(const int64_t *array, int64_t count, int64_t wanted);
 

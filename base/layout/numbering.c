@@ -7,6 +7,16 @@ int64_t last_at_most(const int64_t *array, int64_t count, int64_t wanted) {
   return found;
 }
 
+spargo_status sort_distinct(spargo_context *context, int64_t largest, int64_t *count,
+                            int64_t *keys) {
+  TRY(sort_keys(context, SPARGO_HOST, *count, largest, keys, NULL));
+  int64_t distinct = 0;
+  for (int64_t i = 0; i < *count; i++)
+    if (!distinct || keys[distinct - 1] != keys[i]) keys[distinct++] = keys[i];
+  *count = distinct;
+  return SPARGO_SUCCESS;
+}
+
 spargo_status numbering_from_list(struct arena *arena, int64_t count, int64_t *globals,
                                   struct numbering *numbering) {
   struct index_map *host = &numbering->host, *backend = &numbering->backend;

@@ -5,6 +5,9 @@
 #define BACKEND_CHOICES "auto|cpu|cuda"
 enum { BACKEND_AUTO, BACKEND_CPU, BACKEND_CUDA };
 
+#define TRANSPORT_CHOICES "auto|direct|staging"
+enum { TRANSPORT_AUTO, TRANSPORT_DIRECT, TRANSPORT_STAGING };
+
 #define CONTEXT_SETTINGS(X)                                                                        \
   X(backend, "backend", CHOICE, "auto", .choices = BACKEND_CHOICES,                                \
     .help = "Where to compute. auto takes a GPU if there is one.")                                 \
@@ -13,6 +16,8 @@ enum { BACKEND_AUTO, BACKEND_CPU, BACKEND_CUDA };
   X(threads, "threads", INTEGER, "auto", .choices = "auto", .least = 1, .most = 1024,              \
     .per_rank = true,                                                                              \
     .help = "CPU threads for this rank. auto shares the cores among the host's ranks.")            \
+  X(halo_transport, "halo_transport", CHOICE, "auto", .choices = TRANSPORT_CHOICES,                \
+    .help = "Whether MPI gets GPU memory, or a host copy. auto is direct where that is proven.")   \
   X(free_halo_buffers, "free_halo_buffers", FLAG, "no",                                            \
     .help = "Free a matrix's halo buffers after each solve.")                                      \
   X(profile, "profile", FLAG, "no", .help = "Time each phase, and mark it with an NVTX range.")    \

@@ -157,13 +157,18 @@ static struct outcome unpin(void *pointer) {
   return success;
 }
 
+/* No real MPI can reach this plugin's devices, so a CUDA-aware one is acted out from this side. */
+static bool is_open_to_mpi(enum memory_kind kind) {
+  return kind == MEMORY_PINNED || (kind == MEMORY_SENDABLE && getenv("SPARGO_CHECKING_AWARE_MPI"));
+}
+
 static struct outcome allocate(struct backend_stream *stream, enum memory_kind kind, size_t bytes,
                                void **pointer) {
   static const struct task task = {"poison", run_poison, false};
   static const struct outcome no_memory = {SPARGO_OUT_OF_MEMORY, "out of memory"};
   LOCK;
   forbid_in_graph(stream, "memory was allocated");
-  if (kind == MEMORY_PINNED) {
+  if (is_open_to_mpi(kind)) {
     void *memory = bytes > capacity ? NULL : malloc(bytes);
     return memory ? pin(memset(memory, POISON, bytes), bytes, pointer) : no_memory;
   }
@@ -183,7 +188,7 @@ static void release(struct backend_stream *stream, enum memory_kind kind, void *
   static const struct task task = {"free", run_free, false};
   LOCK;
   forbid_in_graph(stream, "memory was freed");
-  if (kind == MEMORY_PINNED) {
+  if (is_open_to_mpi(kind)) {
     finish_stream(stream);
     unpin(pointer);
     free(pointer);

@@ -1,0 +1,88 @@
+/* Layouts from METIS, which runs on rank 0. The graph's nodes are the matrix's blocks. */
+#include "base/layout/host_rows.h"
+
+#include "env/communication.h"
+
+#ifdef SPARGO_WITH_METIS
+#include <metis.h>
+
+/* METIS prints a complaint when a part runs out of nodes, so tiny graphs are dealt out in order. */
+enum { FEWEST_NODES_A_RANK = 8 };
+
+/* On rank 0, the edges of A + A^T, as ascending keys: from * nodes + to. */
+static spargo_status gather_edges(struct arena *arena, const struct host_rows *rows, int64_t nodes,
+                                  int64_t *count, int64_t **edges) {
+  SCRATCH(scratch, arena->context);
+  int64_t *ours, listed = 0, block_size = rows->layout->block_size;
+  int *zeros;
+  struct route route;
+  TRY(HOST_ARRAY(&scratch, ours, 2 * rows->entries));
+  for (int64_t row = 0; row < rows->layout->local_size; row++)
+    for (int64_t k = rows->offsets[row]; k < rows->offsets[row + 1]; k++) {
+      int64_t from = layout_to_global(rows->layout, row) / block_size;
+      int64_t to = rows->columns[k] / block_size;
+      if (from == to) continue;
+      ours[listed++] = from * nodes + to;
+      ours[listed++] = to * nodes + from;
+    }
+  TRY(sort_distinct(arena->context, nodes * nodes, &listed, ours));
+  TRY(HOST_ARRAY(&scratch, zeros, listed));
+  TRY(route_plan(&scratch, listed, zeros, &route));
+  TRY(route_send(arena, &route, sizeof *ours, ours, edges));
+  *count = route.received;
+  return sort_distinct(arena->context, nodes * nodes, count, *edges);
+}
+
+static spargo_status run_metis(spargo_context *context, int64_t nodes, int64_t count,
+                               const int64_t *edges, int64_t *owners) {
+  SCRATCH(scratch, context);
+  idx_t *offsets, *neighbours, *parts, options[METIS_NOPTIONS], cut;
+  TRY(HOST_ARRAY(&scratch, offsets, nodes + 1));
+  TRY(HOST_ARRAY(&scratch, neighbours, count));
+  TRY(HOST_ARRAY(&scratch, parts, nodes));
+  for (int64_t node = 0, k = 0; node < nodes; offsets[++node] = (idx_t)k)
+    for (; k < count && edges[k] / nodes == node; k++) neighbours[k] = (idx_t)(edges[k] % nodes);
+  METIS_SetDefaultOptions(options);
+  options[METIS_OPTION_SEED] = 1;
+  int code =
+      METIS_PartGraphKway(&(idx_t){(idx_t)nodes}, &(idx_t){1}, offsets, neighbours, NULL, NULL,
+                          NULL, &(idx_t){(idx_t)context->ranks}, NULL, NULL, options, &cut, parts);
+  if (code == METIS_ERROR_MEMORY) return FAIL(SPARGO_OUT_OF_MEMORY, "METIS ran out of memory");
+  if (code != METIS_OK) return FAIL(SPARGO_SYSTEM_FAILURE, "METIS failed with the code %d", code);
+  for (int64_t node = 0; node < nodes; node++) owners[node] = parts[node];
+  return SPARGO_SUCCESS;
+}
+
+static spargo_status create(const spargo_matrix *matrix, spargo_layout **layout) {
+  spargo_context *context = context_of(matrix);
+  SCRATCH(scratch, context);
+  struct host_rows rows;
+  int block_size = matrix->op.rows->block_size;
+  int64_t nodes = matrix->op.rows->global_size / block_size, ours = context->rank ? 0 : nodes;
+  int64_t count, *edges, *owners;
+  if (nodes > INT32_MAX)
+    return FAIL(SPARGO_UNSUPPORTED, "METIS takes at most %d nodes, and this graph has %" PRId64,
+                INT32_MAX, nodes);
+  TRY(host_rows_copy(&scratch, matrix, &rows));
+  if (context->ranks == 1 || nodes < FEWEST_NODES_A_RANK * context->ranks)
+    return spargo_layout_create(context, nodes * block_size, block_size, layout);
+  TRY(gather_edges(&scratch, &rows, nodes, &count, &edges));
+  TRY(HOST_ARRAY(&scratch, owners, ours));
+  if (ours) TRY(run_metis(context, nodes, count, edges, owners));
+  return layout_create_from_owners(context, 0, ours, owners, block_size, layout);
+}
+#else
+static spargo_status create(const spargo_matrix *matrix, spargo_layout **layout) {
+  (void)matrix, (void)layout;
+  return FAIL(SPARGO_UNSUPPORTED, "this build has no METIS; install it and run configure again, or "
+                                  "give your own partition to spargo_layout_create_from_owners");
+}
+#endif
+
+spargo_status spargo_layout_create_from_graph(const spargo_matrix *matrix, spargo_layout **layout) {
+  REQUIRE_GIVEN(matrix);
+  ENTER(context_of(matrix));
+  spargo_layout *created = NULL;
+  spargo_status status = create(matrix, &created);
+  return object_deliver(context_of(matrix), status, created, layout);
+}

@@ -1,0 +1,84 @@
+#include "env/transport.h"
+
+#include "env/communication.h"
+
+#include <dlfcn.h>
+#include <stdio.h>
+
+/* What MPI does with a device pointer. Over all ranks, the first that applies counts. */
+enum awareness { NOT_BUILT, SWITCHED_OFF, UNKNOWN, AWARE };
+
+static const char *const reasons[] = {
+    [NOT_BUILT] = "this MPI was built without CUDA support",
+    [SWITCHED_OFF] =
+        "this MPI's CUDA support is off; `mpirun --mca opal_cuda_support 1` turns it on",
+    [UNKNOWN] = "Spargo cannot tell whether this MPI takes device memory; if it does, set "
+                "halo_transport=direct",
+    [AWARE] = "this MPI's CUDA support is on, and a trial message arrived intact"};
+
+/* An MPI that cannot take a device pointer crashes on one, so no trial can come first. Open MPI 4's
+ * query says only how it was built, and it and the switch speak only for the ob1 layer, which stays
+ * loaded only if it was chosen. All are looked up at run time, since a binary may meet any build.
+ */
+static enum awareness ask_mpi(void) {
+  void *layer = dlopen("mca_pml_ob1.so", RTLD_LAZY | RTLD_NOLOAD);
+  if (!layer) return UNKNOWN;
+  dlclose(layer);
+  int (*built_aware)(void) = (int (*)(void))dlsym(RTLD_DEFAULT, "MPIX_Query_cuda_support");
+  const bool *switched_on = dlsym(RTLD_DEFAULT, "opal_cuda_support");
+  if (!built_aware || !switched_on) return UNKNOWN;
+  if (!built_aware()) return NOT_BUILT;
+  return *switched_on ? AWARE : SWITCHED_OFF;
+}
+
+/* Large enough for the protocol that copies from GPU to GPU. */
+enum { TRIAL_BYTES = 1 << 18, TRIAL_TAG = 0 };
+
+static int trial_byte(int rank) { return 1 + rank % 255; }
+
+/* Each rank sends device memory to the next. */
+static spargo_status try_message(spargo_context *context, int *intact) {
+  SCRATCH(scratch, context);
+  int rank = (int)context->rank, ranks = (int)context->ranks, previous = (rank + ranks - 1) % ranks;
+  unsigned char *outgoing, *arrived;
+  TRY(arena_allocate(&scratch, MEMORY_SENDABLE, 2, TRIAL_BYTES, &outgoing));
+  TRY(HOST_ARRAY(&scratch, arrived, TRIAL_BYTES));
+  unsigned char *incoming = outgoing + TRIAL_BYTES;
+  context_set(context, outgoing, trial_byte(rank), TRIAL_BYTES);
+  context_set(context, incoming, 0, TRIAL_BYTES);
+  TRY(ranks_agree(context, context_wait(context)));
+  *intact = MPI_Sendrecv(outgoing, TRIAL_BYTES, MPI_BYTE, (rank + 1) % ranks, TRIAL_TAG, incoming,
+                         TRIAL_BYTES, MPI_BYTE, previous, TRIAL_TAG, context->communicator,
+                         MPI_STATUS_IGNORE) == MPI_SUCCESS;
+  TRY(context_transfer(context, arrived, incoming, TRIAL_BYTES));
+  for (int i = 0; i < TRIAL_BYTES; i++) *intact &= arrived[i] == trial_byte(previous);
+  return ranks_reduce(context, intact, 1, MPI_INT, MPI_MIN);
+}
+
+static spargo_status settle(spargo_context *context, bool direct, const char *reason) {
+  context->direct_halos = direct;
+  snprintf(context->halo_transport, sizeof context->halo_transport, "%s",
+           direct ? "direct" : "host staging");
+  snprintf(context->halo_transport_reason, sizeof context->halo_transport_reason, "%s", reason);
+  return SPARGO_SUCCESS;
+}
+
+spargo_status transport_decide(spargo_context *context) {
+  static const char asked[] = "the halo_transport setting asks for it";
+  int setting = context->settings.halo_transport;
+  bool forced = setting == TRANSPORT_DIRECT;
+  if (setting == TRANSPORT_STAGING) return settle(context, false, asked);
+  if (context->backend->uses_host_memory) return settle(context, true, "the data is on the host");
+  if (context->ranks == 1) return settle(context, forced, forced ? asked : "there is one rank");
+
+  int awareness = (int)ask_mpi(), intact;
+  TRY(ranks_reduce(context, &awareness, 1, MPI_INT, MPI_MIN));
+  if (forced && awareness < UNKNOWN)
+    return FAIL(SPARGO_UNSUPPORTED, "halo_transport=direct would crash: %s", reasons[awareness]);
+  if (!forced && awareness < AWARE) return settle(context, false, reasons[awareness]);
+  TRY(try_message(context, &intact));
+  if (intact) return settle(context, true, forced ? asked : reasons[AWARE]);
+  static const char damaged[] = "a trial message from device memory did not arrive intact";
+  return forced ? FAIL(SPARGO_UNSUPPORTED, "halo_transport=direct does not work: %s", damaged)
+                : settle(context, false, damaged);
+}

@@ -1,0 +1,36 @@
+"""Halos through a real CUDA-aware Open MPI 4, whose folder SPARGO_AWARE_MPI names."""
+
+import os
+from pathlib import Path
+
+import pytest
+
+from support.launch import CHECKING, CUDA
+from test_transport import OUTCOMES, check_outcome
+
+__test__ = bool(os.environ.get("SPARGO_AWARE_MPI"))
+
+
+def launched_by_it(support, carriers):
+    folder = Path(os.environ["SPARGO_AWARE_MPI"]).resolve()
+    assert (folder / "bin" / "mpirun").exists()
+    paths = {
+        name: os.pathsep.join(filter(None, [str(folder / part), os.environ.get(name)]))
+        for name, part in (("PATH", "bin"), ("LD_LIBRARY_PATH", "lib"))
+    }
+    return paths | {
+        "OMPI_MCA_plm_rsh_agent": "sh",
+        "OMPI_MCA_opal_cuda_support": str(int(support == "on")),
+        "OMPI_MCA_btl": carriers,
+    }
+
+
+@pytest.mark.parametrize("backend", [CHECKING, CUDA], ids=["checking", "cuda"])
+@pytest.mark.parametrize(("support", "setting", "pattern"), OUTCOMES)
+def test_case_15_with_a_real_aware_mpi(backend, support, setting, pattern):
+    check_outcome(backend, setting, pattern, launched_by_it(support, "self,vader,smcuda"))
+
+
+@pytest.mark.gpu
+def test_device_memory_also_passes_where_gpus_cannot_copy_to_each_other():
+    check_outcome(CUDA, "auto", "direct: ", launched_by_it("on", "self,vader"), ranks=3)

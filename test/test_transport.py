@@ -1,0 +1,47 @@
+"""When MPI is given device memory. The checking plugin faults if that happens unasked."""
+
+import re
+
+import pytest
+
+from support.launch import BUILD, CHECKING
+
+PROGRAM = BUILD / "test" / "halo_transport"
+REACHABLE = {"SPARGO_CHECKING_AWARE_MPI": "1"}
+# What each setting leads to, where MPI's CUDA support is off and where it is on.
+OUTCOMES = [
+    ("off", "auto", "host staging: .*support is off"),
+    ("off", "direct", "halo_transport=direct would crash: .*support is off"),
+    ("on", "auto", "direct: .*arrived intact"),
+    ("on", "direct", "direct: .*setting"),
+    ("on", "staging", "host staging: .*setting"),
+]
+
+
+def check_outcome(backend, setting, pattern, env, wrapper=(), ranks=2):
+    """The program checks the numbers."""
+    env = env | (REACHABLE if pattern.startswith("direct") else {})
+    settings = f"backend={backend.setting} halo_transport={setting} poison=yes"
+    status = 3 if pattern.startswith("halo_transport") else 0
+    result = backend.run(*wrapper, PROGRAM, settings, ranks=ranks, env=env, status=status)
+    assert re.match(pattern, result.stdout), result.stdout
+
+
+def test_case_15_a_plain_mpi_gets_no_device_memory(backend):
+    pattern = "direct: .*on the host" if backend.name == "cpu" else "host staging: .*CUDA support"
+    check_outcome(backend, "auto", pattern, {"OMPI_MCA_opal_cuda_support": "0"})
+
+
+@pytest.mark.parametrize("backend", [CHECKING], ids=["checking"])
+@pytest.mark.parametrize(
+    ("mode", "setting", "pattern"),
+    [
+        *OUTCOMES,
+        ("lossy", "auto", "host staging: .*did not arrive"),
+        ("lossy", "direct", "halo_transport=direct does not work"),
+    ],
+)
+def test_case_15_with_an_mpi_that_claims_support(backend, mode, setting, pattern):
+    env = {"SPARGO_MOCK_MPI": mode} | (REACHABLE if mode == "lossy" else {})
+    preload = ("env", f"LD_PRELOAD={BUILD / 'test' / 'libaware_mpi.so'}")
+    check_outcome(backend, setting, pattern, env, preload, ranks=3)
