@@ -25,8 +25,16 @@ def launched_by_it(support, carriers):
     }
 
 
-@pytest.mark.parametrize("backend", [CHECKING, CUDA], ids=["checking", "cuda"])
-@pytest.mark.parametrize(("support", "setting", "pattern"), OUTCOMES)
+# With no driver this MPI switches its support off again, so "on" needs a GPU.
+@pytest.mark.parametrize(
+    ("backend", "support", "setting", "pattern"),
+    [
+        pytest.param(backend, *outcome, id="-".join([backend.name, *outcome[:2]]))
+        for backend in (CHECKING, CUDA)
+        for outcome in OUTCOMES
+        if backend == CUDA or outcome[0] == "off"
+    ],
+)
 def test_case_15_with_a_real_aware_mpi(backend, support, setting, pattern):
     check_outcome(backend, setting, pattern, launched_by_it(support, "self,vader,smcuda"))
 

@@ -40,6 +40,17 @@ def test_configure_refuses_bad_options(skeleton, option):
     assert not (skeleton / "Make.inc").exists()
 
 
+@pytest.mark.parametrize(
+    ("option", "flags"),
+    [("--metis=no", ""), ("--cc=false", ""), ("--metis=-L/x -lmetis", "-L/x -lmetis")],
+)
+def test_metis_is_optional(skeleton, option, flags):
+    run(skeleton / "configure", "--cuda=no", option)
+    shown = make(skeleton, "--eval", "show:;@:$(info [$(METIS)] $(CPPFLAGS))", "show").stdout
+    assert shown.startswith(f"[{flags}]")
+    assert ("SPARGO_WITH_METIS" in shown) == bool(flags)
+
+
 def test_a_plain_build_says_how_to_get_what_is_missing(skeleton):
     run(skeleton / "configure", "--cuda=no", "--blas=-lno_such_blas")
     assert "apt-get install -y libopenblas-dev'" in make(skeleton, "prerequisites", status=2).stderr
