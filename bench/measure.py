@@ -33,9 +33,9 @@ def run(program: str, *arguments: object, launcher: Sequence[object] = ()) -> An
     words = [str(word) for word in (*launcher, ROOT / "build" / program, *arguments)]
     # Without this, a lone process of Open MPI starts a daemon first.
     env = ({} if launcher else {"OMPI_MCA_ess_singleton_isolated": "1"}) | dict(os.environ)
-    finished = subprocess.run(words, stdout=subprocess.PIPE, env=env, check=False)
+    finished = subprocess.run(words, capture_output=True, text=True, env=env, check=False)
     if finished.returncode not in (0, NOT_CONVERGED) or not finished.stdout:
-        sys.exit(f"{program} failed with status {finished.returncode}")
+        sys.exit(f"{program} failed with status {finished.returncode}\n{finished.stderr}")
     return json.loads(finished.stdout)
 
 
