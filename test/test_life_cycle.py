@@ -183,7 +183,8 @@ def test_null_handles_are_refused(world):
     for name, prototype in PROTOTYPES.items():
         if "handle" in function(name).kinds:
             kinds = [kind for kind in function(name).kinds if kind[0] != "*"]
-            nulls = [0 if kind in ("int", "int64", "size", "scalar") else None for kind in kinds]
+            numbers = ("int", "int64", "size", "real", "scalar")
+            nulls = [0 if kind in numbers else None for kind in kinds]
             if "->" in prototype:
                 assert call(name, *nulls) is None
             else:

@@ -1,1 +1,205 @@
 /* The bodies of common/algebra.h. */
+
+/* Takes the rank's row, which the matrix need not store. */
+BODY void find_row(const struct csr *matrix, int64_t row, int64_t *begin, int64_t *end) {
+  if (matrix->row_map) row = find_32(matrix->row_map, 0, matrix->rows, row);
+  bool stored = row >= 0 && row < matrix->rows;
+  *begin = stored ? matrix->offsets[row] : 0;
+  *end = stored ? matrix->offsets[row + 1] : 0;
+}
+
+BODY int64_t global_column(const struct frame *frame, int64_t column) {
+  int64_t owned = frame->columns.count;
+  return column < owned ? global_of(&frame->columns, column)
+                        : global_of(&frame->ghosts, column - owned);
+}
+
+/* A real factor leaves the two parts of a complex number apart, as a real matrix's would be. */
+BODY wide times_factor(spargo_scalar factor, wide value) {
+  spargo_scalar parts = {factor.re * real_part(value), factor.re * imaginary_part(value)};
+  return factor.im == 0 ? wide_from(parts) : wide_from(factor) * value;
+}
+
+BODY wide term_value(const struct term *term, int64_t entry) {
+  wide value = (wide)value_at(&term->matrix, entry);
+  return term->scaled ? times_factor(term->factor, value) : value;
+}
+
+BODY int64_t term_column(const struct term *term, int64_t entry, int64_t end) {
+  return entry < end ? term->matrix.indices[entry] + term->shift : NO_COLUMN;
+}
+
+BODY bool passes_filter(const struct filter *filter, int64_t row, int64_t column, wide value) {
+  if (column < filter->first_column) return false;
+  if (filter->drops && magnitude(value) <= filter->tolerance) return false;
+  if (!filter->banded) return true;
+  int64_t offset = global_column(&filter->frame, column) - global_of(&filter->frame.rows, row);
+  return offset >= filter->lowest && offset <= filter->highest;
+}
+
+BODY void combine_rows(const struct combine_rows_arguments *a, int64_t row) {
+  const struct combination *sum = &a->combination;
+  const struct term *first = &sum->terms[0], *second = &sum->terms[1];
+  bool fills = a->result.indices;
+  int64_t source = sum->picks ? sum->picks[row] : row, place = fills ? a->result.offsets[row] : 0;
+  int64_t i, i_end, j, j_end;
+  find_row(&first->matrix, source, &i, &i_end);
+  find_row(&second->matrix, source, &j, &j_end);
+  for (;;) {
+    int64_t left = term_column(first, i, i_end), right = term_column(second, j, j_end);
+    int64_t column = MINIMUM(left, right);
+    if (column >= sum->columns) break;
+    wide value = 0;
+    if (fills || sum->filter.drops) {
+      value = left == column ? term_value(first, i) : term_value(second, j);
+      if (left == right) value = value + term_value(second, j);
+    }
+    i += left == column;
+    j += right == column;
+    if (!passes_filter(&sum->filter, source, column, value)) continue;
+    if (fills) {
+      a->result.indices[place] = (int32_t)column;
+      ((scalar *)a->result.values)[place] = (scalar)value;
+    }
+    place++;
+  }
+  if (!fills) a->result.offsets[row] = place;
+}
+
+BODY void list_triplets(const struct list_triplets_arguments *a, int64_t entry) {
+  const struct csr *matrix = &a->term.matrix;
+  int64_t row = global_of(&a->frame.rows, mapped_row(matrix, row_of_entry(matrix, entry)));
+  int64_t column = global_column(&a->frame, matrix->indices[entry] + a->term.shift);
+  wide value = term_value(&a->term, entry);
+  struct triplet triplet = {
+      a->transpose ? column : row, a->transpose ? row : column,
+      stored_form(a->transpose == SPARGO_CONJUGATE_TRANSPOSE ? conjugate(value) : value)};
+  a->triplets[entry] = triplet;
+}
+
+BODY void key_transpose(const struct key_transpose_arguments *a, int64_t entry) {
+  a->transposed.keys[entry] = (int64_t)a->matrix.indices[entry] << a->transposed.column_bits |
+                              row_of_entry(&a->matrix, entry);
+}
+
+BODY void fill_transpose(const struct fill_transpose_arguments *a, int64_t entry) {
+  int64_t row = a->transposed.indices[entry], column = row_of_entry(&a->transposed, entry);
+  scalar value = value_at(&a->matrix, find_entry(&a->matrix, row, column));
+  ((scalar *)a->transposed.values)[entry] = a->conjugated ? conjugate(value) : value;
+}
+
+BODY void bound_product(const struct bound_product_arguments *a, int64_t row) {
+  int64_t longest = 0;
+  for (int64_t k = a->a.offsets[row]; k < a->a.offsets[row + 1]; k++)
+    longest = MAXIMUM(longest, row_length(&a->b, a->a.indices[k]));
+  a->least[row] = longest;
+}
+
+/* Shell's sort. */
+BODY void sort_columns(int32_t *columns, int64_t count) {
+  int64_t gap = 1;
+  while (gap < count / 9) gap = 3 * gap + 1;
+  for (; gap; gap /= 3)
+    for (int64_t i = gap; i < count; i++) {
+      int32_t column = columns[i];
+      int64_t j = i;
+      for (; j >= gap && columns[j - gap] > column; j -= gap) columns[j] = columns[j - gap];
+      columns[j] = column;
+    }
+}
+
+/* `seen` holds the last row that met each column. */
+BODY void find_product_columns(const struct multiply_rows_arguments *a, int64_t row,
+                               int32_t *seen) {
+  int32_t *columns = a->phase == LIST_COLUMNS ? a->c.indices + a->c.offsets[row] : NULL;
+  int64_t length = 0;
+  for (int64_t k = a->a.offsets[row]; k < a->a.offsets[row + 1]; k++) {
+    const int64_t *ends = a->b.offsets + a->a.indices[k];
+    for (int64_t j = ends[0]; j < ends[1]; j++) {
+      int32_t column = a->b.indices[j];
+      if (columns && seen[column] != row) columns[length] = column;
+      length += seen[column] != row;
+      seen[column] = (int32_t)row;
+    }
+  }
+  if (columns)
+    sort_columns(columns, length);
+  else
+    a->c.offsets[row] = length;
+}
+
+/* `places` holds each column's place in the row, and -1 for the others. */
+BODY void sum_product_values(const struct multiply_rows_arguments *a, int64_t row,
+                             int32_t *places) {
+  const int32_t *columns = a->c.indices + a->c.offsets[row];
+  scalar *sums = (scalar *)a->c.values + a->c.offsets[row];
+  int64_t length = row_length(&a->c, row);
+  for (int32_t i = 0; i < length; i++) {
+    places[columns[i]] = i;
+    sums[i] = 0;
+  }
+  for (int64_t k = a->a.offsets[row]; k < a->a.offsets[row + 1]; k++) {
+    const int64_t *ends = a->b.offsets + a->a.indices[k];
+    scalar factor = ((const scalar *)a->a.values)[k];
+    for (int64_t j = ends[0]; j < ends[1]; j++) {
+      int32_t place = places[a->b.indices[j]];
+      if (place >= 0) sums[place] = sums[place] + factor * ((const scalar *)a->b.values)[j];
+    }
+  }
+  for (int32_t i = 0; i < length; i++) places[columns[i]] = -1;
+}
+
+BODY void multiply_rows(const struct multiply_rows_arguments *a, int64_t worker) {
+  int32_t *marks = a->scratch + worker * a->b.columns;
+  for (int64_t column = 0; column < a->b.columns; column++) marks[column] = -1;
+  for (int64_t row = worker; row < a->a.rows; row += a->count)
+    if (a->phase == SUM_VALUES)
+      sum_product_values(a, row, marks);
+    else
+      find_product_columns(a, row, marks);
+}
+
+BODY wide reduce_row(const struct reduce_rows_arguments *a, const struct csr *block, int64_t row,
+                     wide result) {
+  int64_t k, end;
+  for (find_row(block, row, &k, &end); k < end; k++) {
+    wide value = (wide)value_at(block, k);
+    result = reduce(a->reduction, result, a->magnitudes ? (wide)magnitude(value) : value);
+  }
+  return result;
+}
+
+BODY void reduce_rows(const struct reduce_rows_arguments *a, int64_t row) {
+  wide result = reduce_row(a, &a->blocks.remote, row, reduce_row(a, &a->blocks.local, row, 0));
+  if (a->results) ((scalar *)a->results)[row] = (scalar)result;
+  double size = fabs(real_part(result));
+  int64_t bits;
+  memcpy(&bits, &size, sizeof bits);
+  if (a->largest) atomic_raise(a->largest, bits);
+}
+
+BODY void visit_diagonal(const struct visit_diagonal_arguments *a, int64_t row) {
+  const struct frame *frame = &a->blocks.frame;
+  int64_t global = global_of(&frame->rows, row), column = local_of(&frame->columns, global);
+  const struct csr *block = column < 0 ? &a->blocks.remote : &a->blocks.local;
+  if (column < 0) column = local_of(&frame->ghosts, global);
+  int64_t entry = column < 0 ? -1 : find_entry(block, row, column);
+  scalar value = value_at(block, entry);
+  if (a->diagonal)
+    ((scalar *)a->diagonal)[row] = value;
+  else if (a->missing && entry < 0)
+    atomic_raise(a->missing, a->length - global);
+  else if (!a->missing && entry >= 0)
+    ((scalar *)block->values)[entry] = (scalar)((wide)value + wide_from(a->shift));
+}
+
+/* The two vectors' factors meet first, so that D A D is as symmetric as A. */
+BODY void scale_entries(const struct scale_entries_arguments *a, int64_t entry) {
+  const struct csr *matrix = &a->matrix;
+  wide factor = wide_from(a->factor);
+  if (a->left)
+    factor = (wide)((const scalar *)a->left)[mapped_row(matrix, row_of_entry(matrix, entry))];
+  if (a->right) factor = factor * (wide)((const scalar *)a->right)[matrix->indices[entry]];
+  scalar *value = (scalar *)matrix->values + entry;
+  *value = (scalar)times_factor(stored_form(factor), (wide)*value);
+}

@@ -1,0 +1,99 @@
+#include "base/algebra/derive.h"
+
+/* The matrix itself if it has these layouts, or else a copy that does. */
+static spargo_status laid_out(const spargo_matrix *matrix, spargo_layout *rows,
+                              spargo_layout *columns, spargo_matrix **result) {
+  if (layouts_match(matrix->op.rows, rows) && layouts_match(matrix->op.columns, columns)) {
+    *result = object_retain(matrix);
+    return SPARGO_SUCCESS;
+  }
+  TRY(matrix_create_plain(rows, columns, matrix->op.type, result));
+  TRY(matrix_insert_matrix(*result, matrix, (struct selection){WHOLE_MATRIX, .scale = 1}));
+  return matrix_assemble(*result);
+}
+
+spargo_status derive_sum(spargo_scalar alpha, const spargo_matrix *a, spargo_scalar beta,
+                         const spargo_matrix *b, spargo_matrix *result) {
+  SCRATCH(scratch, context_of(a));
+  spargo_matrix *beside RELEASED = NULL;
+  TRY(laid_out(b, a->op.rows, a->op.columns, &beside));
+  struct combination sum = {.rows = a->op.rows->local_size, .columns = a->op.columns->local_size};
+  for (int i = 0; i < LENGTH_OF(sum.terms); i++) {
+    struct blocks blocks = blocks_of(i ? beside : a);
+    struct term remote = {blocks.remote, sum.columns, true, i ? beta : alpha};
+    sum.terms[i] = (struct term){blocks.local, 0, true, remote.factor};
+    TRY(matrix_insert_term(result, &remote, &blocks.frame, SPARGO_NO_TRANSPOSE));
+  }
+  struct csr local;
+  TRY(csr_combine(&scratch, a->op.type, &sum, &local));
+  return matrix_complete(result, &scratch, &local);
+}
+
+spargo_status derive_filtered(const spargo_matrix *a, struct filter filter, spargo_matrix *result) {
+  SCRATCH(scratch, context_of(a));
+  struct blocks blocks = blocks_of(a);
+  struct combination kept = blocks_joined(&blocks);
+  struct strip strip = {.ghosts = ghosts_of(a)};
+  kept.filter = filter;
+  kept.filter.frame = blocks.frame;
+  TRY(csr_combine(&scratch, a->op.type, &kept, &strip.csr));
+  return matrix_from_strip(result, &scratch, &strip);
+}
+
+spargo_status derive_transpose(const spargo_matrix *a, spargo_transpose transpose,
+                               spargo_matrix *result) {
+  if (!transpose) return derive_filtered(a, (struct filter){.drops = false}, result);
+  SCRATCH(scratch, context_of(a));
+  struct blocks blocks = blocks_of(a);
+  struct csr local;
+  TRY(matrix_insert_term(result, &(struct term){blocks.remote, .shift = blocks.local.columns},
+                         &blocks.frame, transpose));
+  TRY(csr_transpose(&scratch, a->op.type, &blocks.local, transpose == SPARGO_CONJUGATE_TRANSPOSE,
+                    &local));
+  return matrix_complete(result, &scratch, &local);
+}
+
+/* A's ghost columns name the rows of B that this rank lacks. */
+spargo_status derive_product(const spargo_matrix *a, const spargo_matrix *b,
+                             spargo_matrix *result) {
+  SCRATCH(scratch, context_of(a));
+  spargo_matrix *beside RELEASED = NULL;
+  struct strip left, right;
+  TRY(laid_out(b, a->op.columns, b->op.columns, &beside));
+  TRY(matrix_own_rows(&scratch, a, &left));
+  TRY(matrix_fetch_rows(&scratch, beside, left.ghosts.host.count, left.ghosts.host.globals,
+                        &right));
+  struct strip product = {.ghosts = right.ghosts};
+  TRY(csr_product(&scratch, a->op.type, &left.csr, &right.csr, &product.csr));
+  return matrix_from_strip(result, &scratch, &product);
+}
+
+spargo_status derive_galerkin(const spargo_matrix *a, const spargo_matrix *p,
+                              spargo_transpose transpose, spargo_matrix *result) {
+  spargo_matrix *restriction RELEASED = NULL, *half RELEASED = NULL;
+  TRY(matrix_create_plain(p->op.columns, p->op.rows, a->op.type, &restriction));
+  TRY(derive_transpose(p, transpose, restriction));
+  TRY(matrix_create_plain(a->op.rows, p->op.columns, a->op.type, &half));
+  TRY(derive_product(a, p, half));
+  return derive_product(restriction, half, result);
+}
+
+/* Rows that the rank owns never leave the backend. */
+spargo_status derive_rows(const spargo_matrix *a, const int64_t *wanted, spargo_matrix *result) {
+  SCRATCH(scratch, context_of(a));
+  int64_t count = result->op.rows->local_size, *picks, *foreign, foreign_count = 0;
+  TRY(HOST_ARRAY(&scratch, picks, count));
+  TRY(HOST_ARRAY(&scratch, foreign, count));
+  for (int64_t i = 0; i < count; i++) {
+    picks[i] = numbering_to_local(&a->op.rows->owned, wanted[i]);
+    if (picks[i] >= 0) continue;
+    picks[i] = a->op.rows->local_size + foreign_count;
+    foreign[foreign_count++] = wanted[i];
+  }
+  struct strip strip;
+  TRY(matrix_fetch_rows(&scratch, a, foreign_count, foreign, &strip));
+  struct combination chosen = {count, strip.csr.columns, .terms[0].matrix = strip.csr};
+  TRY(UPLOAD(&scratch, chosen.picks, picks, count));
+  TRY(csr_combine(&scratch, a->op.type, &chosen, &strip.csr));
+  return matrix_from_strip(result, &scratch, &strip);
+}

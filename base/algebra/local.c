@@ -1,0 +1,118 @@
+#include "base/algebra/local.h"
+
+#include "env/profile.h"
+
+spargo_status csr_check_shape(int64_t rows, int64_t columns) {
+  int64_t extent = MAXIMUM(rows, columns);
+  if (extent <= INT32_MAX) return SPARGO_SUCCESS;
+  return FAIL(SPARGO_UNSUPPORTED,
+              "one rank would work on %" PRId64 " rows or columns, with those of other ranks, and "
+              "the limit is %d; use more ranks",
+              extent, INT32_MAX);
+}
+
+static spargo_status allocate_entries(struct arena *arena, spargo_type type, struct csr *matrix) {
+  TRY(BACKEND_ARRAY(arena, matrix->indices, matrix->entries));
+  return BACKEND_VALUES(arena, matrix->values, matrix->entries, type);
+}
+
+spargo_status csr_combine(struct arena *arena, spargo_type type,
+                          const struct combination *combination, struct csr *result) {
+  spargo_context *context = arena->context;
+  struct csr sum = {.rows = combination->rows, .columns = combination->columns};
+  TRY(csr_check_shape(sum.rows, sum.columns));
+  TRY(BACKEND_ARRAY(arena, sum.offsets, sum.rows + 1));
+  LAUNCH(context, combine_rows, type, sum.rows, *combination, sum);
+  TRY(scan_total(context, sum.rows, sum.offsets, &sum.entries));
+  TRY(allocate_entries(arena, type, &sum));
+  LAUNCH(context, combine_rows, type, sum.rows, *combination, sum);
+  *result = sum;
+  return SPARGO_SUCCESS;
+}
+
+spargo_status csr_leading_columns(struct arena *arena, spargo_type type, const struct csr *matrix,
+                                  int64_t columns, struct csr *result) {
+  return csr_combine(arena, type,
+                     &(struct combination){matrix->rows, columns, .terms[0].matrix = *matrix},
+                     result);
+}
+
+spargo_status csr_transpose_pattern(struct arena *arena, spargo_type type, const struct csr *matrix,
+                                    struct csr *transposed) {
+  spargo_context *context = arena->context;
+  PHASE(context, "transpose_pattern", 0);
+  SCRATCH(scratch, context);
+  struct entries entries = {.count = matrix->entries, .column_bits = bits_for(matrix->rows - 1)};
+  TRY(BACKEND_ARRAY(&scratch, entries.keys, entries.count));
+  LAUNCH(context, key_transpose, .count = entries.count, .matrix = *matrix, .transposed = entries);
+  TRY(sort_keys(context, SPARGO_DEVICE, entries.count, (matrix->columns << entries.column_bits) - 1,
+                entries.keys, NULL));
+  TRY(csr_from_entries(arena, matrix->columns, matrix->rows, &entries, transposed));
+  arena_release(&scratch);
+  return BACKEND_VALUES(arena, transposed->values, entries.count, type);
+}
+
+void csr_transpose_values(spargo_context *context, spargo_type type, const struct csr *matrix,
+                          bool conjugated, const struct csr *transposed) {
+  PHASE(context, "transpose_values", 0);
+  LAUNCH(context, fill_transpose, type, transposed->entries, *matrix, *transposed, conjugated);
+}
+
+spargo_status csr_transpose(struct arena *arena, spargo_type type, const struct csr *matrix,
+                            bool conjugated, struct csr *transposed) {
+  TRY(csr_transpose_pattern(arena, type, matrix, transposed));
+  csr_transpose_values(arena->context, type, matrix, conjugated, transposed);
+  return SPARGO_SUCCESS;
+}
+
+/* Small operands can have a vast product, which a host that overcommits memory would accept. */
+#define MOST_PRODUCT_ENTRIES INT32_MAX
+
+static spargo_status count_entries(spargo_context *context, struct csr *c) {
+  TRY(scan_total(context, c->rows, c->offsets, &c->entries));
+  if (c->entries <= MOST_PRODUCT_ENTRIES) return SPARGO_SUCCESS;
+  return FAIL(SPARGO_UNSUPPORTED,
+              "a product of matrices would have at least %" PRId64
+              " entries on one rank, and the limit is %d; use more ranks or sparser operands",
+              c->entries, MOST_PRODUCT_ENTRIES);
+}
+
+static spargo_status run_phase(spargo_context *context, spargo_type type, enum product_phase phase,
+                               const struct csr *a, const struct csr *b, const struct csr *c) {
+  SCRATCH(scratch, context);
+  int64_t affordable = (a->entries + b->entries) / MAXIMUM(2 * b->columns, 1);
+  int64_t workers = MAXIMUM(MINIMUM(affordable, context->stream->width), 1);
+  int32_t *room;
+  TRY(BACKEND_ARRAY(&scratch, room, workers * b->columns));
+  LAUNCH(context, multiply_rows, type, workers, phase, *a, *b, *c, room);
+  return SPARGO_SUCCESS;
+}
+
+spargo_status csr_product_pattern(struct arena *arena, spargo_type type, const struct csr *a,
+                                  const struct csr *b, struct csr *c) {
+  spargo_context *context = arena->context;
+  PHASE(context, "product_pattern", 0);
+  *c = (struct csr){.rows = a->rows, .columns = b->columns};
+  TRY(BACKEND_ARRAY(arena, c->offsets, c->rows + 1));
+  /* Counting a vast product takes long, so a lower bound comes first where one seems likely. */
+  if ((double)a->entries * (double)b->entries > (double)b->rows * MOST_PRODUCT_ENTRIES) {
+    LAUNCH(context, bound_product, .count = a->rows, .a = *a, .b = *b, .least = c->offsets);
+    TRY(count_entries(context, c));
+  }
+  TRY(run_phase(context, type, COUNT_COLUMNS, a, b, c));
+  TRY(count_entries(context, c));
+  TRY(allocate_entries(arena, type, c));
+  return run_phase(context, type, LIST_COLUMNS, a, b, c);
+}
+
+spargo_status csr_product_values(spargo_context *context, spargo_type type, const struct csr *a,
+                                 const struct csr *b, const struct csr *c) {
+  PHASE(context, "product_values", 0);
+  return run_phase(context, type, SUM_VALUES, a, b, c);
+}
+
+spargo_status csr_product(struct arena *arena, spargo_type type, const struct csr *a,
+                          const struct csr *b, struct csr *c) {
+  TRY(csr_product_pattern(arena, type, a, b, c));
+  return csr_product_values(arena->context, type, a, b, c);
+}

@@ -1,0 +1,36 @@
+/* Arithmetic on one rank's CSR, in backend memory. Results lie in the arena.
+ *
+ * A transpose and a product each have two phases. The first finds the pattern and allocates the
+ * values; the second computes them, and is all that new values of the operands need. Operands of
+ * these two store every row. */
+#ifndef SPARGO_BASE_ALGEBRA_LOCAL_H
+#define SPARGO_BASE_ALGEBRA_LOCAL_H
+
+#include "base/matrix/csr.h"
+
+/* Refuses a shape that local indices cannot name. */
+spargo_status csr_check_shape(int64_t rows, int64_t columns);
+
+spargo_status csr_combine(struct arena *arena, spargo_type type,
+                          const struct combination *combination, struct csr *result);
+spargo_status csr_leading_columns(struct arena *arena, spargo_type type, const struct csr *matrix,
+                                  int64_t columns, struct csr *result);
+
+spargo_status csr_transpose_pattern(struct arena *arena, spargo_type type, const struct csr *matrix,
+                                    struct csr *transposed);
+void csr_transpose_values(spargo_context *context, spargo_type type, const struct csr *matrix,
+                          bool conjugated, const struct csr *transposed);
+spargo_status csr_transpose(struct arena *arena, spargo_type type, const struct csr *matrix,
+                            bool conjugated, struct csr *transposed);
+
+/* c = a b. Scratch memory follows the sizes of the operands, never the number of partial products.
+ * The order of each sum depends only on the patterns and the hardware. */
+spargo_status csr_product_pattern(struct arena *arena, spargo_type type, const struct csr *a,
+                                  const struct csr *b, struct csr *c);
+/* `c` may have any pattern: terms outside it are left out. */
+spargo_status csr_product_values(spargo_context *context, spargo_type type, const struct csr *a,
+                                 const struct csr *b, const struct csr *c);
+spargo_status csr_product(struct arena *arena, spargo_type type, const struct csr *a,
+                          const struct csr *b, struct csr *c);
+
+#endif

@@ -1,0 +1,16 @@
+PROTOTYPES = {
+    "matrix_get_diagonal": "handle handle",
+    "matrix_sum_rows": "handle int handle",
+    "matrix_sum_columns": "handle int handle",
+    "matrix_norm": "handle int *real",
+    "matrix_scale": "handle scalar",
+    "matrix_scale_by_vectors": "handle handle handle",
+    "matrix_shift": "handle scalar",
+    "matrix_create_sum": "scalar handle scalar handle text *handle",
+    "matrix_create_transpose": "handle int text *handle",
+    "matrix_create_product": "handle handle text *handle",
+    "matrix_create_galerkin": "handle handle int text *handle",
+    "matrix_create_band": "handle int64 int64 text *handle",
+    "matrix_create_without_zeros": "handle real text *handle",
+    "matrix_create_from_rows": "handle int64 array text *handle",
+}
