@@ -24,6 +24,7 @@ SOLVES = {
     "convection7": [("bicgstab", "jacobi", 10000), ("gmres", "jacobi", 300)],
     "powerlaw": [],
     "elasticity_rounded": [],
+    "unstructured_shuffled": [],
 }
 ITERATIONS_BESIDE_PETSC, TURNS_BESIDE_PETSC = 100, 5
 
