@@ -60,10 +60,11 @@ test: all
 test-full: all
 	$(PYTEST) --full $(ARGUMENTS)
 
+# The sanitizer's host backtraces keep Python's frames, and so the tests' objects, alive.
 TOOL = memcheck
 sanitize: product
 	$(PYTEST) --backend=cuda --require-gpu -m kernels --most-ranks=2 $(ARGUMENTS) \
-	  --under='$(CUDA)/bin/compute-sanitizer --tool=$(TOOL) --error-exitcode=9'
+	  --under='$(CUDA)/bin/compute-sanitizer --tool=$(TOOL) --error-exitcode=9 --show-backtrace device'
 
 # RUN names the results, the chart and the regions of the page.
 RUN = main
