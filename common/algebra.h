@@ -11,12 +11,9 @@
   X(key_transpose)                                                                                 \
   X(fill_transpose)                                                                                \
   X(bound_product)                                                                                 \
-  X(multiply_rows)                                                                                 \
   X(reduce_rows)                                                                                   \
   X(visit_diagonal)                                                                                \
   X(scale_entries)
-
-#define ALGEBRA_KERNELS(X)
 
 /* The global indices of a rank's rows and columns. The ghosts' columns follow the owned ones. */
 struct frame {
@@ -88,9 +85,13 @@ enum product_phase {
   SUM_VALUES /* leaves out the terms that c's pattern lacks */
 };
 
-/* One phase of c = a b. `count` workers each take some rows, and b.columns of the scratch. */
+enum { PRODUCT_COUNTERS = 4 };
+
+/* One phase of c = a b, which each backend does in its own way. The scratch holds b.columns marks
+ * for each of a CPU's workers, or a GPU's counters and two lists of rows. */
 struct multiply_rows_arguments {
-  STEP_FIELDS;
+  spargo_type type;
+  int workers;
   enum product_phase phase;
   struct csr a, b, c;
   int32_t *scratch;

@@ -21,7 +21,8 @@
   CONVERSION_STEPS(X) KRYLOV_STEPS(X) ALGEBRA_STEPS(X) EXCHANGE_STEPS(X) FACTORS_STEPS(X)
 
 /* These exist for each scalar type, and their arguments start with it. */
-#define TYPED_KERNELS(X) STEPS(X) X(map) X(multiply_csr) X(multiply_slices) X(multiply_diagonals)
+#define TYPED_KERNELS(X)                                                                           \
+  STEPS(X) X(map) X(multiply_csr) X(multiply_slices) X(multiply_diagonals) X(multiply_rows)
 
 #define KERNELS(X) TYPED_KERNELS(X) X(scan) X(sort)
 

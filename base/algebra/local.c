@@ -81,9 +81,9 @@ static spargo_status run_phase(spargo_context *context, spargo_type type, enum p
                                const struct csr *a, const struct csr *b, const struct csr *c) {
   SCRATCH(scratch, context);
   int64_t affordable = (a->entries + b->entries) / MAXIMUM(2 * b->columns, 1);
-  int64_t workers = MAXIMUM(MINIMUM(affordable, context->stream->width), 1);
+  int workers = (int)MAXIMUM(MINIMUM(affordable, context->stream->width), 1);
   int32_t *room;
-  TRY(BACKEND_ARRAY(&scratch, room, workers * b->columns));
+  TRY(BACKEND_ARRAY(&scratch, room, MAXIMUM(workers * b->columns, PRODUCT_COUNTERS + 2 * a->rows)));
   LAUNCH(context, multiply_rows, type, workers, phase, *a, *b, *c, room);
   return SPARGO_SUCCESS;
 }
