@@ -1,13 +1,17 @@
-/* The steps that turn inserted entries into CSR, and those that read it back or examine it. */
+/* The steps that turn inserted entries into CSR, renew its values, read it back or examine it. */
 #ifndef SPARGO_COMMON_ASSEMBLY_H
 #define SPARGO_COMMON_ASSEMBLY_H
 
-#include "common/csr.h"
+#include "common/values.h"
 
 #define ASSEMBLY_STEPS(X)                                                                          \
+  X(check_offsets)                                                                                 \
   X(expand_rows)                                                                                   \
+  X(expand_blocks)                                                                                 \
+  X(translate_indices)                                                                             \
   X(classify_entries)                                                                              \
   X(split_entries)                                                                                 \
+  X(key_remote_entries)                                                                            \
   X(mark_runs)                                                                                     \
   X(sum_runs)                                                                                      \
   X(find_offsets)                                                                                  \
@@ -17,13 +21,8 @@
   X(measure_rows)                                                                                  \
   X(extract_diagonal)                                                                              \
   X(compare_mirrors)                                                                               \
-  X(compare_remote_mirrors)
-
-/* An entry at global indices, as it travels between ranks. */
-struct triplet {
-  int64_t row, column;
-  spargo_scalar value;
-};
+  X(compare_remote_mirrors)                                                                        \
+  VALUES_STEPS(X)
 
 /* Entries at local indices. A key is row << column_bits | column. */
 struct entries {
@@ -33,13 +32,41 @@ struct entries {
   void *values;
 };
 
-/* For `count` local rows from `first_row`: gives the global row of entries begin <= k < end. */
+/* Raises `wrong` to one more than the position of an offset below its predecessor, or `least`. */
+struct check_offsets_arguments {
+  STEP_FIELDS;
+  const int64_t *offsets;
+  int64_t least, *wrong;
+};
+
+/* Gives the global rows of the entries from the offset `begin`. */
 struct expand_rows_arguments {
   STEP_FIELDS;
-  const int64_t *offsets; /* from that of `first_row` */
-  int64_t first_row, begin, end;
+  const int64_t *offsets;
+  int64_t begin;
   struct index_map row_map;
   int64_t *rows;
+};
+
+/* Gives the indices of the entries from `begin`, in dense blocks that are stored by rows. */
+struct expand_blocks_arguments {
+  STEP_FIELDS;
+  const int64_t *block_rows, *block_columns;
+  int64_t begin, height, width;
+  int64_t *rows, *columns;
+};
+
+/* An index that stands for none becomes this plus itself, so that the error can name it. */
+#define WRONG_INDEX ((int64_t)1 << 62)
+
+/* From the caller's indices to global ones from 0. Negative ones stay so. */
+struct translate_indices_arguments {
+  STEP_FIELDS;
+  const int64_t *given;
+  int64_t first, size;
+  bool local;
+  struct index_map owned, ghosts;
+  int64_t *globals;
 };
 
 /* Entries at global indices. The values may be null, for zeros. */
@@ -48,13 +75,17 @@ struct batch {
   const void *values;
 };
 
-/* One scan counts both kinds of entry: local ones in the low half, foreign ones in the high. */
-#define FOREIGN_ENTRY ((int64_t)1 << 32)
+/* An entry lies in this rank's local block, in its remote one, or in neither. One scan counts all
+ * three kinds, each in KIND_BITS of its own. */
+enum entry_kind { LOCAL_ENTRY, REMOTE_ENTRY, FOREIGN_ENTRY };
+enum { KIND_BITS = 21 };
+#define COUNT_OF_KIND(counts, kind) ((counts) >> KIND_BITS * (kind) & ((1 << KIND_BITS) - 1))
 
 struct classify_entries_arguments {
   STEP_FIELDS;
   struct batch batch;
   struct index_map row_map, column_map;
+  int64_t global_columns;
   int64_t *kinds;
 };
 
@@ -64,7 +95,16 @@ struct split_entries_arguments {
   struct index_map row_map, column_map;
   const int64_t *places; /* the scanned kinds */
   struct entries local;  /* appended to */
-  struct triplet *foreign;
+  struct triplet *remote, *foreign;
+};
+
+/* Raises `outside` to one more than the position of a triplet whose column is no ghost. */
+struct key_remote_entries_arguments {
+  STEP_FIELDS;
+  const struct triplet *triplets;
+  struct index_map row_map, ghosts;
+  struct entries entries;
+  int64_t *outside;
 };
 
 /* Marks the first of each run of equal keys with 1. Sets `disorder` unless keys strictly ascend. */
@@ -79,6 +119,7 @@ struct sum_runs_arguments {
   STEP_FIELDS;
   struct entries source, target;
   const int64_t *order, *places;
+  bool last_only; /* in place of the sum */
 };
 
 struct find_offsets_arguments {
@@ -98,6 +139,7 @@ struct place_values_arguments {
   STEP_FIELDS;
   struct entries entries;
   struct csr matrix;
+  bool add;
   int64_t *outside;
 };
 

@@ -22,9 +22,12 @@
   X(fill_diagonals)                                                                                \
   X(check_mirrors)                                                                                 \
   X(clear_held_entries)                                                                            \
+  X(map_diagonals)                                                                                 \
+  X(refresh_diagonals)                                                                             \
   X(count_classes)                                                                                 \
   X(fill_class_table)                                                                              \
   X(fill_classes)                                                                                  \
+  X(check_classes)                                                                                 \
   X(measure_slices)                                                                                \
   X(widen_slices)                                                                                  \
   X(list_slice_diagonals)                                                                          \
@@ -35,7 +38,10 @@
   X(measure_tiles)                                                                                 \
   X(find_entry_rows)                                                                               \
   X(scale_starts)                                                                                  \
-  X(fill_blocks)
+  X(fill_blocks)                                                                                   \
+  X(key_reordered)                                                                                 \
+  X(reorder_values)                                                                                \
+  X(restore_order)
 
 /* Sums and maxima that analysis keeps. */
 enum { TALLY_ENTRIES, TALLY_ODD, TALLY_SLOTS, TALLY_LONGEST, TALLIES };
@@ -146,6 +152,25 @@ struct clear_held_entries_arguments {
   struct diagonals layout;
 };
 
+/* These two steps take each place of the diagonals, slice by slice, so that neighbouring threads
+ * read the same part of CSR. A map gives the entry for each, or -1, and then the same for mirrors.
+ */
+struct map_diagonals_arguments {
+  STEP_FIELDS;
+  struct csr matrix;
+  struct diagonals layout;
+  int32_t *map;
+};
+
+/* Sets `misfit` if an entry differs from its mirror, unless both rows are odd. */
+struct refresh_diagonals_arguments {
+  STEP_FIELDS;
+  struct csr matrix, odd_rows;
+  struct diagonals layout;
+  const int32_t *map; /* may be null */
+  int64_t *misfit;
+};
+
 /* Rows are hashed into buckets. A bucket's example is its sampled row of highest number, or failing
  * that any row of highest number, so it does not depend on the order of the threads. */
 enum { CLASS_BUCKETS = 1 << 15 };
@@ -172,6 +197,14 @@ struct fill_classes_arguments {
   struct diagonals layout;
   const uint8_t *bucket_classes;
   int64_t *odd;
+};
+
+/* Sets `misfit` if a row that is not odd differs from its class. */
+struct check_classes_arguments {
+  STEP_FIELDS;
+  struct csr matrix, odd_rows;
+  struct diagonals layout;
+  int64_t *misfit;
 };
 
 /* Rows longer than `limit` are odd. Gives each slice's width in `starts`, if there are any. */
@@ -202,7 +235,7 @@ struct fill_slices_arguments {
   struct slices layout;
   int64_t limit;
   int32_t padding; /* the column of padding entries */
-  int64_t *odd;
+  int64_t *odd;    /* null to write the values alone */
 };
 
 /* Keys that sort each tile's rows by falling length, and how many of a row's columns lie outside
@@ -259,6 +292,36 @@ struct fill_blocks_arguments {
   int64_t *starts;
   int32_t *indices;
   void *values;
+};
+
+/* Row and column i of a reordered block are the source's order[i]; `places` is the inverse. */
+struct ordering {
+  int32_t *order, *places;
+};
+
+struct key_reordered_arguments {
+  STEP_FIELDS;
+  struct csr matrix;
+  const int32_t *places;
+  int column_bits;
+  int64_t *keys;
+};
+
+/* Finds each entry's source, and keeps it in `map` if there is one, or with `mapped` reads it. */
+struct reorder_values_arguments {
+  STEP_FIELDS;
+  struct csr matrix, reordered;
+  const int32_t *order;
+  int32_t *map;
+  bool mapped;
+};
+
+/* Ends a product whose sums are in the new order. */
+struct restore_order_arguments {
+  STEP_FIELDS;
+  struct product product;
+  const void *sums;
+  const int32_t *places;
 };
 
 #endif

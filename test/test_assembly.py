@@ -5,8 +5,10 @@ import pytest
 import scipy.sparse as sp
 
 from spargo import Layout, Matrix
+from spargo.assembly import Indexing, InsertMode
 from spargo.library import call
 from support import structures
+from support.assembling import assert_holds, empty_matrix, insert
 from support.products import check_product
 from support.structures import canonical, made, tridiagonal
 from support.sweep import RANKS
@@ -21,25 +23,6 @@ from support.world import (
 )
 
 INDEX_TYPES = (np.int32, np.int64)
-
-
-def assert_holds(world, matrix, expected):
-    """The same pattern, sorted, with the same bits."""
-    actual, expected = world.gather_matrix(matrix), canonical(expected)
-    assert np.array_equal(actual.indptr, expected.indptr)
-    assert np.array_equal(actual.indices, expected.indices)
-    assert np.array_equal(actual.data, expected.data)
-    assert matrix.report["entries"] == expected.nnz
-
-
-def empty_matrix(world, size, settings="", scalar=np.float64):
-    layout = world.layout(size)
-    return Matrix.create(layout, layout, scalar, settings)
-
-
-def insert(matrix, *triplets):
-    rows, columns, values = map(np.array, zip(*triplets, strict=True))
-    matrix.insert_triplets(len(triplets), rows, columns, values.astype(float))
 
 
 @pytest.mark.kernels
@@ -90,6 +73,99 @@ def test_rows_in_any_order_leave_the_callers_arrays_alone(world, partition, inde
     call("matrix_get_rows", matrix, *outputs)
     for output, expected in zip(outputs, (ours.indptr, ours.indices, ours.data), strict=True):
         assert np.array_equal(output.read(), expected)
+
+
+def with_ghosts(world, layout, needed):
+    """The layout with those of these indices that others own, and the global index of each local."""
+    ghosts = np.setdiff1d(needed, world.owned(layout))[::-1].copy()
+    ghosted = Layout(call("layout_create_with_ghosts", layout, ghosts.size, ghosts))
+    return ghosted, np.concatenate([world.owned(layout), ghosts])
+
+
+@pytest.mark.kernels
+@pytest.mark.sweep(
+    ranks=RANKS,
+    form=["triplets", "rows", "blocks", "single blocks"],
+    indexing=list(Indexing),
+    first=[0, 1],
+    index_type=INDEX_TYPES,
+    space=SPACES,
+)
+def test_every_form_in_every_indexing(world, form, indexing, first, index_type, space):
+    shape, block, count, rng = (83, 59), (3, 4), 120 * world.ranks, np.random.default_rng(0)
+    indices = [rng.integers(-1, size, (count, n)) for size, n in zip(shape, block, strict=True)]
+    values = rng.integers(-9, 10, (count, *block)).astype(float)
+    rows, columns = np.broadcast_arrays(indices[0][:, :, None], indices[1][:, None, :])
+    kept = (rows >= 0) & (columns >= 0)
+    expected = canonical(sp.coo_array((values[kept], (rows[kept], columns[kept])), shape))
+    sides = [with_ghosts(world, world.layout(size, "listed"), np.arange(size)) for size in shape]
+    matrix = Matrix.create(sides[0][0], sides[1][0], np.float64)
+    matrix.call("set_indexing", indexing, first)
+
+    def given(numbers, side):
+        numbers = numbers.ravel()
+        converted = np.argsort(sides[side][1])[numbers] if indexing == Indexing.LOCAL else numbers
+        return world.placed(np.where(numbers < 0, -1, converted + first).astype(index_type), space)
+
+    ours = np.arange(world.rank, count, world.ranks)
+    if form == "rows":
+        own = expected[world.owned(matrix.rows)]
+        offsets = world.placed((own.indptr + first).astype(index_type), space)
+        matrix.insert_rows(offsets, given(own.indices, 1), world.placed(own.data, space))
+    elif form == "triplets":
+        data = world.placed(values[ours].ravel(), space)
+        matrix.insert_triplets(rows[ours].size, given(rows[ours], 0), given(columns[ours], 1), data)
+    else:
+        for part in [ours] if form == "blocks" else np.array_split(ours, 50):
+            arrays = [given(indices[side][part], side) for side in (0, 1)]
+            data = world.placed(values[part].ravel(), space)
+            matrix.call("insert_blocks", part.size, *block, *arrays, data)
+    matrix.call("set_indexing", Indexing.GLOBAL, 0)
+    matrix.assemble()
+    assert_holds(world, matrix, expected)
+
+
+@pytest.mark.sweep()
+def test_blocks_that_straddle_the_batches_of_a_long_insertion(world):
+    count, rng = 75_000, np.random.default_rng(0)
+    rows, columns = rng.integers(99, size=(count, 3)), rng.integers(99, size=(count, 5))
+    values = rng.integers(-9, 10, (count, 3, 5)).astype(float)
+    matrix = empty_matrix(world, 99)
+    matrix.call("insert_blocks", count, 3, 5, rows.ravel(), columns.ravel(), values.ravel())
+    matrix.assemble()
+    entries = (part.ravel() for part in np.broadcast_arrays(rows[:, :, None], columns[:, None, :]))
+    assert_holds(world, matrix, sp.coo_array((values.ravel(), tuple(entries))))
+
+
+@pytest.mark.sweep(ranks=[1, 2], symmetric=["no", "lower"])
+def test_values_are_added_or_replaced(world, symmetric):
+    matrix, expected = world.matrix(tridiagonal(4), f"symmetric={symmetric}"), tridiagonal(4)
+    for mode, value in ((InsertMode.ADD, -1 + 3 + 5), (InsertMode.REPLACE, 5)):
+        matrix.call("set_insert_mode", mode)
+        if world.rank == 0:
+            insert(matrix, (1, 0, 3), (2, 1, 3), (1, 0, 5), (2, 1, 5))
+        matrix.assemble()
+        expected[1, 0] = expected[2, 1] = value
+        if symmetric == "lower":
+            expected[0, 1] = expected[1, 2] = value
+        assert_holds(world, matrix, expected)
+    with refused("mode"):
+        matrix.call("set_insert_mode", 3 if world.ranks == 1 else world.rank)
+
+
+@pytest.mark.sweep(ranks=[1, 2])
+def test_a_wrong_index_is_named_as_it_was_given(world):
+    matrix = empty_matrix(world, 6)
+    past = matrix.rows.local_size
+    for indexing, first, entry, message in (
+        (Indexing.GLOBAL, 1, (0, 1), "row 0 .* from 1"),
+        (Indexing.GLOBAL, 1, (1, 7), "column 7 .* 6 global"),
+        (Indexing.LOCAL, 0, (0, past), f"column {past} .* {past} owned and ghost"),
+    ):
+        matrix.call("set_indexing", indexing, first)
+        insert(matrix, (*entry, 1))
+        with refused(message):
+            matrix.assemble()
 
 
 @pytest.mark.sweep(ranks=RANKS, scalar=SCALARS)
@@ -200,6 +276,10 @@ def test_bad_arguments_are_refused(world):
         lambda: matrix.insert_triplets(1, None, one, 1.0 * one),
         lambda: matrix.insert_triplets(1, one, 1.0 * one, 1.0 * one),
         lambda: matrix.insert_triplets(1, one, one, 1j * one),
+        lambda: matrix.call("insert_blocks", 1, -1, -1, one, one, 1.0 * one),
+        lambda: matrix.call("insert_blocks", 2**62, 2, 2, one, one, 1.0 * one),
+        lambda: matrix.call("set_indexing", Indexing.GLOBAL, 2),
+        lambda: matrix.call("set_indexing", 2, 0),
         matrix.get_rows,
         matrix.inspect,
     ):

@@ -189,12 +189,8 @@ spargo_status matrix_complete(spargo_matrix *matrix, struct arena *arena, const 
   TRY(matrix_assemble(matrix));
   matrix->settings = settings;
   struct storage storage = matrix->storage;
-  struct csr empty = storage.local.csr;
   storage.local.csr = *local;
-  TRY(matrix_adopt(matrix, arena, storage, settings.format));
-  arena_free(arena_of(matrix), empty.offsets);
-  arena_free(arena_of(matrix), empty.indices);
-  return SPARGO_SUCCESS;
+  return matrix_adopt(matrix, arena, storage, settings.format);
 }
 
 spargo_status matrix_from_strip(spargo_matrix *matrix, struct arena *arena,

@@ -97,12 +97,6 @@ spargo_status spargo_matrix_norm(const spargo_matrix *a, spargo_matrix_norm_kind
   AGREED(find_norm(a, norm, result));
 }
 
-static spargo_status matrix_values_changed(spargo_matrix *a) {
-  SCRATCH(nothing_new, context_of(a));
-  a->properties.known = false;
-  return matrix_adopt(a, &nothing_new, a->storage, a->settings.format);
-}
-
 static spargo_status scale(spargo_matrix *a, spargo_scalar alpha, const spargo_vector *left,
                            const spargo_vector *right) {
   spargo_context *context = context_of(a);
@@ -119,6 +113,7 @@ static spargo_status scale(spargo_matrix *a, spargo_scalar alpha, const spargo_v
     TRY(halo_begin(halo, right->data));
     TRY(halo_end(halo));
   }
+  matrix_open_values(a);
   const void *factors = left ? left->data : NULL;
   LAUNCH(context, scale_entries, a->op.type, blocks.local.entries, blocks.local, alpha, factors,
          right ? right->data : NULL);
@@ -149,6 +144,7 @@ static spargo_status shift(spargo_matrix *a, spargo_scalar alpha) {
           "cannot shift, since row %" PRId64 " stores no diagonal entry; store a zero there, or "
           "add an identity matrix with spargo_matrix_create_sum",
           length - missing);
+  matrix_open_values(a);
   LAUNCH(context, visit_diagonal, a->op.type, rows, blocks_of(a), .shift = alpha);
   return matrix_values_changed(a);
 }

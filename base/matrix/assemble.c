@@ -19,93 +19,94 @@ spargo_status triplets_deliver(struct arena *arena, const spargo_layout *rows,
   return route_send(arena, &route, sizeof *list->items, list->items, &received->items);
 }
 
-/* Afterwards the foreign entries are those of this rank's remote block. */
 static spargo_status exchange_foreign(spargo_matrix *matrix) {
   SCRATCH(scratch, context_of(matrix));
   struct triplet_list *foreign = &matrix->pending.foreign, received;
-  int64_t rows = matrix->summary.rows, columns = matrix->summary.cols;
-  for (int64_t i = 0; i < foreign->count; i++)
-    REQUIRE(foreign->items[i].row < rows && foreign->items[i].column < columns,
-            "the entry (%" PRId64 ",%" PRId64 ") is outside the %" PRId64 " x %" PRId64
-            " matrix; indices count from 0",
-            foreign->items[i].row, foreign->items[i].column, rows, columns);
+  for (int64_t i = 0; i < foreign->count; i++) {
+    TRY(matrix_check_index(matrix, matrix->op.rows, foreign->items[i].row, "row"));
+    TRY(matrix_check_index(matrix, matrix->op.columns, foreign->items[i].column, "column"));
+  }
   TRY(triplets_deliver(&scratch, matrix->op.rows, foreign, &received));
   foreign->count = 0;
   return matrix_insert_list(matrix, received.count, received.items);
 }
 
-static spargo_status refuse_entry(int64_t row, int64_t column) {
+static spargo_status refuse_entry(const spargo_matrix *matrix, int64_t row, int64_t column) {
+  int first = matrix->indexing.first;
   return FAIL(SPARGO_BAD_INPUT,
-              "the entry (%" PRId64 ",%" PRId64 ") is not in the pattern, which the first assembly "
-              "fixed; store a zero there the first time",
-              row, column);
+              "the entry (%" PRId64 ",%" PRId64 "), in global indices from %d, is not in the "
+              "pattern, which the first assembly fixed; store a zero there the first time",
+              row + first, column + first, first);
 }
 
-static spargo_status find_ghosts(spargo_matrix *matrix, struct halo **halo) {
-  SCRATCH(scratch, context_of(matrix));
-  const struct triplet_list *remote = &matrix->pending.foreign;
-  int64_t *columns;
-  TRY(HOST_ARRAY(&scratch, columns, remote->count));
-  for (int64_t i = 0; i < remote->count; i++) columns[i] = remote->items[i].column;
-  return halo_create(matrix->op.columns, matrix->op.type, remote->count, columns, halo);
+/* `symmetric` has dealt with duplicates already, and leaves halves that must be summed. */
+static bool keeps_last_only(const spargo_matrix *matrix) {
+  return matrix->mode == SPARGO_INSERT_REPLACE && !matrix->settings.symmetric;
 }
 
-static spargo_status list_remote(struct arena *arena, spargo_matrix *matrix,
-                                 const struct numbering *ghosts, struct entries *entries) {
-  SCRATCH(scratch, arena->context);
-  const struct triplet_list *remote = &matrix->pending.foreign;
-  int64_t *keys;
-  spargo_scalar *values;
-  *entries = (struct entries){remote->count, bits_for(ghosts->host.count - 1), NULL, NULL};
-  TRY(HOST_ARRAY(&scratch, keys, remote->count));
-  TRY(HOST_ARRAY(&scratch, values, remote->count));
-  for (int64_t i = 0; i < remote->count; i++) {
-    struct triplet entry = remote->items[i];
-    int64_t ghost = numbering_to_local(ghosts, entry.column);
-    if (ghost < 0) return refuse_entry(entry.row, entry.column);
-    keys[i] =
-        numbering_to_local(&matrix->op.rows->owned, entry.row) << entries->column_bits | ghost;
-    values[i] = entry.value;
-  }
-  TRY(UPLOAD(arena, entries->keys, keys, remote->count));
-  TRY(BACKEND_VALUES(arena, entries->values, remote->count, matrix->op.type));
-  return array_copy(arena->context, remote->count, spargo_host_array(values, SPARGO_COMPLEX128), 1,
-                    spargo_device_array(entries->values, matrix->op.type));
+static spargo_status merge_local(spargo_matrix *matrix) {
+  return entries_merge(&matrix->pending.arena, matrix->op.type, matrix->op.rows->local_size,
+                       keeps_last_only(matrix), &matrix->pending.local);
 }
 
-/* Gives the block a new array of values, in the arena. */
-static spargo_status renew_values(struct arena *arena, const spargo_matrix *matrix,
-                                  const struct numbering *columns, const struct entries *entries,
-                                  struct csr *block) {
+static spargo_status merge_remote(struct arena *arena, const spargo_matrix *matrix,
+                                  const struct numbering *ghosts, struct entries *entries) {
   spargo_context *context = arena->context;
+  const struct triplet_list *remote = &matrix->pending.remote;
   int64_t outside;
-  TRY(array_zeroed(arena, block->entries, type_size(matrix->op.type), &block->values));
-  LAUNCH(context, place_values, .type = matrix->op.type, .count = entries->count,
-         .entries = *entries, .matrix = *block, .outside = tallies_start(context));
+  *entries = (struct entries){remote->count, bits_for(ghosts->host.count - 1), NULL, NULL};
+  TRY(BACKEND_ARRAY(arena, entries->keys, remote->count));
+  TRY(BACKEND_VALUES(arena, entries->values, remote->count, matrix->op.type));
+  LAUNCH(context, key_remote_entries, .type = matrix->op.type, .count = remote->count,
+         .triplets = remote->items, .row_map = matrix->op.rows->owned.backend,
+         .ghosts = ghosts->backend, .entries = *entries, .outside = tallies_start(context));
   TRY(tallies_read(context, 1, &outside));
-  if (!outside--) return SPARGO_SUCCESS;
-  int64_t row = outside >> entries->column_bits, column = outside - (row << entries->column_bits);
-  return refuse_entry(numbering_to_global(&matrix->op.rows->owned, row),
-                      numbering_to_global(columns, column));
+  if (!outside)
+    return entries_merge(arena, matrix->op.type, matrix->op.rows->local_size,
+                         keeps_last_only(matrix), entries);
+  struct triplet entry;
+  TRY(context_transfer(context, &entry, remote->items + outside - 1, sizeof entry));
+  return refuse_entry(matrix, entry.row, entry.column);
+}
+
+/* Ends the use of the inserted entries. */
+static spargo_status plan_updates(spargo_matrix *matrix, const struct storage *storage,
+                                  struct update_plan **plan) {
+  struct pending *pending = &matrix->pending;
+  arena_free(&pending->arena, pending->local.keys);
+  arena_free(&pending->arena, pending->local.values);
+  if (matrix->settings.updates && !matrix->settings.symmetric)
+    TRY(update_plan_create(matrix, storage, &pending->given, plan));
+  pending_clear(pending);
+  return SPARGO_SUCCESS;
 }
 
 static spargo_status build_local(struct arena *arena, spargo_matrix *matrix, struct csr *block) {
   struct pending *pending = &matrix->pending;
   struct entries *entries = &pending->local;
-  spargo_type type = matrix->op.type;
-  int64_t rows = matrix->op.rows->local_size;
   const void *inserted = entries->values;
-  TRY(entries_sum(&pending->arena, type, rows, entries));
-  if (matrix->assemblies)
-    return renew_values(arena, matrix, &matrix->op.columns->owned, entries, block);
-  TRY(csr_from_entries(arena, rows, matrix->op.columns->local_size, entries, block));
+  TRY(merge_local(matrix));
+  TRY(csr_from_entries(arena, matrix->op.rows->local_size, matrix->op.columns->local_size, entries,
+                       block));
   /* Entries that came in order need no copy, unless much of their array is spare. */
   if (entries->values != inserted || pending->capacity <= entries->count + entries->count / 16) {
     arena_move(&pending->arena, arena, block->values);
     return SPARGO_SUCCESS;
   }
-  return array_duplicate(arena, MEMORY_BACKEND, inserted, entries->count, type_size(type),
-                         &block->values);
+  return array_duplicate(arena, MEMORY_BACKEND, inserted, entries->count,
+                         type_size(matrix->op.type), &block->values);
+}
+
+static spargo_status find_ghosts(spargo_matrix *matrix, struct halo **halo) {
+  SCRATCH(scratch, context_of(matrix));
+  const struct triplet_list *remote = &matrix->pending.remote;
+  int64_t *columns;
+  TRY(HOST_ARRAY(&scratch, columns, remote->count));
+  if (remote->count)
+    TRY(array_copy(
+        scratch.context, remote->count, spargo_device_array(&remote->items->column, SPARGO_INT64),
+        sizeof *remote->items / sizeof *columns, spargo_host_array(columns, SPARGO_INT64)));
+  return halo_create(matrix->op.columns, matrix->op.type, remote->count, columns, halo);
 }
 
 static spargo_status build_remote(struct arena *arena, spargo_matrix *matrix,
@@ -114,33 +115,96 @@ static spargo_status build_remote(struct arena *arena, spargo_matrix *matrix,
   int64_t rows = matrix->op.rows->local_size, *lengths;
   struct entries entries;
   struct csr whole;
-  TRY(list_remote(&scratch, matrix, ghosts, &entries));
-  TRY(entries_sum(&scratch, matrix->op.type, rows, &entries));
-  if (matrix->assemblies) return renew_values(arena, matrix, ghosts, &entries, block);
+  TRY(merge_remote(&scratch, matrix, ghosts, &entries));
   TRY(csr_from_entries(&scratch, rows, ghosts->host.count, &entries, &whole));
   TRY(BACKEND_ARRAY(&scratch, lengths, rows + 1));
   LAUNCH(arena->context, find_lengths, .count = rows, .offsets = whole.offsets, .lengths = lengths);
   return csr_choose_rows(arena, matrix->op.type, &whole, lengths, block);
 }
 
-static spargo_status assemble_as_given(spargo_matrix *matrix) {
+static spargo_status build(struct arena *arena, spargo_matrix *matrix, struct update_plan **plan) {
+  struct halo *halo RELEASED = NULL;
+  if (arena->context->ranks > 1) TRY(find_ghosts(matrix, &halo));
+  struct storage storage = {.halo = halo};
+  TRY(build_local(arena, matrix, &storage.local.csr));
+  if (halo) TRY(build_remote(arena, matrix, &halo->ghosts, &storage.remote.csr));
+  TRY(plan_updates(matrix, &storage, plan));
+  TRY(matrix_adopt(matrix, arena, storage, matrix->settings.format));
+  matrix->assemblies++;
+  return SPARGO_SUCCESS;
+}
+
+static spargo_status place(const spargo_matrix *matrix, const struct numbering *columns,
+                           const struct entries *entries, struct csr block, void *values) {
   spargo_context *context = context_of(matrix);
-  SCRATCH(arrays, context);
+  int64_t outside;
+  block.values = values;
+  LAUNCH(context, place_values, .type = matrix->op.type, .count = entries->count,
+         .entries = *entries, .matrix = block, .add = matrix->mode == SPARGO_INSERT_ADD,
+         .outside = tallies_start(context));
+  TRY(tallies_read(context, 1, &outside));
+  if (!outside--) return SPARGO_SUCCESS;
+  int64_t row = outside >> entries->column_bits, column = outside - (row << entries->column_bits);
+  return refuse_entry(matrix, numbering_to_global(&matrix->op.rows->owned, row),
+                      numbering_to_global(columns, column));
+}
+
+/* The new values of both blocks, in an array of the arena. */
+static spargo_status collect_values(struct arena *arena, spargo_matrix *matrix, void **values) {
+  SCRATCH(scratch, arena->context);
+  const struct storage *storage = &matrix->storage;
+  spargo_type type = matrix->op.type;
+  int64_t slots = matrix->summary.local_entries;
+  TRY(merge_local(matrix));
+  TRY(array_zeroed(arena, slots, type_size(type), values));
+  if (matrix->mode != SPARGO_INSERT_RENEW) {
+    constraints_lift(matrix);
+    context_copy(arena->context, *values, storage->local.csr.values, slots * type_size(type));
+    constraints_impose(matrix);
+  }
+  TRY(place(matrix, &matrix->op.columns->owned, &matrix->pending.local, storage->local.csr,
+            *values));
+  if (!storage->halo) return SPARGO_SUCCESS;
+  struct entries remote;
+  TRY(merge_remote(&scratch, matrix, &storage->halo->ghosts, &remote));
+  return place(matrix, &storage->halo->ghosts, &remote, storage->remote.csr,
+               element_at(*values, type, storage->local.csr.entries));
+}
+
+static spargo_status swap_values(spargo_matrix *matrix, void *values) {
+  matrix_open_values(matrix);
+  LAUNCH(context_of(matrix), swap_values, .type = matrix->op.type,
+         .count = matrix->summary.local_entries, .left = matrix->storage.local.csr.values,
+         .right = values);
+  return ranks_agree(context_of(matrix), matrix_values_changed(matrix));
+}
+
+static spargo_status renew(struct arena *arena, spargo_matrix *matrix, struct update_plan **plan) {
+  void *values;
+  TRY(matrix_check_values(matrix));
+  TRY(collect_values(arena, matrix, &values));
+  TRY(plan_updates(matrix, &matrix->storage, plan));
+  TRY(ranks_agree(arena->context, SPARGO_SUCCESS));
+  spargo_status status = swap_values(matrix, values);
+  if (!status) return SPARGO_SUCCESS;
+  /* The old values fit the format that is still there. */
+  struct error error = *error_of_thread();
+  swap_values(matrix, values);
+  *error_of_thread() = error;
+  return status;
+}
+
+static spargo_status assemble_as_given(spargo_matrix *matrix) {
+  SCRATCH(arrays, context_of(matrix));
+  struct update_plan *plan RELEASED = NULL;
   if (matrix->pending.failure)
     return FAIL(matrix->pending.failure, "cannot assemble, since an insertion failed%s",
                 matrix->pending.failure == SPARGO_OUT_OF_MEMORY ? ": out of memory" : "");
   TRY(matrix_flush(matrix));
   TRY(exchange_foreign(matrix));
-  struct storage storage = matrix->storage;
-  struct halo *halo RELEASED = object_retain(storage.halo);
-  if (context->ranks > 1 && !halo) TRY(find_ghosts(matrix, &halo));
-  storage.halo = halo;
-  TRY(build_local(&arrays, matrix, &storage.local.csr));
-  if (halo) TRY(build_remote(&arrays, matrix, &halo->ghosts, &storage.remote.csr));
-  pending_clear(&matrix->pending);
-  TRY(matrix_adopt(matrix, &arrays, storage, matrix->settings.format));
-  matrix->assemblies++;
-  matrix->properties = (struct matrix_properties){.known = false};
+  TRY(matrix->assemblies ? renew(&arrays, matrix, &plan) : build(&arrays, matrix, &plan));
+  object_release(matrix->plan);
+  matrix->plan = object_retain(plan);
   return SPARGO_SUCCESS;
 }
 
@@ -151,6 +215,8 @@ static spargo_status symmetrize(spargo_matrix *matrix) {
   struct pending empty = given->pending;
   given->pending = matrix->pending;
   matrix->pending = empty;
+  given->indexing = matrix->indexing;
+  given->mode = matrix->mode;
   TRY(assemble_as_given(given));
 
   struct selection kept = {WHOLE_MATRIX, 0.5, false, false}, mirrored = kept;

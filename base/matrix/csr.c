@@ -2,6 +2,11 @@
 
 spargo_status entries_sum(struct arena *arena, spargo_type type, int64_t rows,
                           struct entries *entries) {
+  return entries_merge(arena, type, rows, false, entries);
+}
+
+spargo_status entries_merge(struct arena *arena, spargo_type type, int64_t rows, bool last_only,
+                            struct entries *entries) {
   spargo_context *context = arena->context;
   int64_t count = entries->count, disorder, *order = NULL, *places;
   LAUNCH(context, mark_runs, .count = count, .keys = entries->keys,
@@ -20,7 +25,7 @@ spargo_status entries_sum(struct arena *arena, spargo_type type, int64_t rows,
   TRY(BACKEND_ARRAY(arena, summed.keys, summed.count));
   if (entries->values) TRY(BACKEND_VALUES(arena, summed.values, summed.count, type));
   LAUNCH(context, sum_runs, .type = type, .count = count, .source = *entries, .target = summed,
-         .order = order, .places = places);
+         .order = order, .places = places, .last_only = last_only);
   arena_free(arena, entries->keys);
   arena_free(arena, entries->values);
   *entries = summed;

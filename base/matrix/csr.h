@@ -9,6 +9,10 @@
 spargo_status entries_sum(struct arena *arena, spargo_type type, int64_t rows,
                           struct entries *entries);
 
+/* The same, or with `last_only` keeps the last value of each key. */
+spargo_status entries_merge(struct arena *arena, spargo_type type, int64_t rows, bool last_only,
+                            struct entries *entries);
+
 /* From summed entries. The matrix shares their values. */
 spargo_status csr_from_entries(struct arena *arena, int64_t rows, int64_t columns,
                                const struct entries *entries, struct csr *matrix);

@@ -86,7 +86,7 @@ static spargo_status merge_blocks(const spargo_matrix *matrix, int64_t *offsets,
 
 spargo_status spargo_matrix_get_rows(const spargo_matrix *matrix, spargo_array offsets,
                                      spargo_array columns, spargo_array values) {
-  TRY(matrix_check_assembled(matrix));
+  TRY(matrix_check_values(matrix));
   spargo_context *context = context_of(matrix);
   ENTER(context);
   SCRATCH(scratch, context);

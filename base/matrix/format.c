@@ -68,6 +68,9 @@ static spargo_status choose(const struct format_request *request, const struct c
                             struct format **best) {
   TRY(analyse(request, FORMAT_CSR, source, INFINITY, best));
   for (int i = 0; source->entries && i < LENGTH_OF(candidates); i++) {
+    /* Where the hardware caches x, staging it only costs time. */
+    bool stages = candidates[i] == FORMAT_TILES || candidates[i] == FORMAT_HOT_COLUMNS;
+    if (stages && !request->context->backend->kernels->cost_model().cache_bytes) continue;
     /* Hot columns only refine CSR: the other formats win where x is read in order anyway. */
     if (candidates[i] == FORMAT_HOT_COLUMNS && (*best)->name != FORMAT_CSR) continue;
     struct format *candidate RELEASED = NULL;
@@ -144,6 +147,21 @@ spargo_status format_create(const struct format_request *request, enum format_na
   TRY(fill(*format));
   explain(*format, name == FORMAT_AUTO);
   return SPARGO_SUCCESS;
+}
+
+spargo_status format_keep_map(struct format *format) {
+  bool narrow = format->source.entries <= INT32_MAX;
+  return narrow && format->calls->keep_map ? format->calls->keep_map(format) : SPARGO_SUCCESS;
+}
+
+bool format_refresh(struct format *format, int64_t *misfit) {
+  bool may_misfit = format->calls->refresh && format->calls->refresh(format, misfit);
+  if (!format->odd.chunks) return may_misfit;
+  LAUNCH(context_of(format), copy_chosen_rows, .type = format->type,
+         .count = format->odd.matrix.entries, .matrix = format->source,
+         .chosen = format->odd.matrix);
+  if (format->calls->finish) format->calls->finish(format);
+  return may_misfit;
 }
 
 static struct product product_columns(const struct product *product, spargo_type type, int first,

@@ -1,5 +1,5 @@
 /* A format is a cache of a CSR block, laid out for products. Analysis finds what it would cost and
- * allocates little; filling builds it. */
+ * allocates little; filling builds it; refreshing gives it new values in place. */
 #ifndef SPARGO_BASE_FORMAT_H
 #define SPARGO_BASE_FORMAT_H
 
@@ -28,6 +28,10 @@ struct format {
   struct diagonals diagonals;
   void *analysis; /* what else filling needs from it */
   void *vendor;
+  int32_t *map;      /* to the source's entries, if that was asked for and speeds a refresh */
+  int64_t *examples; /* a row of each class of repeated rows */
+  int64_t classes;
+  struct reordered *reordered;
 };
 
 struct format_calls {
@@ -39,6 +43,11 @@ struct format_calls {
   void (*finish)(struct format *format);
   void (*multiply)(const struct format *format, const struct product *product);
   bool has_odd_rows, takes_columns;
+  /* Null for a format that reads the source's own values. Returns whether new values may not fit,
+   * in which case the queued work sets `misfit`. */
+  bool (*refresh)(struct format *format, int64_t *misfit);
+  /* May be null. */
+  spargo_status (*keep_map)(struct format *format);
 };
 
 extern const struct format_calls csr_calls, hot_columns_calls, slices_calls, tiles_calls,
@@ -53,6 +62,18 @@ struct format_request {
 /* Local. The format reads the source's arrays for as long as it lives. */
 spargo_status format_create(const struct format_request *request, enum format_name name,
                             const struct csr *source, struct format **format);
+
+/* Local. The same for a square source, which the format renumbers inside its products. The
+ * ordering's arrays must outlive it. */
+spargo_status format_create_reordered(const struct format_request *request, enum format_name name,
+                                      const struct csr *source, struct ordering ordering,
+                                      struct format **format);
+
+/* Local. Spends memory on faster refreshes. */
+spargo_status format_keep_map(struct format *format);
+/* Local, and allocates nothing. Takes up the source's new values, as `refresh` above. After a
+ * misfit, products are wrong until a refresh has none. */
+bool format_refresh(struct format *format, int64_t *misfit);
 
 void format_multiply(const struct format *format, const struct product *product);
 
@@ -70,6 +91,7 @@ spargo_status balanced_cut(struct arena *arena, spargo_type type, const struct c
 /* Slices with 32-bit columns serve the vendor's sliced format too. */
 spargo_status slices_analyse(struct format *format, double budget);
 spargo_status slices_fill(struct format *format, int32_t padding, int64_t *odd);
+bool slices_refresh(struct format *format, int64_t *misfit);
 
 /* Analysis looks at about this many of the rows or slices. */
 static inline int64_t sample_spacing(int64_t count, int64_t wanted) {

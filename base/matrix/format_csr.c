@@ -45,8 +45,7 @@ static spargo_status analyse_hot(struct format *format, double budget) {
   int64_t cache_bytes = context->backend->kernels->cost_model().cache_bytes;
   int64_t loading_bytes = 2 * cache_bytes * context->stream->width;
   TRY(analyse(format, budget));
-  if (budget < (double)INT64_MAX &&
-      (!cache_bytes || source->entries < loading_bytes / GATHER_BYTES))
+  if (budget < (double)INT64_MAX && source->entries < loading_bytes / GATHER_BYTES)
     return SPARGO_SUCCESS;
 
   int64_t spacing = sample_spacing(source->entries, SAMPLED_ENTRIES);

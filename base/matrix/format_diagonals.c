@@ -3,7 +3,7 @@
 
 #include <stdlib.h>
 
-enum { SAMPLED_ROWS = 4096, STRIDE_ALIGNMENT = 32 };
+enum { SAMPLED_ROWS = 4096 };
 
 /* A diagonal is stored if one row in this many has an entry on it. */
 enum { LEAST_FILL = 8, MOST_CANDIDATES = LEAST_FILL * 2 * MOST_DIAGONALS };
@@ -50,9 +50,9 @@ static spargo_status choose_diagonals(struct format *format, bool upper_only) {
   qsort(list, (size_t)count, sizeof *list, by_item);
 
   struct diagonals *layout = &format->diagonals;
-  *layout = (struct diagonals){source->rows, source->columns,
-                               DIVIDE_UP(source->rows, STRIDE_ALIGNMENT) * STRIDE_ALIGNMENT,
-                               .count = (int)count};
+  *layout =
+      (struct diagonals){source->rows, source->columns,
+                         DIVIDE_UP(source->rows, SLICE_ROWS) * SLICE_ROWS, .count = (int)count};
   for (int64_t i = 0; i < count; i++) layout->offsets[i] = (int32_t)list[i].item;
   int64_t diagonal_bytes = source->rows * type_size(format->type);
   format->bytes = count * diagonal_bytes;
@@ -111,7 +111,31 @@ static void multiply(const struct format *format, const struct product *product)
   LAUNCH(context_of(format), multiply_diagonals, format->type, format->diagonals, *product);
 }
 
-const struct format_calls diagonals_calls = {analyse, fill, finish, multiply, .has_odd_rows = true};
+static spargo_status keep_map(struct format *format) {
+  const struct diagonals *layout = &format->diagonals;
+  int64_t places = layout->count * layout->stride;
+  TRY(BACKEND_ARRAY(arena_of(format), format->map,
+                    layout->storage == STORE_ALL ? places : 2 * places));
+  LAUNCH(context_of(format), map_diagonals, .count = places, .matrix = format->source,
+         .layout = *layout, .map = format->map);
+  return SPARGO_SUCCESS;
+}
+
+static bool refresh(struct format *format, int64_t *misfit) {
+  const struct diagonals *layout = &format->diagonals;
+  LAUNCH(context_of(format), refresh_diagonals, .type = format->type,
+         .count = layout->count * layout->stride, .matrix = format->source,
+         .odd_rows = format->odd.matrix, .layout = *layout, .map = format->map, .misfit = misfit);
+  return layout->storage != STORE_ALL;
+}
+
+const struct format_calls diagonals_calls = {analyse,
+                                             fill,
+                                             finish,
+                                             multiply,
+                                             .has_odd_rows = true,
+                                             .refresh = refresh,
+                                             .keep_map = keep_map};
 
 /* The fullest buckets, one for each class but the first. */
 struct census {
@@ -162,6 +186,12 @@ static spargo_status analyse_repeated(struct format *format, double budget) {
   return SPARGO_SUCCESS;
 }
 
+static void fill_class_table(struct format *format) {
+  LAUNCH(context_of(format), fill_class_table, .type = format->type,
+         .count = format->classes * format->diagonals.count, .matrix = format->source,
+         .layout = format->diagonals, .examples = format->examples);
+}
+
 static spargo_status fill_repeated(struct format *format, int64_t *odd) {
   spargo_context *context = context_of(format);
   SCRATCH(scratch, context);
@@ -173,13 +203,23 @@ static spargo_status fill_repeated(struct format *format, int64_t *odd) {
   TRY(array_zeroed(arena_of(format), (census->classes + 1) * layout->count, type_size(format->type),
                    &layout->values));
   TRY(BACKEND_ARRAY(arena_of(format), layout->classes, layout->rows));
-  LAUNCH(context, fill_class_table, .type = format->type, .count = census->classes * layout->count,
-         .matrix = format->source, .layout = *layout, .examples = uploaded->examples);
+  TRY(UPLOAD(arena_of(format), format->examples, census->examples, census->classes));
+  format->classes = census->classes;
+  fill_class_table(format);
   LAUNCH(context, fill_classes, .type = format->type, .count = layout->rows,
          .matrix = format->source, .layout = *layout, .bucket_classes = uploaded->bucket_classes,
          .odd = odd);
   return SPARGO_SUCCESS;
 }
 
+static bool refresh_repeated(struct format *format, int64_t *misfit) {
+  fill_class_table(format);
+  LAUNCH(context_of(format), check_classes, .type = format->type, .count = format->source.rows,
+         .matrix = format->source, .odd_rows = format->odd.matrix, .layout = format->diagonals,
+         .misfit = misfit);
+  return true;
+}
+
 const struct format_calls repeated_rows_calls = {analyse_repeated, fill_repeated,
-                                                 .multiply = multiply, .has_odd_rows = true};
+                                                 .multiply = multiply, .has_odd_rows = true,
+                                                 .refresh = refresh_repeated};

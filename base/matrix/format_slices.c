@@ -77,6 +77,14 @@ spargo_status slices_fill(struct format *format, int32_t padding, int64_t *odd) 
   return SPARGO_SUCCESS;
 }
 
+bool slices_refresh(struct format *format, int64_t *misfit) {
+  (void)misfit;
+  LAUNCH(context_of(format), fill_slices, .type = format->type,
+         .count = format->slices.count * SLICE_ROWS, .matrix = format->source,
+         .layout = format->slices, .limit = format->limit);
+  return false;
+}
+
 static spargo_status fill(struct format *format, int64_t *odd) {
   return slices_fill(format, 0, odd);
 }
@@ -85,8 +93,9 @@ static void multiply(const struct format *format, const struct product *product)
   LAUNCH(context_of(format), multiply_slices, format->type, format->slices, *product);
 }
 
-const struct format_calls slices_calls = {slices_analyse, fill, .multiply = multiply,
-                                          .has_odd_rows = true, .takes_columns = true};
+const struct format_calls slices_calls = {slices_analyse,        fill,
+                                          .multiply = multiply,  .has_odd_rows = true,
+                                          .takes_columns = true, .refresh = slices_refresh};
 
 /* Gives `outside` each row's number of columns outside its tile. */
 static spargo_status sort_tile_rows(struct format *format, int64_t *outside) {
@@ -140,4 +149,4 @@ static spargo_status analyse_tiles(struct format *format, double budget) {
 }
 
 const struct format_calls tiles_calls = {analyse_tiles, fill, .multiply = multiply,
-                                         .has_odd_rows = true};
+                                         .has_odd_rows = true, .refresh = slices_refresh};

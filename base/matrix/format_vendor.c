@@ -46,6 +46,14 @@ static spargo_status narrow_starts(struct format *format, int64_t count, const i
   return SPARGO_SUCCESS;
 }
 
+/* Blocks keep their arrays in the fields that slices would. */
+static void fill_blocks(struct format *format) {
+  LAUNCH(context_of(format), fill_blocks, .type = format->type,
+         .count = format->source.rows / format->block_size, .matrix = format->source,
+         .size = format->block_size, .starts = format->analysis, .indices = format->slices.indices,
+         .values = format->slices.values);
+}
+
 static spargo_status lay_out(struct format *format, struct vendor_matrix *matrix) {
   spargo_context *context = context_of(format);
   SCRATCH(scratch, context);
@@ -69,9 +77,9 @@ static spargo_status lay_out(struct format *format, struct vendor_matrix *matrix
     matrix->format = VENDOR_BLOCKS;
     TRY(BACKEND_ARRAY(arena_of(format), matrix->indices, format->slots));
     TRY(BACKEND_VALUES(arena_of(format), matrix->values, matrix->stored, format->type));
-    LAUNCH(context, fill_blocks, .type = format->type, .count = block_rows, .matrix = *source,
-           .size = format->block_size, .starts = format->analysis, .indices = matrix->indices,
-           .values = matrix->values);
+    format->slices.indices = matrix->indices;
+    format->slices.values = matrix->values;
+    fill_blocks(format);
     return narrow_starts(format, block_rows, format->analysis, 1, matrix);
   default:
     matrix->format = format->name == FORMAT_CUSPARSE_CSR ? VENDOR_CSR : VENDOR_CSR_FASTEST;
@@ -119,4 +127,10 @@ static void multiply(const struct format *format, const struct product *product)
         .sums = product->dot, .sum_count = 1);
 }
 
-const struct format_calls cusparse_calls = {analyse, fill, .multiply = multiply};
+static bool refresh(struct format *format, int64_t *misfit) {
+  if (format->vendor && format->name == FORMAT_CUSPARSE_BSR) fill_blocks(format);
+  return format->vendor && format->name == FORMAT_CUSPARSE_SELL && slices_refresh(format, misfit);
+}
+
+const struct format_calls cusparse_calls = {analyse, fill, .multiply = multiply,
+                                            .refresh = refresh};

@@ -1,14 +1,15 @@
-/* Sorts inserted entries into those of the local block, which stay in backend memory, and the rest,
- * which wait on the host for assembly. */
+/* Sorts inserted entries into those of this rank's rows, which stay in backend memory, and the
+ * rest, which wait on the host for assembly. */
 #include "base/matrix/matrix.h"
 
+#include "env/communication.h"
 #include "env/profile.h"
 
 #include <string.h>
 
 /* Entries go to the backend this many at a time, which bounds the scratch memory. Insertions below
  * the other size are first gathered on the host. */
-enum { BATCH_SIZE = 1 << 21, SMALL_INSERTION = 1 << 10, BUFFER_SIZE = 1 << 16 };
+enum { BATCH_SIZE = 1 << (KIND_BITS - 1), SMALL_INSERTION = 1 << 10, BUFFER_SIZE = 1 << 16 };
 
 /* Strides, in a list of triplets, between indices and between values. */
 enum {
@@ -20,43 +21,71 @@ struct insertion {
   int64_t count;
   spargo_array rows, columns, values;
   int64_t index_stride, value_stride;
-  const int64_t *offsets; /* in place of `rows`: of the rank's rows, on the host, from 0 or above */
+  bool from_caller;       /* and so in the matrix's indexing */
+  const int64_t *offsets; /* in place of `rows`: of the rank's rows, in backend memory */
+  int64_t begin;          /* the first entry's place in `columns` and `values` */
+  int64_t height, width;  /* of dense blocks; 0 for single entries */
 };
 
 void pending_clear(struct pending *pending) {
   arena_release(&pending->arena);
-  *pending = (struct pending){
-      pending->arena, {.column_bits = pending->local.column_bits}, 0, .failure = SPARGO_SUCCESS};
+  *pending =
+      (struct pending){.arena = pending->arena, .local.column_bits = pending->local.column_bits};
 }
 
-static spargo_status reserve_triplets(struct arena *arena, struct triplet_list *list,
-                                      int64_t more) {
-  if (list->count + more <= list->capacity) return SPARGO_SUCCESS;
-  struct triplet_list grown = {.count = list->count, .capacity = 2 * list->count + more};
-  TRY(HOST_ARRAY(arena, grown.items, grown.capacity));
-  if (list->count) memcpy(grown.items, list->items, (size_t)list->count * sizeof *list->items);
-  arena_free(arena, list->items);
-  *list = grown;
+/* Moves `count` items to an array with room for `capacity`. `pointer` is its pointer's address. */
+static spargo_status grow(struct arena *arena, enum memory_kind kind, int64_t count,
+                          int64_t capacity, int64_t size, void *pointer) {
+  void *old;
+  memcpy(&old, pointer, sizeof old);
+  TRY(arena_allocate(arena, kind, capacity, size, pointer));
+  void *grown;
+  memcpy(&grown, pointer, sizeof grown);
+  if (kind == MEMORY_BACKEND)
+    context_copy(arena->context, grown, old, count * size);
+  else if (count)
+    memcpy(grown, old, (size_t)(count * size));
+  arena_free(arena, old);
+  return SPARGO_SUCCESS;
+}
+
+static spargo_status reserve_triplets(struct arena *arena, enum memory_kind kind,
+                                      struct triplet_list *list, int64_t more) {
+  if (list->items && list->count + more <= list->capacity) return SPARGO_SUCCESS;
+  int64_t capacity = 2 * list->count + more;
+  TRY(grow(arena, kind, list->count, capacity, sizeof *list->items, &list->items));
+  list->capacity = capacity;
   return SPARGO_SUCCESS;
 }
 
 static spargo_status reserve_entries(struct pending *pending, spargo_type type, int64_t more) {
-  struct entries old = pending->local, grown = old;
-  if (old.keys && old.count + more <= pending->capacity) return SPARGO_SUCCESS;
-  struct arena *arena = &pending->arena;
-  int64_t capacity = old.count + MAXIMUM(more, old.count / 2);
-  TRY(BACKEND_ARRAY(arena, grown.keys, capacity));
-  TRY(BACKEND_VALUES(arena, grown.values, capacity, type));
-  context_copy(arena->context, grown.keys, old.keys, old.count * (int64_t)sizeof *old.keys);
-  context_copy(arena->context, grown.values, old.values, old.count * type_size(type));
-  arena_free(arena, old.keys);
-  arena_free(arena, old.values);
-  pending->local = grown;
+  struct entries *local = &pending->local;
+  if (local->values && local->count + more <= pending->capacity) return SPARGO_SUCCESS;
+  int64_t count = local->count, capacity = count + MAXIMUM(more, count / 2);
+  TRY(grow(&pending->arena, MEMORY_BACKEND, count, capacity, sizeof *local->keys, &local->keys));
+  TRY(grow(&pending->arena, MEMORY_BACKEND, count, capacity, type_size(type), &local->values));
   pending->capacity = capacity;
   return SPARGO_SUCCESS;
 }
 
 /* `later` more entries follow this batch, so room is made for them too. */
+static spargo_status record_batch(struct pending *pending, int64_t count, int64_t later,
+                                  struct batch batch) {
+  struct arena *arena = &pending->arena;
+  struct positions *given = &pending->given;
+  int64_t size = sizeof *given->rows;
+  if (given->count + count > given->capacity) {
+    int64_t capacity = given->count + MAXIMUM(count + later, given->count / 2);
+    TRY(grow(arena, MEMORY_BACKEND, given->count, capacity, size, &given->rows));
+    TRY(grow(arena, MEMORY_BACKEND, given->count, capacity, size, &given->columns));
+    given->capacity = capacity;
+  }
+  context_copy(arena->context, given->rows + given->count, batch.rows, count * size);
+  context_copy(arena->context, given->columns + given->count, batch.columns, count * size);
+  given->count += count;
+  return SPARGO_SUCCESS;
+}
+
 static spargo_status insert_batch(spargo_matrix *matrix, int64_t count, int64_t later,
                                   struct batch batch) {
   spargo_context *context = context_of(matrix);
@@ -68,71 +97,112 @@ static spargo_status insert_batch(spargo_matrix *matrix, int64_t count, int64_t 
   struct triplet *foreign;
   TRY(BACKEND_ARRAY(&scratch, places, count + 1));
   LAUNCH(context, classify_entries, .count = count, .batch = batch, .row_map = rows,
-         .column_map = columns, .kinds = places);
+         .column_map = columns, .global_columns = matrix->summary.cols, .kinds = places);
   TRY(scan_total(context, count, places, &totals));
-  int64_t local_count = totals % FOREIGN_ENTRY, foreign_count = totals / FOREIGN_ENTRY;
+  int64_t local_count = COUNT_OF_KIND(totals, LOCAL_ENTRY);
+  int64_t remote_count = COUNT_OF_KIND(totals, REMOTE_ENTRY);
+  int64_t foreign_count = COUNT_OF_KIND(totals, FOREIGN_ENTRY);
   TRY(reserve_entries(pending, matrix->op.type, local_count + later));
-  TRY(reserve_triplets(&pending->arena, &pending->foreign, foreign_count));
+  TRY(reserve_triplets(&pending->arena, MEMORY_BACKEND, &pending->remote, remote_count));
+  TRY(reserve_triplets(&pending->arena, MEMORY_HOST, &pending->foreign, foreign_count));
   TRY(BACKEND_ARRAY(&scratch, foreign, foreign_count));
   LAUNCH(context, split_entries, .type = matrix->op.type, .count = count, .batch = batch,
          .row_map = rows, .column_map = columns, .places = places, .local = pending->local,
-         .foreign = foreign);
+         .remote = pending->remote.items + pending->remote.count, .foreign = foreign);
+  struct triplet *end = pending->foreign.items + pending->foreign.count;
   pending->local.count += local_count;
-  struct triplet *end = foreign_count ? pending->foreign.items + pending->foreign.count : NULL;
+  pending->remote.count += remote_count;
   pending->foreign.count += foreign_count;
   return context_transfer(context, end, foreign, foreign_count * (int64_t)sizeof *foreign);
 }
 
-static spargo_status expand_rows(struct arena *arena, const spargo_layout *layout,
-                                 const int64_t *offsets, int64_t begin, int64_t end,
-                                 struct batch *batch) {
-  int64_t first = last_at_most(offsets, layout->local_size, begin);
-  int64_t count = last_at_most(offsets, layout->local_size, end - 1) + 1 - first, *part, *rows;
-  TRY(UPLOAD(arena, part, offsets + first, count + 1));
+/* Global indices in backend memory, from the items `first` to below `end` of one of its arrays. */
+static spargo_status fetch_indices(struct arena *arena, const spargo_matrix *matrix,
+                                   const struct insertion *source, bool rows, int64_t first,
+                                   int64_t end, const int64_t **globals) {
+  int64_t stride = source->index_stride;
+  spargo_array given = array_from(rows ? source->rows : source->columns, first * stride);
+  if (!source->from_caller)
+    return array_fetch(arena, end - first, given, stride, SPARGO_INT64, SPARGO_DEVICE, globals);
+  return matrix_translate(arena, matrix, rows ? matrix->op.rows : matrix->op.columns, end - first,
+                          given, stride, globals);
+}
+
+static spargo_status expand_blocks(struct arena *arena, const spargo_matrix *matrix,
+                                   const struct insertion *source, int64_t begin, int64_t end,
+                                   struct batch *batch) {
+  int64_t height = source->height, width = source->width, size = height * width;
+  int64_t first = begin / size, after = DIVIDE_UP(end, size), *rows, *columns;
+  TRY(fetch_indices(arena, matrix, source, true, first * height, after * height, &batch->rows));
+  TRY(fetch_indices(arena, matrix, source, false, first * width, after * width, &batch->columns));
   TRY(BACKEND_ARRAY(arena, rows, end - begin));
-  LAUNCH(arena->context, expand_rows, .count = count, .offsets = part, .first_row = first,
-         .begin = begin, .end = end, .row_map = layout->owned.backend, .rows = rows);
+  TRY(BACKEND_ARRAY(arena, columns, end - begin));
+  LAUNCH(arena->context, expand_blocks, .count = end - begin, .block_rows = batch->rows,
+         .block_columns = batch->columns, .begin = begin % size, .height = height, .width = width,
+         .rows = rows, .columns = columns);
+  batch->rows = rows;
+  batch->columns = columns;
+  return SPARGO_SUCCESS;
+}
+
+static spargo_status find_indices(struct arena *arena, const spargo_matrix *matrix,
+                                  const struct insertion *source, int64_t begin, int64_t end,
+                                  struct batch *batch) {
+  if (source->width) return expand_blocks(arena, matrix, source, begin, end, batch);
+  TRY(fetch_indices(arena, matrix, source, false, begin, end, &batch->columns));
+  if (!source->offsets) return fetch_indices(arena, matrix, source, true, begin, end, &batch->rows);
+  int64_t *rows;
+  TRY(BACKEND_ARRAY(arena, rows, end - begin));
+  LAUNCH(arena->context, expand_rows, .count = end - begin, .offsets = source->offsets,
+         .begin = begin + matrix->indexing.first, .row_map = matrix->op.rows->owned.backend,
+         .rows = rows);
   batch->rows = rows;
   return SPARGO_SUCCESS;
 }
 
 static spargo_status insert(spargo_matrix *matrix, const struct insertion *source) {
   PHASE(context_of(matrix), "insert", 0);
-  int64_t begin = source->offsets ? source->offsets[0] : 0, end = begin + source->count;
-  for (; begin < end; begin += BATCH_SIZE) {
+  for (int64_t begin = source->begin, end = begin + source->count; begin < end;
+       begin += BATCH_SIZE) {
     SCRATCH(scratch, context_of(matrix));
-    int64_t count = MINIMUM(BATCH_SIZE, end - begin), stride = source->index_stride;
+    int64_t count = MINIMUM(BATCH_SIZE, end - begin), later = end - begin - count;
     struct batch batch = {.values = NULL};
-    if (source->offsets)
-      TRY(expand_rows(&scratch, matrix->op.rows, source->offsets, begin, begin + count, &batch));
-    else
-      TRY(array_fetch(&scratch, count, array_from(source->rows, begin * stride), stride,
-                      SPARGO_INT64, SPARGO_DEVICE, &batch.rows));
-    TRY(array_fetch(&scratch, count, array_from(source->columns, begin * stride), stride,
-                    SPARGO_INT64, SPARGO_DEVICE, &batch.columns));
+    TRY(find_indices(&scratch, matrix, source, begin, begin + count, &batch));
     if (source->values.data)
       TRY(array_fetch(&scratch, count, array_from(source->values, begin * source->value_stride),
                       source->value_stride, matrix->op.type, SPARGO_DEVICE, &batch.values));
-    TRY(insert_batch(matrix, count, end - begin - count, batch));
+    if (source->from_caller && matrix->settings.updates)
+      TRY(record_batch(&matrix->pending, count, later, batch));
+    TRY(insert_batch(matrix, count, later, batch));
   }
   return SPARGO_SUCCESS;
 }
 
+static spargo_status insert_list(spargo_matrix *matrix, int64_t count,
+                                 const struct triplet *triplets, bool from_caller) {
+  if (!count) return SPARGO_SUCCESS;
+  return insert(matrix,
+                &(struct insertion){count, spargo_host_array(&triplets->row, SPARGO_INT64),
+                                    spargo_host_array(&triplets->column, SPARGO_INT64),
+                                    spargo_host_array(&triplets->value, SPARGO_COMPLEX128),
+                                    INDEX_STRIDE, VALUE_STRIDE, .from_caller = from_caller});
+}
+
 spargo_status matrix_insert_list(spargo_matrix *matrix, int64_t count,
                                  const struct triplet *triplets) {
-  if (!count) return SPARGO_SUCCESS;
-  return insert(matrix, &(struct insertion){count, spargo_host_array(&triplets->row, SPARGO_INT64),
-                                            spargo_host_array(&triplets->column, SPARGO_INT64),
-                                            spargo_host_array(&triplets->value, SPARGO_COMPLEX128),
-                                            INDEX_STRIDE, VALUE_STRIDE, NULL});
+  return insert_list(matrix, count, triplets, false);
+}
+
+static spargo_status flush_buffer(spargo_matrix *matrix) {
+  struct triplet_list *buffered = &matrix->pending.buffered;
+  TRY(insert_list(matrix, buffered->count, buffered->items, true));
+  buffered->count = 0;
+  return SPARGO_SUCCESS;
 }
 
 spargo_status matrix_flush(spargo_matrix *matrix) {
-  struct triplet_list *buffered = &matrix->pending.buffered;
   TRY(reserve_entries(&matrix->pending, matrix->op.type, 0));
-  TRY(matrix_insert_list(matrix, buffered->count, buffered->items));
-  buffered->count = 0;
-  return SPARGO_SUCCESS;
+  return flush_buffer(matrix);
 }
 
 spargo_status matrix_insert_matrix(spargo_matrix *matrix, const spargo_matrix *source,
@@ -149,40 +219,47 @@ spargo_status matrix_insert_matrix(spargo_matrix *matrix, const spargo_matrix *s
   return SPARGO_SUCCESS;
 }
 
-static void copy_to_field(spargo_context *context, int64_t count, spargo_array source,
-                          struct strided field) {
-  cpu_kernels.convert(
-      &context->host_stream,
-      &(struct convert_arguments){SPARGO_COMPLEX128, count, {source.data, source.type, 1}, field});
+static int64_t host_index(spargo_array indices, int64_t i) {
+  return indices.type == SPARGO_INT32 ? ((int32_t *)indices.data)[i] : ((int64_t *)indices.data)[i];
 }
 
 static spargo_status buffer(spargo_matrix *matrix, const struct insertion *source) {
-  spargo_context *context = context_of(matrix);
   struct triplet_list *list = &matrix->pending.buffered;
-  int64_t count = source->count;
-  TRY(reserve_triplets(&matrix->pending.arena, list, count));
-  struct triplet *end = memset(list->items + list->count, 0, (size_t)count * sizeof *end);
-  copy_to_field(context, count, source->rows,
-                (struct strided){&end->row, SPARGO_INT64, INDEX_STRIDE});
-  copy_to_field(context, count, source->columns,
-                (struct strided){&end->column, SPARGO_INT64, INDEX_STRIDE});
+  int64_t count = source->count, height = MAXIMUM(source->height, 1);
+  int64_t width = MAXIMUM(source->width, 1);
+  TRY(reserve_triplets(&matrix->pending.arena, MEMORY_HOST, list, count));
+  struct triplet *end = list->items + list->count;
+  for (int64_t k = 0; k < count; k++)
+    end[k] = (struct triplet){host_index(source->rows, k / width),
+                              host_index(source->columns, k / width / height * width + k % width),
+                              {0, 0}};
   if (source->values.data)
-    copy_to_field(context, count, source->values,
-                  (struct strided){&end->value, SPARGO_COMPLEX128, VALUE_STRIDE});
+    cpu_kernels.convert(
+        &context_of(matrix)->host_stream,
+        &(struct convert_arguments){SPARGO_COMPLEX128,
+                                    count,
+                                    {source->values.data, source->values.type, 1},
+                                    {&end->value, SPARGO_COMPLEX128, VALUE_STRIDE}});
   list->count += count;
-  return list->count < BUFFER_SIZE ? SPARGO_SUCCESS : matrix_flush(matrix);
+  return list->count < BUFFER_SIZE ? SPARGO_SUCCESS : flush_buffer(matrix);
 }
 
-static spargo_status insert_given(spargo_matrix *matrix, const struct insertion *source) {
+static spargo_status insert_given(spargo_matrix *matrix, struct insertion source) {
   spargo_context *context = context_of(matrix);
-  TRY(array_check_input(context, source->columns, source->count, SPARGO_INT64, "columns"));
-  if (source->values.data)
-    TRY(array_check_input(context, source->values, source->count, matrix->op.type, "values"));
-  if (!source->count) return SPARGO_SUCCESS;
-  bool small = !source->offsets && source->count < SMALL_INSERTION &&
-               source->rows.space == SPARGO_HOST && source->columns.space == SPARGO_HOST &&
-               (!source->values.data || source->values.space == SPARGO_HOST);
-  return small ? buffer(matrix, source) : insert(matrix, source);
+  if (!source.offsets)
+    TRY(array_check_input(context, source.rows, source.count, SPARGO_INT64, "rows"));
+  TRY(array_check_input(context, source.columns, source.count, SPARGO_INT64, "columns"));
+  if (source.values.data)
+    TRY(array_check_input(context, source.values, source.count, matrix->op.type, "values"));
+  if (!source.count) return SPARGO_SUCCESS;
+  if (!source.offsets && source.count < SMALL_INSERTION && source.rows.space == SPARGO_HOST &&
+      source.columns.space == SPARGO_HOST &&
+      (!source.values.data || source.values.space == SPARGO_HOST))
+    return buffer(matrix, &source);
+  source.index_stride = source.value_stride = 1;
+  source.from_caller = true;
+  TRY(flush_buffer(matrix)); /* so that entries keep their order */
+  return insert(matrix, &source);
 }
 
 /* Bad arguments change nothing. After any other failure entries are missing, which the next
@@ -196,24 +273,41 @@ spargo_status spargo_matrix_insert_triplets(spargo_matrix *matrix, int64_t count
                                             spargo_array columns, spargo_array values) {
   REQUIRE_GIVEN(matrix);
   ENTER(context_of(matrix));
-  TRY(array_check_input(context_of(matrix), rows, count, SPARGO_INT64, "rows"));
-  struct insertion source = {count, rows, columns, values, 1, 1, NULL};
-  return remember(matrix, insert_given(matrix, &source));
+  return remember(matrix,
+                  insert_given(matrix, (struct insertion){count, rows, columns, .values = values}));
+}
+
+spargo_status spargo_matrix_insert_blocks(spargo_matrix *matrix, int64_t count, int height,
+                                          int width, spargo_array rows, spargo_array columns,
+                                          spargo_array values) {
+  REQUIRE_GIVEN(matrix);
+  struct insertion source = {0, rows, columns, values, .height = height, .width = width};
+  REQUIRE(count >= 0 && height >= 0 && width >= 0 &&
+              !__builtin_mul_overflow(count, source.height * source.width, &source.count),
+          "cannot insert %" PRId64 " blocks of %d x %d", count, height, width);
+  ENTER(context_of(matrix));
+  return remember(matrix, insert_given(matrix, source));
 }
 
 static spargo_status insert_rows(spargo_matrix *matrix, spargo_array offsets, spargo_array columns,
                                  spargo_array values) {
-  SCRATCH(scratch, context_of(matrix));
-  int64_t rows = matrix->op.rows->local_size, *starts;
+  spargo_context *context = context_of(matrix);
+  SCRATCH(scratch, context);
+  int64_t rows = matrix->op.rows->local_size, first = matrix->indexing.first;
+  int64_t *starts, wrong, begin, end;
   if (!rows) return SPARGO_SUCCESS;
-  TRY(array_check_input(context_of(matrix), offsets, rows + 1, SPARGO_INT64, "offsets"));
-  TRY(array_fetch(&scratch, rows + 1, offsets, 1, SPARGO_INT64, SPARGO_HOST, &starts));
-  for (int64_t i = 0; i <= rows; i++)
-    REQUIRE(starts[i] >= (i ? starts[i - 1] : 0),
-            "offsets cannot be negative or fall, and offsets[%" PRId64 "] is %" PRId64, i,
-            starts[i]);
-  return insert_given(matrix, &(struct insertion){starts[rows] - starts[0], .columns = columns,
-                                                  values, 1, 1, starts});
+  TRY(array_check_input(context, offsets, rows + 1, SPARGO_INT64, "offsets"));
+  TRY(array_fetch(&scratch, rows + 1, offsets, 1, SPARGO_INT64, SPARGO_DEVICE, &starts));
+  LAUNCH(context, check_offsets, .count = rows + 1, .offsets = starts, .least = first,
+         .wrong = tallies_start(context));
+  TRY(tallies_read(context, 1, &wrong));
+  TRY(context_transfer(context, &end, starts + (wrong ? wrong - 1 : rows), sizeof end));
+  REQUIRE(!wrong,
+          "offsets cannot fall or be below %" PRId64 ", and offsets[%" PRId64 "] is %" PRId64,
+          first, wrong - 1, end);
+  TRY(context_transfer(context, &begin, starts, sizeof begin));
+  return insert_given(matrix, (struct insertion){end - begin, .columns = columns, .values = values,
+                                                 .offsets = starts, .begin = begin - first});
 }
 
 spargo_status spargo_matrix_insert_rows(spargo_matrix *matrix, spargo_array offsets,
@@ -221,4 +315,29 @@ spargo_status spargo_matrix_insert_rows(spargo_matrix *matrix, spargo_array offs
   REQUIRE_GIVEN(matrix);
   ENTER(context_of(matrix));
   return remember(matrix, insert_rows(matrix, offsets, columns, values));
+}
+
+spargo_status spargo_matrix_set_indexing(spargo_matrix *matrix, spargo_indexing indexing,
+                                         int first) {
+  REQUIRE_GIVEN(matrix);
+  REQUIRE((unsigned)indexing <= SPARGO_INDICES_LOCAL, "`indexing` cannot be %d", indexing);
+  REQUIRE(first == 0 || first == 1, "indices count from 0 or 1, not from %d", first);
+  ENTER(context_of(matrix));
+  TRY(remember(matrix, flush_buffer(matrix)));
+  matrix->indexing = (struct indexing){indexing == SPARGO_INDICES_LOCAL, first};
+  return SPARGO_SUCCESS;
+}
+
+static spargo_status set_insert_mode(spargo_matrix *matrix, spargo_insert_mode mode) {
+  REQUIRE((unsigned)mode <= SPARGO_INSERT_REPLACE, "`mode` cannot be %d", mode);
+  int chosen = 1 << mode;
+  TRY(ranks_reduce(context_of(matrix), &chosen, 1, MPI_INT, MPI_BOR));
+  REQUIRE(chosen == 1 << mode, "the ranks ask for different insert modes");
+  matrix->mode = mode;
+  return SPARGO_SUCCESS;
+}
+
+spargo_status spargo_matrix_set_insert_mode(spargo_matrix *matrix, spargo_insert_mode mode) {
+  REQUIRE_GIVEN(matrix);
+  return ranks_agree(context_of(matrix), set_insert_mode(matrix, mode));
 }

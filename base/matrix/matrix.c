@@ -1,6 +1,7 @@
 /* A matrix's life, settings and report. */
 #include "base/matrix/matrix.h"
 
+#include "base/matrix/ordering.h"
 #include "env/communication.h"
 
 #include <stdio.h>
@@ -35,16 +36,24 @@ static const struct field fields[] = {
     KEY(properties, advice, FIELD_TEXT, .help = "After inspection: a setting that would help."),
     {.key = NULL}};
 
+bool matrix_drop_transposes(spargo_matrix *matrix) {
+  bool any = matrix->transposes[0] || matrix->transposes[1];
+  for (int i = 0; i < LENGTH_OF(matrix->transposes); i++) object_destroy(&matrix->transposes[i]);
+  return any;
+}
+
 static void release_derived(spargo_matrix *matrix) {
   object_release(matrix->storage.local.format);
   object_release(matrix->storage.remote.format);
   object_release(matrix->storage.halo);
-  for (int i = 0; i < LENGTH_OF(matrix->transposes); i++) object_destroy(&matrix->transposes[i]);
+  matrix_drop_transposes(matrix);
 }
 
 static void finalize(void *object) {
   spargo_matrix *matrix = object;
   release_derived(matrix);
+  object_release(matrix->plan);
+  object_release(matrix->constraints);
   pending_clear(&matrix->pending);
   operator_finalize(&matrix->op);
 }
@@ -95,9 +104,21 @@ spargo_status spargo_matrix_create(spargo_layout *rows, spargo_layout *columns, 
 
 spargo_status spargo_matrix_destroy(spargo_matrix **matrix) { return object_destroy(matrix); }
 
-spargo_status matrix_check_assembled(const spargo_matrix *matrix) {
+spargo_status matrix_check_pattern(const spargo_matrix *matrix) {
   REQUIRE(matrix, "the matrix is null");
   REQUIRE(matrix->assemblies, "the matrix is not assembled; call spargo_matrix_assemble first");
+  return SPARGO_SUCCESS;
+}
+
+spargo_status matrix_check_values(const spargo_matrix *matrix) {
+  TRY(matrix_check_pattern(matrix));
+  REQUIRE(!matrix->lent, "the matrix's values are lent; call spargo_matrix_give_back first");
+  return SPARGO_SUCCESS;
+}
+
+spargo_status matrix_check_assembled(const spargo_matrix *matrix) {
+  TRY(matrix_check_values(matrix));
+  REQUIRE(!matrix->stale, "the matrix's last change of values failed; give it values again");
   return SPARGO_SUCCESS;
 }
 
@@ -124,18 +145,62 @@ static spargo_status summarize(spargo_context *context, const struct storage *st
                          sizeof summary->format_reason);
 }
 
-static void adopt_block(spargo_matrix *matrix, struct arena *arena, const struct block *old,
-                        const struct block *block) {
-  if (old->csr.values != block->csr.values) arena_free(arena_of(matrix), old->csr.values);
-  csr_move(arena, arena_of(matrix), &block->csr);
+static void replace_array(spargo_matrix *matrix, struct arena *arena, const void *old,
+                          const void *array) {
+  if (old != array) arena_free(arena_of(matrix), old);
+  arena_move(arena, arena_of(matrix), array);
+}
+
+static void adopt_pattern(spargo_matrix *matrix, struct arena *arena, const struct csr *old,
+                          const struct csr *block) {
+  replace_array(matrix, arena, old->row_map, block->row_map);
+  replace_array(matrix, arena, old->offsets, block->offsets);
+  replace_array(matrix, arena, old->indices, block->indices);
+}
+
+static spargo_status join_values(struct arena *arena, spargo_type type, struct csr *local,
+                                 struct csr *remote) {
+  void *joined = local->values;
+  if (remote->entries && remote->values != element_at(joined, type, local->entries)) {
+    TRY(BACKEND_VALUES(arena, joined, local->entries + remote->entries, type));
+    context_copy(arena->context, joined, local->values, local->entries * type_size(type));
+    context_copy(arena->context, element_at(joined, type, local->entries), remote->values,
+                 remote->entries * type_size(type));
+    arena_free(arena, local->values);
+    arena_free(arena, remote->values);
+  }
+  local->values = joined;
+  remote->values = element_at(joined, type, local->entries);
+  return SPARGO_SUCCESS;
+}
+
+static spargo_status create_local_format(struct arena *arena, const spargo_matrix *matrix,
+                                         const struct format_request *request,
+                                         enum format_name name, const struct csr *block,
+                                         struct ordering *ordering, struct format **format) {
+  if (matrix->settings.reorder && block->rows == block->columns) {
+    if (!ordering->order) TRY(ordering_by_rcm(arena, block, ordering));
+    TRY(format_create_reordered(request, name, block, *ordering, format));
+  } else {
+    *ordering = (struct ordering){NULL, NULL};
+    TRY(format_create(request, name, block, format));
+  }
+  return matrix->settings.updates ? format_keep_map(*format) : SPARGO_SUCCESS;
 }
 
 spargo_status matrix_adopt(spargo_matrix *matrix, struct arena *arena, struct storage storage,
                            enum format_name format) {
   spargo_context *context = context_of(matrix);
+  SCRATCH(scratch, context);
+  const struct storage *old = &matrix->storage;
+  bool same_pattern = old->local.csr.indices == storage.local.csr.indices &&
+                      old->remote.csr.indices == storage.remote.csr.indices;
+  struct ordering ordering = same_pattern ? matrix->ordering : (struct ordering){NULL, NULL};
   struct format *local RELEASED = NULL, *remote RELEASED = NULL;
   struct format_request request = {context, matrix->op.type, matrix->op.rows->block_size};
-  TRY(format_create(&request, format, &storage.local.csr, &local));
+  TRY(join_values(arena, matrix->op.type, &storage.local.csr, &storage.remote.csr));
+  TRY(create_local_format(&scratch, matrix, &request, format, &storage.local.csr, &ordering,
+                          &local));
   if (storage.halo) TRY(format_create(&request, FORMAT_CSR, &storage.remote.csr, &remote));
   TRY(context_wait(context));
   storage.local.format = local;
@@ -147,22 +212,39 @@ spargo_status matrix_adopt(spargo_matrix *matrix, struct arena *arena, struct st
   object_retain(remote);
   object_retain(storage.halo);
   release_derived(matrix);
-  adopt_block(matrix, arena, &matrix->storage.local, &storage.local);
-  adopt_block(matrix, arena, &matrix->storage.remote, &storage.remote);
+  if (!same_pattern) {
+    object_destroy(&matrix->plan);
+    object_destroy(&matrix->constraints);
+  }
+  adopt_pattern(matrix, arena, &old->local.csr, &storage.local.csr);
+  adopt_pattern(matrix, arena, &old->remote.csr, &storage.remote.csr);
+  replace_array(matrix, arena, old->local.csr.values, storage.local.csr.values);
+  replace_array(matrix, &scratch, matrix->ordering.order, ordering.order);
+  replace_array(matrix, &scratch, matrix->ordering.places, ordering.places);
+  matrix->ordering = ordering;
   matrix->storage = storage;
   matrix->summary = summary;
+  matrix->stale = false;
   matrix->op.version++;
   return SPARGO_SUCCESS;
 }
 
-static spargo_status configure(spargo_matrix *matrix, const char *text) {
+static spargo_status convert(spargo_matrix *matrix) {
   SCRATCH(nothing_new, context_of(matrix));
-  struct settings changed = matrix->settings;
+  TRY(matrix_check_values(matrix));
+  return matrix_adopt(matrix, &nothing_new, matrix->storage, matrix->settings.format);
+}
+
+static spargo_status configure(spargo_matrix *matrix, const char *text) {
+  struct settings old = matrix->settings, changed = old;
   TRY(parse_settings(matrix, text, &changed));
-  if (matrix->assemblies && changed.format != matrix->settings.format)
-    TRY(matrix_adopt(matrix, &nothing_new, matrix->storage, changed.format));
   matrix->settings = changed;
-  return SPARGO_SUCCESS;
+  bool converts = changed.format != old.format || changed.reorder != old.reorder ||
+                  changed.updates != old.updates;
+  spargo_status status = matrix->assemblies && converts ? convert(matrix) : SPARGO_SUCCESS;
+  if (status) matrix->settings = old;
+  if (!matrix->settings.updates) object_destroy(&matrix->plan);
+  return status;
 }
 
 spargo_status spargo_matrix_configure(spargo_matrix *matrix, const char *settings) {

@@ -13,14 +13,27 @@ struct triplet_list {
   int64_t count, capacity;
 };
 
+/* Global indices in backend memory. */
+struct positions {
+  int64_t *rows, *columns;
+  int64_t count, capacity;
+};
+
 /* What has been inserted since the last assembly. */
 struct pending {
   struct arena arena;
   struct entries local; /* of the local block, in backend memory */
   int64_t capacity;
+  struct triplet_list remote;   /* of the remote block, in backend memory */
+  struct triplet_list foreign;  /* of other ranks' rows */
   struct triplet_list buffered; /* small insertions, not yet looked at */
-  struct triplet_list foreign;  /* not of the local block */
+  struct positions given;       /* with updates=yes: all of the caller's entries, in order */
   spargo_status failure;        /* of an insertion that stopped half way */
+};
+
+struct indexing {
+  bool local;
+  int first;
 };
 
 struct block {
@@ -28,6 +41,7 @@ struct block {
   struct format *format;
 };
 
+/* Once adopted, the remote block's values follow the local one's in a single array. */
 struct storage {
   struct block local, remote;
   struct halo *halo; /* null on one rank, where there is no remote block */
@@ -54,8 +68,14 @@ struct spargo_matrix {
   struct settings settings;
   struct pending pending;
   struct storage storage;
-  int64_t assemblies;
-  spargo_matrix *transposes[2]; /* plain and conjugate, made when first needed */
+  struct indexing indexing;
+  spargo_insert_mode mode;
+  struct ordering ordering;        /* of the local block, once reorder=rcm has needed it */
+  struct update_plan *plan;        /* may be null */
+  struct constraints *constraints; /* may be null */
+  int64_t assemblies;              /* grows with every change of values */
+  bool lent, stale;                /* stale: new values did not reach the format */
+  spargo_matrix *transposes[2];    /* plain and conjugate, made when first needed */
   struct matrix_summary summary;
   struct matrix_properties properties;
   spargo_report report, settings_report;
@@ -64,6 +84,11 @@ struct spargo_matrix {
 /* Local. In CSR, and with no `symmetric` setting. */
 spargo_status matrix_create_plain(spargo_layout *rows, spargo_layout *columns, spargo_type type,
                                   spargo_matrix **matrix);
+/* Refuses a matrix that has no pattern yet. */
+spargo_status matrix_check_pattern(const spargo_matrix *matrix);
+/* Also one whose values are lent. */
+spargo_status matrix_check_values(const spargo_matrix *matrix);
+/* Also one that cannot multiply. */
 spargo_status matrix_check_assembled(const spargo_matrix *matrix);
 
 /* Local. */
@@ -73,6 +98,14 @@ spargo_status matrix_insert_matrix(spargo_matrix *matrix, const spargo_matrix *s
                                    struct selection selection);
 spargo_status matrix_flush(spargo_matrix *matrix);
 void pending_clear(struct pending *pending);
+
+/* Local. Turns the caller's indices over this layout into global ones from 0, in backend memory. */
+spargo_status matrix_translate(struct arena *arena, const spargo_matrix *matrix,
+                               const spargo_layout *layout, int64_t count, spargo_array given,
+                               int64_t stride, const int64_t **globals);
+/* Refuses a translated index that is past the layout's end. `name` is "row" or the like. */
+spargo_status matrix_check_index(const spargo_matrix *matrix, const spargo_layout *layout,
+                                 int64_t index, const char *name);
 
 /* Local. Entries from `first` of a block, at global indices, in backend memory of the arena. */
 spargo_status matrix_export(struct arena *arena, const spargo_matrix *matrix,
@@ -86,8 +119,25 @@ spargo_status triplets_deliver(struct arena *arena, const spargo_layout *rows,
 /* Collective. */
 spargo_status matrix_assemble(spargo_matrix *matrix);
 
+/* To change values in place: open them (local), which takes the constraints off; write the blocks'
+ * values; and say so (collective). Nothing that may fail belongs in between. If the format cannot
+ * be rebuilt, the matrix keeps the new values and is stale. */
+void matrix_open_values(spargo_matrix *matrix);
+spargo_status matrix_values_changed(spargo_matrix *matrix);
+
+/* Collective. Plans spargo_matrix_set_values for these entries, which that storage holds. The
+ * caller releases `*plan`, even on a failure. */
+spargo_status update_plan_create(const spargo_matrix *matrix, const struct storage *storage,
+                                 const struct positions *given, struct update_plan **plan);
+
+/* Local. Impose the constraints, if there are any, on values that are free of them, or undo that.
+ */
+void constraints_impose(const spargo_matrix *matrix);
+void constraints_lift(const spargo_matrix *matrix);
+
 /* Collective. Gives the blocks of `storage` their formats. On success that storage, whose new
- * arrays are in the arena, becomes the matrix's; on a failure the matrix is as it was. */
+ * arrays are in the arena, becomes the matrix's; on a failure the matrix is as it was. A new
+ * pattern ends the update plan and the constraints. */
 spargo_status matrix_adopt(spargo_matrix *matrix, struct arena *arena, struct storage storage,
                            enum format_name format);
 
@@ -95,6 +145,9 @@ spargo_status matrix_adopt(spargo_matrix *matrix, struct arena *arena, struct st
 spargo_status matrix_inspect(spargo_matrix *matrix);
 /* Local. The magnitude of each row's largest entry, in the matrix's type. */
 void matrix_measure_rows(const spargo_matrix *matrix, void *largest);
+
+/* Local. Returns whether there were any. */
+bool matrix_drop_transposes(spargo_matrix *matrix);
 
 /* Fills in the product's workspace and skip flag. */
 spargo_status matrix_product(spargo_matrix *matrix, struct product product);

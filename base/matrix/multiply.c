@@ -63,6 +63,7 @@ static spargo_status build_transpose(const spargo_matrix *matrix, bool conjugate
   spargo_matrix *built = *transpose;
   TRY(matrix_insert_matrix(built, matrix, (struct selection){WHOLE_MATRIX, 1, true, conjugated}));
   TRY(matrix_assemble(built));
+  built->settings.reorder = matrix->settings.reorder;
   spargo_status status = ranks_agree(
       context, matrix_adopt(built, &nothing_new, built->storage, matrix->settings.format));
   if (status != SPARGO_UNSUPPORTED) return status;

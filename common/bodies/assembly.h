@@ -9,30 +9,59 @@ BODY int64_t local_of(const struct index_map *map, int64_t global) {
   return found < map->count && map->sorted[found] == global ? map->sorted_locals[found] : -1;
 }
 
+BODY void check_offsets(const struct check_offsets_arguments *a, int64_t i) {
+  if (a->offsets[i] < (i ? a->offsets[i - 1] : a->least)) atomic_raise(a->wrong, i + 1);
+}
+
 BODY void expand_rows(const struct expand_rows_arguments *a, int64_t i) {
-  int64_t row = global_of(&a->row_map, a->first_row + i), end = MINIMUM(a->offsets[i + 1], a->end);
-  for (int64_t k = MAXIMUM(a->offsets[i], a->begin); k < end; k++) a->rows[k - a->begin] = row;
+  int64_t row = search_64(a->offsets, 0, a->row_map.count, a->begin + i + 1) - 1;
+  a->rows[i] = global_of(&a->row_map, row);
+}
+
+BODY void expand_blocks(const struct expand_blocks_arguments *a, int64_t i) {
+  int64_t line = (a->begin + i) / a->width, column = (a->begin + i) % a->width;
+  a->rows[i] = a->block_rows[line];
+  a->columns[i] = a->block_columns[line / a->height * a->width + column];
+}
+
+BODY void translate_indices(const struct translate_indices_arguments *a, int64_t i) {
+  int64_t given = a->given[i], owned = a->owned.count;
+  int64_t index = given < 0 ? given : given - a->first;
+  if (given >= 0 && (index < 0 || index >= (a->local ? owned + a->ghosts.count : a->size)))
+    index = WRONG_INDEX + MINIMUM(given, WRONG_INDEX - 1);
+  else if (given >= 0 && a->local)
+    index = index < owned ? global_of(&a->owned, index) : global_of(&a->ghosts, index - owned);
+  a->globals[i] = index;
 }
 
 BODY void classify_entries(const struct classify_entries_arguments *a, int64_t i) {
   int64_t row = a->batch.rows[i], column = a->batch.columns[i];
-  bool local = local_of(&a->row_map, row) >= 0 && local_of(&a->column_map, column) >= 0;
-  a->kinds[i] = local ? 1 : row < 0 || column < 0 ? 0 : FOREIGN_ENTRY;
+  enum entry_kind kind = FOREIGN_ENTRY;
+  if (local_of(&a->row_map, row) >= 0 && column < a->global_columns)
+    kind = local_of(&a->column_map, column) >= 0 ? LOCAL_ENTRY : REMOTE_ENTRY;
+  a->kinds[i] = row < 0 || column < 0 ? 0 : (int64_t)1 << KIND_BITS * kind;
 }
 
 BODY void split_entries(const struct split_entries_arguments *a, int64_t i) {
   int64_t row = a->batch.rows[i], column = a->batch.columns[i];
-  int64_t kind = a->places[i + 1] - a->places[i];
+  int64_t before = a->places[i], own = a->places[i + 1] - before;
   scalar value = a->batch.values ? ((const scalar *)a->batch.values)[i] : (scalar)0;
-  if (kind == FOREIGN_ENTRY) {
-    struct triplet triplet = {row, column, stored_form((wide)value)};
-    a->foreign[a->places[i] / FOREIGN_ENTRY] = triplet;
-  } else if (kind) {
-    int64_t place = a->local.count + a->places[i] % FOREIGN_ENTRY;
-    a->local.keys[place] =
-        local_of(&a->row_map, row) << a->local.column_bits | local_of(&a->column_map, column);
-    ((scalar *)a->local.values)[place] = value;
-  }
+  struct triplet triplet = {row, column, stored_form((wide)value)};
+  if (COUNT_OF_KIND(own, FOREIGN_ENTRY)) a->foreign[COUNT_OF_KIND(before, FOREIGN_ENTRY)] = triplet;
+  if (COUNT_OF_KIND(own, REMOTE_ENTRY)) a->remote[COUNT_OF_KIND(before, REMOTE_ENTRY)] = triplet;
+  if (!COUNT_OF_KIND(own, LOCAL_ENTRY)) return;
+  int64_t place = a->local.count + COUNT_OF_KIND(before, LOCAL_ENTRY);
+  a->local.keys[place] =
+      local_of(&a->row_map, row) << a->local.column_bits | local_of(&a->column_map, column);
+  ((scalar *)a->local.values)[place] = value;
+}
+
+BODY void key_remote_entries(const struct key_remote_entries_arguments *a, int64_t i) {
+  struct triplet entry = a->triplets[i];
+  int64_t ghost = local_of(&a->ghosts, entry.column);
+  if (ghost < 0) atomic_raise(a->outside, i + 1);
+  a->entries.keys[i] = local_of(&a->row_map, entry.row) << a->entries.column_bits | ghost;
+  ((scalar *)a->entries.values)[i] = (scalar)wide_from(entry.value);
 }
 
 BODY void mark_runs(const struct mark_runs_arguments *a, int64_t i) {
@@ -48,7 +77,8 @@ BODY void sum_runs(const struct sum_runs_arguments *a, int64_t i) {
   if (!a->source.values) return;
   const scalar *values = (const scalar *)a->source.values;
   wide sum = (wide)values[a->order[i]];
-  while (++i < a->count && a->source.keys[i] == key) sum = sum + (wide)values[a->order[i]];
+  while (++i < a->count && a->source.keys[i] == key)
+    sum = a->last_only ? (wide)values[a->order[i]] : sum + (wide)values[a->order[i]];
   ((scalar *)a->target.values)[place] = (scalar)sum;
 }
 
@@ -68,10 +98,11 @@ BODY void place_values(const struct place_values_arguments *a, int64_t i) {
   int64_t key = a->entries.keys[i];
   int64_t entry =
       find_entry(&a->matrix, key >> a->entries.column_bits, column_of_key(&a->entries, key));
+  scalar value = ((const scalar *)a->entries.values)[i];
   if (entry < 0)
     atomic_raise(a->outside, key + 1);
   else
-    ((scalar *)a->matrix.values)[entry] = ((const scalar *)a->entries.values)[i];
+    ((scalar *)a->matrix.values)[entry] = a->add ? value_at(&a->matrix, entry) + value : value;
 }
 
 BODY void export_entries(const struct export_entries_arguments *a, int64_t i) {
@@ -85,3 +116,5 @@ BODY void export_entries(const struct export_entries_arguments *a, int64_t i) {
   if (a->selection.scale != 1) value = (scalar)a->selection.scale * value;
   ((scalar *)a->values)[i] = a->selection.conjugated ? conjugate(value) : value;
 }
+
+#include "common/bodies/values.h"

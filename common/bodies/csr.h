@@ -84,3 +84,21 @@ BODY void fill_blocks(const struct fill_blocks_arguments *a, int64_t block_row) 
   }
   if (!a->values) a->starts[block_row] = block;
 }
+
+BODY void key_reordered(const struct key_reordered_arguments *a, int64_t entry) {
+  int64_t row = a->places[row_of_entry(&a->matrix, entry)];
+  a->keys[entry] = row << a->column_bits | a->places[a->matrix.indices[entry]];
+}
+
+BODY void reorder_values(const struct reorder_values_arguments *a, int64_t entry) {
+  int64_t source = a->mapped ? a->map[entry]
+                             : find_entry(&a->matrix, a->order[row_of_entry(&a->reordered, entry)],
+                                          a->order[a->reordered.indices[entry]]);
+  if (a->map && !a->mapped) a->map[entry] = (int32_t)source;
+  ((scalar *)a->reordered.values)[entry] = value_at(&a->matrix, source);
+}
+
+BODY void restore_order(const struct restore_order_arguments *a, int64_t row) {
+  if (!a->product.skip || !*a->product.skip)
+    finish_row(&a->product, row, ((const scalar *)a->sums)[a->places[row]]);
+}

@@ -104,6 +104,47 @@ BODY void clear_held_entries(const struct clear_held_entries_arguments *a, int64
     ((scalar *)a->odd_rows.values)[entry] = (scalar)0;
 }
 
+struct diagonal_place {
+  int64_t row, diagonal;
+};
+
+BODY struct diagonal_place place_in_slices(const struct diagonals *layout, int64_t i) {
+  int64_t line = i / SLICE_ROWS, slice = line / layout->count;
+  struct diagonal_place place = {slice * SLICE_ROWS + i % SLICE_ROWS, line - slice * layout->count};
+  return place;
+}
+
+BODY int64_t entry_if_inside(const struct csr *matrix, int64_t row, int64_t column) {
+  return row < matrix->rows ? find_entry(matrix, row, column) : -1;
+}
+
+BODY void map_diagonals(const struct map_diagonals_arguments *a, int64_t i) {
+  struct diagonal_place place = place_in_slices(&a->layout, i);
+  int64_t column = place.row + a->layout.offsets[place.diagonal];
+  a->map[i] = (int32_t)entry_if_inside(&a->matrix, place.row, column);
+  if (a->layout.storage != STORE_ALL)
+    a->map[a->count + i] = (int32_t)entry_if_inside(&a->matrix, column, place.row);
+}
+
+BODY bool is_odd(const struct csr *odd_rows, int64_t row) {
+  return find_32(odd_rows->row_map, 0, odd_rows->rows, row) >= 0;
+}
+
+BODY void refresh_diagonals(const struct refresh_diagonals_arguments *a, int64_t i) {
+  const struct diagonals *layout = &a->layout;
+  struct diagonal_place place = place_in_slices(layout, i);
+  int64_t row = place.row, column = row + layout->offsets[place.diagonal], mirror = -1;
+  int64_t entry = a->map ? a->map[i] : entry_if_inside(&a->matrix, row, column);
+  bool paired = layout->storage != STORE_ALL && column != row;
+  if (paired) mirror = a->map ? a->map[a->count + i] : entry_if_inside(&a->matrix, column, row);
+  scalar value = value_at(&a->matrix, entry), mirror_value = value_at(&a->matrix, mirror);
+  if (paired && mirror_value != mirrored(layout, value)) {
+    value = (scalar)0;
+    if (!is_odd(&a->odd_rows, row) || !is_odd(&a->odd_rows, column)) atomic_raise(a->misfit, 1);
+  }
+  ((scalar *)layout->values)[place.diagonal * layout->stride + row] = value;
+}
+
 BODY int64_t bucket_of(const struct csr *matrix, int64_t row) {
   uint64_t hash = 0;
   for (int64_t k = matrix->offsets[row]; k < matrix->offsets[row + 1]; k++) {
@@ -130,16 +171,26 @@ BODY void fill_class_table(const struct fill_class_table_arguments *a, int64_t i
   ((scalar *)a->layout.values)[a->layout.count + i] = value_at(&a->matrix, entry);
 }
 
+BODY bool is_of_class(const struct csr *matrix, const struct diagonals *layout, int64_t row,
+                      int64_t number) {
+  const scalar *table = (const scalar *)layout->values + number * layout->count;
+  struct walk walk = walk_between(matrix, row, 0, NO_COLUMN);
+  for (int d = 0; d < layout->count; d++)
+    if (table[d] != walk_to(matrix, &walk, row + layout->offsets[d])) return false;
+  return took_all(&walk);
+}
+
 /* The hash only proposes a class: the row must match it exactly. */
 BODY void fill_classes(const struct fill_classes_arguments *a, int64_t row) {
   const struct csr *matrix = &a->matrix;
   int proposed = is_too_long(matrix, row) ? 0 : a->bucket_classes[bucket_of(matrix, row)];
-  const scalar *table = (const scalar *)a->layout.values + (int64_t)proposed * a->layout.count;
-  struct walk walk = walk_between(matrix, row, 0, NO_COLUMN);
-  bool matches = true;
-  for (int d = 0; matches && d < a->layout.count; d++)
-    matches = table[d] == walk_to(matrix, &walk, row + a->layout.offsets[d]);
-  matches = matches && took_all(&walk);
+  bool matches = is_of_class(matrix, &a->layout, row, proposed);
   a->layout.classes[row] = (uint8_t)(matches ? proposed : 0);
   a->odd[row] = matches ? 0 : row_length(matrix, row);
+}
+
+BODY void check_classes(const struct check_classes_arguments *a, int64_t row) {
+  if (!is_of_class(&a->matrix, &a->layout, row, a->layout.classes[row]) &&
+      !is_odd(&a->odd_rows, row))
+    atomic_raise(a->misfit, 1);
 }

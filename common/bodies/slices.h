@@ -75,7 +75,7 @@ BODY void fill_slices(const struct fill_slices_arguments *a, int64_t place) {
   int64_t length = sliced_length(matrix, row, a->limit);
   int64_t first = layout->starts[slice], last = layout->starts[slice + 1];
   if (first == last || (layout->indexing == INDEX_STAGED && !fits_stage(layout, tile))) length = 0;
-  if (row < matrix->rows) a->odd[row] = row_length(matrix, row) - length;
+  if (a->odd && row < matrix->rows) a->odd[row] = row_length(matrix, row) - length;
 
   int64_t k = length ? matrix->offsets[row] : 0, end = k + length;
   for (int64_t slot = first; slot < last; slot++) {
@@ -84,10 +84,10 @@ BODY void fill_slices(const struct fill_slices_arguments *a, int64_t place) {
     bool stored = k < end;
     if (layout->indexing == INDEX_DIAGONALS)
       stored = stored && column - row == ((const int32_t *)layout->indices)[slot];
-    else if (layout->indexing == INDEX_STAGED)
+    else if (a->odd && layout->indexing == INDEX_STAGED)
       ((uint16_t *)layout->indices)[at] =
           (uint16_t)(stored ? staged_place(layout, tile, column) : 0);
-    else
+    else if (a->odd)
       ((int32_t *)layout->indices)[at] = column;
     ((scalar *)layout->values)[at] = stored ? value_at(matrix, k++) : (scalar)0;
   }

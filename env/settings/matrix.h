@@ -27,10 +27,15 @@ enum format_name {
 
 enum { SCALAR_AUTO }; /* any other choice is a spargo_type plus one */
 enum { SYMMETRIC_NO, SYMMETRIC_UPPER, SYMMETRIC_LOWER, SYMMETRIC_AVERAGE };
+enum { REORDER_NONE, REORDER_RCM };
 
 #define MATRIX_SETTINGS(X)                                                                         \
   X(format, "format", CHOICE, "auto", .choices = FORMAT_CHOICES,                                   \
     .help = "How the matrix is stored for products. auto moves the fewest bytes.")                 \
+  X(reorder, "reorder", CHOICE, "none", .choices = "none|rcm",                                     \
+    .help = "Renumber each rank's block inside its products. rcm is reverse Cuthill-McKee.")       \
+  X(updates, "updates", FLAG, "no",                                                                \
+    .help = "Keep the maps that make new values cheap. spargo_matrix_set_values needs them.")      \
   X(scalar, "scalar", CHOICE, "auto", .choices = "auto|" TYPE_CHOICES,                             \
     .help = "The type of a matrix read from a file. auto is real64 or complex128.")                \
   X(block_size, "block_size", INTEGER, "1", .least = 1, .most = 1024,                              \

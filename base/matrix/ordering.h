@@ -1,0 +1,12 @@
+/* Renumbers a square block so that its entries lie near the diagonal. */
+#ifndef SPARGO_BASE_ORDERING_H
+#define SPARGO_BASE_ORDERING_H
+
+#include "base/arrays.h"
+
+/* Local. Reverse Cuthill-McKee, on a host copy of the pattern, which need not be symmetric. The
+ * ordering's arrays are backend memory of the arena. */
+spargo_status ordering_by_rcm(struct arena *arena, const struct csr *matrix,
+                              struct ordering *ordering);
+
+#endif

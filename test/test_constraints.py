@@ -1,0 +1,114 @@
+"""Dirichlet constraints."""
+
+import numpy as np
+import pytest
+import scipy.sparse as sp
+
+from spargo import Solver
+from spargo.assembly import Constraint, Indexing, InsertMode
+from support import structures
+from support.assembling import UPDATES, assert_holds, no_allocation
+from support.products import check_product
+from support.structures import canonical, made, tridiagonal, with_random_values
+from support.sweep import RANKS
+from support.world import PARTITIONS, SCALARS, SPACES, assert_within, random_values, refused
+
+
+def constrained(a, fixed, kind):
+    entries = a.tocoo(copy=True)
+    rows, columns = np.isin(entries.row, fixed), np.isin(entries.col, fixed)
+    diagonal = entries.row == entries.col
+    entries.data[(rows | columns & (kind == Constraint.ROWS_AND_COLUMNS)) & ~diagonal] = 0
+    entries.data[rows & diagonal & (entries.data == 0)] = 1
+    return canonical(entries)
+
+
+def constrain(matrix, indices, kind=Constraint.ROWS_AND_COLUMNS):
+    matrix.call("constrain", kind, len(indices), np.array(indices, np.int64))
+
+
+@pytest.mark.sweep(ranks=RANKS, update=UPDATES)
+def test_case_8_constraints_outlive_new_values(world, update):
+    matrix = world.matrix(tridiagonal(4), "updates=yes")
+    constrain(matrix, [0] if world.rank == world.ranks - 1 else [])
+    solver = Solver.create(matrix.operator, "rtol=1e-12")
+    for _ in range(2):
+        x, b = world.vector(matrix.rows, [1.0, 0, 0, 0]), world.vector(matrix.rows, np.zeros(4))
+        matrix.call("correct_rhs", x, b)
+        solver.solve(b, x)
+        assert_within(world.gather(x)[:, 0], np.array([1, 0.75, 0.5, 0.25]), 1e-10)
+        matrix.inspect()
+        assert matrix.report["symmetric"]
+        update(world, matrix, 2 * tridiagonal(4))
+
+
+@pytest.mark.kernels
+@pytest.mark.sweep(
+    ranks=RANKS, scalar=SCALARS, partition=PARTITIONS, kind=list(Constraint), space=SPACES
+)
+def test_the_matrix_and_b_match_an_elimination(world, scalar, partition, kind, space):
+    pattern = made(structures.unstructured, np.float64)
+    size, rng = pattern.shape[0], np.random.default_rng(0)
+    a = with_random_values(canonical(abs(pattern) + sp.eye_array(size)), scalar)
+    listed = rng.integers(size, size=600).astype(np.int32)
+    a[listed[0], listed[0]] = 0
+    fixed = np.unique(listed)
+    matrix = world.matrix(a, partition=partition)
+    ours = np.append(listed[world.rank :: world.ranks], np.int32(-1))
+    matrix.call("constrain", kind, ours.size, world.placed(ours, space))
+    expected = constrained(a, fixed, kind)
+    assert_holds(world, matrix, expected)
+    check_product(world, matrix, expected)
+
+    x, b = np.zeros((size, 2), scalar), random_values((size, 2), scalar)
+    x[fixed] = random_values((fixed.size, 2), scalar, seed=1)
+    corrected = b - a @ x if kind == Constraint.ROWS_AND_COLUMNS else b.copy()
+    corrected[fixed] = expected.diagonal()[fixed, None] * x[fixed]
+    bound = 8 * np.finfo(scalar).eps * (abs(b) + abs(a) @ abs(x))
+    rhs = world.vector(matrix.rows, b)
+    matrix.call("correct_rhs", world.vector(matrix.rows, np.where(x == 0, np.nan, x), scalar), rhs)
+    assert_within(world.gather(rhs), corrected, bound)
+
+
+@pytest.mark.sweep(ranks=[1, 3])
+def test_constraints_can_be_added_under_replaced_and_removed(world):
+    a = tridiagonal(9)
+    matrix = world.matrix(a)
+    constrain(matrix, [2, 3])
+    matrix.call("set_insert_mode", InsertMode.ADD)
+    world.assemble(matrix, a)
+    assert_holds(world, matrix, constrained(2 * a, [2, 3], Constraint.ROWS_AND_COLUMNS))
+    matrix.call("set_indexing", Indexing.GLOBAL, 1)
+    constrain(matrix, [6], Constraint.ROWS)
+    assert_holds(world, matrix, constrained(2 * a, [5], Constraint.ROWS))
+    constrain(matrix, [])
+    assert_holds(world, matrix, 2 * a)
+
+
+@pytest.mark.sweep(ranks=[1, 2])
+def test_a_constrained_update_keeps_its_format_and_allocates_nothing(world):
+    a, fixed = made(structures.symmetric_stencil, np.float64), np.arange(0, 1001, 7)
+    matrix = world.matrix(a, "format=symmetric_dia updates=yes")
+    constrain(matrix, fixed)
+    values = world.placed(3 * a[world.owned(matrix.rows)].data, "device")
+    x, b = matrix.create_vectors()
+    with no_allocation(world):
+        matrix.call("set_values", values.like.size, values)
+        matrix.call("correct_rhs", x, b)
+    check_product(world, matrix, constrained(3 * a, fixed, Constraint.ROWS_AND_COLUMNS))
+
+
+@pytest.mark.sweep(ranks=[1, 2])
+def test_bad_constraints_are_refused_and_keep_the_old(world):
+    a = canonical(sp.csr_array(tridiagonal(6).toarray() - np.diag([0, 0, 0, 0, 2, 0])))
+    matrix = world.matrix(a)
+    constrain(matrix, [1])
+    with refused("unknown 4 .*diagonal"):
+        constrain(matrix, [4])
+    with refused("index 6 "):
+        constrain(matrix, [6 * (world.rank == 0)])
+    with refused("kind"):
+        constrain(matrix, [0], 2 if world.ranks == 1 else world.rank)
+    with refused("share their layout"):
+        constrain(world.matrix(a[:4]), [0])
+    assert_holds(world, matrix, constrained(a, [1], Constraint.ROWS_AND_COLUMNS))
