@@ -1,6 +1,6 @@
 /* Layouts from METIS, which runs on rank 0. The graph's nodes are the matrix's blocks. */
-#include "base/layout/host_rows.h"
-
+#include "base/layout/overlap.h"
+#include "base/matrix/matrix.h"
 #include "env/communication.h"
 
 #ifdef SPARGO_WITH_METIS
@@ -10,17 +10,24 @@
 enum { FEWEST_NODES_A_RANK = 8 };
 
 /* On rank 0, the edges of A + A^T, as ascending keys: from * nodes + to. */
-static spargo_status gather_edges(struct arena *arena, const struct host_rows *rows, int64_t nodes,
+static spargo_status gather_edges(struct arena *arena, const spargo_matrix *matrix, int64_t nodes,
                                   int64_t *count, int64_t **edges) {
   SCRATCH(scratch, arena->context);
-  int64_t *ours, listed = 0, block_size = rows->layout->block_size;
+  const spargo_layout *rows = matrix->op.rows;
+  int64_t entries = matrix->summary.local_entries, *offsets, *columns, *ours, listed = 0;
   int *zeros;
   struct route route;
-  TRY(HOST_ARRAY(&scratch, ours, 2 * rows->entries));
-  for (int64_t row = 0; row < rows->layout->local_size; row++)
-    for (int64_t k = rows->offsets[row]; k < rows->offsets[row + 1]; k++) {
-      int64_t from = layout_to_global(rows->layout, row) / block_size;
-      int64_t to = rows->columns[k] / block_size;
+  TRY(HOST_ARRAY(&scratch, offsets, rows->local_size + 1));
+  TRY(HOST_ARRAY(&scratch, columns, entries));
+  TRY(HOST_ARRAY(&scratch, ours, 2 * entries));
+  /* The values are not needed, and any type's fit where the edges will go. */
+  TRY(spargo_matrix_get_rows(matrix, spargo_host_array(offsets, SPARGO_INT64),
+                             spargo_host_array(columns, SPARGO_INT64),
+                             spargo_host_array(ours, matrix->op.type)));
+  for (int64_t row = 0; row < rows->local_size; row++)
+    for (int64_t k = offsets[row]; k < offsets[row + 1]; k++) {
+      int64_t from = layout_to_global(rows, row) / rows->block_size;
+      int64_t to = columns[k] / rows->block_size;
       if (from == to) continue;
       ours[listed++] = from * nodes + to;
       ours[listed++] = to * nodes + from;
@@ -56,17 +63,16 @@ static spargo_status run_metis(spargo_context *context, int64_t nodes, int64_t c
 static spargo_status create(const spargo_matrix *matrix, spargo_layout **layout) {
   spargo_context *context = context_of(matrix);
   SCRATCH(scratch, context);
-  struct host_rows rows;
   int block_size = matrix->op.rows->block_size;
   int64_t nodes = matrix->op.rows->global_size / block_size, ours = context->rank ? 0 : nodes;
   int64_t count, *edges, *owners;
   if (nodes > INT32_MAX)
     return FAIL(SPARGO_UNSUPPORTED, "METIS takes at most %d nodes, and this graph has %" PRId64,
                 INT32_MAX, nodes);
-  TRY(host_rows_copy(&scratch, matrix, &rows));
+  TRY(matrix_check_graph(matrix));
   if (context->ranks == 1 || nodes < FEWEST_NODES_A_RANK * context->ranks)
     return spargo_layout_create(context, nodes * block_size, block_size, layout);
-  TRY(gather_edges(&scratch, &rows, nodes, &count, &edges));
+  TRY(gather_edges(&scratch, matrix, nodes, &count, &edges));
   TRY(HOST_ARRAY(&scratch, owners, ours));
   if (ours) TRY(run_metis(context, nodes, count, edges, owners));
   return layout_create_from_owners(context, 0, ours, owners, block_size, layout);

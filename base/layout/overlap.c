@@ -1,8 +1,15 @@
 #include "base/layout/overlap.h"
 
-#include "base/layout/host_rows.h"
-#include "base/matrix/csr.h"
+#include "base/algebra/strip.h"
 #include "env/communication.h"
+
+spargo_status matrix_check_graph(const spargo_matrix *matrix) {
+  TRY(matrix_check_assembled(matrix));
+  REQUIRE(matrix->summary.rows == matrix->summary.cols,
+          "only a square matrix has a graph, and this one is %" PRId64 " x %" PRId64,
+          matrix->summary.rows, matrix->summary.cols);
+  return SPARGO_SUCCESS;
+}
 
 /* The ghosts so far. The last layer is from `newest` on. */
 struct layers {
@@ -31,32 +38,44 @@ static spargo_status add_layer(struct arena *arena, const spargo_layout *layout,
   return SPARGO_SUCCESS;
 }
 
-/* Follows the rows of the first `count` ghosts of the last layer. */
-static spargo_status grow(struct arena *arena, const struct host_rows *rows, int64_t count,
-                          struct layers *layers) {
+/* Adds the layer that these rows lead to. */
+static spargo_status follow(struct arena *arena, const spargo_matrix *matrix, int64_t count,
+                            const int64_t *rows, struct layers *layers) {
   SCRATCH(scratch, arena->context);
-  int64_t entries, *columns;
-  struct triplet *triplets;
-  TRY(host_rows_fetch(&scratch, rows, count, layers->ghosts + layers->newest, &entries, &triplets));
-  TRY(HOST_ARRAY(&scratch, columns, entries));
-  for (int64_t i = 0; i < entries; i++) columns[i] = triplets[i].column;
-  return add_layer(arena, rows->layout, entries, columns, layers);
+  struct triplet_list entries;
+  int64_t *columns;
+  TRY(matrix_fetch_entries(&scratch, matrix, count, rows, &entries));
+  TRY(HOST_ARRAY(&scratch, columns, entries.count));
+  for (int64_t i = 0; i < entries.count; i++) columns[i] = entries.items[i].column;
+  return add_layer(arena, matrix->op.rows, entries.count, columns, layers);
+}
+
+/* Where rows and columns have the same owners, the matrix's halo already lists it. */
+static spargo_status add_first_layer(struct arena *arena, const spargo_matrix *matrix, bool wanted,
+                                     struct layers *layers) {
+  const spargo_layout *rows = matrix->op.rows;
+  struct index_map halo = ghosts_of(matrix).host;
+  if (layouts_match(rows, matrix->op.columns))
+    return add_layer(arena, rows, wanted ? halo.count : 0, halo.globals, layers);
+  int64_t count = wanted ? rows->local_size : 0, *owned;
+  TRY(HOST_ARRAY(arena, owned, count));
+  for (int64_t i = 0; i < count; i++) owned[i] = layout_to_global(rows, i);
+  return follow(arena, matrix, count, owned, layers);
 }
 
 spargo_status overlap_create(const spargo_matrix *matrix, int layers, spargo_layout **layout) {
   spargo_context *context = context_of(matrix);
   SCRATCH(scratch, context);
-  struct host_rows rows;
   struct layers found = {.count = 0};
   REQUIRE(layers >= 0, "an overlap cannot have %d layers", layers);
-  TRY(host_rows_copy(&scratch, matrix, &rows));
-  TRY(add_layer(&scratch, rows.layout, layers ? rows.entries : 0, rows.columns, &found));
+  TRY(matrix_check_graph(matrix));
+  TRY(add_first_layer(&scratch, matrix, layers > 0, &found));
   /* A rank that has finished still answers the others. */
   for (int layer = 1;; layer++) {
     int64_t count = layer < layers ? found.count - found.newest : 0, most = count;
     TRY(ranks_reduce(context, &most, 1, MPI_INT64_T, MPI_MAX));
-    if (!most) return layout_create_with_ghosts(rows.layout, found.count, found.ghosts, layout);
-    TRY(grow(&scratch, &rows, count, &found));
+    if (!most) return layout_create_with_ghosts(matrix->op.rows, found.count, found.ghosts, layout);
+    TRY(follow(&scratch, matrix, count, found.ghosts + found.newest, &found));
   }
 }
 
@@ -69,47 +88,42 @@ spargo_status spargo_layout_create_with_overlap(const spargo_matrix *matrix, int
   return object_deliver(context_of(matrix), status, created, layout);
 }
 
-/* `kept` is in host memory, and holds spargo_scalars. */
-static void keep_if_inside(const spargo_layout *layout, int64_t row, int64_t global_column,
-                           spargo_scalar value, struct entries *kept) {
-  int64_t column = layout_to_local(layout, global_column);
-  if (column < 0) return;
-  kept->keys[kept->count] = row << kept->column_bits | column;
-  ((spargo_scalar *)kept->values)[kept->count++] = value;
-}
-
-static spargo_status list_inside(struct arena *arena, const spargo_matrix *matrix,
-                                 const spargo_layout *layout, struct entries *kept) {
+/* The matrix of ones that takes a strip's columns to the layout's local indices, or to nothing. */
+static spargo_status build_selector(struct arena *arena, const spargo_matrix *matrix,
+                                    const struct strip *strip, const spargo_layout *layout,
+                                    struct csr *selector) {
   SCRATCH(scratch, arena->context);
-  struct host_rows rows;
-  struct triplet *foreign;
-  int64_t count;
-  TRY(host_rows_copy(&scratch, matrix, &rows));
-  TRY(host_rows_fetch(&scratch, &rows, layout->ghosts.host.count, layout->ghosts.host.globals,
-                      &count, &foreign));
-  TRY(HOST_ARRAY(arena, kept->keys, rows.entries + count));
-  TRY(arena_allocate(arena, MEMORY_HOST, rows.entries + count, sizeof *rows.values, &kept->values));
-  for (int64_t row = 0; row < layout->local_size; row++)
-    for (int64_t k = rows.offsets[row]; k < rows.offsets[row + 1]; k++)
-      keep_if_inside(layout, row, rows.columns[k], rows.values[k], kept);
-  for (const struct triplet *entry = foreign; entry < foreign + count; entry++)
-    keep_if_inside(layout, layout_to_local(layout, entry->row), entry->column, entry->value, kept);
-  return SPARGO_SUCCESS;
+  const spargo_layout *columns = matrix->op.columns;
+  int64_t rows = strip->csr.columns, owned = columns->local_size, count = 0, *offsets;
+  bool same_owners = layouts_match(columns, layout);
+  int32_t *indices;
+  float *ones;
+  TRY(HOST_ARRAY(&scratch, offsets, rows + 1));
+  TRY(HOST_ARRAY(&scratch, indices, rows));
+  TRY(HOST_ARRAY(&scratch, ones, rows));
+  for (int64_t row = 0; row < rows; offsets[++row] = count) {
+    int64_t global = row < owned ? layout_to_global(columns, row)
+                                 : numbering_to_global(&strip->ghosts, row - owned);
+    int64_t local = same_owners && row < owned ? row : layout_to_local(layout, global);
+    if (local < 0) continue;
+    indices[count] = (int32_t)local;
+    ones[count++] = 1;
+  }
+  *selector = (struct csr){rows, layout->local_size + layout->ghosts.host.count, .entries = count};
+  TRY(UPLOAD(arena, selector->offsets, offsets, rows + 1));
+  TRY(UPLOAD(arena, selector->indices, indices, count));
+  TRY(BACKEND_VALUES(arena, selector->values, count, matrix->op.type));
+  return array_copy(arena->context, count, spargo_host_array(ones, SPARGO_REAL32), 1,
+                    spargo_device_array(selector->values, matrix->op.type));
 }
 
 spargo_status overlap_extract(struct arena *arena, const spargo_matrix *matrix,
                               const spargo_layout *layout, struct csr *subdomain) {
   SCRATCH(scratch, arena->context);
-  spargo_type type = matrix->op.type;
-  int64_t size = layout->local_size + layout->ghosts.host.count;
-  struct entries kept = {.column_bits = bits_for(size - 1)};
-  TRY(list_inside(&scratch, matrix, layout, &kept));
-  struct entries entries = kept;
-  TRY(UPLOAD(&scratch, entries.keys, kept.keys, kept.count));
-  TRY(BACKEND_VALUES(&scratch, entries.values, kept.count, type));
-  TRY(array_copy(arena->context, kept.count, spargo_host_array(kept.values, SPARGO_COMPLEX128), 1,
-                 spargo_device_array(entries.values, type)));
-  TRY(entries_sum(&scratch, type, size, &entries));
-  arena_move(&scratch, arena, entries.values);
-  return csr_from_entries(arena, size, size, &entries, subdomain);
+  const struct index_map *ghosts = &layout->ghosts.host;
+  struct strip strip;
+  struct csr selector;
+  TRY(matrix_fetch_rows(&scratch, matrix, ghosts->count, ghosts->globals, &strip));
+  TRY(build_selector(&scratch, matrix, &strip, layout, &selector));
+  return csr_product(arena, matrix->op.type, &strip.csr, &selector, subdomain);
 }
