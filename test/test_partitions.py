@@ -217,7 +217,7 @@ def test_overlap_grows_layer_by_layer(world):
         (structures.scattered(np.float64, (90, 90), 130), structures.tridiagonal(30))
     ):
         matrix = matrix_over(
-            world, a, *(random_layout(world, a.shape[0], 2 * seed + k) for k in (0, 1))
+            world, a, *(random_layout(world, a.shape[0], k * seed) for k in (1, 2))
         )
         for layers in (0, 1, 2, 3, world.rank, 2**31 - 1):
             owned = newest = world.owned(matrix.rows)
