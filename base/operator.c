@@ -71,19 +71,19 @@ spargo_status spargo_operator_apply(spargo_operator *op, const spargo_vector *x,
 
 struct callback {
   struct object object;
-  spargo_operator op;
-  spargo_apply_function function;
+  spargo_operator op, adjoint;
+  spargo_apply_function function, adjoint_function;
   void *user;
 };
 
-static spargo_status apply_callback(void *owner, const void *x, void *y) {
-  struct callback *callback = owner;
+static spargo_status call(struct callback *callback, spargo_apply_function function, const void *x,
+                          void *y) {
   spargo_context *context = context_of(callback);
   /* The function may use this context itself, for work that must not be skipped. */
   const int *skip = context->skip;
   struct outcome earlier = context->stream->failure;
   context->skip = NULL;
-  bool failed = callback->function(callback->user, x, y, context->stream->native);
+  bool failed = function(callback->user, x, y, context->stream->native);
   context->skip = skip;
   stream_note(context->stream, earlier);
   if (failed)
@@ -92,9 +92,29 @@ static spargo_status apply_callback(void *owner, const void *x, void *y) {
   return SPARGO_SUCCESS;
 }
 
-static const struct operator_calls callback_calls = {.apply = apply_callback};
+static spargo_status apply_callback(void *callback, const void *x, void *y) {
+  return call(callback, ((struct callback *)callback)->function, x, y);
+}
 
-static void finalize(void *callback) { operator_finalize(&((struct callback *)callback)->op); }
+static spargo_status apply_adjoint(void *callback, const void *x, void *y) {
+  return call(callback, ((struct callback *)callback)->adjoint_function, x, y);
+}
+
+static spargo_status find_adjoint(void *owner, spargo_operator **adjoint) {
+  struct callback *callback = owner;
+  *adjoint = callback->adjoint_function ? &callback->adjoint : NULL;
+  return SPARGO_SUCCESS;
+}
+
+static const struct operator_calls callback_calls = {.apply = apply_callback,
+                                                     .adjoint = find_adjoint};
+static const struct operator_calls adjoint_calls = {.apply = apply_adjoint};
+
+static void finalize(void *object) {
+  struct callback *callback = object;
+  operator_finalize(&callback->op);
+  operator_finalize(&callback->adjoint);
+}
 
 static spargo_status create(spargo_layout *rows, spargo_layout *columns, spargo_type type,
                             spargo_apply_function apply, void *user, struct callback **callback) {
@@ -102,7 +122,10 @@ static spargo_status create(spargo_layout *rows, spargo_layout *columns, spargo_
   TRY(object_create(context_of(rows), sizeof **callback, finalize, callback));
   (*callback)->function = apply;
   (*callback)->user = user;
-  return operator_initialize(&(*callback)->op, &callback_calls, *callback, rows, columns, type);
+  TRY(operator_initialize(&(*callback)->op, &callback_calls, *callback, rows, columns, type));
+  spargo_layout *swapped[] = {columns, rows};
+  return operator_initialize(&(*callback)->adjoint, &adjoint_calls, *callback, swapped[0],
+                             swapped[1], type);
 }
 
 spargo_status spargo_operator_create(spargo_layout *rows, spargo_layout *columns, spargo_type type,
@@ -114,6 +137,21 @@ spargo_status spargo_operator_create(spargo_layout *rows, spargo_layout *columns
   status = object_deliver(context_of(rows), status, created, op);
   if (!status) *op = &created->op;
   return status;
+}
+
+static spargo_status check_adjoint(const spargo_operator *op, spargo_apply_function apply) {
+  REQUIRE(op->calls == &callback_calls,
+          "only an operator from spargo_operator_create takes an adjoint");
+  REQUIRE(apply, "an operator's function is null");
+  return SPARGO_SUCCESS;
+}
+
+spargo_status spargo_operator_set_adjoint(spargo_operator *op, spargo_apply_function apply) {
+  REQUIRE_GIVEN(op);
+  TRY(ranks_agree(context_of(op->owner), check_adjoint(op, apply)));
+  ((struct callback *)op->owner)->adjoint_function = apply;
+  op->version++;
+  return SPARGO_SUCCESS;
 }
 
 spargo_status spargo_operator_destroy(spargo_operator **op) {

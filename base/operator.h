@@ -15,7 +15,7 @@ struct operator_calls {
                              spargo_scalar *dot);
   /* May be null. Called when a solve has ended. */
   void (*rest)(void *owner);
-  /* Collective, and may be null. The conjugate transpose, prepared. It stays the owner's. */
+  /* Collective, and may be null. The conjugate transpose, which stays the owner's, or null. */
   spargo_status (*adjoint)(void *owner, spargo_operator **adjoint);
   bool only_queues; /* so that on one rank it can be recorded in a graph */
 };

@@ -5,7 +5,7 @@
 
 #include "common/arrays.h"
 
-#define KRYLOV_STEPS(X) X(decide)
+#define KRYLOV_STEPS(X) X(decide) X(scramble)
 
 enum stop {
   STOP_NOT_YET,
@@ -20,44 +20,95 @@ enum stop {
   STOP_INTERRUPTED,
   STOP_RESTART
 };
-#define STOP_CHOICES "none|converged|limit|breakdown|stagnation|divergence|non-finite|indefinite|inconsistent|interrupted"
+#define STOP_CHOICES                                                                               \
+  "none|converged|limit|breakdown|stagnation|divergence|non-finite|indefinite|inconsistent|"       \
+  "interrupted"
 
-enum { ALPHA, BETA, OMEGA, COEFFICIENTS };
+/* The coefficients that maps take. MINRES alone uses more than the first three. */
+enum { ALPHA, BETA, OMEGA, INVERSE_PIVOT, SINE_SQUARED, INVERSE_NORM, COEFFICIENTS };
+
+/* CG keeps p . A p in the last sum, out of the way of the others. */
+enum { CURVATURE = 3, SUMS };
+
+/* What the host learns of an iteration. The state holds the latest few, in a ring. */
+enum { TRACES = 16 };
+struct trace {
+  double square, alpha, beta;
+};
+
+/* The last Lanczos norms, and the rotations that make the tridiagonal triangular. */
+struct minres {
+  double sign; /* of the preconditioner */
+  double diagonal, norm, old_norm;
+  double cosine, sine, above, far_above, side;
+};
 
 /* One round of a method, from a residual whose norm is near 1. */
 struct krylov_state {
-  int stop; /* once set, it empties all later work */
+  int stop;     /* once set, it empties all later work */
+  int one_pass; /* empties GMRES's second orthogonalisation */
+  bool started; /* the round's first residual has been judged */
   int64_t iterations, limit;
   double target; /* for the residual's square */
-  spargo_scalar sums[2];
+  spargo_scalar sums[SUMS];
   spargo_scalar coefficients[COEFFICIENTS];
   spargo_scalar rho;
   double curvature;
+  /* The residual's square must reach `mark` within `patience` iterations, if that is set. */
+  int64_t patience, marked_at;
+  double mark;
+  double loss; /* a bound on how far GMRES's basis is from orthogonal */
+  struct minres minres;
+  struct trace traces[TRACES];
 };
 
-/* GMRES's small problem, for `size` steps. Each array has size + 1 entries, or as many columns. */
+/* A method's small dense problem, for `size` steps. Each array has size + 1 entries, or as many
+ * rows. The names are GMRES's; the decisions of others say what they keep there. */
 struct hessenberg {
   int64_t size;
   spargo_scalar *projections[2]; /* of the two passes of orthogonalisation */
   spargo_scalar *cosines, *sines, *right_side, *triangle;
 };
 
+/* Where the preconditioned matrix has its eigenvalues. */
+struct interval {
+  double lowest, highest;
+};
+
 enum decision {
-  CG_STEP_LENGTH,
   CG_DIRECTION,
-  BICGSTAB_STEP_LENGTH,
+  FLEXIBLE_CG_DIRECTION,
+  PIPELINED_CG_DIRECTION,
+  MINRES_LANCZOS,
+  MINRES_ROTATE,
+  MINRES_JUDGE,
+  BICG_STEP_LENGTH,
+  BICG_DIRECTION,
   BICGSTAB_SMOOTHING,
   BICGSTAB_DIRECTION,
+  BICGSTABL_SMOOTHING,
+  GMRES_COUNT_PASSES,
   GMRES_ROTATE,
-  GMRES_SOLVE
+  GMRES_SOLVE,
+  GCR_PROJECT,
+  GCR_STEP_LENGTH,
+  GCR_JUDGE,
+  CHEBYSHEV_DIRECTION
 };
 
 struct decide_arguments {
   STEP_FIELDS;
   enum decision decision;
-  bool starting; /* the residual is the round's first, and no iteration has ended */
   struct krylov_state *state;
   struct hessenberg hessenberg;
+  struct interval interval;
+};
+
+/* Fills a vector with repeatable noise, from -1 to 1. */
+struct scramble_arguments {
+  STEP_FIELDS;
+  void *vector;
+  int64_t seed;
 };
 
 #endif

@@ -3,13 +3,14 @@
 #ifndef SPARGO_COMMON_MAPS_H
 #define SPARGO_COMMON_MAPS_H
 
-#include "common/types.h"
+#include "common/krylov.h"
 
 enum { MAP_GROUP = 8, MAP_VECTORS = MAP_GROUP + 1, MAP_COLUMNS = 16 };
 
 /* For the parts of reductions. It starts at zero, and kernels leave their counters so. */
 enum { WORKSPACE_BYTES = 1 << 20 };
 
+/* Both start from +0, which KEEP_LARGEST takes as no number at all. */
 enum reduction { ADD, KEEP_LARGEST };
 
 /* The name, the vectors read and written (bit k for vector k), and the number and kind of sums. */
@@ -18,17 +19,31 @@ enum reduction { ADD, KEEP_LARGEST };
   X(scale, 0x2, 0x1, 0, ADD)                                                                       \
   X(axpby, 0x3, 0x1, 0, ADD)                                                                       \
   X(multiply, 0x6, 0x1, 0, ADD)                                                                    \
+  X(divide, 0x6, 0x1, 0, ADD)                                                                      \
+  X(absolute, 0x2, 0x1, 0, ADD)                                                                    \
+  X(extreme, 0x1, 0x0, 1, KEEP_LARGEST)                                                            \
   X(dot, 0x3, 0x0, 1, ADD)                                                                         \
   X(norm_maximum, 0x1, 0x0, 1, KEEP_LARGEST)                                                       \
   X(norm_1, 0x1, 0x0, 1, ADD)                                                                      \
   X(norm_2, 0x1, 0x0, 3, ADD)                                                                      \
   X(norm_2_divided, 0x3, 0x0, 3, ADD)                                                              \
   X(correct, 0x3, 0x1, 1, ADD)                                                                     \
+  X(direction, 0x7, 0x1, 0, ADD)                                                                   \
+  X(advance, 0x1f, 0x3, 2, ADD)                                                                    \
   X(cg_residual, 0x7, 0x1, 2, ADD)                                                                 \
   X(cg_direction, 0xf, 0x3, 0, ADD)                                                                \
+  X(flexible_cg_dots, 0x7, 0x0, 3, ADD)                                                            \
+  X(pipelined_cg_solution, 0x3f, 0xf, 0, ADD)                                                      \
+  X(pipelined_cg_images, 0x7f, 0xf, 3, ADD)                                                        \
+  X(minres_lanczos, 0xf, 0x1, 1, ADD)                                                              \
+  X(minres_update, 0xff, 0xf, 1, ADD)                                                              \
+  X(bicg_residuals, 0x7f, 0x7, 2, ADD)                                                             \
+  X(bicg_directions, 0x1f, 0x3, 0, ADD)                                                            \
+  X(cgs_direction, 0x3a, 0x7, 0, ADD)                                                              \
+  X(cgs_half_step, 0x19, 0x7, 0, ADD)                                                              \
   X(bicgstab_direction, 0x1d, 0x3, 0, ADD)                                                         \
   X(bicgstab_half_step, 0xd, 0x3, 0, ADD)                                                          \
-  X(bicgstab_dots, 0x3, 0x0, 2, ADD)                                                               \
+  X(dot_and_square, 0x3, 0x0, 2, ADD)                                                              \
   X(bicgstab_update, 0x3f, 0x3, 2, ADD)                                                            \
   X(group_dots, 0x1ff, 0x0, 8, ADD)                                                                \
   X(group_subtract, 0x1ff, 0x1, 1, ADD)                                                            \
@@ -54,6 +69,9 @@ struct map_arguments {
   /* Gets the first `sum_count` sums of each column. */
   spargo_scalar *sums;
   int sum_count;
+  /* For the map whose launches a solver cannot spare: see map_begin and map_end. */
+  struct krylov_state *state;
+  bool decides;
   const int *skip; /* if this is given and set, nothing is done */
   void *workspace;
 };

@@ -6,6 +6,7 @@ constexpr int PACK_BYTES = 16;
 #define DESCRIBE(name, read, written, sum_count, kind)                                             \
   struct name##_map {                                                                              \
     static constexpr int reads = read, writes = written, sums = sum_count;                         \
+    static constexpr map_name id = MAP_##name;                                                     \
     static constexpr reduction reduces = kind;                                                     \
     template <typename scalar, typename wide>                                                      \
     static DEVICE void body(scalar *v, const wide *c, wide *s) {                                   \
@@ -66,7 +67,7 @@ __global__ void __launch_bounds__(BLOCK) map_kernel(const __grid_constant__ map_
   if (is_skipped(a.skip)) return;
   constexpr int size = PACK_BYTES / sizeof(scalar);
   wide_of<scalar> c[MAP_GROUP], sums[MAXIMUM(map::sums, 1)];
-  bodies<scalar>::load_coefficients(&a, c);
+  bodies<scalar>::map_begin(map::id, &a, c);
   for (auto &sum : sums) sum = 0;
   map_packs<map, scalar, size, PACK_BYTES, depth>(a, 0, launched.packs, c, sums);
   map_packs<map, scalar, 1, alignof(scalar), 1>(a, launched.packs * size, a.count, c, sums);
@@ -76,6 +77,7 @@ __global__ void __launch_bounds__(BLOCK) map_kernel(const __grid_constant__ map_
       if (k < a.sum_count)
         a.sums[blockIdx.y * a.sum_count + k] = bodies<scalar>::stored_form(sums[k]);
     }
+    bodies<scalar>::map_end(map::id, &a);
   }
 }
 

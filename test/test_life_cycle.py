@@ -166,8 +166,8 @@ def test_case_34_allocations_fail_in_new_values_and_in_a_transpose(world):
 
 @pytest.mark.sweep(ranks=[1, 2], method=(*METHODS, "auto"))
 def test_case_34_allocations_fail_in_set_up_and_solve(world, method):
-    system = SmallSystem(world, world.context)
-    system.solve()
+    system = SmallSystem(world, world.context, f"method={method}")
+    system.solve()  # so that the matrix has its halo buffers, and for bicg its transpose
 
     def work():
         x = Vector.create(system.layout, np.float64)

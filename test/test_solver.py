@@ -3,24 +3,27 @@
 import numpy as np
 import pytest
 import scipy.sparse as sp
-import scipy.sparse.linalg as sla
 
 from spargo import Error, Operator, Solver, Vector
 from support import structures
 from support.products import formats
-from support.solving import METHODS, PRECONDITIONERS, assert_solves, system_for
+from support.solving import METHODS, PRECONDITIONERS, assert_solves, each, system_for
+from support.textbook import reference_iterations
 from support.structures import diffusion, tridiagonal
 from support.sweep import RANKS
 from support.world import PARTITIONS, SCALARS, assert_within, random_values, refused
 
 
 @pytest.mark.kernels
-@pytest.mark.sweep(ranks=RANKS, scalar=SCALARS, method=METHODS, precond=PRECONDITIONERS)
+@pytest.mark.sweep(ranks=RANKS, scalar=SCALARS)
+@each(method=METHODS, precond=PRECONDITIONERS)
 def test_solve(world, scalar, method, precond):
     a = system_for(method, scalar)
     b = random_values(a.shape[0], scalar)
     partition = PARTITIONS[(world.ranks + METHODS.index(method)) % len(PARTITIONS)]
-    x, report = world.solve(a, b, f"method={method} precond={precond}", partition=partition)
+    damping = 1 / abs(a.diagonal()).max() if precond == "none" else 1
+    settings = f"method={method} precond={precond} method.damping={damping}"
+    x, report = world.solve(a, b, settings, partition=partition)
     assert_solves(a, b, x, report)
     assert (report["method"], report["precond"]) == (method, precond)
     assert report["setup_seconds"] >= 0 and report["solve_seconds"] > 0
@@ -38,26 +41,7 @@ def test_every_format_serves_a_solver(world, format, scalar):
         x, b = Vector.create(matrix.rows, scalar), world.vector(matrix.rows, values)
         report = world.outcome(Solver.create(matrix.operator, f"method={method} rtol=1e-4"), b, x)
         assert_solves(a, values, world.gather(x)[:, 0], report, rtol=1e-4)
-        assert report["iterations"] <= scipy_iterations(a, values, method, 1e-4) + 2
-
-
-def scipy_iterations(a, b, method, rtol, **options):
-    steps = []
-    jacobi = sp.diags_array(1 / a.diagonal())
-    if method == "gmres":  # SciPy's preconditions on the left, and ours on the right
-        a, jacobi, options["callback_type"] = a @ jacobi, None, "pr_norm"
-    _, failed = getattr(sla, method)(a, b, rtol=rtol, M=jacobi, callback=steps.append, **options)
-    assert not failed
-    return len(steps)
-
-
-@pytest.mark.sweep(ranks=[1, 3], scalar=[np.float64, np.complex128], method=METHODS)
-def test_iterations_match_scipys(world, scalar, method):
-    a = system_for(method, scalar)
-    b = random_values(a.shape[0], scalar)
-    _, report = world.solve(a, b, f"method={method} precond=jacobi restart=7")
-    expected = scipy_iterations(a, b, method, 1e-8, **{"restart": 7} if method == "gmres" else {})
-    assert abs(report["iterations"] - expected) <= 2
+        assert report["iterations"] <= reference_iterations(method, a, values, rtol=1e-4) + 2
 
 
 @pytest.mark.sweep(ranks=[1, 2])
@@ -75,7 +59,8 @@ def test_auto_follows_the_matrix(world):
         assert (report["method"], report["precond"]) == expected
 
 
-@pytest.mark.sweep(ranks=[1, 2], method=METHODS)
+@pytest.mark.sweep(ranks=[1, 2])
+@each(method=METHODS)
 def test_tolerances_and_limits_change_between_solves(world, method):
     a = system_for(method, np.float64)
     matrix, values = world.matrix(a), random_values(a.shape[0], np.float64)
@@ -102,16 +87,18 @@ def test_tolerances_and_limits_change_between_solves(world, method):
         assert report["advice"]
 
 
-@pytest.mark.sweep(ranks=[1, 2], method=METHODS)
+@pytest.mark.sweep(ranks=[1, 2])
+@each(method=METHODS)
 def test_an_unreachable_tolerance_is_not_claimed(world, method):
     a = system_for(method, np.float32)
     b = random_values(a.shape[0], a.dtype)
-    x, report = world.solve(a, b, f"method={method} rtol=1e-12 max_iterations=150")
+    x, report = world.solve(a, b, f"method={method} rtol=1e-12 max_iterations=250")
     assert not report["converged"]
     assert np.linalg.norm(b - a @ x) < 1e-4 * np.linalg.norm(b)
 
 
-@pytest.mark.sweep(ranks=[1, 2], method=METHODS)
+@pytest.mark.sweep(ranks=[1, 2])
+@each(method=METHODS)
 def test_several_columns_report_the_worst(world, method):
     a = system_for(method, np.float64)
     b = random_values((a.shape[0], 3), a.dtype) * [1e-6, 1e6, 0]
@@ -124,15 +111,22 @@ def test_several_columns_report_the_worst(world, method):
 
 def callback_operator(world, a, rows, columns):
     """Applies `a` on the host, as a caller's own code would."""
-    sources, targets = world.communicator.allgather(world.owned(columns)), world.owned(rows)
 
-    def apply(x, y, _stream):
-        parts = world.communicator.allgather(world.load(x, columns.local_size, a.dtype))
-        whole = np.empty(a.shape[1], a.dtype)
-        whole[np.concatenate(sources)] = np.concatenate(parts)
-        world.store(y, (a @ whole)[targets])
+    def applying(matrix, source, target):
+        sources, targets = world.communicator.allgather(world.owned(source)), world.owned(target)
 
-    return Operator.create(rows, columns, a.dtype, apply)
+        def apply(x, y, _stream):
+            parts = world.communicator.allgather(world.load(x, size, a.dtype))
+            whole = np.empty(matrix.shape[1], a.dtype)
+            whole[np.concatenate(sources)] = np.concatenate(parts)
+            world.store(y, (matrix @ whole)[targets])
+
+        size = source.local_size
+        return apply
+
+    operator = Operator.create(rows, columns, a.dtype, applying(a, columns, rows))
+    operator.set_adjoint(applying(a.conj().T, rows, columns))
+    return operator
 
 
 @pytest.mark.sweep(ranks=[1, 3], scalar=SCALARS)
@@ -150,9 +144,11 @@ def test_operators_apply_to_each_column(world, scalar):
             operator.apply(y, x)
 
 
-@pytest.mark.sweep(ranks=[1, 2], method=METHODS)
+@pytest.mark.sweep(ranks=[1, 2])
+@each(method=METHODS)
 def test_any_operator_is_a_system_or_a_preconditioner(world, method):
     a = system_for(method, np.float64, grid=(3, 4, 5))
+    a /= a.diagonal().max()  # for Richardson
     matrix, values = world.matrix(a), random_values(a.shape[0], a.dtype)
     layout, inverse = matrix.rows, np.linalg.inv(a.toarray())
     x, b = Vector.create(layout, a.dtype), world.vector(layout, values)
@@ -170,7 +166,7 @@ def test_any_operator_is_a_system_or_a_preconditioner(world, method):
         callback_operator(world, inverse, layout, layout),
         world.matrix(inverse).operator,
         Solver.create(matrix.operator, "rtol=1e-13").operator,
-    ):
+    )[: 2 if method == "bicg" else 3]:
         solver.set_preconditioner(exact)
         assert iterations(solver) == 1
     solver.set_preconditioner(None)
@@ -178,7 +174,8 @@ def test_any_operator_is_a_system_or_a_preconditioner(world, method):
 
 
 @pytest.mark.kernels
-@pytest.mark.sweep(ranks=[1, 2], method=METHODS, scalar=[np.float64, np.complex128])
+@pytest.mark.sweep(ranks=[1, 2], scalar=[np.float64, np.complex128])
+@each(method=METHODS)
 def test_a_preconditioner_may_store_less_precision(world, method, scalar):
     a = system_for(method, scalar, grid=(3, 4, 5))
     matrix, values = world.matrix(a), random_values(a.shape[0], scalar)
@@ -188,7 +185,7 @@ def test_a_preconditioner_may_store_less_precision(world, method, scalar):
     x = Vector.create(matrix.rows, scalar)
     report = world.outcome(solver, world.vector(matrix.rows, values), x)
     assert_solves(a, values, world.gather(x)[:, 0], report)
-    assert report["iterations"] <= 3
+    assert report["iterations"] <= 3 + (method == "pipecg")  # which recurs for M r
 
 
 @pytest.mark.sweep(ranks=[2])
@@ -206,7 +203,8 @@ def test_halo_buffers_can_be_freed_between_solves(world):
     assert held[0] == held[3] > held[1] == held[2] and len(answers) == 1
 
 
-@pytest.mark.sweep(ranks=[1, 2], method=METHODS)
+@pytest.mark.sweep(ranks=[1, 2])
+@each(method=METHODS)
 def test_a_system_with_no_answer_leaves_a_finite_x(world, method):
     singular = sp.diags_array([1.0, 2, 3, 0])
     overflowing = sp.diags_array([1e-300, 2e-300, 3e-300, 1e-300])

@@ -5,13 +5,14 @@ import pytest
 import scipy.sparse as sp
 
 from spargo import Error, Layout, Matrix, Solver, Status, Vector
-from support.solving import METHODS, PRECONDITIONERS, assert_solves
+from support.solving import METHODS, PRECONDITIONERS, assert_solves, each, naming
 from support.structures import diffusion, tridiagonal
 
 EVERY_SOLVER = {"method": (*METHODS, "auto"), "precond": PRECONDITIONERS}
 
 
-@pytest.mark.sweep(ranks=[4], **EVERY_SOLVER)
+@pytest.mark.sweep(ranks=[4])
+@each(**EVERY_SOLVER)
 def test_case_1_empty_ranks_with_null_arrays(world, method, precond):
     layout = Layout.from_count(world.context, [0, 3, 0, 1][world.rank])
     matrix = Matrix.create(layout, layout, np.float64)
@@ -23,12 +24,13 @@ def test_case_1_empty_ranks_with_null_arrays(world, method, precond):
         matrix.assemble()
     x, b = matrix.create_vectors()
     b.set_values(np.ones(layout.local_size) if layout.local_size else None)
-    solver = Solver.create(matrix.operator, f"method={method} precond={precond}")
+    solver = Solver.create(matrix.operator, naming(method, precond))
     assert world.outcome(solver, b, x)["converged"]
     assert world.gather(x).ravel() == pytest.approx([2, 3, 3, 2], abs=1e-6)
 
 
-@pytest.mark.sweep(ranks=[2], method=METHODS)
+@pytest.mark.sweep(ranks=[2])
+@each(method=METHODS)
 def test_case_7_local_order_is_the_callers(world, method):
     owned = np.array([[3, 0], [2, 1]][world.rank])
     layout = Layout.from_indices(world.context, 2, owned)
@@ -50,7 +52,8 @@ def test_case_20_no_stored_diagonal(world):
     assert world.agreed(caught.value.status) in (Status.BAD_INPUT, Status.UNSUPPORTED)
 
 
-@pytest.mark.sweep(ranks=[1, 2], precond=PRECONDITIONERS)
+@pytest.mark.sweep(ranks=[1, 2])
+@each(precond=PRECONDITIONERS)
 def test_case_22_a_huge_guess_does_not_fool_the_residual(world, precond):
     a, b, guess = tridiagonal(100), np.ones(100), 1e12 * np.sin(np.arange(1, 101))
     x, report = world.solve(a, b, f"method=cg precond={precond} rtol=1e-10 guess=given", guess)
@@ -63,9 +66,10 @@ def penalty_system():
     return a, [1e30, 1, 1, 1, 1e30]
 
 
-@pytest.mark.sweep(ranks=[1, 2], method=EVERY_SOLVER["method"], precond=(*PRECONDITIONERS, "auto"))
+@pytest.mark.sweep(ranks=[1, 2])
+@each(method=EVERY_SOLVER["method"], precond=(*PRECONDITIONERS, "auto"))
 def test_case_23_penalty_rows(world, method, precond):
-    settings = f"method={method} precond={precond} max_iterations=100"
+    settings = f"{naming(method, precond)} max_iterations=100"
     x, report = world.solve(*penalty_system(), settings)
     assert np.isfinite(x).all()
     assert report["converged"] or method not in ("cg", "auto") or precond == "none"
@@ -81,9 +85,10 @@ def test_case_23_with_the_scaled_test_off(world):
     assert x == pytest.approx([1, 0.5, 0.5, 0.5, 1])
 
 
-@pytest.mark.sweep(ranks=[1, 2], method=METHODS, precond=PRECONDITIONERS)
+@pytest.mark.sweep(ranks=[1, 2])
+@each(method=METHODS, precond=PRECONDITIONERS)
 def test_case_24_zero_right_hand_side_exact_guess_and_nan_output(world, method, precond):
-    a, exact, settings = tridiagonal(4), [2, 3, 3, 2], f"method={method} precond={precond}"
+    a, exact, settings = tridiagonal(4), [2, 3, 3, 2], naming(method, precond)
     for guess in ("zero", "given"):
         x, report = world.solve(a, np.zeros(4), f"{settings} guess={guess}", exact)
         assert report["converged"] and not x.any()
@@ -93,7 +98,8 @@ def test_case_24_zero_right_hand_side_exact_guess_and_nan_output(world, method, 
     assert report["converged"] and x == pytest.approx(exact)
 
 
-@pytest.mark.sweep(ranks=[1, 2], method=METHODS, precond=PRECONDITIONERS)
+@pytest.mark.sweep(ranks=[1, 2])
+@each(method=METHODS, precond=PRECONDITIONERS)
 def test_case_25_the_identity_is_solved_in_mid_step(world, method, precond):
     b = np.arange(1.0, 8)
     x, report = world.solve(sp.eye_array(7), b, f"method={method} precond={precond}")
@@ -101,18 +107,20 @@ def test_case_25_the_identity_is_solved_in_mid_step(world, method, precond):
     assert x == pytest.approx(b)
 
 
-@pytest.mark.sweep(ranks=[1, 2], precond=PRECONDITIONERS)
+@pytest.mark.sweep(ranks=[1, 2])
+@each(precond=PRECONDITIONERS)
 def test_case_25_cg_on_an_indefinite_matrix(world, precond):
     x, report = world.solve(sp.diags_array([1.0, -1]), [1, 1], f"method=cg precond={precond}")
     assert report["reason"] in ("breakdown", "indefinite")
     assert np.isfinite(x).all()
 
 
-@pytest.mark.sweep(ranks=[1, 2], **EVERY_SOLVER, spoiled=["b", "matrix", "diagonal", "guess"])
+@pytest.mark.sweep(ranks=[1, 2], spoiled=["b", "matrix", "diagonal", "guess"])
+@each(**EVERY_SOLVER)
 def test_case_26_nan_on_one_rank(world, method, precond, spoiled):
     a = tridiagonal(8)
     matrix = world.matrix(a)
-    solver = Solver.create(matrix.operator, f"method={method} precond={precond} guess=given")
+    solver = Solver.create(matrix.operator, f"{naming(method, precond)} guess=given")
     for value in (np.nan, 2):
         given, b, guess = a.copy(), np.ones(8), np.zeros(8)
         if spoiled in ("b", "guess"):
@@ -129,7 +137,8 @@ def test_case_26_nan_on_one_rank(world, method, precond, spoiled):
             assert_solves(a, b, world.gather(x)[:, 0], report)
 
 
-@pytest.mark.sweep(ranks=[1, 2], method=METHODS, size=[1e-170, 1e170])
+@pytest.mark.sweep(ranks=[1, 2], size=[1e-170, 1e170])
+@each(method=METHODS)
 def test_case_26_a_right_hand_side_whose_square_is_out_of_range(world, method, size):
     x, report = world.solve(tridiagonal(4), np.full(4, size), f"method={method}")
     assert np.isfinite(x).all()
@@ -162,7 +171,8 @@ def check_same_bits(world, side, method, solves):
     assert len(answers) == 1
 
 
-@pytest.mark.sweep(ranks=[1, 3], method=METHODS)
+@pytest.mark.sweep(ranks=[1, 3])
+@each(method=METHODS)
 def test_solves_repeat_bit_for_bit(world, method):
     check_same_bits(world, 15, method, solves=4)
 
@@ -173,12 +183,13 @@ def test_case_30_ten_solves_give_the_same_bits(world):
     check_same_bits(world, 64, "cg", solves=10)
 
 
-@pytest.mark.sweep(ranks=[1, 2], **EVERY_SOLVER)
+@pytest.mark.sweep(ranks=[1, 2])
+@each(**EVERY_SOLVER)
 def test_case_32_a_solver_notices_new_values(world, method, precond):
     matrix = world.matrix(tridiagonal(4))
     x, b = matrix.create_vectors()
     b.fill(1)
-    solver = Solver.create(matrix.operator, f"method={method} precond={precond}")
+    solver = Solver.create(matrix.operator, naming(method, precond))
     for factor in (1, 2):
         world.assemble(matrix, factor * tridiagonal(4))
         solver.solve(b, x)

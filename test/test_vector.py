@@ -44,6 +44,12 @@ def check_arithmetic(world, x, y, z, u, v):
     z.multiply(x, y)
     z.scale(beta)
     expect(beta * u * v, beta * u * v)
+    z.divide(x, y)
+    expect(u / v, u / v)
+    z.invert(x)
+    expect(1 / u, 1 / u)
+    z.absolute(x)
+    expect(abs(u), u)
     z.fill(alpha)
     expect(np.full(u.shape, alpha), 0)
 
@@ -51,6 +57,7 @@ def check_arithmetic(world, x, y, z, u, v):
     bound = 4 * np.finfo(np.float64).eps * math.sqrt(len(u) + 2)
     dot = x.dot(y)
     assert_within(dot, np.sum(u.conj() * v, axis=0), bound * np.sum(abs(u * v), axis=0))
+    assert_within(x.sum(), u.sum(axis=0), bound * abs(u).sum(axis=0))
     world.agreed(dot.tolist())
     assert np.array_equal(x.dot(y), dot)
     for norm, order in ORDERS.items():
@@ -94,6 +101,21 @@ def test_wrapped_arrays_with_gaps_and_any_alignment(world, scalar):
     written = memories[2].read()
     assert (written[3:-1] == in_type(-0.75 + 0.5j, scalar)).all()
     assert (written[[0, 1, 2, -1]] == 99).all()
+
+
+@pytest.mark.kernels
+@pytest.mark.sweep(ranks=[1, 3], scalar=[np.float32, np.float64])
+def test_minimum_and_maximum(world, scalar):
+    """Of either sign alone, with a zero, an infinity or a NaN, and with empty ranks."""
+    for rows in (0, 1, 9001):
+        sizes = abs(random_values(rows, scalar))
+        values = np.column_stack([random_values(rows, scalar), *[sizes, -sizes] * 3])
+        values[rows // 2 :][:1, 3:] = [0, 0, np.inf, np.nan]
+        x = world.vector(world.layout(rows, "uneven"), values)
+        np.testing.assert_array_equal(x.minimum(), values.min(axis=0, initial=np.inf))
+        np.testing.assert_array_equal(x.maximum(), values.max(axis=0, initial=-np.inf))
+    with refused("no order"):
+        Vector.create(x.layout, np.complex64).maximum()
 
 
 @pytest.mark.sweep(ranks=[1, 2], scalar=SCALARS)

@@ -5,7 +5,6 @@ enum { SHADOW = COMMON_VECTORS, P, V, Y, Z, T, VECTORS };
 
 static spargo_status set_up(struct krylov *solver, const struct settings *settings) {
   (void)settings;
-  solver->batch = USUAL_BATCH;
   return krylov_allocate(solver, VECTORS);
 }
 
@@ -14,9 +13,9 @@ static spargo_status start(struct krylov *solver) {
   krylov_zero(solver, v[CORRECTION]);
   krylov_zero(solver, v[P]);
   krylov_zero(solver, v[V]);
-  context_copy(context_of(solver), v[SHADOW], v[RESIDUAL], solver->count * type_size(solver->type));
-  KRYLOV_MAP(solver, bicgstab_dots, .vectors = {v[SHADOW], v[RESIDUAL]}, INTO_SUMS(solver, 2));
-  return krylov_decide(solver, 2, BICGSTAB_DIRECTION, true);
+  krylov_copy(solver, v[SHADOW], v[RESIDUAL]);
+  KRYLOV_MAP(solver, dot_and_square, .vectors = {v[SHADOW], v[RESIDUAL]}, INTO_SUMS(solver, 2));
+  return krylov_decide(solver, 2, BICGSTAB_DIRECTION);
 }
 
 static spargo_status step(struct krylov *solver, int index) {
@@ -28,18 +27,18 @@ static spargo_status step(struct krylov *solver, int index) {
   TRY(krylov_precondition(solver, v[P], v[Y], NULL));
   /* v = A y,  alpha = rho / shadow . v */
   TRY(krylov_multiply(solver, v[Y], v[V], v[SHADOW]));
-  TRY(krylov_decide(solver, 1, BICGSTAB_STEP_LENGTH, false));
+  TRY(krylov_decide(solver, 1, BICG_STEP_LENGTH));
   /* r -= alpha v,  z = M r */
   KRYLOV_MAP(solver, bicgstab_half_step, .vectors = {r, v[Z], v[V], d}, WITH_COEFFICIENTS(solver));
   TRY(krylov_precondition(solver, r, v[Z], NULL));
   /* t = A z,  omega = t . r / t . t */
   TRY(krylov_multiply(solver, v[Z], v[T], NULL));
-  KRYLOV_MAP(solver, bicgstab_dots, .vectors = {v[T], r}, INTO_SUMS(solver, 2));
-  TRY(krylov_decide(solver, 2, BICGSTAB_SMOOTHING, false));
+  KRYLOV_MAP(solver, dot_and_square, .vectors = {v[T], r}, INTO_SUMS(solver, 2));
+  TRY(krylov_decide(solver, 2, BICGSTAB_SMOOTHING));
   /* e += alpha y + omega z,  r -= omega t,  beta = (shadow . r / rho) (alpha / omega) */
   KRYLOV_MAP(solver, bicgstab_update, .vectors = {e, r, v[Y], v[Z], v[T], v[SHADOW]},
              WITH_COEFFICIENTS(solver), INTO_SUMS(solver, 2));
-  return krylov_decide(solver, 2, BICGSTAB_DIRECTION, false);
+  return krylov_decide(solver, 2, BICGSTAB_DIRECTION);
 }
 
-const struct method bicgstab_method = {set_up, start, step, NULL};
+const struct method bicgstab_method = {set_up, start, .step = step};

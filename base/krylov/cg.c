@@ -1,50 +1,64 @@
-/* Conjugate gradients. A step moves 8n values besides A and M, and 2n more with a diagonal M. */
+/* Conjugate gradients. A step moves 8n values besides A and M, and 2n more with a diagonal M.
+ * The flexible form makes each direction conjugate to the last explicitly, so M may vary. */
 #include "base/krylov/krylov.h"
 
-/* z reuses q, which is dead by then. */
-enum { P = COMMON_VECTORS, Q, VECTORS };
+/* z reuses q, which is dead by then, unless the method is flexible. */
+enum { P = COMMON_VECTORS, Q, Z };
+
+/* A diagonal cannot vary. */
+static bool is_flexible(const struct krylov *cg) {
+  return cg->method == &fcg_method && cg->preconditioner;
+}
 
 static spargo_status set_up(struct krylov *cg, const struct settings *settings) {
   (void)settings;
-  cg->batch = USUAL_BATCH;
-  return krylov_allocate(cg, VECTORS);
+  return krylov_allocate(cg, Z + is_flexible(cg));
 }
 
-static spargo_status advance(struct krylov *cg, bool starting) {
-  void *e = cg->vectors[CORRECTION], *r = cg->vectors[RESIDUAL], *p = cg->vectors[P];
-  void *q = cg->vectors[Q], *z = cg->preconditioner ? q : r;
-  /* r -= alpha q,  z = M r,  rho' = r . z */
-  KRYLOV_MAP(cg, cg_residual, .vectors = {r, q, cg->diagonal}, WITH_COEFFICIENTS(cg),
-             INTO_SUMS(cg, 2));
-  TRY(krylov_precondition(cg, r, z, r));
-  /* beta = rho' / rho */
-  TRY(krylov_decide(cg, 2, CG_DIRECTION, starting));
+static spargo_status advance(struct krylov *cg) {
+  void **v = cg->vectors, *r = v[RESIDUAL], *q = v[Q];
+  void *z = is_flexible(cg) ? v[Z] : cg->preconditioner ? q : r;
+  bool sums_are_final = !cg->preconditioner && context_of(cg)->ranks == 1;
+  /* alpha = rho / p . q,  r -= alpha q,  z = M r,  rho' = z . r,  beta = rho' / rho */
+  KRYLOV_MAP(cg, cg_residual, .vectors = {r, q, cg->diagonal}, .state = cg->state,
+             .decides = sums_are_final, INTO_SUMS(cg, 2));
+  if (is_flexible(cg)) {
+    /* beta = -q . z / p . q */
+    TRY(krylov_precondition(cg, r, z, NULL));
+    KRYLOV_MAP(cg, flexible_cg_dots, .vectors = {r, z, q}, INTO_SUMS(cg, 3));
+    TRY(krylov_decide(cg, 3, FLEXIBLE_CG_DIRECTION));
+  } else if (!sums_are_final) {
+    TRY(krylov_precondition(cg, r, z, r));
+    TRY(krylov_decide(cg, 2, CG_DIRECTION));
+  }
   /* e += alpha p,  p = z + beta p */
-  KRYLOV_MAP(cg, cg_direction, .vectors = {e, p, z, cg->diagonal}, WITH_COEFFICIENTS(cg));
+  KRYLOV_MAP(cg, cg_direction, .vectors = {v[CORRECTION], v[P], z, cg->diagonal},
+             WITH_COEFFICIENTS(cg));
   return SPARGO_SUCCESS;
 }
 
 static spargo_status start(struct krylov *cg) {
-  krylov_zero(cg, cg->vectors[CORRECTION]);
-  krylov_zero(cg, cg->vectors[P]);
-  krylov_zero(cg, cg->vectors[Q]);
-  return advance(cg, true);
+  krylov_clear(cg);
+  return advance(cg);
 }
 
 static spargo_status step(struct krylov *cg, int index) {
   (void)index;
-  /* q = A p,  alpha = rho / p . q */
-  TRY(krylov_multiply(cg, cg->vectors[P], cg->vectors[Q], cg->vectors[P]));
-  TRY(krylov_decide(cg, 1, CG_STEP_LENGTH, false));
-  return advance(cg, false);
+  void *p = cg->vectors[P];
+  spargo_scalar *curvature = cg->state->sums + CURVATURE;
+  /* q = A p,  p . q */
+  TRY(operator_apply(cg->system, cg->type, p, cg->vectors[Q], p, curvature));
+  TRY(krylov_reduce(cg, curvature, 1));
+  return advance(cg);
 }
 
-/* The stop came before the last e += alpha p. */
-static spargo_status finish(struct krylov *cg, int64_t iterations) {
-  (void)iterations;
-  KRYLOV_MAP(cg, axpby, .vectors = {cg->vectors[CORRECTION], cg->vectors[P]},
-             .constants = {cg->pinned_state->coefficients[ALPHA], {1, 0}});
+/* A stop comes before the last e += alpha p. */
+static spargo_status finish(struct krylov *cg, const struct krylov_state *end) {
+  if (end->stop)
+    KRYLOV_MAP(cg, axpby, .vectors = {cg->vectors[CORRECTION], cg->vectors[P]},
+               .constants = {end->coefficients[ALPHA], {1, 0}});
   return SPARGO_SUCCESS;
 }
 
-const struct method cg_method = {set_up, start, step, finish};
+const struct method cg_method = {set_up, start, step, finish, .is_lanczos = true};
+const struct method fcg_method = {set_up, start, step, .finish = finish};

@@ -1,6 +1,5 @@
 /* The solve's contract. Only the true residual is believed, and each round restarts from it. */
-#include "base/krylov/krylov.h"
-
+#include "base/krylov/null_space.h"
 #include "base/matrix/matrix.h"
 
 #include <math.h>
@@ -21,6 +20,8 @@ struct progress {
   bool strict;      /* the scaled test failed once, so it must now reach the tolerance itself */
   double tightening, best;
   int stalls;
+  int exponent;             /* of the last round's scale */
+  struct interval spectrum; /* the sizes of the extreme Ritz values of all rounds */
 };
 
 static spargo_status measure(struct krylov *krylov, const void *vector, struct norms *norms) {
@@ -74,7 +75,8 @@ static enum stop verdict(const struct goal *goal, struct progress *progress,
   if (!isfinite(progress->residual.plain)) return STOP_NON_FINITE;
   if (passes(goal, progress, result)) return STOP_CONVERGED;
   if (round->stop == STOP_NON_FINITE || round->stop == STOP_DIVERGENCE ||
-      round->stop == STOP_INDEFINITE || (round->stop == STOP_BREAKDOWN && !round->iterations))
+      round->stop == STOP_INDEFINITE || round->stop == STOP_STAGNATION ||
+      round->stop == STOP_INTERRUPTED || (round->stop == STOP_BREAKDOWN && !round->iterations))
     return round->stop;
   if (result->iterations >= goal->max_iterations) return STOP_LIMIT;
   double now = distance(progress, result);
@@ -107,26 +109,54 @@ static spargo_status correct(struct krylov *krylov, int exponent, void *x,
   if (check.re != 0 || check.im != 0)
     round->stop = STOP_NON_FINITE;
   else
-    context_copy(context, x, e, krylov->count * type_size(krylov->type));
+    krylov_copy(krylov, x, e);
   return SPARGO_SUCCESS;
 }
 
-/* The residual is scaled by a power of two, which is exact and keeps every square in range. */
-static spargo_status improve(struct krylov *krylov, double norm, double reduction, int64_t limit,
-                             void *x, struct krylov_state *round) {
-  void *r = krylov->vectors[RESIDUAL];
+/* Widens the bounds on the spectrum by what a round has found. */
+static void estimate_condition(const struct krylov *krylov, int64_t iterations,
+                               struct interval *spectrum, struct result *result) {
+  struct interval found = ritz_interval(krylov->traces, iterations);
+  spectrum->lowest = fmin(spectrum->lowest, fabs(found.lowest));
+  spectrum->highest = fmax(spectrum->highest, fabs(found.highest));
+  result->condition = spectrum->highest / spectrum->lowest;
+}
+
+/* Turns the last round's end into the next one's start. Patience runs on across a restart. */
+static void begin_round(const struct goal *goal, struct progress *progress,
+                        const struct result *result, struct krylov_state *round) {
+  double norm = progress->residual.plain;
   int exponent = MAXIMUM(-LARGEST_EXPONENT, MINIMUM(ilogb(norm), LARGEST_EXPONENT));
+  double target = ldexp(norm, -exponent) * next_reduction(progress, result, round->stop);
+  bool restarted = round->stop == STOP_RESTART;
+  *round = (struct krylov_state){
+      .limit = goal->max_iterations - result->iterations,
+      .target = target * target * (1 - goal->inconsistency * goal->inconsistency),
+      .patience = goal->patience,
+      .marked_at = restarted ? round->marked_at - round->iterations : 0,
+      .mark = restarted ? ldexp(round->mark, 2 * (progress->exponent - exponent)) : INFINITY};
+  progress->exponent = exponent;
+}
+
+/* The residual is scaled by a power of two, which is exact and keeps every square in range. */
+static spargo_status improve(struct krylov *krylov, int exponent, void *x,
+                             struct krylov_state *round) {
+  const struct null_space *null_space = krylov->null_space;
+  void *r = krylov->vectors[RESIDUAL];
   KRYLOV_MAP(krylov, scale, .vectors = {r, r}, .constants = {{ldexp(1, -exponent), 0}});
-  TRY(krylov_round(krylov, ldexp(norm, -exponent) * reduction, limit));
-  *round = *krylov->pinned_state;
+  if (null_space) TRY(basis_remove(krylov, &null_space->left, r));
+  TRY(krylov_round(krylov, round));
   if (round->stop == STOP_DIVERGENCE || round->stop == STOP_NON_FINITE) return SPARGO_SUCCESS;
+  if (null_space) TRY(basis_remove(krylov, &null_space->right, krylov->vectors[CORRECTION]));
   return correct(krylov, exponent, x, round);
 }
 
 spargo_status krylov_solve(struct krylov *krylov, const struct goal *goal, const void *b, void *x,
                            struct result *result) {
-  struct progress progress = {.tightening = 1, .best = INFINITY};
+  struct progress progress = {.tightening = 1, .best = INFINITY, .spectrum = {INFINITY, 0}};
   struct norms guess = {0, 0};
+  TRY(krylov_refresh(krylov, goal->null_space));
+  krylov->watch = (struct watch){.monitor = goal->monitor};
   TRY(measure(krylov, b, &progress.b));
   if (goal->has_guess && progress.b.plain != 0) TRY(measure(krylov, x, &guess));
   bool finite = isfinite(progress.b.plain) && isfinite(guess.plain);
@@ -138,11 +168,16 @@ spargo_status krylov_solve(struct krylov *krylov, const struct goal *goal, const
   struct krylov_state round = {.stop = STOP_NOT_YET};
   for (;;) {
     TRY(find_residual(krylov, b, x, &progress, result));
+    if (!round.stop && !goal->spent) krylov_tell(krylov, 0, result->relative_residual);
     result->reason = (int)verdict(goal, &progress, result, &round);
     result->converged = result->reason == STOP_CONVERGED;
     if (result->reason) return SPARGO_SUCCESS;
-    TRY(improve(krylov, progress.residual.plain, next_reduction(&progress, result, round.stop),
-                goal->max_iterations - result->iterations, x, &round));
+    begin_round(goal, &progress, result, &round);
+    krylov->watch.earlier = goal->spent + result->iterations;
+    krylov->watch.scale = ldexp(1, progress.exponent) / progress.b.plain;
+    TRY(improve(krylov, progress.exponent, x, &round));
     result->iterations += round.iterations;
+    if (krylov->traces && round.iterations && !goal->inner)
+      estimate_condition(krylov, round.iterations, &progress.spectrum, result);
   }
 }

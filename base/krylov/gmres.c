@@ -1,69 +1,64 @@
 /* GMRES, preconditioned on the right. A round is one cycle, so the driver does the restarts. It
- * orthogonalises by classical Gram-Schmidt, twice: step j moves about 4jn values besides A and M.
- */
+ * orthogonalises by classical Gram-Schmidt: step j moves about 2jn values besides A and M, and as
+ * many again if it needs a second pass. The flexible form keeps each M v, so M may vary. */
 #include "base/krylov/krylov.h"
 
-/* The basis starts at the residual. Until the end, the correction holds z = M v. */
-static void **basis_of(struct krylov *gmres) { return gmres->vectors + RESIDUAL; }
-
-static spargo_status set_up(struct krylov *gmres, const struct settings *settings) {
-  struct hessenberg *h = &gmres->hessenberg;
-  h->size = MINIMUM(settings->restart, MAXIMUM(gmres->system->rows->global_size, 1));
-  gmres->batch = (int)h->size;
-  spargo_scalar **arrays[] = {&h->projections[0], &h->projections[1], &h->cosines, &h->sines,
-                              &h->right_side};
-  for (int i = 0; i < LENGTH_OF(arrays); i++)
-    TRY(BACKEND_ARRAY(arena_of(gmres), *arrays[i], h->size + 1));
-  TRY(BACKEND_ARRAY(arena_of(gmres), h->triangle, h->size * (h->size + 1)));
-  return krylov_allocate(gmres, COMMON_VECTORS + gmres->batch);
+/* A diagonal cannot vary. */
+static bool is_flexible(const struct krylov *gmres) {
+  return gmres->method == &fgmres_method && gmres->preconditioner;
 }
 
-/* Runs a group map on w and the first `count` of the basis, with one number for each of those. */
-static void map_basis(struct krylov *gmres, enum map_name name, void *w, int64_t count,
-                      spargo_scalar *numbers) {
-  for (int64_t first = 0; first < count; first += MAP_GROUP) {
-    int used = (int)MINIMUM(MAP_GROUP, count - first);
-    struct map_arguments map = {gmres->type, gmres->count, name, .vectors = {w}};
-    for (int k = 0; k < used; k++) map.vectors[1 + k] = basis_of(gmres)[first + k];
-    bool dots = name == MAP_group_dots;
-    map.coefficients = dots ? NULL : numbers + first;
-    map.coefficient_count = dots ? 0 : used;
-    map.sums = dots ? numbers + first : gmres->state->sums;
-    map.sum_count = dots ? used : 1;
-    map_launch(context_of(gmres), map);
-  }
+/* The basis starts at the residual. Each z = M v follows it, or else is held by the correction. */
+static void **basis_of(struct krylov *gmres) { return gmres->vectors + RESIDUAL; }
+static void **images_of(struct krylov *gmres) { return basis_of(gmres) + gmres->period + 1; }
+
+static spargo_status set_up(struct krylov *gmres, const struct settings *settings) {
+  TRY(krylov_allocate_small_problem(gmres, krylov_restart(gmres, settings)));
+  return krylov_allocate(gmres, COMMON_VECTORS + gmres->period * (1 + is_flexible(gmres)));
 }
 
 static spargo_status start(struct krylov *gmres) {
   void *r = gmres->vectors[RESIDUAL];
   KRYLOV_MAP(gmres, dot, .vectors = {r, r}, INTO_SUMS(gmres, 1));
-  return krylov_decide(gmres, 1, GMRES_ROTATE, true);
+  return krylov_decide(gmres, 1, GMRES_ROTATE);
+}
+
+/* h = V* w,  w -= V h */
+static spargo_status orthogonalize(struct krylov *gmres, int count, spargo_scalar *h,
+                                   spargo_scalar *square) {
+  void **basis = basis_of(gmres);
+  krylov_dots(gmres, basis[count], basis, count, h);
+  TRY(krylov_reduce(gmres, h, count));
+  krylov_subtract(gmres, basis[count], basis, count, h, square);
+  return SPARGO_SUCCESS;
 }
 
 static spargo_status step(struct krylov *gmres, int j) {
-  void *v = basis_of(gmres)[j], *w = basis_of(gmres)[j + 1], *z = gmres->vectors[CORRECTION];
+  spargo_context *context = context_of(gmres);
+  void *v = basis_of(gmres)[j], *w = basis_of(gmres)[j + 1];
+  void *z = is_flexible(gmres) ? images_of(gmres)[j] : gmres->vectors[CORRECTION];
   /* v /= |v|,  w = A M v */
   KRYLOV_MAP(gmres, normalize, .vectors = {v, z, gmres->diagonal}, WITH_COEFFICIENTS(gmres));
   TRY(krylov_precondition(gmres, v, z, NULL));
   TRY(krylov_multiply(gmres, z, w, NULL));
-  for (int pass = 0; pass < 2; pass++) {
-    /* h = V* w,  w -= V h */
-    spargo_scalar *h = gmres->hessenberg.projections[pass];
-    map_basis(gmres, MAP_group_dots, w, j + 1, h);
-    TRY(krylov_reduce(gmres, h, j + 1));
-    map_basis(gmres, MAP_group_subtract, w, j + 1, h);
-  }
-  return krylov_decide(gmres, 1, GMRES_ROTATE, false);
+  TRY(orthogonalize(gmres, j + 1, gmres->hessenberg.projections[0], gmres->state->sums));
+  TRY(krylov_decide(gmres, 1, GMRES_COUNT_PASSES));
+  context->skip = &gmres->state->one_pass;
+  spargo_status status = orthogonalize(gmres, j + 1, gmres->hessenberg.projections[1], NULL);
+  context->skip = &gmres->state->stop;
+  return status ? status : krylov_decide(gmres, 0, GMRES_ROTATE);
 }
 
-/* e = M V y. The sum goes to the next vector of the basis, which is not needed. */
-static spargo_status finish(struct krylov *gmres, int64_t iterations) {
-  void *sum = basis_of(gmres)[iterations], *e = gmres->vectors[CORRECTION];
-  TRY(krylov_decide(gmres, 0, GMRES_SOLVE, false));
+/* e = Z y, or M V y. That sum goes to the next vector of the basis, which is not needed. */
+static spargo_status finish(struct krylov *gmres, const struct krylov_state *end) {
+  bool flexible = is_flexible(gmres);
+  void *e = gmres->vectors[CORRECTION], *sum = flexible ? e : basis_of(gmres)[end->iterations];
+  TRY(krylov_decide(gmres, 0, GMRES_SOLVE));
   krylov_zero(gmres, sum);
-  map_basis(gmres, MAP_group_subtract, sum, iterations, gmres->hessenberg.right_side);
-  KRYLOV_MAP(gmres, multiply, .vectors = {e, sum, gmres->diagonal});
-  return krylov_precondition(gmres, sum, e, NULL);
+  krylov_subtract(gmres, sum, flexible ? images_of(gmres) : basis_of(gmres), end->iterations,
+                  gmres->hessenberg.right_side, NULL);
+  return flexible ? SPARGO_SUCCESS : krylov_invert(gmres, sum, e);
 }
 
-const struct method gmres_method = {set_up, start, step, finish};
+const struct method gmres_method = {set_up, start, step, finish, .restarts = true};
+const struct method fgmres_method = {set_up, start, step, finish, .restarts = true};

@@ -2,17 +2,106 @@
 #include "base/krylov/krylov.h"
 
 #include "base/matrix/matrix.h"
+#include "env/communication.h"
 
-static const struct method *const methods[] = {
-    [METHOD_CG] = &cg_method, [METHOD_BICGSTAB] = &bicgstab_method, [METHOD_GMRES] = &gmres_method};
+static const struct method *const methods[] = {[METHOD_CG] = &cg_method,
+                                               [METHOD_FCG] = &fcg_method,
+                                               [METHOD_PIPECG] = &pipecg_method,
+                                               [METHOD_MINRES] = &minres_method,
+                                               [METHOD_BICG] = &bicg_method,
+                                               [METHOD_CGS] = &cgs_method,
+                                               [METHOD_BICGSTAB] = &bicgstab_method,
+                                               [METHOD_BICGSTABL] = &bicgstabl_method,
+                                               [METHOD_GMRES] = &gmres_method,
+                                               [METHOD_FGMRES] = &fgmres_method,
+                                               [METHOD_GCR] = &gcr_method,
+                                               [METHOD_RICHARDSON] = &richardson_method,
+                                               [METHOD_CHEBYSHEV] = &chebyshev_method};
 
 bool method_settings_differ(const struct settings *a, const struct settings *b) {
-  return a->method != b->method || a->restart != b->restart;
+  return a->method != b->method || a->restart != b->restart ||
+         a->method_degree != b->method_degree || a->method_damping != b->method_damping ||
+         a->method_lowest != b->method_lowest || a->method_highest != b->method_highest;
+}
+
+spargo_status krylov_allocate(struct krylov *krylov, int vectors) {
+  TRY(HOST_ARRAY(arena_of(krylov), krylov->vectors, vectors));
+  for (int i = 0; i < vectors; i++)
+    TRY(BACKEND_VALUES(arena_of(krylov), krylov->vectors[i], krylov->count, krylov->type));
+  krylov->vector_count = vectors;
+  return SPARGO_SUCCESS;
+}
+
+spargo_status krylov_allocate_small_problem(struct krylov *krylov, int64_t size) {
+  struct hessenberg *h = &krylov->hessenberg;
+  h->size = size;
+  krylov->period = (int)size;
+  spargo_scalar **arrays[] = {&h->projections[0], &h->projections[1], &h->cosines, &h->sines,
+                              &h->right_side};
+  for (int i = 0; i < LENGTH_OF(arrays); i++)
+    TRY(ZEROED_ARRAY(arena_of(krylov), *arrays[i], size + 1));
+  return BACKEND_ARRAY(arena_of(krylov), h->triangle, size * (size + 1));
+}
+
+int64_t krylov_restart(const struct krylov *krylov, const struct settings *settings) {
+  return MINIMUM(settings->restart, MAXIMUM(krylov->system->rows->global_size, 1));
+}
+
+static void keep(spargo_operator **kept, spargo_operator *op) {
+  if (op) object_retain(op->owner);
+  if (*kept) object_release((*kept)->owner);
+  *kept = op;
+}
+
+/* Leaves null if the operator has none to give. */
+static spargo_status keep_adjoint(spargo_operator *op, spargo_type type, spargo_operator **kept) {
+  spargo_operator *adjoint = NULL;
+  if (op->matrix) {
+    spargo_matrix *transposed;
+    TRY(matrix_transposed(op->matrix, type_is_complex(op->type), &transposed));
+    adjoint = &transposed->op;
+  } else if (op->calls->adjoint) {
+    TRY(op->calls->adjoint(op->owner, &adjoint));
+  }
+  keep(kept, adjoint);
+  return adjoint ? operator_prepare(adjoint, type) : SPARGO_SUCCESS;
+}
+
+static spargo_status find_adjoints(struct krylov *krylov) {
+  spargo_matrix *matrix = krylov->system->matrix;
+  TRY(keep_adjoint(krylov->system, krylov->type, &krylov->adjoint_system));
+  if (!krylov->adjoint_system)
+    return FAIL(SPARGO_UNSUPPORTED, "method=bicg needs the system's conjugate transpose; give it "
+                                    "with spargo_operator_set_adjoint, or use method=bicgstab");
+  if (!krylov->preconditioner) return SPARGO_SUCCESS;
+  TRY(keep_adjoint(krylov->preconditioner, krylov->type, &krylov->adjoint_preconditioner));
+  if (krylov->adjoint_preconditioner) return SPARGO_SUCCESS;
+  if (matrix) TRY(matrix_inspect(matrix));
+  if (!matrix || !matrix->properties.hermitian_to_rounding)
+    return FAIL(SPARGO_UNSUPPORTED, "method=bicg needs the preconditioner's conjugate transpose, "
+                                    "and this one has none; use method=bicgstab");
+  keep(&krylov->adjoint_preconditioner, krylov->preconditioner);
+  return SPARGO_SUCCESS;
+}
+
+spargo_status krylov_refresh(struct krylov *krylov, const struct null_space *null_space) {
+  int64_t version = krylov->system->version;
+  if (krylov->preconditioner) version += krylov->preconditioner->version;
+  if (version == krylov->version && null_space == krylov->null_space) return SPARGO_SUCCESS;
+  krylov_drop_graphs(krylov);
+  if (krylov->method->uses_adjoints) TRY(ranks_agree(context_of(krylov), find_adjoints(krylov)));
+  krylov->null_space = null_space;
+  krylov->version = version;
+  return SPARGO_SUCCESS;
 }
 
 static void finalize(void *object) {
   struct krylov *krylov = object;
-  if (krylov->graph) context_of(krylov)->backend->graph->destroy(krylov->graph);
+  krylov_drop_graphs(krylov);
+  for (int i = 0; i < LOOKS; i++)
+    if (krylov->events[i]) context_of(krylov)->backend->event->destroy(krylov->events[i]);
+  keep(&krylov->adjoint_system, NULL);
+  keep(&krylov->adjoint_preconditioner, NULL);
 }
 
 spargo_status krylov_create(spargo_operator *system, int method, const struct settings *settings,
@@ -27,10 +116,15 @@ spargo_status krylov_create(spargo_operator *system, int method, const struct se
   krylov->system = system;
   krylov->preconditioner = preconditioner;
   krylov->diagonal = diagonal;
+  krylov->period = 1;
+  krylov->version = -1;
   if (system->matrix) {
     TRY(BACKEND_VALUES(arena_of(krylov), krylov->row_sizes, krylov->count, krylov->type));
     matrix_measure_rows(system->matrix, krylov->row_sizes);
   }
-  TRY(krylov->method->set_up(krylov, settings));
+  if (krylov->method->is_lanczos) TRY(HOST_ARRAY(arena_of(krylov), krylov->traces, MOST_TRACES));
+  TRY(ranks_agree(context, krylov->method->set_up(krylov, settings)));
+  TRY(krylov_refresh(krylov, NULL));
+  TRY(krylov_prepare_rounds(krylov));
   return context_wait(context);
 }

@@ -10,6 +10,23 @@
 /* Every method's first two vectors. It may overwrite the residual. */
 enum { CORRECTION, RESIDUAL, COMMON_VECTORS };
 
+enum { MOST_GRAPHS = 32, LOOKS = 2 };
+
+struct monitor {
+  spargo_monitor_function function;
+  void *user;
+  int column;
+};
+
+/* Who hears of a round's iterations. */
+struct watch {
+  struct monitor monitor;
+  int64_t earlier; /* iterations before the round */
+  double scale;    /* from the round's residual to the relative one */
+  bool asked;      /* this rank's monitor wants to stop */
+  bool agreed;     /* every rank knows that one does */
+};
+
 struct krylov {
   struct object object;
   const struct method *method;
@@ -19,53 +36,42 @@ struct krylov {
   spargo_operator *preconditioner; /* if there is one, and it is not the diagonal */
   void *diagonal;                  /* null stands for ones */
   void *row_sizes;                 /* each row's largest entry; null if A is no matrix */
+  spargo_operator *adjoint_system, *adjoint_preconditioner; /* retained, if the method uses them */
+  const struct null_space *null_space;
 
   void **vectors;
-  struct krylov_state *state, *pinned_state;
+  int vector_count;
   struct hessenberg hessenberg;
-  int batch; /* steps between looks at the state, in a graph */
-  void *graph;
-  int64_t graph_version;
+  struct interval interval;
+  struct trace *traces; /* of a round's first iterations, if the method is a Lanczos process */
+  struct watch watch;
+
+  int period; /* the steps after which their indices start again */
+  int batch;  /* the steps in a graph */
+  void *graphs[MOST_GRAPHS];
+  int64_t version; /* of the operators, when the graphs and the adjoints were made */
+  struct krylov_state *state;
+  /* Pinned copies of the state, and when each has arrived. One is read while the next is queued. */
+  struct krylov_state *looks;
+  void *events[LOOKS];
 };
 
 struct method {
-  /* Allocates, and sets `batch`. */
+  /* Allocates, and sets `period` if the steps differ. */
   spargo_status (*set_up)(struct krylov *krylov, const struct settings *settings);
   spargo_status (*start)(struct krylov *krylov);
-  /* `index` counts the steps of a batch. */
+  /* One iteration. `index` is below the period. */
   spargo_status (*step)(struct krylov *krylov, int index);
-  /* May be null. Completes e after this many iterations. */
-  spargo_status (*finish)(struct krylov *krylov, int64_t iterations);
+  /* May be null. Completes e. The state has no stop if the round was interrupted between steps. */
+  spargo_status (*finish)(struct krylov *krylov, const struct krylov_state *end);
+  bool restarts; /* a round ends with its first period */
+  bool uses_adjoints;
+  bool is_lanczos; /* its alphas and betas are those of CG */
 };
 
-extern const struct method cg_method, bicgstab_method, gmres_method;
-
-/* Long enough to hide a launch, and short enough to waste little after the last step. */
-enum { USUAL_BATCH = 8 };
-
-spargo_status krylov_allocate(struct krylov *krylov, int vectors);
-void krylov_zero(struct krylov *krylov, void *vector);
-
-#define KRYLOV_MAP(krylov, map, ...)                                                               \
-  MAP(context_of(krylov), map, (krylov)->type, (krylov)->count, __VA_ARGS__)
-/* For maps that take the state's coefficients, or give its sums. */
-#define WITH_COEFFICIENTS(krylov)                                                                  \
-  .coefficients = (krylov)->state->coefficients, .coefficient_count = COEFFICIENTS
-#define INTO_SUMS(krylov, how_many) .sums = (krylov)->state->sums, .sum_count = (how_many)
-
-/* y = A x. With a w, the first sum is w . y. */
-spargo_status krylov_multiply(struct krylov *krylov, const void *x, void *y, const void *w);
-/* z = M r, where M is an operator. A diagonal M is in the maps, so then this does nothing. */
-spargo_status krylov_precondition(struct krylov *krylov, const void *r, void *z, const void *w);
-
-/* Adds up sums in backend memory over the ranks. */
-spargo_status krylov_reduce(struct krylov *krylov, spargo_scalar *sums, int count);
-/* The same for the state's first sums, and then decides on them. */
-spargo_status krylov_decide(struct krylov *krylov, int sums, enum decision decision, bool starting);
-
-/* Collective. Runs a round until the residual's norm is `target`, and leaves its end in
- * `pinned_state`. */
-spargo_status krylov_round(struct krylov *krylov, double target, int64_t limit);
+extern const struct method cg_method, fcg_method, pipecg_method, minres_method, bicg_method,
+    cgs_method, bicgstab_method, bicgstabl_method, gmres_method, fgmres_method, gcr_method,
+    richardson_method, chebyshev_method;
 
 /* Collective. `method` is a METHOD_..., but not auto. The operators must be prepared, and like the
  * diagonal they must outlive the result. Release that after a failure too, and agree on the status.
@@ -75,11 +81,60 @@ spargo_status krylov_create(spargo_operator *system, int method, const struct se
                             struct krylov **created);
 /* In what a method's set-up depends on. */
 bool method_settings_differ(const struct settings *a, const struct settings *b);
+/* Collective. Drops or remakes what a change of the operators or the null space has outdated. */
+spargo_status krylov_refresh(struct krylov *krylov, const struct null_space *null_space);
 
-struct monitor {
-  spargo_monitor_function function;
-  void *user;
-};
+/* For a method's set-up. */
+spargo_status krylov_allocate(struct krylov *krylov, int vectors);
+/* Also makes `size` the period. */
+spargo_status krylov_allocate_small_problem(struct krylov *krylov, int64_t size);
+/* The restart setting, but no more than the system's size. */
+int64_t krylov_restart(const struct krylov *krylov, const struct settings *settings);
+
+#define KRYLOV_MAP(krylov, map, ...)                                                               \
+  MAP(context_of(krylov), map, (krylov)->type, (krylov)->count, __VA_ARGS__)
+/* For maps that take the state's coefficients, or give its sums. */
+#define WITH_COEFFICIENTS(krylov)                                                                  \
+  .coefficients = (krylov)->state->coefficients, .coefficient_count = COEFFICIENTS
+#define INTO_SUMS(krylov, how_many) .sums = (krylov)->state->sums, .sum_count = (how_many)
+
+void krylov_zero(struct krylov *krylov, void *vector);
+/* Zeroes every vector but the residual. */
+void krylov_clear(struct krylov *krylov);
+void krylov_copy(struct krylov *krylov, void *target, const void *source);
+/* dots[k] = vectors[k] . w, over this rank's entries. */
+void krylov_dots(struct krylov *krylov, void *w, void *const *vectors, int64_t count,
+                 spargo_scalar *dots);
+/* w -= the sum of factors[k] vectors[k]. `square`, if given, gets this rank's part of w . w. */
+void krylov_subtract(struct krylov *krylov, void *w, void *const *vectors, int64_t count,
+                     const spargo_scalar *factors, spargo_scalar *square);
+
+/* y = A x. With a w, the first sum is w . y. */
+spargo_status krylov_multiply(struct krylov *krylov, const void *x, void *y, const void *w);
+/* z = M r, where M is an operator. A diagonal M is in the maps, so then this does nothing. */
+spargo_status krylov_precondition(struct krylov *krylov, const void *r, void *z, const void *w);
+/* z = M r, whatever M is. */
+spargo_status krylov_invert(struct krylov *krylov, void *r, void *z);
+
+/* Adds up sums in backend memory over the ranks. */
+spargo_status krylov_reduce(struct krylov *krylov, spargo_scalar *sums, int64_t count);
+/* The same for the state's first sums, fewer than SUMS, while other work is done. */
+spargo_status krylov_reduce_during(struct krylov *krylov, int sums,
+                                   spargo_status (*work)(struct krylov *));
+/* Reduces the state's first sums, and then decides on them. */
+spargo_status krylov_decide(struct krylov *krylov, int sums, enum decision decision);
+
+/* Gets ready for rounds, and records the first steps. */
+spargo_status krylov_prepare_rounds(struct krylov *krylov);
+void krylov_drop_graphs(struct krylov *krylov);
+/* Collective. Runs a round from a state that holds only its bounds, and leaves its end there. */
+spargo_status krylov_round(struct krylov *krylov, struct krylov_state *state);
+/* Tells the monitor, if there is one, of a relative residual. */
+void krylov_tell(struct krylov *krylov, int64_t iteration, double residual);
+
+enum { MOST_TRACES = 4096 };
+/* The Ritz values nearest to zero and farthest from it, after a round of some iterations. */
+struct interval ritz_interval(const struct trace *traces, int64_t iterations);
 
 struct goal {
   double rtol, atol;
@@ -88,6 +143,9 @@ struct goal {
   bool inner;       /* the solver is applied as an operator */
   int64_t patience; /* if set, so many iterations must halve the residual, or the solve stagnates */
   int64_t spent;    /* iterations of earlier tries, which the monitor counts too */
+  struct monitor monitor;
+  const struct null_space *null_space;
+  double inconsistency; /* the share of the tolerance that no x can remove; below 1 */
 };
 
 struct result {

@@ -1,106 +1,145 @@
-/* Runs a method's steps: as a replayed graph where it can, and one by one where it must. */
+/* Runs a method's steps: as replayed graphs where it can, and one by one where it must. */
 #include "base/krylov/krylov.h"
 
-enum { LONGEST_GRAPH = 64 }; /* in steps; a longer one takes too long to record */
+#include <math.h>
 
-spargo_status krylov_allocate(struct krylov *krylov, int vectors) {
-  struct arena *arena = arena_of(krylov);
-  TRY(BACKEND_ARRAY(arena, krylov->state, 1));
-  TRY(arena_allocate(arena, MEMORY_PINNED, 1, sizeof *krylov->state, &krylov->pinned_state));
-  TRY(HOST_ARRAY(arena, krylov->vectors, vectors));
-  for (int i = 0; i < vectors; i++)
-    TRY(BACKEND_VALUES(arena, krylov->vectors[i], krylov->count, krylov->type));
-  return SPARGO_SUCCESS;
-}
+/* The steps in a graph: enough to hide its launch, and few enough to waste little after the last.
+ * With a preconditioning operator a step is long, and may not all be emptied by the stop flag. */
+enum { USUAL_BATCH = 8, HEAVY_BATCH = 2 };
 
-void krylov_zero(struct krylov *krylov, void *vector) {
-  KRYLOV_MAP(krylov, fill, .vectors = {vector});
-}
-
-spargo_status krylov_multiply(struct krylov *krylov, const void *x, void *y, const void *w) {
-  return operator_apply(krylov->system, krylov->type, x, y, w, krylov->state->sums);
-}
-
-spargo_status krylov_precondition(struct krylov *krylov, const void *r, void *z, const void *w) {
-  if (!krylov->preconditioner) return SPARGO_SUCCESS;
-  return operator_apply(krylov->preconditioner, krylov->type, r, z, w, krylov->state->sums);
-}
-
-spargo_status krylov_reduce(struct krylov *krylov, spargo_scalar *sums, int count) {
-  spargo_context *context = context_of(krylov);
-  if (context->ranks == 1 || !count) return SPARGO_SUCCESS;
-  int64_t bytes = count * (int64_t)sizeof *sums;
-  context_copy(context, sums_on_host(context), sums, bytes);
-  TRY(sums_collect(context, count, ADD));
-  context_copy(context, sums, sums_on_host(context), bytes);
-  return SPARGO_SUCCESS;
-}
-
-spargo_status krylov_decide(struct krylov *krylov, int sums, enum decision decision,
-                            bool starting) {
-  TRY(krylov_reduce(krylov, krylov->state->sums, sums));
-  LAUNCH(context_of(krylov), decide, .type = krylov->type, .count = 1, .decision = decision,
-         .starting = starting, .state = krylov->state, .hessenberg = krylov->hessenberg);
-  return SPARGO_SUCCESS;
-}
+static bool only_queues(const spargo_operator *op) { return !op || op->calls->only_queues; }
 
 static bool can_replay(const struct krylov *krylov) {
   const spargo_context *context = context_of(krylov);
   return context->backend->graph->begin && context->ranks == 1 && !context->settings.profile &&
-         krylov->batch <= LONGEST_GRAPH && krylov->system->calls->only_queues &&
-         (!krylov->preconditioner || krylov->preconditioner->calls->only_queues);
+         krylov->period <= MOST_GRAPHS * krylov->batch && only_queues(krylov->system) &&
+         only_queues(krylov->preconditioner) && only_queues(krylov->adjoint_preconditioner);
 }
 
-static spargo_status record(struct krylov *krylov) {
+/* The graph of the batch that starts at this index, recorded when it is first needed. */
+static spargo_status find_graph(struct krylov *krylov, int first, void **found) {
   spargo_context *context = context_of(krylov);
-  const struct graph_calls *graph = context->backend->graph;
-  int64_t version = krylov->system->version;
-  if (krylov->preconditioner) version += krylov->preconditioner->version;
-  if (krylov->graph && krylov->graph_version == version) return SPARGO_SUCCESS;
-  if (krylov->graph) graph->destroy(krylov->graph);
+  void **graph = &krylov->graphs[first / krylov->batch];
   spargo_status status = SPARGO_SUCCESS;
-  context->recording = true;
-  graph->begin(context->stream);
-  for (int i = 0; !status && i < krylov->batch; i++) status = krylov->method->step(krylov, i);
-  krylov->graph = graph->end(context->stream);
-  krylov->graph_version = version;
-  context->recording = false;
-  return status ? status : context_check(context);
+  if (!*graph) {
+    int end = first + krylov->batch;
+    if (krylov->method->restarts) end = MINIMUM(end, krylov->period);
+    context->recording = true;
+    context->backend->graph->begin(context->stream);
+    for (int i = first; !status && i < end; i++)
+      status = krylov->method->step(krylov, i % krylov->period);
+    *graph = context->backend->graph->end(context->stream);
+    context->recording = false;
+    if (!status) status = context_check(context);
+    if (status) krylov_drop_graphs(krylov);
+  }
+  *found = *graph;
+  return status;
 }
 
-/* On several ranks a failure waits for the next reduction, which tells them all. */
-static spargo_status read_state(struct krylov *krylov) {
-  spargo_context *context = context_of(krylov);
-  context_copy(context, krylov->pinned_state, krylov->state, sizeof *krylov->state);
-  context->backend->stream->synchronize(context->stream);
-  return context->ranks == 1 ? context_check(context) : SPARGO_SUCCESS;
+void krylov_drop_graphs(struct krylov *krylov) {
+  for (int i = 0; i < MOST_GRAPHS; i++) {
+    if (krylov->graphs[i]) context_of(krylov)->backend->graph->destroy(krylov->graphs[i]);
+    krylov->graphs[i] = NULL;
+  }
 }
 
-static spargo_status iterate(struct krylov *krylov) {
+spargo_status krylov_prepare_rounds(struct krylov *krylov) {
   spargo_context *context = context_of(krylov);
-  bool replayed = can_replay(krylov);
-  TRY(krylov->method->start(krylov));
-  if (replayed)
-    TRY(record(krylov));
-  else
-    TRY(read_state(krylov));
-  for (int i = 0; !krylov->pinned_state->stop; i = (i + 1) % krylov->batch) {
-    if (replayed)
-      context->backend->graph->launch(context->stream, krylov->graph);
-    else
-      TRY(krylov->method->step(krylov, i));
-    TRY(read_state(krylov));
+  TRY(BACKEND_ARRAY(arena_of(krylov), krylov->state, 1));
+  TRY(arena_allocate(arena_of(krylov), MEMORY_PINNED, LOOKS, sizeof *krylov->looks,
+                     &krylov->looks));
+  for (int i = 0; i < LOOKS; i++)
+    TRY(outcome_check(context->backend->event->create(false, &krylov->events[i]), "make an event"));
+  krylov->batch = krylov->preconditioner ? HEAVY_BATCH : USUAL_BATCH;
+  if (!krylov->method->restarts)
+    krylov->batch = DIVIDE_UP(krylov->batch, krylov->period) * krylov->period;
+  if (!can_replay(krylov)) return SPARGO_SUCCESS;
+  void *graph;
+  context->skip = &krylov->state->stop;
+  spargo_status status = find_graph(krylov, 0, &graph);
+  context->skip = NULL;
+  return status;
+}
+
+void krylov_tell(struct krylov *krylov, int64_t iteration, double residual) {
+  spargo_context *context = context_of(krylov);
+  struct watch *watch = &krylov->watch;
+  if (!watch->monitor.function) return;
+  /* The function may use this context itself, for work that must not be skipped. */
+  const int *skip = context->skip;
+  struct outcome earlier = context->stream->failure;
+  context->skip = NULL;
+  if (watch->monitor.function(watch->monitor.user, watch->monitor.column, iteration, residual))
+    watch->asked = true;
+  context->skip = skip;
+  stream_note(context->stream, earlier);
+  if (context->ranks == 1) watch->agreed = watch->asked;
+}
+
+static void ask_for_look(struct krylov *krylov, int look) {
+  spargo_context *context = context_of(krylov);
+  context_copy(context, &krylov->looks[look], krylov->state, sizeof *krylov->state);
+  context->backend->event->record(context->stream, krylov->events[look]);
+}
+
+/* Brings `state` up to the look. On several ranks a failure waits for the next reduction, which
+ * tells them all. */
+static spargo_status take_look(struct krylov *krylov, int look, struct krylov_state *state) {
+  spargo_context *context = context_of(krylov);
+  stream_note(context->stream, context->backend->event->synchronize(krylov->events[look]));
+  if (context->ranks == 1) TRY(context_check(context));
+  int64_t known = state->iterations;
+  *state = krylov->looks[look];
+  for (int64_t i = known + 1; i <= state->iterations; i++) {
+    struct trace trace = state->traces[i % TRACES];
+    if (krylov->traces && i <= MOST_TRACES) krylov->traces[i - 1] = trace;
+    krylov_tell(krylov, krylov->watch.earlier + i, krylov->watch.scale * sqrt(trace.square));
   }
   return SPARGO_SUCCESS;
 }
 
-spargo_status krylov_round(struct krylov *krylov, double target, int64_t limit) {
+static bool goes_on(const struct krylov *krylov, const struct krylov_state *state) {
+  return !state->stop && !krylov->watch.agreed;
+}
+
+static spargo_status take_steps(struct krylov *krylov, struct krylov_state *state) {
+  for (int i = 0;; i = (i + 1) % krylov->period) {
+    ask_for_look(krylov, 0);
+    TRY(take_look(krylov, 0, state));
+    if (!goes_on(krylov, state)) return SPARGO_SUCCESS;
+    TRY(krylov->method->step(krylov, i));
+  }
+}
+
+/* Where steps are short, the next graph is queued before the last one's state is read, so that the
+ * device never waits for the host. */
+static spargo_status replay(struct krylov *krylov, struct krylov_state *state) {
   spargo_context *context = context_of(krylov);
-  *krylov->pinned_state = (struct krylov_state){.limit = limit, .target = target * target};
-  context_copy(context, krylov->state, krylov->pinned_state, sizeof *krylov->state);
+  int64_t most = krylov->method->restarts ? MINIMUM(state->limit, krylov->period) : state->limit;
+  int depth = krylov->preconditioner ? 1 : LOOKS;
+  for (int64_t queued = 0, seen = 0;; seen++) {
+    for (; goes_on(krylov, state) && queued - seen < depth && queued * krylov->batch < most;
+         queued++) {
+      void *graph;
+      TRY(find_graph(krylov, (int)(queued * krylov->batch % krylov->period), &graph));
+      context->backend->graph->launch(context->stream, graph);
+      ask_for_look(krylov, (int)(queued % LOOKS));
+    }
+    if (seen == queued) return SPARGO_SUCCESS;
+    TRY(take_look(krylov, (int)(seen % LOOKS), state));
+  }
+}
+
+spargo_status krylov_round(struct krylov *krylov, struct krylov_state *state) {
+  spargo_context *context = context_of(krylov);
+  krylov->looks[0] = *state;
+  context_copy(context, krylov->state, krylov->looks, sizeof *state);
   context->skip = &krylov->state->stop;
-  spargo_status status = iterate(krylov);
+  spargo_status status = krylov->method->start(krylov);
+  if (!status) status = (can_replay(krylov) ? replay : take_steps)(krylov, state);
   context->skip = NULL;
-  if (status || !krylov->method->finish) return status;
-  return krylov->method->finish(krylov, krylov->pinned_state->iterations);
+  if (!status && krylov->method->finish) status = krylov->method->finish(krylov, state);
+  if (!state->stop) state->stop = STOP_INTERRUPTED;
+  return status;
 }

@@ -23,11 +23,11 @@ struct spargo_solver {
   int64_t system_assemblies, source_assemblies;
   int method, precond; /* `precond` is auto until there is one */
 
-  spargo_vector *null_space; /* orthonormal */
+  struct null_space *null_space;
   struct monitor monitor;
 
   struct result result; /* the worst of `columns` */
-  struct result *columns;
+  struct column *columns;
   int column_count;
   double setup_seconds, solve_seconds;
   char advice[SPARGO_TEXT_SIZE];

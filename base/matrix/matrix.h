@@ -146,6 +146,8 @@ spargo_status matrix_inspect(spargo_matrix *matrix);
 /* Local. The magnitude of each row's largest entry, in the matrix's type. */
 void matrix_measure_rows(const spargo_matrix *matrix, void *largest);
 
+/* Collective. The stored transpose, which stays the matrix's. */
+spargo_status matrix_transposed(spargo_matrix *matrix, bool conjugated, spargo_matrix **result);
 /* Local. Returns whether there were any. */
 bool matrix_drop_transposes(spargo_matrix *matrix);
 

@@ -70,7 +70,7 @@ static spargo_status build_transpose(const spargo_matrix *matrix, bool conjugate
   return matrix_adopt(built, &nothing_new, built->storage, FORMAT_AUTO);
 }
 
-static spargo_status transpose_of(spargo_matrix *matrix, bool conjugated, spargo_matrix **result) {
+spargo_status matrix_transposed(spargo_matrix *matrix, bool conjugated, spargo_matrix **result) {
   spargo_matrix **stored = &matrix->transposes[conjugated];
   if (!*stored) {
     spargo_matrix *built = NULL;
@@ -93,8 +93,8 @@ spargo_status spargo_matrix_multiply(spargo_matrix *matrix, spargo_transpose tra
   TRY(scalar_check(beta, op->type, "beta"));
   ENTER(context_of(matrix));
   if (transpose)
-    TRY(transpose_of(matrix, transpose == SPARGO_CONJUGATE_TRANSPOSE && type_is_complex(op->type),
-                     &matrix));
+    TRY(matrix_transposed(
+        matrix, transpose == SPARGO_CONJUGATE_TRANSPOSE && type_is_complex(op->type), &matrix));
   TRY(prepare(matrix));
   TRY(matrix_product(matrix, (struct product){x->data, y->data,
                                               beta.re != 0 || beta.im != 0 ? y->data : NULL, alpha,

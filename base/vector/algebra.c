@@ -1,35 +1,53 @@
 /* Arithmetic on vectors. Each call is one map. */
 #include "base/vector/vector.h"
 
+enum { OPERANDS = 3 };
+
 struct operand {
   const spargo_vector *vector;
   const char *name;
 };
 
-/* The operands are the map's vectors, in order, up to one with no name. */
+/* The operands are the map's vectors, in order. One with no name stands for ones. */
 struct operation {
   enum map_name map;
-  struct operand operands[4];
+  struct operand operands[OPERANDS];
   spargo_scalar constants[2];
   int sum_count;
   spargo_scalar *dots;
-  double *norms;
+  double *reals;
 };
 
+static const struct operand *first_operand(const struct operation *operation) {
+  return operation->operands + !operation->operands[0].name;
+}
+
 static spargo_status check(const struct operation *operation) {
-  const spargo_vector *first = operation->operands[0].vector;
-  TRY(vector_check(first, operation->operands[0].name));
-  for (const struct operand *other = operation->operands + 1; other->name; other++)
-    TRY(vector_check_shape(other->vector, other->name, first->layout, first->type, first->columns));
+  const struct operand *operand = first_operand(operation);
+  const spargo_vector *first = operand->vector;
+  TRY(vector_check(first, operand->name));
+  while (++operand < operation->operands + OPERANDS)
+    if (operand->name)
+      TRY(vector_check_shape(operand->vector, operand->name, first->layout, first->type,
+                             first->columns));
+  REQUIRE(operation->map != MAP_extreme || !type_is_complex(first->type),
+          "`x` is %s, and complex numbers have no order", type_name(first->type));
   TRY(scalar_check(operation->constants[0], first->type, "alpha"));
   TRY(scalar_check(operation->constants[1], first->type, "beta"));
-  REQUIRE(!operation->sum_count || operation->dots || operation->norms, "`results` is null");
+  REQUIRE(!operation->sum_count || operation->dots || operation->reals, "`results` is null");
   return SPARGO_SUCCESS;
+}
+
+static double real_result(const struct operation *operation, const spargo_scalar *sums) {
+  if (operation->map == MAP_norm_2) return norm_from_sums(sums);
+  if (operation->map == MAP_extreme)
+    return sums->re == 0 ? 0 : operation->constants[0].re * sums->re;
+  return sums->re < 0 ? 0 : sums->re;
 }
 
 static spargo_status run(const struct operation *operation) {
   TRY(check(operation));
-  const spargo_vector *shape = operation->operands[0].vector;
+  const spargo_vector *shape = first_operand(operation)->vector;
   spargo_context *context = context_of(shape);
   ENTER(context);
   for (int first = 0; first < shape->columns; first += MAP_COLUMNS) {
@@ -40,19 +58,19 @@ static spargo_status run(const struct operation *operation) {
                                 .constants = {operation->constants[0], operation->constants[1]},
                                 .sums = sums_on_host(context),
                                 .sum_count = operation->sum_count};
-    for (int k = 0; operation->operands[k].name; k++) {
+    for (int k = 0; k < OPERANDS; k++) {
+      if (!operation->operands[k].name) continue;
       map.vectors[k] = vector_column(operation->operands[k].vector, first);
       map.strides[k] = operation->operands[k].vector->stride;
     }
     map_launch(context, map);
     if (!map.sum_count) continue;
     TRY(sums_collect(context, map.columns * map.sum_count,
-                     map.name == MAP_norm_maximum ? KEEP_LARGEST : ADD));
+                     map.name == MAP_norm_maximum || map.name == MAP_extreme ? KEEP_LARGEST : ADD));
     for (int i = 0; i < map.columns; i++) {
       const spargo_scalar *sums = map.sums + i * map.sum_count;
       if (operation->dots) operation->dots[first + i] = *sums;
-      if (operation->norms)
-        operation->norms[first + i] = map.name == MAP_norm_2 ? norm_from_sums(sums) : sums->re;
+      if (operation->reals) operation->reals[first + i] = real_result(operation, sums);
     }
   }
   return context_check(context);
@@ -77,6 +95,32 @@ spargo_status spargo_vector_multiply(const spargo_vector *x, const spargo_vector
   return run(&(struct operation){.map = MAP_multiply, {{z, "z"}, {x, "x"}, {y, "y"}}});
 }
 
+spargo_status spargo_vector_divide(const spargo_vector *x, const spargo_vector *y,
+                                   spargo_vector *z) {
+  return run(&(struct operation){.map = MAP_divide, {{z, "z"}, {x, "x"}, {y, "y"}}});
+}
+
+spargo_status spargo_vector_invert(const spargo_vector *x, spargo_vector *y) {
+  return run(&(struct operation){.map = MAP_divide, {{y, "y"}, {NULL, NULL}, {x, "x"}}});
+}
+
+spargo_status spargo_vector_absolute(const spargo_vector *x, spargo_vector *y) {
+  return run(&(struct operation){.map = MAP_absolute, {{y, "y"}, {x, "x"}}});
+}
+
+spargo_status spargo_vector_minimum(const spargo_vector *x, double *results) {
+  return run(&(struct operation){MAP_extreme, {{x, "x"}}, {{-1, 0}}, 1, .reals = results});
+}
+
+spargo_status spargo_vector_maximum(const spargo_vector *x, double *results) {
+  return run(&(struct operation){MAP_extreme, {{x, "x"}}, {{1, 0}}, 1, .reals = results});
+}
+
+spargo_status spargo_vector_sum(const spargo_vector *x, spargo_scalar *results) {
+  return run(
+      &(struct operation){MAP_dot, {{NULL, NULL}, {x, "x"}}, .sum_count = 1, .dots = results});
+}
+
 spargo_status spargo_vector_dot(const spargo_vector *x, const spargo_vector *y,
                                 spargo_scalar *results) {
   return run(&(struct operation){MAP_dot, {{x, "x"}, {y, "y"}}, .sum_count = 1, .dots = results});
@@ -87,7 +131,7 @@ spargo_status spargo_vector_norm(const spargo_vector *x, spargo_norm norm, doubl
   REQUIRE((unsigned)norm < LENGTH_OF(maps),
           "`norm` must be SPARGO_NORM_MAXIMUM, SPARGO_NORM_1 or SPARGO_NORM_2");
   return run(&(struct operation){
-      maps[norm], {{x, "x"}}, .sum_count = norm == SPARGO_NORM_2 ? 3 : 1, .norms = results});
+      maps[norm], {{x, "x"}}, .sum_count = norm == SPARGO_NORM_2 ? 3 : 1, .reals = results});
 }
 
 spargo_status spargo_vector_copy(const spargo_vector *x, spargo_vector *y) {

@@ -29,10 +29,12 @@ void map_launch(spargo_context *context, struct map_arguments map) {
 }
 
 spargo_status sums_collect(spargo_context *context, int count, enum reduction reduction) {
-  if (context->ranks == 1) return context_wait(context);
-  context->backend->stream->synchronize(context->stream);
-  PHASE(context, "reduce", 0);
   spargo_scalar *sums = sums_on_host(context);
+  context->backend->stream->synchronize(context->stream);
+  for (int i = 0; reduction == KEEP_LARGEST && i < count; i++)
+    if (sums[i].re == 0 && !signbit(sums[i].re)) sums[i].re = -INFINITY;
+  if (context->ranks == 1) return context_check(context);
+  PHASE(context, "reduce", 0);
   sums[count] = spargo_real(context->stream->failure.status);
   /* MPI_MAX may lose a NaN, so one travels as a flag. */
   for (int i = 0; reduction == KEEP_LARGEST && i < count; i++)

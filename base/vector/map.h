@@ -18,7 +18,7 @@ static inline spargo_scalar *sums_on_host(spargo_context *context) {
 }
 
 /* Collective. Waits for those sums, and combines them over the ranks. A failure of queued work on
- * any rank travels with them, and ends the call on all. */
+ * any rank travels with them, and ends the call on all. The largest of no numbers is -infinity. */
 spargo_status sums_collect(spargo_context *context, int count, enum reduction reduction);
 
 /* From the three sums of a 2-norm. */

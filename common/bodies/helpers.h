@@ -18,10 +18,14 @@ BODY bool is_finite(wide number) { return number - number == (wide)0; }
 /* conj(a) b */
 BODY wide inner(scalar a, scalar b) { return conjugate((wide)a) * (wide)b; }
 
-/* The larger of two real numbers, or a NaN among them. */
+BODY bool is_no_number(wide number) {
+  return real_part(number) == 0 && !signbit(real_part(number));
+}
+
+/* The sum; or the larger of two real numbers, or a NaN among them. */
 BODY wide reduce(enum reduction reduction, wide a, wide b) {
   if (reduction == ADD) return a + b;
-  return real_part(a) > real_part(b) || a != a ? a : b;
+  return is_no_number(b) || (!is_no_number(a) && real_part(a) > real_part(b)) || a != a ? a : b;
 }
 
 /* Padding is zero, and must not let an Inf or a NaN of x into the sum. */

@@ -13,6 +13,16 @@ MAP_BODY(axpby) { v[0] = (scalar)c[0] * v[1] + (scalar)c[1] * v[0]; }
 
 MAP_BODY(multiply) { v[0] = v[1] * v[2]; }
 
+MAP_BODY(divide) { v[0] = v[1] / v[2]; }
+
+MAP_BODY(absolute) { v[0] = (scalar)(wide)magnitude((wide)v[1]); }
+
+/* The largest of c v, for real numbers. A zero counts as -0, since +0 is no number. */
+MAP_BODY(extreme) {
+  double number = real_part(c[0]) * real_part((wide)v[0]);
+  s[0] = (wide)(number == 0 ? -0.0 : number);
+}
+
 MAP_BODY(dot) { s[0] = inner(v[0], v[1]); }
 
 MAP_BODY(norm_maximum) { s[0] = (wide)magnitude((wide)v[0]); }
@@ -41,6 +51,17 @@ MAP_BODY(correct) {
   s[0] = (wide)(v[0] - v[0]);
 }
 
+/* (p, z, d): p = d z + beta p */
+MAP_BODY(direction) { v[0] = v[2] * v[1] + (scalar)c[BETA] * v[0]; }
+
+/* (x, r, p, q, shadow): x += alpha p, r -= alpha q, with shadow . r and r . r */
+MAP_BODY(advance) {
+  v[0] = v[0] + (scalar)c[ALPHA] * v[2];
+  v[1] = v[1] - (scalar)c[ALPHA] * v[3];
+  s[0] = inner(v[4], v[1]);
+  s[1] = inner(v[1], v[1]);
+}
+
 /* (r, q, d): r -= alpha q, with r . d r and r . r */
 MAP_BODY(cg_residual) {
   v[0] = v[0] - (scalar)c[ALPHA] * v[1];
@@ -52,6 +73,77 @@ MAP_BODY(cg_residual) {
 MAP_BODY(cg_direction) {
   v[0] = v[0] + (scalar)c[ALPHA] * v[1];
   v[1] = v[3] * v[2] + (scalar)c[BETA] * v[1];
+}
+
+/* (r, z, q): z . r, r . r and q . z */
+MAP_BODY(flexible_cg_dots) {
+  s[0] = inner(v[1], v[0]);
+  s[1] = inner(v[0], v[0]);
+  s[2] = inner(v[2], v[1]);
+}
+
+/* (x, r, p, s, u, w): p = u + beta p, s = w + beta s, x += alpha p, r -= alpha s */
+MAP_BODY(pipelined_cg_solution) {
+  v[2] = v[4] + (scalar)c[BETA] * v[2];
+  v[3] = v[5] + (scalar)c[BETA] * v[3];
+  v[0] = v[0] + (scalar)c[ALPHA] * v[2];
+  v[1] = v[1] - (scalar)c[ALPHA] * v[3];
+}
+
+/* (u, w, q, z, m, n, r): q = m + beta q, z = n + beta z, u -= alpha q, w -= alpha z, with r . u,
+ * r . r and w . u */
+MAP_BODY(pipelined_cg_images) {
+  UNROLLED for (int k = 0; k < 2; k++) {
+    v[2 + k] = v[4 + k] + (scalar)c[BETA] * v[2 + k];
+    v[k] = v[k] - (scalar)c[ALPHA] * v[2 + k];
+  }
+  s[0] = inner(v[6], v[0]);
+  s[1] = inner(v[6], v[6]);
+  s[2] = inner(v[1], v[0]);
+}
+
+/* (v', t, v, d): v' = t - alpha v - beta v', with v' . d v' */
+MAP_BODY(minres_lanczos) {
+  v[0] = v[1] - (scalar)c[ALPHA] * v[2] - (scalar)c[BETA] * v[0];
+  s[0] = conjugate((wide)v[0]) * ((wide)v[3] * (wide)v[0]);
+}
+
+/* (x, r, z, w', w, v', y, d), with r . r */
+MAP_BODY(minres_update) {
+  v[3] = (scalar)c[INVERSE_PIVOT] * (v[2] - (scalar)c[BETA] * v[4] - (scalar)c[OMEGA] * v[3]);
+  v[0] = v[0] + (scalar)c[ALPHA] * v[3];
+  v[1] = (scalar)c[SINE_SQUARED] * v[1] - (scalar)(c[ALPHA] * c[INVERSE_PIVOT]) * v[5];
+  v[2] = (scalar)c[INVERSE_NORM] * (v[7] * v[6]);
+  s[0] = inner(v[1], v[1]);
+}
+
+/* (x, r, r~, p, q, q~, d): x += alpha p, r -= alpha q and its shadow, with r~ . d r and r . r */
+MAP_BODY(bicg_residuals) {
+  v[0] = v[0] + (scalar)c[ALPHA] * v[3];
+  v[1] = v[1] - (scalar)c[ALPHA] * v[4];
+  v[2] = v[2] - (scalar)conjugate(c[ALPHA]) * v[5];
+  s[0] = conjugate((wide)v[2]) * ((wide)v[6] * (wide)v[1]);
+  s[1] = inner(v[1], v[1]);
+}
+
+/* (p, p~, z, z~, d): p = d z + beta p, and its shadow */
+MAP_BODY(bicg_directions) {
+  v[0] = v[4] * v[2] + (scalar)c[BETA] * v[0];
+  v[1] = conjugate(v[4]) * v[3] + (scalar)conjugate(c[BETA]) * v[1];
+}
+
+/* (u, p, y, r, q, d): u = r + beta q, p = u + beta (q + beta p), y = d p */
+MAP_BODY(cgs_direction) {
+  v[0] = v[3] + (scalar)c[BETA] * v[4];
+  v[1] = v[0] + (scalar)c[BETA] * (v[4] + (scalar)c[BETA] * v[1]);
+  v[2] = v[5] * v[1];
+}
+
+/* (u, q, y, v, d): q = u - alpha v, u += q, y = d u */
+MAP_BODY(cgs_half_step) {
+  v[1] = v[0] - (scalar)c[ALPHA] * v[3];
+  v[0] = v[0] + v[1];
+  v[2] = v[4] * v[0];
 }
 
 /* (p, y, r, v, d): p = r + beta (p - omega v), y = d p */
@@ -67,7 +159,7 @@ MAP_BODY(bicgstab_half_step) {
 }
 
 /* (t, r): t . r and t . t */
-MAP_BODY(bicgstab_dots) {
+MAP_BODY(dot_and_square) {
   s[0] = inner(v[0], v[1]);
   s[1] = inner(v[0], v[0]);
 }
@@ -97,9 +189,16 @@ MAP_BODY(normalize) {
 
 #undef MAP_BODY
 
-BODY void load_coefficients(const struct map_arguments *a, wide *c) {
+/* Gives every thread the coefficients. `name` is a constant, so only one map pays for CG's. */
+BODY void map_begin(enum map_name name, const struct map_arguments *a, wide *c) {
   UNROLLED for (int k = 0; k < MAP_GROUP; k++) {
     c[k] = k < 2 ? wide_from(a->constants[k % 2]) : (wide)0;
     if (k < a->coefficient_count) c[k] = wide_from(a->coefficients[k]);
   }
+  if (name == MAP_cg_residual) cg_step_length(a->state, &c[ALPHA]);
+}
+
+/* Runs on one thread, once the sums are stored and no other reads the state. */
+BODY void map_end(enum map_name name, const struct map_arguments *a) {
+  if (name == MAP_cg_residual && a->decides) cg_next_direction(a->state, false);
 }

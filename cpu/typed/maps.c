@@ -4,6 +4,7 @@
 enum { LANES = 16, BLOCK = 16 * LANES };
 
 struct traits {
+  enum map_name name;
   void (*body)(scalar *, const wide *, wide *);
   int reads, writes, sums;
   enum reduction reduction;
@@ -24,7 +25,7 @@ BODY void map_piece(struct traits map, const struct map_arguments *a, int column
                     int64_t end, wide *sums) {
   wide c[MAP_GROUP], lanes[MAP_GROUP][LANES] = {{0}};
   scalar ones[BLOCK], *vectors[MAP_VECTORS];
-  load_coefficients(a, c);
+  map_begin(map.name, a, c);
   for (int i = 0; i < BLOCK; i++) ones[i] = 1;
   for (; begin < end; begin += BLOCK) {
     UNROLLED for (int k = 0; k < MAP_VECTORS; k++) vectors[k] =
@@ -47,7 +48,7 @@ BODY void map_piece(struct traits map, const struct map_arguments *a, int column
 #define DEFINE_PIECE(name, ...)                                                                    \
   VECTORIZED static void name##_piece(const struct map_arguments *a, int column, int64_t begin,    \
                                       int64_t end, wide *sums) {                                   \
-    map_piece((struct traits){map_##name, __VA_ARGS__}, a, column, begin, end, sums);              \
+    map_piece((struct traits){MAP_##name, map_##name, __VA_ARGS__}, a, column, begin, end, sums);  \
   }
 MAPS(DEFINE_PIECE)
 
@@ -74,4 +75,5 @@ TYPED_KERNEL(map) {
       a->sums[column * a->sum_count + k] = stored_form(sum);
     }
   }
+  map_end(a->name, a);
 }

@@ -2,8 +2,26 @@
 #ifndef SPARGO_ENV_SETTINGS_METHOD_H
 #define SPARGO_ENV_SETTINGS_METHOD_H
 
-#define METHOD_CHOICES "auto|cg|bicgstab|gmres"
-enum { METHOD_AUTO, METHOD_CG, METHOD_BICGSTAB, METHOD_GMRES };
+#define METHOD_CHOICES                                                                             \
+  "auto|cg|fcg|pipecg|minres|bicg|cgs|bicgstab|bicgstabl|gmres|fgmres|gcr|richardson|chebyshev"
+enum {
+  METHOD_AUTO,
+  METHOD_CG,
+  METHOD_FCG,
+  METHOD_PIPECG,
+  METHOD_MINRES,
+  METHOD_BICG,
+  METHOD_CGS,
+  METHOD_BICGSTAB,
+  METHOD_BICGSTABL,
+  METHOD_GMRES,
+  METHOD_FGMRES,
+  METHOD_GCR,
+  METHOD_RICHARDSON,
+  METHOD_CHEBYSHEV
+};
+
+enum { INCONSISTENT_REPORT, INCONSISTENT_PROJECT };
 
 enum { GUESS_ZERO, GUESS_GIVEN };
 
@@ -17,7 +35,17 @@ enum { GUESS_ZERO, GUESS_GIVEN };
   X(max_iterations, "max_iterations", INTEGER, "10000", .most = 1e15,                              \
     .help = "The most iterations for one right-hand side.")                                        \
   X(restart, "restart", INTEGER, "30", .least = 1, .most = 1000,                                   \
-    .help = "The iterations between restarts of gmres.")                                           \
+    .help = "The iterations between restarts of gmres, fgmres and gcr.")                           \
+  X(method_degree, "method.degree", INTEGER, "2", .least = 1, .most = 8,                           \
+    .help = "The l of bicgstabl.")                                                                 \
+  X(method_damping, "method.damping", REAL, "1", .least = 1e-300, .most = 1e300,                   \
+    .help = "The step length of richardson.")                                                      \
+  X(method_lowest, "method.lowest", REAL, "auto", .choices = "auto", .least = 1e-300,              \
+    .most = 1e300, .help = "For chebyshev: the preconditioned matrix's lowest eigenvalue.")        \
+  X(method_highest, "method.highest", REAL, "auto", .choices = "auto", .least = 1e-300,            \
+    .most = 1e300, .help = "For chebyshev: a bound on its highest. auto estimates either by cg.")  \
+  X(inconsistent, "inconsistent", CHOICE, "report", .choices = "report|project",                   \
+    .help = "With a null space: stop if no x can match b, or drop that part of b.")                \
   X(guess, "guess", CHOICE, "zero", .choices = "zero|given",                                       \
     .help = "Start from zero, or from the x that is passed in.")                                   \
   X(scaled_test, "scaled_test", FLAG, "yes",                                                       \

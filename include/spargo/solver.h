@@ -8,8 +8,9 @@
 
 #include "types.h"
 
-/* Hears of each iteration, with the method's own estimate of |b - A x| / |b|. A nonzero return on
- * any rank ends the solve as "interrupted". */
+/* Hears of the start, as iteration 0, and then of each iteration, with the method's own estimate of
+ * |b - A x| / |b|. A nonzero return on any rank ends the solve as "interrupted", once the few
+ * iterations that are under way are done. It must not use the solver. */
 typedef int (*spargo_monitor_function)(void *user, int column, int64_t iteration, double residual);
 
 /* Collective. */
@@ -29,6 +30,18 @@ SPARGO_API spargo_status spargo_solver_set_preconditioner_matrix(spargo_solver *
 SPARGO_API spargo_status spargo_solver_set_preconditioner(spargo_solver *solver,
                                                           spargo_operator *preconditioner);
 
+/* Collective. Declares a singular system. The columns of `right` span its null space, and those of
+ * `left` that of its conjugate transpose; a null `left` says that they are the same. Both are
+ * copied. A solve then adds no null vector to x, and the `inconsistent` setting says what becomes
+ * of a b that no x can match. A null `right` takes the declaration back. */
+SPARGO_API spargo_status spargo_solver_set_null_space(spargo_solver *solver,
+                                                      const spargo_vector *right,
+                                                      const spargo_vector *left);
+
+/* Each rank may have its own, or none, which is NULL. */
+SPARGO_API spargo_status spargo_solver_set_monitor(spargo_solver *solver,
+                                                   spargo_monitor_function function, void *user);
+
 /* Collective. Sets up afresh. Optional: a solve sets up whatever is missing or out of date. */
 SPARGO_API spargo_status spargo_solver_set_up(spargo_solver *solver);
 
@@ -42,5 +55,9 @@ SPARGO_API spargo_status spargo_solver_solve(spargo_solver *solver, const spargo
 SPARGO_API spargo_operator *spargo_solver_operator(spargo_solver *solver);
 SPARGO_API const spargo_report *spargo_solver_report(const spargo_solver *solver);
 SPARGO_API const spargo_report *spargo_solver_settings(const spargo_solver *solver);
+/* How one column of the last solve ended, or NULL if it had no such column. It lasts until the next
+ * solve. */
+SPARGO_API const spargo_report *spargo_solver_column_report(const spargo_solver *solver,
+                                                            int column);
 
 #endif

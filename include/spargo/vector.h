@@ -47,6 +47,12 @@ SPARGO_API spargo_status spargo_vector_axpby(spargo_scalar alpha, const spargo_v
 /* z[i] = x[i] y[i] */
 SPARGO_API spargo_status spargo_vector_multiply(const spargo_vector *x, const spargo_vector *y,
                                                 spargo_vector *z);
+/* z[i] = x[i] / y[i], and y[i] = 1 / x[i]. A zero divisor gives an infinity or a NaN. */
+SPARGO_API spargo_status spargo_vector_divide(const spargo_vector *x, const spargo_vector *y,
+                                              spargo_vector *z);
+SPARGO_API spargo_status spargo_vector_invert(const spargo_vector *x, spargo_vector *y);
+/* y[i] = |x[i]| */
+SPARGO_API spargo_status spargo_vector_absolute(const spargo_vector *x, spargo_vector *y);
 
 /* Collective. One result for each column, summed in double precision and in a fixed order. The dot
  * product conjugates x. The 2-norm neither overflows nor underflows on the way. */
@@ -54,5 +60,11 @@ SPARGO_API spargo_status spargo_vector_dot(const spargo_vector *x, const spargo_
                                            spargo_scalar *results);
 SPARGO_API spargo_status spargo_vector_norm(const spargo_vector *x, spargo_norm norm,
                                             double *results);
+SPARGO_API spargo_status spargo_vector_sum(const spargo_vector *x, spargo_scalar *results);
+
+/* Collective. For each column of a real vector: NaN if an entry is, and with no entries +infinity
+ * and -infinity. */
+SPARGO_API spargo_status spargo_vector_minimum(const spargo_vector *x, double *results);
+SPARGO_API spargo_status spargo_vector_maximum(const spargo_vector *x, double *results);
 
 #endif

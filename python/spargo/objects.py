@@ -19,6 +19,9 @@ if TYPE_CHECKING:
 Indices = NDArray[np.int64]
 Path = str | os.PathLike[str]
 APPLY_FUNCTION = ctypes.CFUNCTYPE(ctypes.c_int, *[ctypes.c_void_p] * 4)
+MONITOR_FUNCTION = ctypes.CFUNCTYPE(
+    ctypes.c_int, ctypes.c_void_p, ctypes.c_int, ctypes.c_int64, ctypes.c_double
+)
 
 
 def require_size(data: Data, size: int) -> Data:
@@ -201,15 +204,51 @@ class Vector(Object):
         """self[i] = x[i] y[i]"""
         call("vector_multiply", x, y, self)
 
-    def dot(self, y: "Vector") -> NDArray[np.complex128]:
-        results = np.empty(self.columns, np.complex128)
-        self.call("dot", y, results)
+    def divide(self, x: "Vector", y: "Vector") -> None:
+        """self[i] = x[i] / y[i]"""
+        call("vector_divide", x, y, self)
+
+    def invert(self, x: "Vector") -> None:
+        """self[i] = 1 / x[i]"""
+        call("vector_invert", x, self)
+
+    def absolute(self, x: "Vector") -> None:
+        """self[i] = |x[i]|"""
+        call("vector_absolute", x, self)
+
+    def reduce(self, verb: str, dtype: DTypeLike, *inputs: Any) -> NDArray[Any]:
+        results = np.empty(self.columns, dtype)
+        self.call(verb, *inputs, results)
         return results
 
+    def dot(self, y: "Vector") -> NDArray[np.complex128]:
+        return self.reduce("dot", np.complex128, y)
+
     def norm(self, norm: Norm = Norm.TWO) -> NDArray[np.float64]:
-        results = np.empty(self.columns)
-        self.call("norm", norm, results)
-        return results
+        return self.reduce("norm", np.float64, norm)
+
+    def sum(self) -> NDArray[np.complex128]:
+        return self.reduce("sum", np.complex128)
+
+    def minimum(self) -> NDArray[np.float64]:
+        return self.reduce("minimum", np.float64)
+
+    def maximum(self) -> NDArray[np.float64]:
+        return self.reduce("maximum", np.float64)
+
+
+def guarded(prototype: Any, function: Callable[..., object]) -> Any:
+    """A C callback that drops `user`, and returns nonzero if the function raises or returns True."""
+
+    def callback(_: None, *arguments: object) -> int:
+        try:
+            result = function(*arguments)
+        except Exception:
+            traceback.print_exc()
+            return 1
+        return int(isinstance(result, bool | np.bool_) and result)
+
+    return prototype(callback)
 
 
 class Operator(Object):
@@ -224,18 +263,14 @@ class Operator(Object):
         apply: Callable[[int, int, int | None], None],
     ) -> "Operator":
         """`apply` gets the addresses of x and y and the stream. If it raises, the call fails."""
-
-        def guarded(_: None, x: int, y: int, stream: int | None) -> int:
-            try:
-                apply(x, y, stream)
-            except Exception:
-                traceback.print_exc()
-                return 1
-            return 0
-
-        callback = APPLY_FUNCTION(guarded)
+        callback = guarded(APPLY_FUNCTION, apply)
         handle = call("operator_create", rows, columns, type_number(dtype), callback, None)
         return cls(handle, callback)
+
+    def set_adjoint(self, apply: Callable[[int, int, int | None], None]) -> None:
+        callback = guarded(APPLY_FUNCTION, apply)
+        self.call("set_adjoint", callback)
+        self.needs[1:] = [callback]
 
     def apply(self, x: Vector, y: Vector) -> None:
         self.call("apply", x, y)
@@ -324,6 +359,17 @@ class Solver(Applicable):
     def set_preconditioner(self, preconditioner: Operator | None) -> None:
         self.call("set_preconditioner", preconditioner)
         self.needs[1:] = [preconditioner]
+
+    def set_null_space(self, right: Vector | None, left: Vector | None = None) -> None:
+        self.call("set_null_space", right, left)
+
+    def set_monitor(self, monitor: Callable[[int, int, float], bool | None] | None) -> None:
+        """`monitor` gets the column, the iteration and the residual. True interrupts the solve."""
+        self.monitor = monitor and guarded(MONITOR_FUNCTION, monitor)
+        self.call("set_monitor", self.monitor, None)
+
+    def column_report(self, column: int) -> Report:
+        return Report(self, "solver_column_report", column)
 
     def set_up(self) -> None:
         self.call("set_up")

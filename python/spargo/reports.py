@@ -13,15 +13,15 @@ TEXT_SIZE = 512
 class Report(Mapping[str, Any]):
     """A live view of an object's results or settings."""
 
-    def __init__(self, owner: Any, getter: str) -> None:
-        self.owner, self.getter = owner, getter
+    def __init__(self, owner: Any, getter: str, *inputs: Any) -> None:
+        self.owner, self.getter, self.inputs = owner, getter, inputs
         described = (call("report_describe_key", self, index) for index in range(len(self)))
         self.kinds: dict[str, int] = {key: kind for key, kind, _ in described}
 
     @property
     def handle(self) -> int | None:
         """Asked for each time, so that a destroyed owner gives an error and not a stale pointer."""
-        handle: int | None = call(self.getter, self.owner)
+        handle: int | None = call(self.getter, self.owner, *self.inputs)
         return handle
 
     def text(self, key: str) -> str:

@@ -1,5 +1,9 @@
 """Checks a solve against its contract."""
 
+import functools
+import inspect
+import itertools
+
 import numpy as np
 
 from support.structures import diffusion
@@ -7,10 +11,38 @@ from support.world import choices_of, widened
 
 METHODS = tuple(name for name in choices_of("method") if name != "auto")
 PRECONDITIONERS = ("none", "jacobi")
+HERMITIAN_METHODS = ("cg", "fcg", "pipecg", "minres", "chebyshev")
+
+
+def each(**axes):
+    """Runs a test for the whole product of the axes within one case, which costs far less."""
+
+    def decorate(test):
+        @functools.wraps(test)
+        def looped(*arguments, **given):
+            for values in itertools.product(*axes.values()):
+                chosen = dict(zip(axes, values, strict=True))
+                try:
+                    test(*arguments, **given, **chosen)
+                except BaseException as error:
+                    error.add_note(f"with {chosen}")
+                    raise
+
+        left = [one for one in inspect.signature(test).parameters.values() if one.name not in axes]
+        looped.__signature__ = inspect.Signature(left)
+        return looped
+
+    return decorate
+
+
+def naming(method, precond="auto"):
+    """Settings for them. With no preconditioner, Richardson needs damping."""
+    damping = 0.2 if precond == "none" else 1
+    return f"method={method} precond={precond} method.damping={damping}"
 
 
 def system_for(method, scalar, **options):
-    return diffusion(scalar, wind=0 if method == "cg" else 0.5, **options)
+    return diffusion(scalar, wind=0 if method in HERMITIAN_METHODS else 0.5, **options)
 
 
 def assert_solves(a, b, x, report, rtol=None):

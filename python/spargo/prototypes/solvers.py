@@ -1,5 +1,6 @@
 PROTOTYPES = {
     "operator_create": "handle handle int pointer pointer *handle",
+    "operator_set_adjoint": "handle pointer",
     "operator_destroy": "pointer",
     "operator_apply": "handle handle handle",
     "solver_create": "handle text *handle",
@@ -7,6 +8,9 @@ PROTOTYPES = {
     "solver_configure": "handle text",
     "solver_set_preconditioner_matrix": "handle handle",
     "solver_set_preconditioner": "handle handle",
+    "solver_set_null_space": "handle handle handle",
+    "solver_set_monitor": "handle pointer pointer",
+    "solver_column_report": "handle int -> handle",
     "solver_set_up": "handle",
     "solver_solve": "handle handle handle",
     "solver_operator": "handle -> handle",

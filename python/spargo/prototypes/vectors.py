@@ -16,6 +16,12 @@ PROTOTYPES = {
     "vector_copy": "handle handle",
     "vector_axpby": "scalar handle scalar handle",
     "vector_multiply": "handle handle handle",
+    "vector_divide": "handle handle handle",
+    "vector_invert": "handle handle",
+    "vector_absolute": "handle handle",
+    "vector_sum": "handle pointer",
+    "vector_minimum": "handle pointer",
+    "vector_maximum": "handle pointer",
     "vector_dot": "handle handle pointer",
     "vector_norm": "handle int pointer",
 }

@@ -1,0 +1,67 @@
+/* Chebyshev iteration over an interval that holds the eigenvalues of M A. Richardson's is the same
+ * over the one point 1 / damping. A step moves 9n values besides A and M. */
+#include "base/krylov/krylov.h"
+
+#include "env/communication.h"
+
+#include <math.h>
+
+enum { P = COMMON_VECTORS, Q, VECTORS };
+enum { ESTIMATING_ITERATIONS = 100 };
+
+/* By CG on noise. An eigenvalue above the interval can diverge, so that end is moved out; one below
+ * it is only slow. Where CG cannot take a step, the solve will say what is wrong. */
+static spargo_status estimate(struct krylov *solver, const struct settings *settings) {
+  spargo_context *context = context_of(solver);
+  struct krylov *cg RELEASED = NULL;
+  TRY(ranks_agree(context, krylov_create(solver->system, METHOD_CG, settings,
+                                         solver->preconditioner, solver->diagonal, &cg)));
+  LAUNCH(context, scramble, .type = cg->type, .count = cg->count, .vector = cg->vectors[RESIDUAL],
+         .seed = context->rank);
+  struct krylov_state round = {.limit = ESTIMATING_ITERATIONS, .target = 1e-10};
+  TRY(krylov_round(cg, &round));
+  solver->interval = (struct interval){1, 1};
+  if (round.iterations) solver->interval = ritz_interval(cg->traces, round.iterations);
+  solver->interval.highest += (solver->interval.highest - solver->interval.lowest) / 20;
+  return SPARGO_SUCCESS;
+}
+
+static spargo_status set_up_chebyshev(struct krylov *solver, const struct settings *settings) {
+  double lowest = settings->method_lowest, highest = settings->method_highest;
+  if (lowest == AUTOMATIC || highest == AUTOMATIC) TRY(estimate(solver, settings));
+  struct interval *interval = &solver->interval;
+  if (lowest != AUTOMATIC) interval->lowest = lowest;
+  if (highest != AUTOMATIC) interval->highest = highest;
+  REQUIRE(!(fabs(interval->lowest) > fabs(interval->highest)),
+          "method.lowest is %g, which is above method.highest, %g", interval->lowest,
+          interval->highest);
+  return krylov_allocate(solver, VECTORS);
+}
+
+static spargo_status set_up_richardson(struct krylov *solver, const struct settings *settings) {
+  solver->interval.lowest = solver->interval.highest = 1 / settings->method_damping;
+  return krylov_allocate(solver, VECTORS);
+}
+
+static spargo_status start(struct krylov *solver) {
+  void *r = solver->vectors[RESIDUAL];
+  krylov_clear(solver);
+  KRYLOV_MAP(solver, dot_and_square, .vectors = {r, r}, INTO_SUMS(solver, 2));
+  return krylov_decide(solver, 2, CHEBYSHEV_DIRECTION);
+}
+
+static spargo_status step(struct krylov *solver, int index) {
+  (void)index;
+  void **v = solver->vectors, *r = v[RESIDUAL], *z = solver->preconditioner ? v[Q] : r;
+  /* p = M r + beta p */
+  TRY(krylov_precondition(solver, r, z, NULL));
+  KRYLOV_MAP(solver, direction, .vectors = {v[P], z, solver->diagonal}, WITH_COEFFICIENTS(solver));
+  /* e += alpha p,  r -= alpha A p */
+  TRY(krylov_multiply(solver, v[P], v[Q], NULL));
+  KRYLOV_MAP(solver, advance, .vectors = {v[CORRECTION], r, v[P], v[Q]}, WITH_COEFFICIENTS(solver),
+             INTO_SUMS(solver, 2));
+  return krylov_decide(solver, 2, CHEBYSHEV_DIRECTION);
+}
+
+const struct method chebyshev_method = {set_up_chebyshev, start, .step = step};
+const struct method richardson_method = {set_up_richardson, start, .step = step};

@@ -1,0 +1,40 @@
+/* Pipelined CG, after Ghysels and Vanroose. A step has one reduction, which travels while M and A
+ * are applied. It moves 21n values besides those. */
+#include "base/krylov/krylov.h"
+
+/* u = M r, w = A u, m = M w and n = A m. Then p, s, q and z are their directions, in that order. */
+enum { U = COMMON_VECTORS, W, M, N, P, S, Q, Z, VECTORS };
+
+static spargo_status set_up(struct krylov *cg, const struct settings *settings) {
+  (void)settings;
+  return krylov_allocate(cg, VECTORS);
+}
+
+static spargo_status look_ahead(struct krylov *cg) {
+  void **v = cg->vectors;
+  TRY(krylov_invert(cg, v[W], v[M]));
+  return krylov_multiply(cg, v[M], v[N], NULL);
+}
+
+static spargo_status step(struct krylov *cg, int index) {
+  (void)index;
+  void **v = cg->vectors, *r = v[RESIDUAL];
+  /* p = u + beta p,  s = w + beta s,  e += alpha p,  r -= alpha s */
+  KRYLOV_MAP(cg, pipelined_cg_solution, .vectors = {v[CORRECTION], r, v[P], v[S], v[U], v[W]},
+             WITH_COEFFICIENTS(cg));
+  /* q = m + beta q,  z = n + beta z,  u -= alpha q,  w -= alpha z */
+  KRYLOV_MAP(cg, pipelined_cg_images, .vectors = {v[U], v[W], v[Q], v[Z], v[M], v[N], r},
+             WITH_COEFFICIENTS(cg), INTO_SUMS(cg, 3));
+  TRY(krylov_reduce_during(cg, 3, look_ahead));
+  return krylov_decide(cg, 0, PIPELINED_CG_DIRECTION);
+}
+
+static spargo_status start(struct krylov *cg) {
+  void **v = cg->vectors;
+  krylov_clear(cg);
+  TRY(krylov_invert(cg, v[RESIDUAL], v[U]));
+  TRY(krylov_multiply(cg, v[U], v[W], NULL));
+  return step(cg, 0);
+}
+
+const struct method pipecg_method = {set_up, start, step, .is_lanczos = true};
