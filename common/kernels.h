@@ -22,7 +22,9 @@
 
 /* These exist for each scalar type, and their arguments start with it. */
 #define TYPED_KERNELS(X)                                                                           \
-  STEPS(X) X(map) X(multiply_csr) X(multiply_slices) X(multiply_diagonals) X(multiply_rows)
+  STEPS(X)                                                                                         \
+  X(map) X(walk_rows) X(solve_triangle) X(multiply_csr) X(multiply_slices) X(multiply_diagonals)   \
+      X(multiply_rows)
 
 #define KERNELS(X) TYPED_KERNELS(X) X(scan) X(sort)
 

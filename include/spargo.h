@@ -26,6 +26,7 @@
 #include "spargo/report.h"
 #include "spargo/solver.h"
 #include "spargo/stream.h"
+#include "spargo/triangular.h"
 #include "spargo/types.h"
 #include "spargo/vector.h"
 

@@ -51,7 +51,7 @@ def test_auto_follows_the_matrix(world):
         (diffusion(np.float64), ("cg", "jacobi")),
         (diffusion(np.complex128), ("cg", "jacobi")),
         (diffusion(np.float64, wind=0.5), ("gmres", "jacobi")),
-        (no_diagonal, ("gmres", "none")),
+        (no_diagonal, ("gmres", "ilut" if world.ranks == 1 else "schwarz")),
     ):
         b = random_values(a.shape[0], a.dtype)
         x, report = world.solve(a, b)

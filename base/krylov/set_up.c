@@ -1,7 +1,7 @@
-/* Chooses a solver's method and preconditioner, and keeps them up to date with the matrix. */
+/* Builds a solver's method and preconditioner, and keeps them up to date with the matrix. */
 #include "base/krylov/solver.h"
 
-#include "base/precond/jacobi.h"
+#include "base/precond/preconditioner.h"
 #include "env/communication.h"
 #include "env/profile.h"
 
@@ -17,70 +17,119 @@ void solver_forget(spargo_solver *solver, bool keep_preconditioner) {
   ENTER(context_of(solver));
   object_destroy(&solver->krylov);
   if (keep_preconditioner) return;
-  arena_free(arena_of(solver), solver->diagonal);
-  solver->diagonal = NULL;
+  object_destroy(&solver->built);
   solver->precond = PRECOND_AUTO;
+  solver->rung = 0;
+  solver->exhausted = false;
 }
 
-static spargo_status build_preconditioner(spargo_solver *solver) {
-  spargo_matrix *source = source_of(solver);
-  int precond = solver->given_preconditioner ? PRECOND_OPERATOR : solver->settings.precond;
-  if (precond == PRECOND_AUTO) {
-    if (source) TRY(matrix_inspect(source));
-    precond = source && !source->properties.zero_diagonals ? PRECOND_JACOBI : PRECOND_NONE;
-  }
-  if (precond == PRECOND_JACOBI) {
-    REQUIRE(source, "precond=jacobi needs a matrix; give one with "
-                    "spargo_solver_set_preconditioner_matrix, or use precond=none");
-    TRY(matrix_check_assembled(source));
-    TRY(jacobi_set_up(arena_of(solver), source, solver->op.type, &solver->diagonal));
-  }
-  solver->precond = precond;
+/* Examines the matrices only where something is left to choose. */
+static spargo_status assess(spargo_solver *solver) {
+  spargo_context *context = context_of(solver);
+  spargo_matrix *system = solver->system->matrix, *source = source_of(solver);
+  const struct settings *asked = &solver->settings;
+  struct situation *situation = &solver->situation;
+  int64_t sizes[] = {solver->op.rows->local_size, source ? source->summary.local_entries : 0};
+  TRY(ranks_reduce(context, sizes, LENGTH_OF(sizes), MPI_INT64_T, MPI_MAX));
+  *situation = (struct situation){.asked = asked,
+                                  .has_operator = solver->given_preconditioner,
+                                  .has_source = source,
+                                  .indefinite = solver->rung && situation->indefinite,
+                                  .ranks = context->ranks,
+                                  .value_bytes = type_size(solver->op.type),
+                                  .rows = sizes[0],
+                                  .entries = sizes[1],
+                                  .whole_rows = solver->op.rows->global_size,
+                                  .whole_entries = source ? source->summary.entries : 0};
+  if (!source || !solver_chooses(solver)) return SPARGO_SUCCESS;
+  TRY(matrix_inspect(source));
+  if (system) TRY(matrix_inspect(system));
+  situation->full_diagonal = !source->properties.zero_diagonals;
+  situation->hermitian = system && system->properties.hermitian_to_rounding &&
+                         source->properties.hermitian_to_rounding;
+  situation->positive_diagonal =
+      system && system->properties.positive_diagonal && source->properties.positive_diagonal;
   return SPARGO_SUCCESS;
 }
 
-/* CG needs the preconditioner to be Hermitian too, which is unknown of the caller's. */
-static spargo_status choose_method(spargo_solver *solver) {
-  spargo_matrix *matrix = solver->system->matrix;
-  solver->method = solver->settings.method;
-  if (solver->method != METHOD_AUTO) return SPARGO_SUCCESS;
-  solver->method = METHOD_GMRES;
-  if (!matrix || solver->given_preconditioner) return SPARGO_SUCCESS;
-  TRY(matrix_inspect(matrix));
-  if (matrix->properties.hermitian_to_rounding && matrix->properties.positive_diagonal)
-    solver->method = METHOD_CG;
+/* A preconditioner that is there already lends its analysis to the new one. */
+static spargo_status build_preconditioner(spargo_solver *solver, const struct settings *chosen) {
+  spargo_context *context = context_of(solver);
+  struct preconditioner *earlier RELEASED = solver->built;
+  int on_host = false;
+  solver->built = NULL;
+  solver->source_assemblies = assemblies_of(source_of(solver));
+  if (chosen->precond != PRECOND_NONE && chosen->precond != PRECOND_OPERATOR) {
+    char name[SPARGO_TEXT_SIZE];
+    choice_to_text(PRECOND_CHOICES, chosen->precond, name);
+    REQUIRE(source_of(solver),
+            "precond=%s needs a matrix; give one with spargo_solver_set_preconditioner_matrix, or "
+            "use precond=none",
+            name);
+    TRY(preconditioner_create(source_of(solver), chosen, earlier, &solver->built));
+    on_host = solver->built->on_host && !context->backend->uses_host_memory;
+  }
+  TRY(ranks_reduce(context, &on_host, 1, MPI_INT, MPI_MAX));
+  solver->setup_on_host = on_host;
+  solver->precond = chosen->precond;
   return SPARGO_SUCCESS;
 }
 
-static spargo_status set_up(spargo_solver *solver) {
+static spargo_status build(spargo_solver *solver) {
   PHASE(context_of(solver), "set-up", 0);
-  TRY(choose_method(solver));
-  if (solver->precond == PRECOND_AUTO) TRY(build_preconditioner(solver));
-  return krylov_create(solver->system, solver->method, &solver->settings,
-                       solver->given_preconditioner, solver->diagonal, &solver->krylov);
+  struct settings chosen = ladder_settings(&solver->situation, solver->rung);
+  spargo_operator *preconditioner = solver->given_preconditioner;
+  void *diagonal = NULL;
+  solver->method = chosen.method;
+  if (solver->precond == PRECOND_AUTO) TRY(build_preconditioner(solver, &chosen));
+  if (solver->built) TRY(preconditioner_as_diagonal(solver->built, solver->op.type, &diagonal));
+  if (solver->built && !diagonal) {
+    preconditioner = &solver->built->op;
+    TRY(operator_prepare(preconditioner, solver->op.type));
+  }
+  TRY(ranks_agree(context_of(solver), SPARGO_SUCCESS));
+  return krylov_create(solver->system, solver->method, &chosen, preconditioner, diagonal,
+                       &solver->krylov);
 }
 
-spargo_status solver_solve_column(spargo_solver *solver, const struct goal *goal, const void *b,
-                                  void *x, struct result *result) {
-  return krylov_solve(solver->krylov, goal, b, x, result);
+spargo_status solver_climb(spargo_solver *solver, int rung) {
+  double start = seconds_now();
+  spargo_status status;
+  for (;;) {
+    if (rung != solver->rung) solver_forget(solver, false);
+    solver->rung = rung;
+    status = ranks_agree(context_of(solver), build(solver));
+    rung = ladder_next(&solver->situation, rung + 1);
+    if (status != SPARGO_BAD_INPUT || solver->settings.precond != PRECOND_AUTO || rung == NO_RUNG)
+      break;
+    solver_note_try(solver, "could not be set up");
+  }
+  if (status) solver_forget(solver, false);
+  solver->setup_seconds += seconds_now() - start;
+  return status;
 }
 
 spargo_status solver_prepare(spargo_solver *solver) {
   TRY(operator_prepare(solver->system, solver->op.type));
   if (solver->given_preconditioner)
     TRY(operator_prepare(solver->given_preconditioner, solver->op.type));
+  if (solver->built) TRY(operator_prepare(&solver->built->op, solver->built->op.type));
+  int reuse = solver->settings.reuse;
   int64_t system = assemblies_of(solver->system->matrix), source = assemblies_of(source_of(solver));
-  bool keep = source == solver->source_assemblies || solver->settings.reuse == REUSE_KEEP;
-  if (solver->krylov && keep && system == solver->system_assemblies) return SPARGO_SUCCESS;
+  bool keep = source == solver->source_assemblies || reuse == REUSE_KEEP;
+  if (solver->krylov && keep && system == solver->system_assemblies && !solver->exhausted)
+    return SPARGO_SUCCESS;
 
   double start = seconds_now();
-  solver_forget(solver, keep);
-  if (solver->precond == PRECOND_AUTO) solver->source_assemblies = source;
+  solver_forget(solver, !solver->exhausted && (keep || reuse == REUSE_REFRESH));
+  if (!keep) solver->precond = PRECOND_AUTO;
   solver->system_assemblies = system;
-  spargo_status status = ranks_agree(context_of(solver), set_up(solver));
-  if (status) solver_forget(solver, false);
+  TRY(ranks_agree(context_of(solver), assess(solver)));
   solver->setup_seconds = seconds_now() - start;
-  return status;
+  solver_start_notes(solver);
+  int rung = solver->rung;
+  if (solver->precond == PRECOND_AUTO || !rung) rung = ladder_next(&solver->situation, rung);
+  return solver_climb(solver, rung == NO_RUNG ? ladder_next(&solver->situation, 0) : rung);
 }
 
 spargo_status spargo_solver_set_up(spargo_solver *solver) {

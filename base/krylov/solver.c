@@ -22,6 +22,9 @@ static const struct field fields[] = {
     KEY("method", method, FIELD_CHOICE, .choices = METHOD_CHOICES, .help = "The method in use."),
     KEY("precond", precond, FIELD_CHOICE, .choices = REPORTED_PRECOND_CHOICES,
         .help = "The preconditioner in use."),
+    KEY("setup_on_host", setup_on_host, FIELD_FLAG,
+        .help = "Part of the set-up ran on the host, for a context on a GPU."),
+    KEY("tried", tried, FIELD_TEXT, .help = "What auto tried, and why it moved on."),
     KEY("advice", advice, FIELD_TEXT, .help = "What to try if the solve did not converge."),
     {.key = NULL}};
 
@@ -36,6 +39,7 @@ static void release_operator(spargo_operator *op) {
 static void finalize(void *object) {
   spargo_solver *solver = object;
   object_release(solver->krylov);
+  object_release(solver->built);
   release_operator(solver->system);
   release_operator(solver->given_preconditioner);
   object_release(solver->given_matrix);
@@ -43,12 +47,23 @@ static void finalize(void *object) {
   operator_finalize(&solver->op);
 }
 
+static bool precond_settings_differ(const struct settings *a, const struct settings *b) {
+  struct settings other = *b;
+  other.reuse = a->reuse;
+#define DIFFERS(member, ...) a->member != other.member ||
+  return PRECOND_SETTINGS(DIFFERS) false;
+#undef DIFFERS
+}
+
 static spargo_status configure(spargo_solver *solver, const char *text) {
   struct settings *settings = &solver->settings, changed = *settings;
   TRY(settings_parse(&changed, FOR_SOLVER, text));
   TRY(settings_compare(context_of(solver), &changed));
-  if (method_settings_differ(&changed, settings) || changed.precond != settings->precond)
-    solver_forget(solver, changed.precond == settings->precond);
+  if (precond_settings_differ(&changed, settings) ||
+      (changed.method != settings->method &&
+       (solver_chooses(solver) || settings->precond == PRECOND_SCHWARZ)))
+    solver_forget(solver, false);
+  if (method_settings_differ(&changed, settings)) solver_forget(solver, true);
   *settings = changed;
   return SPARGO_SUCCESS;
 }

@@ -3,11 +3,11 @@
 
 #include "base/krylov/krylov.h"
 #include "base/matrix/matrix.h"
+#include "base/precond/ladder.h"
 #include "spargo/solver.h"
 
 /* A preconditioner of the caller's is reported by this further name. */
 #define REPORTED_PRECOND_CHOICES PRECOND_CHOICES "|operator"
-enum { PRECOND_OPERATOR = PRECOND_JACOBI + 1 };
 
 struct spargo_solver {
   struct object object;
@@ -19,9 +19,17 @@ struct spargo_solver {
 
   /* What set-up made, and which assemblies it saw. */
   struct krylov *krylov;
-  void *diagonal;
+  struct preconditioner *built;
   int64_t system_assemblies, source_assemblies;
-  int method, precond; /* `precond` is auto until there is one */
+  int method, precond; /* `precond` is auto until there is one, or if it is out of date */
+  bool setup_on_host;
+
+  /* Where `auto` stands. */
+  struct situation situation;
+  int rung;
+  bool exhausted; /* every rung failed, so the next solve starts from the first */
+  char tried[SPARGO_TEXT_SIZE];
+  size_t settled_length; /* of that text, without the try in hand */
 
   struct null_space *null_space;
   struct monitor monitor;
@@ -39,6 +47,15 @@ void solver_forget(spargo_solver *solver, bool keep_preconditioner);
 
 /* Collective. Sets up whatever is missing or out of date. */
 spargo_status solver_prepare(spargo_solver *solver);
+
+/* Collective. Sets up this rung of the ladder, or the next one that can be. */
+spargo_status solver_climb(spargo_solver *solver, int rung);
+
+/* Whether the method or the preconditioner is left to `auto`. */
+bool solver_chooses(const spargo_solver *solver);
+/* These write `tried`. */
+void solver_start_notes(spargo_solver *solver);
+void solver_note_try(spargo_solver *solver, const char *outcome);
 
 /* Collective. Solves for one column with the method in use, or with those that follow it. */
 spargo_status solver_solve_column(spargo_solver *solver, const struct goal *goal, const void *b,

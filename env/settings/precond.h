@@ -2,14 +2,51 @@
 #ifndef SPARGO_ENV_SETTINGS_PRECOND_H
 #define SPARGO_ENV_SETTINGS_PRECOND_H
 
-#define PRECOND_CHOICES "auto|none|jacobi"
-enum { PRECOND_AUTO, PRECOND_NONE, PRECOND_JACOBI };
+#define LOCAL_PRECOND_CHOICES "jacobi|l1_jacobi|block_jacobi|chebyshev|sgs|ilu|ic|ilut|fsai"
+#define PRECOND_CHOICES "auto|none|" LOCAL_PRECOND_CHOICES "|schwarz"
+enum {
+  PRECOND_AUTO,
+  PRECOND_NONE,
+  PRECOND_JACOBI, /* the first of the local choices */
+  PRECOND_L1_JACOBI,
+  PRECOND_BLOCK_JACOBI,
+  PRECOND_CHEBYSHEV,
+  PRECOND_SGS,
+  PRECOND_ILU,
+  PRECOND_IC,
+  PRECOND_ILUT,
+  PRECOND_FSAI,
+  PRECOND_SCHWARZ,
+  PRECOND_OPERATOR /* the caller's, which only a report names */
+};
 
+enum { ORDERING_NATURAL, ORDERING_COLOURS };
+enum { RESTRICTED_AUTO, RESTRICTED_NO, RESTRICTED_YES };
 enum { REUSE_KEEP, REUSE_REFRESH, REUSE_REBUILD };
 
 #define PRECOND_SETTINGS(X)                                                                        \
   X(precond, "precond", CHOICE, "auto", .choices = PRECOND_CHOICES,                                \
-    .help = "The preconditioner. auto takes jacobi if the diagonal has no zero.")                  \
+    .help = "The preconditioner. auto starts cheaply, and moves on when progress stalls.")         \
+  X(precond_levels, "precond.levels", INTEGER, "0", .most = 1000,                                  \
+    .help = "The levels of fill in ilu and ic.")                                                   \
+  X(precond_ordering, "precond.ordering", CHOICE, "natural", .choices = "natural|colours",         \
+    .help = "The order of the rows in ilu and ic. colours is more parallel, and weaker.")          \
+  X(precond_drop, "precond.drop", REAL, "0.001", .most = 1,                                         \
+    .help = "ilut drops entries below this share of their row, after scaling.")                    \
+  X(precond_fill, "precond.fill", REAL, "10", .least = 1, .most = 1e9,                             \
+    .help = "The most entries in ilut's factors, as a multiple of the matrix's.")                  \
+  X(precond_width, "precond.width", INTEGER, "auto", .choices = "auto", .least = 1, .most = 64,    \
+    .help = "The size of block_jacobi's blocks, or the most entries in a row of fsai's factors.")  \
+  X(precond_degree, "precond.degree", INTEGER, "3", .least = 1, .most = 100,                       \
+    .help = "The steps of chebyshev in one application.")                                          \
+  X(precond_overlap, "precond.overlap", INTEGER, "1", .most = 1e6,                                 \
+    .help = "The layers of other ranks' rows in a subdomain of schwarz.")                          \
+  X(precond_local, "precond.local", CHOICE, "ilu", .choices = LOCAL_PRECOND_CHOICES,               \
+    .help = "What schwarz applies on each subdomain.")                                             \
+  X(precond_restricted, "precond.restricted", CHOICE, "auto", .choices = "auto|no|yes",            \
+    .help = "Whether schwarz drops its answers on the overlap. auto: unless M must be Hermitian.") \
+  X(precond_memory, "precond.memory", REAL, "auto", .choices = "auto", .most = 1e18,               \
+    .help = "Bytes a rank for ilut, and for all that auto tries. auto: 256 MiB, or 8 matrices.")   \
   X(reuse, "reuse", CHOICE, "refresh", .choices = "keep|refresh|rebuild",                          \
     .help = "What becomes of the preconditioner when the matrix has new values.")
 

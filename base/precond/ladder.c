@@ -1,0 +1,135 @@
+#include "base/precond/ladder.h"
+
+#include <math.h>
+
+enum { LONG_RESTART = 200, WHOLE_MATRIX_OVERLAP = 1000000 };
+enum { LEAST_BUDGET = 256 << 20, BUDGET_IN_MATRICES = 8 };
+enum { FACTOR_ROW_BYTES = 100 }; /* for the orders, the offsets and the vectors of two triangles */
+
+/* A method that was named takes the place of each rung's, and so does a preconditioner. */
+static const struct rung {
+  int method, precond;
+  bool long_restart;
+  double drop, fill;
+  int overlap;
+} rungs[] = {
+    {METHOD_CG, .precond = PRECOND_JACOBI},
+    {METHOD_CG, .precond = PRECOND_IC},
+    {METHOD_GMRES, .precond = PRECOND_JACOBI},
+    {METHOD_BICGSTAB, .precond = PRECOND_ILU},
+    {METHOD_GMRES, PRECOND_ILUT, true, 1e-3, 10, 1},
+    {METHOD_GMRES, PRECOND_ILUT, true, 1e-6, 40, WHOLE_MATRIX_OVERLAP},
+    {METHOD_GMRES, PRECOND_ILUT, true, 1e-14, 1000, WHOLE_MATRIX_OVERLAP},
+    {METHOD_GMRES, PRECOND_NONE, .long_restart = true},
+};
+
+/* Half is for the preconditioner, and half for a long restart. */
+static double half_budget(const struct situation *s) {
+  double matrix = (double)(s->entries * (s->value_bytes + 4) + s->rows * 8);
+  if (s->asked->precond_memory != AUTOMATIC) return s->asked->precond_memory / 2;
+  return fmax(LEAST_BUDGET, BUDGET_IN_MATRICES * matrix) / 2;
+}
+
+static double factor_bytes(const struct situation *s, int64_t rows, int64_t entries, double fill) {
+  return (double)(rows * FACTOR_ROW_BYTES) + fill * (double)(entries * (s->value_bytes + 4));
+}
+
+static bool chooses_precond(const struct situation *s) {
+  return s->asked->precond == PRECOND_AUTO && s->has_source && !s->has_operator;
+}
+
+static bool needs_hermitian_precond(int method) { return method == METHOD_CG; }
+
+static bool keeps_hermitian(const struct situation *s, const struct settings *chosen) {
+  int kind = chosen->precond;
+  bool lopsided =
+      s->ranks > 1 && chosen->precond_overlap && chosen->precond_restricted == RESTRICTED_YES;
+  if (kind == PRECOND_SCHWARZ && !lopsided) kind = PRECOND_JACOBI + chosen->precond_local;
+  return kind != PRECOND_ILUT && kind != PRECOND_SCHWARZ && kind != PRECOND_OPERATOR;
+}
+
+/* A subdomain may be the whole matrix only where that leaves room for much fill. */
+static void choose_threshold(const struct situation *s, const struct rung *rung,
+                             struct settings *chosen) {
+  bool whole_fits = factor_bytes(s, s->whole_rows, s->whole_entries, 10) <= half_budget(s);
+  chosen->precond_drop = rung->drop;
+  chosen->precond_fill = rung->fill;
+  chosen->precond_memory = fmax(half_budget(s) - factor_bytes(s, s->rows, 0, 0), 0);
+  if (s->ranks == 1) return;
+  chosen->precond = PRECOND_SCHWARZ;
+  chosen->precond_local = PRECOND_ILUT - PRECOND_JACOBI;
+  chosen->precond_overlap = whole_fits ? rung->overlap : MINIMUM(rung->overlap, 2);
+}
+
+struct settings ladder_settings(const struct situation *s, int rung_number) {
+  const struct rung *rung = &rungs[rung_number];
+  struct settings chosen = *s->asked;
+  if (chosen.method == METHOD_AUTO) {
+    double affordable = half_budget(s) / (double)MAXIMUM(s->rows * s->value_bytes, 1);
+    chosen.method = rung->method;
+    if (rung->long_restart)
+      chosen.restart = MAXIMUM(chosen.restart, (int64_t)fmin(affordable, LONG_RESTART));
+  }
+  if (chooses_precond(s)) {
+    chosen.precond = rung->precond;
+    if (rung->precond == PRECOND_ILUT) choose_threshold(s, rung, &chosen);
+  }
+  if (chosen.precond_restricted == RESTRICTED_AUTO)
+    chosen.precond_restricted =
+        needs_hermitian_precond(s->asked->method) ? RESTRICTED_NO : RESTRICTED_YES;
+  if (s->has_operator) chosen.precond = PRECOND_OPERATOR;
+  if (chosen.precond == PRECOND_AUTO) chosen.precond = PRECOND_NONE;
+  return chosen;
+}
+
+static bool precond_suits(const struct situation *s, int kind, int method) {
+  if (kind == PRECOND_NONE) return true;
+  if (kind == PRECOND_JACOBI) return s->full_diagonal;
+  if (factor_bytes(s, s->rows, s->entries, 1.5) > half_budget(s)) return false;
+  bool definite = s->hermitian && s->positive_diagonal;
+  if (kind == PRECOND_IC) return definite && !s->indefinite;
+  return !needs_hermitian_precond(method) && (kind == PRECOND_ILUT || s->full_diagonal);
+}
+
+static bool suits(const struct situation *s, int rung) {
+  struct settings chosen = ladder_settings(s, rung);
+  bool definite = s->hermitian && s->positive_diagonal && !s->indefinite;
+  if (s->asked->method == METHOD_AUTO && chosen.method == METHOD_CG &&
+      !(definite && keeps_hermitian(s, &chosen)))
+    return false;
+  /* Where cg with ic has stalled, nothing weaker is worth a try. */
+  if (chooses_precond(s) && definite && (rung == 2 || rung == 3)) return false;
+  return !chooses_precond(s) || precond_suits(s, rungs[rung].precond, chosen.method);
+}
+
+static bool repeats(const struct situation *s, int rung) {
+  struct settings ours = ladder_settings(s, rung);
+  for (int earlier = 0; earlier < rung; earlier++) {
+    struct settings theirs = ladder_settings(s, earlier);
+    if (suits(s, earlier) && ours.method == theirs.method && ours.restart == theirs.restart &&
+        ours.precond == theirs.precond && ours.precond_drop == theirs.precond_drop)
+      return true;
+  }
+  return false;
+}
+
+int ladder_next(const struct situation *s, int first) {
+  for (int rung = first; rung < LENGTH_OF(rungs); rung++)
+    if (suits(s, rung) && !repeats(s, rung)) return rung;
+  return NO_RUNG;
+}
+
+/* A residual may not start to fall until the iterations have crossed the mesh. cg's steps are
+ * cheap, and its residual falls unevenly. */
+int64_t ladder_patience(const struct situation *s, int rung) {
+  double crossing = fmax(100, fmin(sqrt((double)s->whole_rows), 1000));
+  return (int64_t)crossing * (ladder_settings(s, rung).method == METHOD_CG ? 3 : 1);
+}
+
+const char *ladder_reason(const struct situation *s) {
+  if (!s->has_source) return "There is no matrix to examine";
+  if (!s->full_diagonal) return "The diagonal has zeros";
+  if (!s->hermitian) return "The matrix is not known to be Hermitian";
+  return s->positive_diagonal ? "The matrix is Hermitian with a positive diagonal"
+                              : "The matrix is Hermitian, but its diagonal is not positive";
+}

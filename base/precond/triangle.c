@@ -1,0 +1,110 @@
+#include "base/precond/triangle.h"
+
+#include "env/profile.h"
+
+/* `keys` holds each row's level, from 1, and is used up. */
+static spargo_status sort_by_level(struct arena *arena, int64_t rows, int64_t *keys,
+                                   struct schedule *schedule) {
+  spargo_context *context = arena->context;
+  SCRATCH(scratch, context);
+  int64_t *sorted, *starts;
+  TRY(BACKEND_ARRAY(&scratch, sorted, rows));
+  TRY(BACKEND_ARRAY(arena, starts, schedule->levels + 2));
+  TRY(BACKEND_ARRAY(arena, schedule->order, rows));
+  TRY(BACKEND_ARRAY(arena, schedule->positions, rows));
+  TRY(sort_keys(context, SPARGO_DEVICE, rows, schedule->levels, keys, sorted));
+  LAUNCH(context, find_offsets, .count = schedule->levels + 2,
+         .entries = {.count = rows, .keys = keys}, .offsets = starts);
+  LAUNCH(context, invert_order, .count = rows, .sorted = sorted, .order = schedule->order,
+         .positions = schedule->positions);
+  schedule->starts = starts + 1;
+  return SPARGO_SUCCESS;
+}
+
+spargo_status schedule_create(struct arena *arena, const struct csr *matrix, bool upper,
+                              struct schedule *schedule) {
+  spargo_context *context = arena->context;
+  PHASE(context, "levels", 0);
+  SCRATCH(scratch, context);
+  int32_t *levels;
+  int64_t *keys;
+  *schedule = (struct schedule){.upper = upper};
+  TRY(ZEROED_ARRAY(&scratch, levels, matrix->rows + 1));
+  LAUNCH(context, walk_rows, .count = matrix->rows, .matrix = *matrix, .schedule = *schedule,
+         .levels = levels, .deepest = tallies_start(context));
+  TRY(tallies_read(context, 1, &schedule->levels));
+  TRY(array_fetch(&scratch, matrix->rows, spargo_device_array(levels, SPARGO_INT32), 1,
+                  SPARGO_INT64, SPARGO_DEVICE, &keys));
+  return sort_by_level(arena, matrix->rows, keys, schedule);
+}
+
+spargo_status schedule_from_colours(struct arena *arena, const struct csr *matrix,
+                                    struct schedule *schedule) {
+  spargo_context *context = arena->context;
+  PHASE(context, "colours", 0);
+  SCRATCH(scratch, context);
+  int64_t *colours[2], tallies[2] = {1, 0};
+  int now = 0;
+  *schedule = (struct schedule){.levels = 0};
+  for (int i = 0; i < 2; i++) TRY(ZEROED_ARRAY(&scratch, colours[i], matrix->rows));
+  for (; tallies[0]; now = !now) {
+    LAUNCH(context, colour_rows, .count = matrix->rows, .matrix = *matrix, .before = colours[now],
+           .after = colours[!now], .tallies = tallies_start(context));
+    TRY(tallies_read(context, 2, tallies));
+    schedule->levels = MAXIMUM(schedule->levels, tallies[1]);
+  }
+  return sort_by_level(arena, matrix->rows, colours[now], schedule);
+}
+
+spargo_status triangle_create(struct arena *arena, spargo_type type,
+                              const struct triangle_source *source, struct triangle *triangle) {
+  spargo_context *context = arena->context;
+  int64_t rows = source->matrix.rows;
+  struct csr *packed = &triangle->matrix;
+  *triangle = (struct triangle){
+      .matrix = {rows, rows}, .levels = source->schedule.levels, .starts = source->schedule.starts};
+  TRY(BACKEND_ARRAY(arena, packed->offsets, rows + 1));
+  LAUNCH(context, pack_triangle, .count = rows, .source = *source, .triangle = *triangle);
+  TRY(scan_total(context, rows, packed->offsets, &packed->entries));
+  TRY(BACKEND_ARRAY(arena, packed->indices, packed->entries));
+  TRY(BACKEND_VALUES(arena, packed->values, packed->entries, type));
+  TRY(BACKEND_ARRAY(arena, triangle->sources, rows));
+  TRY(BACKEND_ARRAY(arena, triangle->targets, rows));
+  TRY(BACKEND_VALUES(arena, triangle->work, rows + 1, type));
+  if (source->inverse) TRY(BACKEND_VALUES(arena, triangle->inverse, rows, type));
+  LAUNCH(context, pack_triangle, .type = type, .count = rows, .source = *source,
+         .triangle = *triangle);
+  return SPARGO_SUCCESS;
+}
+
+spargo_status triangle_create_adjoint(struct arena *arena, spargo_type type,
+                                      const struct triangle *triangle, struct triangle *adjoint) {
+  SCRATCH(scratch, arena->context);
+  struct triangle_source source = {.inverse = triangle->inverse,
+                                   .conjugate_inverse = true,
+                                   .sources = triangle->targets,
+                                   .targets = triangle->sources};
+  TRY(csr_renumber(&scratch, type, &triangle->matrix, NULL, true, &source.matrix));
+  TRY(schedule_create(arena, &source.matrix, true, &source.schedule));
+  return triangle_create(arena, type, &source, adjoint);
+}
+
+void triangle_solve(spargo_context *context, spargo_type type, const struct triangle *triangle,
+                    const void *b, void *x) {
+  PHASE(context, "triangular solve",
+        csr_bytes(&triangle->matrix, type) + triangle->matrix.rows * (5 * type_size(type) + 8));
+  LAUNCH(context, solve_triangle, type, *triangle, b, x, context->skip);
+}
+
+spargo_status csr_renumber(struct arena *arena, spargo_type type, const struct csr *matrix,
+                           const int32_t *positions, bool adjoint, struct csr *renumbered) {
+  struct entries entries = {.count = matrix->entries, .column_bits = bits_for(matrix->rows - 1)};
+  TRY(BACKEND_ARRAY(arena, entries.keys, entries.count));
+  if (matrix->values) TRY(BACKEND_VALUES(arena, entries.values, entries.count, type));
+  LAUNCH(arena->context, renumber_entries, .type = type, .count = matrix->rows, .matrix = *matrix,
+         .positions = positions, .adjoint = adjoint, .entries = entries);
+  TRY(entries_sum(arena, type, matrix->rows, &entries));
+  TRY(csr_from_entries(arena, matrix->rows, matrix->rows, &entries, renumbered));
+  arena_free(arena, entries.keys);
+  return SPARGO_SUCCESS;
+}

@@ -1,0 +1,331 @@
+"""Each preconditioner against its definition, and the triangular solves that carry them."""
+
+import itertools
+
+import numpy as np
+import pytest
+import scipy.linalg
+import scipy.sparse as sp
+
+from spargo import Layout, Matrix, Solver, Vector
+from spargo.library import call
+from spargo.objects import Applicable
+from support.solving import assert_solves
+from support.structures import canonical, diffusion, power_law, tridiagonal, unstructured
+from support.world import SCALARS, choices_of, random_values, refused, widened
+
+LOCAL = choices_of("precond.local")
+KINDS = (*LOCAL, "schwarz")
+HERMITIAN = tuple(kind for kind in LOCAL if kind != "ilut")
+DOUBLES = (np.float64, np.complex128)
+
+
+class Triangular(Applicable):
+    kind = "triangular"
+
+
+def dominant(a):
+    return canonical(a + sp.diags_array(abs(a).sum(axis=1) + 1)).astype(a.dtype)
+
+
+TRIANGLES = {
+    "stencil": lambda scalar: diffusion(scalar, (45, 44, 43), wind=0.5),
+    "chain": lambda scalar: dominant(tridiagonal(3000, scalar)),
+    "unstructured": lambda scalar: dominant(unstructured(scalar)),
+    "long rows": lambda scalar: dominant(power_law(scalar)),
+    "dense": lambda scalar: dominant(sp.csr_array(random_values((150, 150), scalar))),
+}
+
+
+@pytest.mark.kernels
+@pytest.mark.sweep(scalar=SCALARS, structure=list(TRIANGLES))
+def test_triangular_solves(world, scalar, structure):
+    a = TRIANGLES[structure](scalar)
+    a = canonical(sp.diags_array(2 / abs(a.diagonal())) @ a / 4).astype(scalar)
+    matrix, b = world.matrix(a), random_values((a.shape[0], 2), scalar)
+    for lower, unit in itertools.product((0, 1), repeat=2):
+        solve = Triangular(call("triangular_create", matrix, lower, unit))
+        x = Vector.create(matrix.rows, scalar, 2)
+        solve.operator.apply(world.vector(matrix.rows, b), x)
+        t = sp.tril(a, -1) if lower else sp.triu(a, 1)
+        t = widened(t + sp.diags_array(np.ones(len(b)) if unit else a.diagonal()))
+        x = world.gather(x)
+        assert (abs(t @ x - b) <= 50 * np.finfo(scalar).eps * (abs(t) @ abs(x))).all()
+
+
+@pytest.mark.kernels
+@pytest.mark.sweep(scalar=[np.float32, np.complex128])
+def test_a_triangular_solve_passes_on_any_nan(world, scalar):
+    """The GPU marks an unsolved entry by setting all of its bits."""
+    matrix, b = world.matrix(tridiagonal(600, scalar)), np.ones(600, scalar)
+    b[300:301].view(np.uint8)[:] = 0xFF
+    solve = Triangular(call("triangular_create", matrix, 1, 1))
+    x = Vector.create(matrix.rows, scalar)
+    solve.operator.apply(world.vector(matrix.rows, b), x)
+    x = world.gather(x).ravel()
+    assert x[:300].tolist() == list(range(1, 301)) and np.isnan(x[300:]).all()
+
+
+@pytest.mark.sweep(ranks=[2])
+def test_a_triangular_solve_stays_within_its_rank_and_refuses_bad_input(world):
+    matrix = world.matrix(tridiagonal(4))
+    x, b = matrix.create_vectors()
+    b.fill(1)
+    Triangular(call("triangular_create", matrix, 1, 1)).operator.apply(b, x)
+    assert world.gather(x).ravel().tolist() == [1, 2, 1, 2]
+    with refused("`triangle`"):
+        call("triangular_create", matrix, 2, 0)
+    with refused("square"):
+        call("triangular_create", world.matrix(sp.eye_array(3, 4)), 0, 0)
+    with refused(r"row 2\b"):
+        call("triangular_create", world.matrix(sp.diags_array([1.0, 1, 0, 1])), 0, 0)
+
+
+def incomplete_inverse(a, most_level=0):
+    """The textbook's ILU(k), in dense arrays."""
+    lu, levels = a.copy(), np.where(a != 0, 0, np.inf)
+    for k in range(len(a)):
+        rest = slice(k + 1, None)
+        for line in (np.s_[rest, k], np.s_[k, rest]):
+            dropped = levels[line] > most_level
+            lu[line][dropped], levels[line][dropped] = 0, np.inf
+        lu[rest, k] /= lu[k, k]
+        lu[rest, rest] -= np.outer(lu[rest, k], lu[k, rest])
+        made = levels[rest, k, None] + levels[k, rest] + 1
+        levels[rest, rest] = np.minimum(levels[rest, rest], made)
+    return np.linalg.inv((np.tril(lu, -1) + np.eye(len(a))) @ np.triu(lu))
+
+
+def factored_inverse(a, width=16):
+    g, h = np.zeros_like(a), np.zeros_like(a)
+    for i in range(len(a)):
+        before = np.flatnonzero(a[i, :i])
+        kept = [*before[np.argsort(-abs(a[i, before]))][: width - 1], i]
+        inverse = np.linalg.inv(a[np.ix_(kept, kept)])
+        g[i, kept], h[kept, i] = inverse[-1], inverse[:, -1] / inverse[-1, -1]
+    return h @ g
+
+
+def block_inverse(a, size):
+    blocks = (a[i : i + size, i : i + size] for i in range(0, len(a), size))
+    return scipy.linalg.block_diag(*map(np.linalg.inv, blocks))
+
+
+DEFINITIONS = {
+    "l1_jacobi": lambda a: np.diag(1 / abs(a).sum(axis=1)),
+    "block_jacobi precond.width=7": lambda a: block_inverse(a, 7),
+    "ilu": incomplete_inverse,
+    "ic": incomplete_inverse,
+    "ilu precond.levels=2": lambda a: incomplete_inverse(a, 2),
+    "ilut precond.drop=0 precond.fill=100": np.linalg.inv,
+    "fsai": factored_inverse,
+    "fsai precond.width=3": lambda a: factored_inverse(a, 3),
+}
+
+
+def check_application(world, a, settings, inverse):
+    """One step of GMRES gives the best multiple of M b."""
+    b = random_values(a.shape[0], a.dtype)
+    x, report = world.solve(a, b, f"method=gmres max_iterations=1 precond={settings}")
+    z = inverse @ b
+    expected = z * np.vdot(a @ z, b) / np.vdot(a @ z, a @ z)
+    assert np.linalg.norm(x - expected) <= 200 * np.finfo(a.dtype).eps * np.linalg.norm(x)
+    return report
+
+
+@pytest.mark.kernels
+@pytest.mark.sweep(scalar=SCALARS, settings=list(DEFINITIONS))
+def test_an_application_fits_the_definition(world, scalar, settings):
+    a = diffusion(scalar, (3, 4, 5), wind=0.5)
+    report = check_application(world, a, settings, DEFINITIONS[settings](widened(a.toarray())))
+    on_host = "ilut" in settings or "levels" in settings
+    assert report["setup_on_host"] == (on_host and world.backend.name != "cpu")
+
+
+@pytest.mark.sweep(ranks=[3], overlap=[0, 1, 2])
+def test_schwarz_fits_its_definition(world, overlap):
+    a = diffusion(np.complex128, (3, 4, 5), wind=0.5)
+    dense, inverse = a.toarray(), np.zeros(a.shape, a.dtype)
+    for owned in np.split(np.arange(60), 3):
+        rows = owned
+        for _ in range(overlap):
+            rows = np.flatnonzero(dense[rows].any(axis=0))
+        local = np.linalg.inv(dense[np.ix_(rows, rows)])
+        inverse[np.ix_(owned, rows)] = local[np.isin(rows, owned)]
+    exact = "precond.local=ilut precond.drop=0 precond.fill=100"
+    check_application(world, a, f"schwarz precond.overlap={overlap} {exact}", inverse)
+
+
+@pytest.mark.kernels
+@pytest.mark.sweep(scalar=DOUBLES)
+def test_gauss_seidel_sweeps_by_colours(world, scalar):
+    """With disjoint pairs, M is known but for which of the two comes first."""
+    pair = np.array([[2, -1], [-1, 2]], scalar)
+    a = sp.block_diag([pair] * 500, format="csr")
+    x, _ = world.solve(a, np.ones(1000), "method=gmres max_iterations=1 precond=sgs")
+    x = x.real.reshape(-1, 2)
+    assert x.max(axis=1) / x.min(axis=1) == pytest.approx(np.full(500, 7 / 6))
+    assert 100 < (x[:, 0] > x[:, 1]).sum() < 400
+
+
+@pytest.mark.kernels
+@pytest.mark.sweep(scalar=DOUBLES, degree=[1, 4])
+def test_chebyshev_is_its_polynomial(world, scalar, degree):
+    """Gershgorin's bound, 2, is the lesser here."""
+    a = tridiagonal(40, scalar)
+    values, vectors = np.linalg.eigh(a.toarray() / 2)
+    lowest, polynomial = 2 / (3 * degree**2), np.polynomial.Chebyshev.basis(degree)
+    error = polynomial((2 + lowest - 2 * values) / (2 - lowest))
+    error /= polynomial((2 + lowest) / (2 - lowest))
+    inverse = vectors * ((1 - error) / values) @ vectors.conj().T
+    check_application(world, a, f"chebyshev precond.degree={degree}", inverse)
+
+
+@pytest.mark.sweep(ranks=[1, 3], precond=HERMITIAN, scalar=[np.float32, np.complex128])
+def test_cg_takes_the_hermitian_ones(world, precond, scalar):
+    a = diffusion(scalar, (9, 10, 11))
+    b = random_values(a.shape[0], scalar)
+    x, report = world.solve(a, b, f"precond={precond}", partition="listed")
+    assert_solves(a, b, x, report)
+    assert (report["method"], report["precond"]) == ("cg", precond)
+    _, plain = world.solve(a, b, "method=cg precond=none")
+    assert report["iterations"] < plain["iterations"]
+
+
+@pytest.mark.sweep(ranks=[3], local=LOCAL, partition=["uneven", "listed"])
+def test_schwarz_over_each(world, local, partition):
+    a = diffusion(np.float64, wind=0.5)
+    b = random_values(a.shape[0], np.float64)
+    settings = f"method=bicgstab precond=schwarz precond.local={local}"
+    assert_solves(a, b, *world.solve(a, b, settings, partition=partition))
+
+
+@pytest.mark.sweep(precond=["ilu", "sgs", "ilu precond.ordering=colours"])
+def test_wide_levels_give_the_same_bits_every_time(world, precond):
+    a = diffusion(np.float64, (45, 44, 43), wind=0.5)
+    b = random_values(a.shape[0], np.float64)
+    (x, report), (again, _) = (
+        world.solve(a, b, f"method=bicgstab precond={precond}") for _ in "12"
+    )
+    assert_solves(a, b, x, report)
+    assert x.tobytes() == again.tobytes() and report["iterations"] < 30
+
+
+@pytest.mark.sweep()
+def test_ic_shifts_where_a_pivot_would_change_sign(world):
+    """Kershaw's matrix is positive definite, and its last incomplete pivot is -5."""
+    a = sp.csr_array([[3.0, -2, 0, 2], [-2, 3, -2, 0], [0, -2, 3, -2], [2, 0, -2, 3]])
+    b = np.array([1.0, 2, 3, 4])
+    assert_solves(a, b, *world.solve(a, b, "method=cg precond=ic"))
+    assert world.solve(a, b, "method=cg precond=ilu")[1]["reason"] == "indefinite"
+
+
+@pytest.mark.sweep(scalar=DOUBLES, seed=range(3))
+def test_ilut_undoes_shuffling_and_scaling(world, scalar, seed):
+    rng = np.random.default_rng(seed)
+    rows, columns = (sp.diags_array(10 ** rng.uniform(-4, 4, 300)) for _ in "12")
+    a = canonical((rows @ dominant(unstructured(scalar, 300)) @ columns)[rng.permutation(300)])
+    b = a @ np.ones(300)
+    x, report = world.solve(a, b, "method=gmres precond=ilut")
+    assert_solves(a, b, x, report)
+    assert report["iterations"] <= 10
+
+
+@pytest.mark.sweep()
+def test_ilut_exchanges_a_pivot_that_cancels_and_survives_a_singular_matrix(world):
+    a = sp.csr_array([[1.0, 1, 0], [1, 1, 1], [0, 1, 1]])
+    assert world.solve(a, [1, 2, 3], "precond=ilut")[1]["iterations"] == 1
+    a = sp.csr_array([[1.0, 1, 0], [1, 1, 0], [0, 0, 0]])
+    assert_solves(a, np.array([2.0, 2, 0]), *world.solve(a, [2, 2, 0], "precond=ilut"))
+
+
+@pytest.mark.sweep(ranks=[4], precond=KINDS)
+def test_case_1_empty_ranks(world, precond):
+    layout = Layout.from_count(world.context, [0, 3, 0, 1][world.rank])
+    matrix = Matrix.create(layout, layout, np.float64)
+    world.assemble(matrix, tridiagonal(4))
+    x, b = matrix.create_vectors()
+    b.fill(1)
+    for method in choices_of("method"):
+        solver = Solver.create(matrix.operator, f"method={method} precond={precond}")
+        assert world.outcome(solver, b, x)["converged"], method
+        assert world.gather(x).ravel() == pytest.approx([2, 3, 3, 2], abs=1e-6), method
+
+
+@pytest.mark.sweep(ranks=[1, 2], precond=KINDS)
+def test_case_20_no_stored_diagonal(world, precond):
+    a, settings = sp.csr_array([[0.0, 1], [1, 0]]), f"method=gmres precond={precond}"
+    if precond == "ilut" or (precond == "block_jacobi" and world.ranks == 1):
+        assert world.solve(a, [1, 2], settings)[0] == pytest.approx([2, 1])
+    else:
+        with refused(r"row [01]\b" if precond == "sgs" else r"row 0\b"):
+            world.solve(a, [1, 2], settings)
+
+
+@pytest.mark.sweep(precond=["ilu", "ic", "ilut"], reuse=["refresh", "rebuild"])
+def test_case_21_columns_in_reverse(world, precond, reuse):
+    a, layout = tridiagonal(5), world.layout(5)
+    order = np.concatenate([np.arange(*ends)[::-1] for ends in itertools.pairwise(a.indptr)])
+    matrix = Matrix.create(layout, layout, np.float64)
+    b, x = world.vector(layout, [0.0, 0, 0, 0, 6]), Vector.create(layout, np.float64)
+    solver = Solver.create(matrix.operator, f"method=gmres precond={precond} reuse={reuse}")
+    for factor in (1, 2):
+        columns, values = a.indices[order], factor * a.data[order]
+        matrix.insert_rows(a.indptr, columns, values)
+        matrix.assemble()
+        assert world.outcome(solver, b, x)["iterations"] == 1
+        assert factor * world.gather(x).ravel() == pytest.approx([1, 2, 3, 4, 5])
+        assert (columns == a.indices[order]).all() and (values == factor * a.data[order]).all()
+
+
+@pytest.mark.sweep(ranks=[1, 2], precond=KINDS)
+def test_case_32_and_reuse(world, precond):
+    """After new values, refresh and rebuild give the bits of a new solver, and keep does not."""
+    a, b = tridiagonal(4), np.ones(4)
+    settings, answers = f"method=gmres precond={precond}", {}
+    changed = canonical(a + sp.diags_array([1.0, 5, 2, 9]))
+    for reuse in choices_of("reuse"):
+        matrix = world.matrix(a)
+        x, ones = Vector.create(matrix.rows, np.float64), world.vector(matrix.rows, b)
+        solver = Solver.create(matrix.operator, f"{settings} reuse={reuse}")
+        for factor in (1, 2):
+            world.assemble(matrix, factor * a)
+            solver.solve(ones, x)
+            assert factor * world.gather(x).ravel() == pytest.approx([2, 3, 3, 2])
+        world.assemble(matrix, changed)
+        solver.configure("max_iterations=1")
+        world.outcome(solver, ones, x)
+        answers[reuse] = world.gather(x).tobytes()
+    fresh, _ = world.solve(changed, b, f"{settings} max_iterations=1")
+    assert answers["refresh"] == answers["rebuild"] == fresh.tobytes() != answers["keep"]
+
+
+@pytest.mark.sweep(precond=KINDS)
+def test_case_26_a_nan_in_the_matrix(world, precond):
+    for spoiled in ((3, 3), (3, 2)):
+        a = tridiagonal(8)
+        a[spoiled] = np.nan
+        x, report = world.solve(a, np.ones(8), f"precond={precond}")
+        assert report["reason"] == "non-finite" and np.isfinite(x).all()
+
+
+@pytest.mark.sweep(precond=["l1_jacobi", "ilu", "chebyshev"])
+def test_from_a_matrix_of_less_precision(world, precond):
+    a, b = diffusion(np.float64, wind=0.5), random_values(210, np.float64)
+    matrix = world.matrix(a)
+    solver = Solver.create(matrix.operator, f"method=bicgstab precond={precond}")
+    solver.set_preconditioner_matrix(world.matrix(a.astype(np.float32)))
+    x = Vector.create(matrix.rows, np.float64)
+    report = world.outcome(solver, world.vector(matrix.rows, b), x)
+    assert_solves(a, b, world.gather(x).ravel(), report)
+
+
+@pytest.mark.sweep()
+def test_a_new_setting_of_a_part_sets_up_anew(world):
+    matrix = world.matrix(diffusion(np.float64, wind=0.5))
+    x, b = matrix.create_vectors()
+    b.fill(1)
+    solver = Solver.create(matrix.operator, "method=gmres precond=ilu")
+    assert world.outcome(solver, b, x)["iterations"] > 5
+    solver.configure("precond.levels=100")
+    assert world.outcome(solver, b, x)["iterations"] == 1
