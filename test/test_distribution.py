@@ -22,6 +22,7 @@ from support.partitions import random_ghosts, random_layout
 from support.products import check_product
 from support.sweep import RANKS
 from support.world import SCALARS, SPACES, random_values, refused
+from test_constraints import constrain
 from test_life_cycle import fail_each_allocation
 from test_partitions import HAS_METIS
 
@@ -250,6 +251,22 @@ def test_redistribution_does_not_mirror_again(world):
     copy = redistribute_matrix(matrix, layout, layout)
     assert (world.gather_matrix(copy) != a).nnz == 0
     assert copy.settings["symmetric"] == "upper"
+
+
+@pytest.mark.sweep(ranks=[3])
+def test_a_redistributed_matrix_has_the_values_that_products_saw(world):
+    a = structures.diffusion(np.float64, wind=0.5)
+    matrix = world.matrix(a, "reorder=rcm updates=yes")
+    constrain(matrix, np.array([0, 77]))
+    seen = world.gather_matrix(matrix)
+    assert (seen != a).nnz
+    layout = random_layout(world, a.shape[0], seed=0)
+    copy = redistribute_matrix(matrix, layout, layout)
+    check_product(world, copy, seen)
+    with refused("updates=yes"):
+        copy.call("set_values", copy.report["local_entries"], copy.get_rows()[2])
+    world.assemble(copy, 2 * a)
+    check_product(world, copy, 2 * a)
 
 
 @pytest.mark.sweep(ranks=[2])

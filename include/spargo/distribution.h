@@ -42,7 +42,8 @@ SPARGO_API spargo_status spargo_vector_scatter_from_rank(spargo_vector *vector, 
 
 /* Collective. y = x, where y has another layout of the same global size. */
 SPARGO_API spargo_status spargo_vector_redistribute(const spargo_vector *x, spargo_vector *y);
-/* Collective. An assembled copy, with the same settings, over other layouts of the same sizes. */
+/* Collective. An assembled copy, with the same settings, over other layouts of the same sizes.
+ * It has the constrained values, but neither the constraints nor the order of insertion. */
 SPARGO_API spargo_status spargo_matrix_redistribute(const spargo_matrix *matrix,
                                                     spargo_layout *rows, spargo_layout *columns,
                                                     spargo_matrix **copy);
