@@ -1,4 +1,4 @@
-/* Times a transpose, A A and P^T A P, with the phases inside each, and prints JSON. P is like the
+/* Times A^T, A + A, A A and P^T A P, with the phases inside each, and prints JSON. P is like the
  * prolongator of smoothed aggregation. Results are left in CSR, so no change of format is timed.
  * Usage: algebra MATRIX [SETTINGS] */
 #include <spargo.h>

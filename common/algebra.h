@@ -11,6 +11,7 @@
   X(key_transpose)                                                                                 \
   X(fill_transpose)                                                                                \
   X(bound_product)                                                                                 \
+  X(renumber_ghosts)                                                                               \
   X(reduce_rows)                                                                                   \
   X(visit_diagonal)                                                                                \
   X(scale_entries)
@@ -95,6 +96,15 @@ struct multiply_rows_arguments {
   enum product_phase phase;
   struct csr a, b, c;
   int32_t *scratch;
+};
+
+/* Gives each column's place among the `wanted` ghosts, or their count if it is not one of them. */
+struct renumber_ghosts_arguments {
+  STEP_FIELDS;
+  const int32_t *indices;
+  struct frame frame;
+  struct index_map wanted;
+  int32_t *renumbered;
 };
 
 /* A rank's share of a matrix. */

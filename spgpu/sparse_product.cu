@@ -288,10 +288,10 @@ __global__ void __launch_bounds__(BLOCK) sum_rows(const __grid_constant__ sum_ar
   scalar *sums = (scalar *)shared + slot * a.teams * a.room;
   int32_t *columns = (int32_t *)((scalar *)shared + blockDim.x / lanes * a.room) + slot * a.room;
   auto meet = [&] { crew > WARP ? __syncthreads() : __syncwarp(); };
-  for (int64_t first = (int64_t)blockIdx.x * rows_each; first < a.a.rows;
+  for (int64_t first = (int64_t)blockIdx.x * rows_each; first < a.c.rows;
        first += (int64_t)gridDim.x * rows_each) {
-    int64_t row = MINIMUM(first + slot, a.a.rows - 1), start = a.c.offsets[row];
-    int length = first + slot < a.a.rows ? (int)(a.c.offsets[row + 1] - start) : 0;
+    int64_t row = MINIMUM(first + slot, a.c.rows - 1), start = a.c.offsets[row];
+    int length = first + slot < a.c.rows ? (int)(a.c.offsets[row + 1] - start) : 0;
     scalar *values = (scalar *)a.c.values + start;
     bool staged = length <= a.room, works = length && (staged || team == 0);
     row_sums<scalar> ours = {staged ? columns : a.c.indices + start,
@@ -299,8 +299,8 @@ __global__ void __launch_bounds__(BLOCK) sum_rows(const __grid_constant__ sum_ar
     for (int i = member; staged && i < length; i += crew) columns[i] = a.c.indices[start + i];
     for (int64_t i = member & (lanes - 1); works && i < length; i += lanes) ours.sums[i] = 0;
     meet();
-    add_rows(a, ours, a.a.offsets[row] + team * lanes, works ? a.a.offsets[row + 1] : 0,
-             staged ? crew : lanes);
+    const int64_t *ends = a.a.offsets + bodies<scalar>::mapped_row(&a.c, row);
+    add_rows(a, ours, ends[0] + team * lanes, works ? ends[1] : 0, staged ? crew : lanes);
     meet();
     for (int i = member; staged && i < length; i += crew) {
       scalar sum = sums[i];
@@ -321,13 +321,13 @@ static void sum_values(backend_stream *stream, const multiply_rows_arguments &pr
   auto most_room = [&] { return SHARED_BYTES / entry_bytes / (threads / a.lanes) - 1; };
   while (threads > WARP && most_room() < 1.25 * mean_length(a.c)) threads /= 2;
   a.room = (int)fmin(room, most_room()) | 1;
-  double spare_lanes = 8.0 * BLOCK * stream->width / (double)a.a.rows;
+  double spare_lanes = 8.0 * BLOCK * stream->width / (double)a.c.rows;
   a.teams = lanes_for(fmin(spare_lanes, mean_length(a.a) / 2) / a.lanes, 1, threads / a.lanes);
-  grid shape = {DIVIDE_UP(a.a.rows, threads / (a.lanes * a.teams)), false, threads,
+  grid shape = {DIVIDE_UP(a.c.rows, threads / (a.lanes * a.teams)), false, threads,
                 (size_t)(threads / a.lanes * a.room * entry_bytes)};
   with_type(product.type, [&](auto zero) { launch(stream, sum_rows<decltype(zero)>, shape, a); });
 }
 
 void spgpu_multiply_rows(backend_stream *stream, const multiply_rows_arguments *a) {
-  if (a->a.rows) (a->phase == SUM_VALUES ? sum_values : find_pattern)(stream, *a);
+  if (a->c.rows) (a->phase == SUM_VALUES ? sum_values : find_pattern)(stream, *a);
 }

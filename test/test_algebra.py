@@ -1,11 +1,13 @@
 """Arithmetic on matrices, against SciPy. Most values are small integers, so results are exact."""
 
+import itertools
+
 import numpy as np
 import pytest
 import scipy.sparse as sp
 from test_life_cycle import fail_each_allocation
 
-from spargo import Layout, Matrix, Solver, Status, Transpose, Vector, algebra
+from spargo import Error, Layout, Matrix, Solver, Status, Transpose, Vector, algebra
 from spargo.algebra import HIGHEST, LOWEST, MatrixNorm
 from spargo.library import function
 from support import structures
@@ -143,12 +145,30 @@ def check_products(world, a, layouts):
         check_equal(world, algebra.galerkin(middle, second, kind), left @ square @ p, pattern)
 
 
+def check_refreshed_products(world, a, layouts):
+    b = scattered((a.shape[1], 19), a.dtype, 1)
+    first, second = distributed(world, a, layouts), distributed(world, b, layouts, 2)
+    kept, a = algebra.product(first, second), with_integers(a, a.dtype, 5)
+    world.assemble(first, a)
+    algebra.refresh_product(first, second, kept)
+    check_equal(world, kept, a @ b, ones(a) @ ones(b))
+    mask = scattered((a.shape[0], 19), a.dtype, 3, entries=200)
+    masked = Matrix.create(first.rows, second.columns, a.dtype)
+    world.assemble(masked, mask)
+    algebra.refresh_product(first, second, masked)
+    check_equal(world, masked, (a @ b).multiply(ones(mask)), mask)
+    square = scattered((a.shape[0],) * 2, a.dtype, 4)
+    algebra.refresh_product(distributed(world, square, layouts), first, first)
+    check_equal(world, first, (square @ a).multiply(ones(a)), a)
+
+
 CHECKS = (
     check_sums_and_norms,
     check_changes_in_place,
     check_sum_and_transposes,
     check_parts,
     check_products,
+    check_refreshed_products,
 )
 
 
@@ -331,6 +351,7 @@ def test_bad_input_is_refused_on_every_rank_and_loses_nothing(world):
         "`norm` must": lambda: algebra.norm(matrix, 4),
         r"A \+ B from matrices of 6 x 6 and 7 x 6": lambda: algebra.add(matrix, tall),
         "A B from": lambda: algebra.product(matrix, tall),
+        "row layout of `a`": lambda: algebra.refresh_product(tall, matrix, matrix),
         "A P from": lambda: algebra.galerkin(tall, matrix),
         "`transpose` must": lambda: algebra.galerkin(matrix, matrix, Transpose.NO),
         "`transpose` cannot": lambda: algebra.transpose(matrix, 3),
@@ -373,3 +394,33 @@ def test_case_34_allocations_fail(world, operation):
     first, second = world.matrix(a), world.matrix(a, partition="listed")
     fail_each_allocation(world, lambda: ALLOCATING[operation](first, second))
     check_equal(world, first, a)
+
+
+CHANGES = {
+    "scale": (lambda c, a, x: algebra.scale_by_vectors(c, x, x), lambda a: 4 * a),
+    "shift": (lambda c, a, x: algebra.shift(c, 1), lambda a: a + sp.eye_array(9)),
+    "refresh": (lambda c, a, x: algebra.refresh_product(a, a, c), lambda a: (a @ a) * ones(a)),
+}
+
+
+@pytest.mark.sweep(ranks=[1, 2], change=tuple(CHANGES))
+def test_case_34_a_failed_change_is_whole_or_absent_on_every_rank(world, change):
+    a, (run, changed) = tridiagonal(9), CHANGES[change]
+    operand = world.matrix(a)
+    x = world.vector(operand.rows, np.full(9, 2.0))
+    for count in itertools.count(1):
+        matrix = world.matrix(a)
+        world.context.configure(f"fail_allocation={count * (world.rank == world.ranks - 1)}")
+        try:
+            run(matrix, operand, x)
+            status = Status.SUCCESS
+        except Error as error:
+            status = error.status
+        world.context.configure("fail_allocation=0")
+        if world.agreed(status) == Status.SUCCESS:
+            break
+        assert status == Status.OUT_OF_MEMORY
+        algebra.scale(matrix, 1)  # rebuilds the format, if that is what failed
+        kept = (world.gather_matrix(matrix) != a).nnz == 0
+        check_equal(world, matrix, a if kept else changed(a), a)
+    check_equal(world, matrix, changed(a), a)

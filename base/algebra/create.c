@@ -20,7 +20,7 @@ static spargo_status create(spargo_layout *rows, spargo_layout *columns, const s
   return spargo_matrix_configure(*result, settings);
 }
 
-static spargo_status check_partner(const spargo_matrix *a, const spargo_matrix *b) {
+spargo_status operands_check(const spargo_matrix *a, const spargo_matrix *b) {
   TRY(matrix_check_assembled(b));
   REQUIRE(context_of(a) == context_of(b), "the two matrices belong to different contexts");
   REQUIRE(a->op.type == b->op.type, "one matrix holds %s, and the other %s", type_name(a->op.type),
@@ -36,10 +36,15 @@ static spargo_status refuse_sizes(const char *operation, const spargo_matrix *a,
               operation, a->summary.rows, a->summary.cols, b->summary.rows, b->summary.cols);
 }
 
+spargo_status operands_check_product(const spargo_matrix *a, const spargo_matrix *b) {
+  TRY(operands_check(a, b));
+  return a->summary.cols == b->summary.rows ? SPARGO_SUCCESS : refuse_sizes("A B", a, b);
+}
+
 static spargo_status create_sum(spargo_scalar alpha, const spargo_matrix *a, spargo_scalar beta,
                                 const spargo_matrix *b, const char *settings,
                                 spargo_matrix **result) {
-  TRY(check_partner(a, b));
+  TRY(operands_check(a, b));
   TRY(scalar_check(alpha, a->op.type, "alpha"));
   TRY(scalar_check(beta, a->op.type, "beta"));
   if (a->summary.rows != b->summary.rows || a->summary.cols != b->summary.cols)
@@ -69,8 +74,7 @@ spargo_status spargo_matrix_create_transpose(const spargo_matrix *a, spargo_tran
 
 static spargo_status create_product(const spargo_matrix *a, const spargo_matrix *b,
                                     const char *settings, spargo_matrix **result) {
-  TRY(check_partner(a, b));
-  if (a->summary.cols != b->summary.rows) return refuse_sizes("A B", a, b);
+  TRY(operands_check_product(a, b));
   TRY(create(a->op.rows, b->op.columns, a, settings, result));
   return derive_product(a, b, *result);
 }
@@ -83,7 +87,7 @@ spargo_status spargo_matrix_create_product(const spargo_matrix *a, const spargo_
 static spargo_status create_galerkin(const spargo_matrix *a, const spargo_matrix *p,
                                      spargo_transpose transpose, const char *settings,
                                      spargo_matrix **result) {
-  TRY(check_partner(a, p));
+  TRY(operands_check(a, p));
   REQUIRE(transpose == SPARGO_TRANSPOSE || transpose == SPARGO_CONJUGATE_TRANSPOSE,
           "`transpose` must be SPARGO_TRANSPOSE or SPARGO_CONJUGATE_TRANSPOSE");
   if (a->summary.rows != p->summary.rows || a->summary.cols != p->summary.rows)

@@ -54,18 +54,46 @@ spargo_status derive_transpose(const spargo_matrix *a, spargo_transpose transpos
 }
 
 /* A's ghost columns name the rows of B that this rank lacks. */
+static spargo_status fetch_operands(struct arena *arena, const spargo_matrix *a,
+                                    const spargo_matrix *b, struct strip *left,
+                                    struct strip *right) {
+  TRY(matrix_own_rows(arena, a, left));
+  return matrix_fetch_rows(arena, b, left->ghosts.host.count, left->ghosts.host.globals, right);
+}
+
 spargo_status derive_product(const spargo_matrix *a, const spargo_matrix *b,
                              spargo_matrix *result) {
   SCRATCH(scratch, context_of(a));
   spargo_matrix *beside RELEASED = NULL;
   struct strip left, right;
   TRY(laid_out(b, a->op.columns, b->op.columns, &beside));
-  TRY(matrix_own_rows(&scratch, a, &left));
-  TRY(matrix_fetch_rows(&scratch, beside, left.ghosts.host.count, left.ghosts.host.globals,
-                        &right));
+  TRY(fetch_operands(&scratch, a, beside, &left, &right));
   struct strip product = {.ghosts = right.ghosts};
   TRY(csr_product(&scratch, a->op.type, &left.csr, &right.csr, &product.csr));
   return matrix_from_strip(result, &scratch, &product);
+}
+
+spargo_status derive_product_values(struct arena *arena, const spargo_matrix *a,
+                                    const spargo_matrix *b, struct blocks *c) {
+  spargo_context *context = arena->context;
+  SCRATCH(scratch, context);
+  spargo_type type = a->op.type;
+  spargo_matrix *beside RELEASED = NULL;
+  struct strip left, right;
+  TRY(laid_out(b, a->op.columns, b->op.columns, &beside));
+  TRY(fetch_operands(&scratch, a, beside, &left, &right));
+  TRY(BACKEND_VALUES(arena, c->local.values, c->local.entries + c->remote.entries, type));
+  c->remote.values = element_at(c->local.values, type, c->local.entries);
+  TRY(csr_product_values(context, type, &left.csr, &right.csr, &c->local));
+  if (!c->remote.entries) return SPARGO_SUCCESS;
+
+  struct csr renumbered = right.csr;
+  struct frame frame = {.columns = c->frame.columns, .ghosts = right.ghosts.backend};
+  renumbered.columns = c->frame.ghosts.count + 1;
+  TRY(BACKEND_ARRAY(&scratch, renumbered.indices, renumbered.entries));
+  LAUNCH(context, renumber_ghosts, .count = renumbered.entries, .indices = right.csr.indices,
+         .frame = frame, .wanted = c->frame.ghosts, .renumbered = renumbered.indices);
+  return csr_product_values(context, type, &left.csr, &renumbered, &c->remote);
 }
 
 spargo_status derive_galerkin(const spargo_matrix *a, const spargo_matrix *p,

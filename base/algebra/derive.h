@@ -17,4 +17,14 @@ spargo_status derive_galerkin(const spargo_matrix *a, const spargo_matrix *p,
 /* `wanted` holds a global row of `a` for each of the rank's rows of the result, on the host. */
 spargo_status derive_rows(const spargo_matrix *a, const int64_t *wanted, spargo_matrix *result);
 
+/* Assembles nothing: gives the blocks of a matrix over A's rows and B's columns the values of A B,
+ * in one new array of the arena. Terms outside their pattern are left out. */
+spargo_status derive_product_values(struct arena *arena, const spargo_matrix *a,
+                                    const spargo_matrix *b, struct blocks *c);
+
+/* Local. Refuses a second operand that is not assembled, or of another context or type. */
+spargo_status operands_check(const spargo_matrix *a, const spargo_matrix *b);
+/* Local. The same, and sizes that do not make a product. */
+spargo_status operands_check_product(const spargo_matrix *a, const spargo_matrix *b);
+
 #endif

@@ -27,7 +27,8 @@ spargo_status csr_transpose(struct arena *arena, spargo_type type, const struct 
  * The order of each sum depends only on the patterns and the hardware. */
 spargo_status csr_product_pattern(struct arena *arena, spargo_type type, const struct csr *a,
                                   const struct csr *b, struct csr *c);
-/* `c` may have any pattern: terms outside it are left out. */
+/* `c` may have any pattern, and store only some rows: terms outside it are left out. The rows of
+ * `b` need not be sorted. */
 spargo_status csr_product_values(spargo_context *context, spargo_type type, const struct csr *a,
                                  const struct csr *b, const struct csr *c);
 spargo_status csr_product(struct arena *arena, spargo_type type, const struct csr *a,

@@ -152,3 +152,26 @@ static spargo_status shift(spargo_matrix *a, spargo_scalar alpha) {
 spargo_status spargo_matrix_shift(spargo_matrix *a, spargo_scalar alpha) {
   AGREED(shift(a, alpha));
 }
+
+/* The values are computed aside, so that a failure on any rank leaves the old ones. */
+static spargo_status refresh_product(const spargo_matrix *a, const spargo_matrix *b,
+                                     spargo_matrix *c) {
+  spargo_context *context = context_of(a);
+  SCRATCH(scratch, context);
+  TRY(operands_check_product(a, b));
+  TRY(operands_check(a, c));
+  REQUIRE(layouts_match(c->op.rows, a->op.rows) && layouts_match(c->op.columns, b->op.columns),
+          "`c` must have the row layout of `a` and the column layout of `b`");
+  struct blocks fresh = blocks_of(c);
+  TRY(derive_product_values(&scratch, a, b, &fresh));
+  TRY(ranks_agree(context, SPARGO_SUCCESS));
+  matrix_open_values(c);
+  context_copy(context, c->storage.local.csr.values, fresh.local.values,
+               (fresh.local.entries + fresh.remote.entries) * type_size(c->op.type));
+  return matrix_values_changed(c);
+}
+
+spargo_status spargo_matrix_refresh_product(const spargo_matrix *a, const spargo_matrix *b,
+                                            spargo_matrix *c) {
+  AGREED(refresh_product(a, b, c));
+}

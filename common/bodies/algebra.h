@@ -95,6 +95,13 @@ BODY void bound_product(const struct bound_product_arguments *a, int64_t row) {
   a->least[row] = longest;
 }
 
+BODY void renumber_ghosts(const struct renumber_ghosts_arguments *a, int64_t entry) {
+  int64_t column = a->indices[entry], place = -1;
+  if (column >= a->frame.columns.count)
+    place = local_of(&a->wanted, global_column(&a->frame, column));
+  a->renumbered[entry] = (int32_t)(place < 0 ? a->wanted.count : place);
+}
+
 BODY wide reduce_row(const struct reduce_rows_arguments *a, const struct csr *block, int64_t row,
                      wide result) {
   int64_t k, end;

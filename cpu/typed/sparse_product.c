@@ -41,12 +41,12 @@ static void sum_product_values(const struct multiply_rows_arguments *a, int64_t 
                                int32_t *places) {
   const int32_t *columns = a->c.indices + a->c.offsets[row];
   scalar *sums = (scalar *)a->c.values + a->c.offsets[row];
-  int64_t length = row_length(&a->c, row);
+  int64_t length = row_length(&a->c, row), source = mapped_row(&a->c, row);
   for (int32_t i = 0; i < length; i++) {
     places[columns[i]] = i;
     sums[i] = 0;
   }
-  for (int64_t k = a->a.offsets[row]; k < a->a.offsets[row + 1]; k++) {
+  for (int64_t k = a->a.offsets[source]; k < a->a.offsets[source + 1]; k++) {
     const int64_t *ends = a->b.offsets + a->a.indices[k];
     scalar factor = ((const scalar *)a->a.values)[k];
     for (int64_t j = ends[0]; j < ends[1]; j++) {
@@ -64,9 +64,9 @@ TYPED_KERNEL(multiply_rows) {
     const struct multiply_rows_arguments copy = *a;
     int32_t *marks = a->scratch + worker * a->b.columns;
     memset(marks, -1, sizeof *marks * (size_t)a->b.columns);
-    for (int64_t first = worker * ROWS_AT_ONCE; first < a->a.rows;
+    for (int64_t first = worker * ROWS_AT_ONCE; first < a->c.rows;
          first += a->workers * ROWS_AT_ONCE)
-      for (int64_t row = first; row < MINIMUM(first + ROWS_AT_ONCE, a->a.rows); row++)
+      for (int64_t row = first; row < MINIMUM(first + ROWS_AT_ONCE, a->c.rows); row++)
         (a->phase == SUM_VALUES ? sum_product_values : find_product_columns)(&copy, row, marks);
   }
 }

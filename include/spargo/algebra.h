@@ -34,6 +34,10 @@ SPARGO_API spargo_status spargo_matrix_scale_by_vectors(spargo_matrix *a, const 
                                                         const spargo_vector *right);
 /* A = A + alpha I. The pattern must hold the whole diagonal. */
 SPARGO_API spargo_status spargo_matrix_shift(spargo_matrix *a, spargo_scalar alpha);
+/* C = A B within C's pattern, which leaves out any other terms. C has A's row layout and B's column
+ * layout. This is the cheap way to follow new values of A and B. */
+SPARGO_API spargo_status spargo_matrix_refresh_product(const spargo_matrix *a,
+                                                       const spargo_matrix *b, spargo_matrix *c);
 
 /* These make a new, assembled matrix with the given settings. An entry that comes to zero stays in
  * its pattern. */

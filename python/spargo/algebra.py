@@ -49,6 +49,10 @@ def shift(a: Matrix, alpha: complex) -> None:
     a.call("shift", alpha)
 
 
+def refresh_product(a: Matrix, b: Matrix, c: Matrix) -> None:
+    a.call("refresh_product", b, c)
+
+
 def add(a: Matrix, b: Matrix, alpha: complex = 1, beta: complex = 1, settings: str = "") -> Matrix:
     return Matrix(call("matrix_create_sum", alpha, a, beta, b, settings))
 

@@ -6,6 +6,7 @@ PROTOTYPES = {
     "matrix_scale": "handle scalar",
     "matrix_scale_by_vectors": "handle handle handle",
     "matrix_shift": "handle scalar",
+    "matrix_refresh_product": "handle handle handle",
     "matrix_create_sum": "scalar handle scalar handle text *handle",
     "matrix_create_transpose": "handle int text *handle",
     "matrix_create_product": "handle handle text *handle",
