@@ -10,6 +10,7 @@
   X(list_triplets)                                                                                 \
   X(key_transpose)                                                                                 \
   X(fill_transpose)                                                                                \
+  X(find_longest_row)                                                                              \
   X(bound_product)                                                                                 \
   X(renumber_ghosts)                                                                               \
   X(reduce_rows)                                                                                   \
@@ -71,6 +72,12 @@ struct fill_transpose_arguments {
   STEP_FIELDS;
   struct csr matrix, transposed;
   bool conjugated;
+};
+
+struct find_longest_row_arguments {
+  STEP_FIELDS;
+  struct csr matrix;
+  int64_t *longest;
 };
 
 /* A row of a product is at least as long as each row of `b` that goes into it. */

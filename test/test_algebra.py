@@ -5,7 +5,6 @@ import itertools
 import numpy as np
 import pytest
 import scipy.sparse as sp
-from test_life_cycle import fail_each_allocation
 
 from spargo import Error, Layout, Matrix, Solver, Status, Transpose, Vector, algebra
 from spargo.algebra import HIGHEST, LOWEST, MatrixNorm
@@ -14,6 +13,7 @@ from support import structures
 from support.products import check_product
 from support.structures import canonical, from_entries, tridiagonal
 from support.world import PARTITIONS, SCALARS, assert_within, in_type, refused, widened
+from test_life_cycle import fail_each_allocation
 
 RANKS = (1, 2, 3, 4)
 SHAPES = {"square": (61, 61), "wide": (23, 70), "tall": (70, 3)}
@@ -281,6 +281,38 @@ def test_case_6_a_vast_product_is_refused(world):
         algebra.product(column, row)
     assert world.report["peak_bytes"] - world.report["live_bytes"] < 200 * size
     check_equal(world, algebra.product(row, column), sp.csr_array([[float(size)]]))
+
+
+@pytest.mark.kernels
+@pytest.mark.sweep()
+def test_one_long_row_is_refused_at_once_only_if_many_rows_use_it(world):
+    size = 400_000
+    everything, zeros = np.arange(size), np.zeros(size, int)
+    b = world.matrix(canonical(from_entries(zeros, everything, (size, size))), "format=csr")
+    with refused(f"at least {size**2} entries", Status.UNSUPPORTED):
+        algebra.product(algebra.transpose(b, settings="format=csr"), b)
+    assert algebra.product(b, b, "format=csr").report["entries"] == size
+
+
+@pytest.mark.sweep(ranks=[1, 3], settings=["", "updates=yes reorder=rcm"])
+def test_constraints_outlive_changes_and_lent_values_are_refused(world, settings):
+    a = tridiagonal(7)
+    matrix = algebra.transpose(world.matrix(a), settings=settings)
+    matrix.call("constrain", 1, 1, np.array([3]))
+    algebra.scale(matrix, 3)
+    algebra.shift(matrix, 1)
+    changed = 3 * a + sp.eye_array(7)
+    fixed = changed.toarray()
+    fixed[3, [2, 4]] = fixed[[2, 4], 3] = 0
+    check_equal(world, matrix, sp.csr_array(fixed), a)
+    check_equal(world, algebra.without_zeros(matrix), sp.csr_array(fixed))
+    matrix.call("constrain", 1, 0, None)
+    check_equal(world, matrix, changed)
+    matrix.call("borrow")
+    with refused("lent"):
+        algebra.scale(matrix, 2)
+    matrix.call("give_back")
+    check_equal(world, matrix, changed)
 
 
 @pytest.mark.sweep(ranks=[1, 2])

@@ -9,7 +9,7 @@
   REQUIRE_GIVEN(a);                                                                                \
   ENTER(context_of(a));                                                                            \
   spargo_matrix *created = NULL;                                                                   \
-  spargo_status status = matrix_check_assembled(a);                                                \
+  spargo_status status = matrix_check_values(a);                                                   \
   if (!status) status = (call);                                                                    \
   return object_deliver(context_of(a), status, created, result)
 
@@ -21,7 +21,7 @@ static spargo_status create(spargo_layout *rows, spargo_layout *columns, const s
 }
 
 spargo_status operands_check(const spargo_matrix *a, const spargo_matrix *b) {
-  TRY(matrix_check_assembled(b));
+  TRY(matrix_check_values(b));
   REQUIRE(context_of(a) == context_of(b), "the two matrices belong to different contexts");
   REQUIRE(a->op.type == b->op.type, "one matrix holds %s, and the other %s", type_name(a->op.type),
           type_name(b->op.type));

@@ -77,6 +77,19 @@ static spargo_status count_entries(spargo_context *context, struct csr *c) {
               c->entries, MOST_PRODUCT_ENTRIES);
 }
 
+/* Counting a vast product takes long, so a lower bound comes first where it could be too large. */
+static spargo_status refuse_early(spargo_context *context, const struct csr *a, const struct csr *b,
+                                  struct csr *c) {
+  int64_t longest = b->columns;
+  if (a->rows * longest <= MOST_PRODUCT_ENTRIES) return SPARGO_SUCCESS;
+  LAUNCH(context, find_longest_row, .count = b->rows, .matrix = *b,
+         .longest = tallies_start(context));
+  TRY(tallies_read(context, 1, &longest));
+  if (a->rows * longest <= MOST_PRODUCT_ENTRIES) return SPARGO_SUCCESS;
+  LAUNCH(context, bound_product, .count = a->rows, .a = *a, .b = *b, .least = c->offsets);
+  return count_entries(context, c);
+}
+
 static spargo_status run_phase(spargo_context *context, spargo_type type, enum product_phase phase,
                                const struct csr *a, const struct csr *b, const struct csr *c) {
   SCRATCH(scratch, context);
@@ -94,11 +107,7 @@ spargo_status csr_product_pattern(struct arena *arena, spargo_type type, const s
   PHASE(context, "product_pattern", 0);
   *c = (struct csr){.rows = a->rows, .columns = b->columns};
   TRY(BACKEND_ARRAY(arena, c->offsets, c->rows + 1));
-  /* Counting a vast product takes long, so a lower bound comes first where one seems likely. */
-  if ((double)a->entries * (double)b->entries > (double)b->rows * MOST_PRODUCT_ENTRIES) {
-    LAUNCH(context, bound_product, .count = a->rows, .a = *a, .b = *b, .least = c->offsets);
-    TRY(count_entries(context, c));
-  }
+  TRY(refuse_early(context, a, b, c));
   TRY(run_phase(context, type, COUNT_COLUMNS, a, b, c));
   TRY(count_entries(context, c));
   TRY(allocate_entries(arena, type, c));

@@ -11,7 +11,7 @@
 #define AGREED(call)                                                                               \
   REQUIRE_GIVEN(a);                                                                                \
   ENTER(context_of(a));                                                                            \
-  spargo_status status = matrix_check_assembled(a);                                                \
+  spargo_status status = matrix_check_values(a);                                                   \
   if (!status) status = (call);                                                                    \
   return ranks_agree(context_of(a), status ? status : context_check(context_of(a)))
 

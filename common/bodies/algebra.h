@@ -88,6 +88,10 @@ BODY void fill_transpose(const struct fill_transpose_arguments *a, int64_t entry
   ((scalar *)a->transposed.values)[entry] = a->conjugated ? conjugate(value) : value;
 }
 
+BODY void find_longest_row(const struct find_longest_row_arguments *a, int64_t row) {
+  atomic_raise(a->longest, row_length(&a->matrix, row));
+}
+
 BODY void bound_product(const struct bound_product_arguments *a, int64_t row) {
   int64_t longest = 0;
   for (int64_t k = a->a.offsets[row]; k < a->a.offsets[row + 1]; k++)
