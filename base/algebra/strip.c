@@ -96,21 +96,19 @@ static spargo_status extend_ghosts(struct arena *arena, const spargo_matrix *mat
   SCRATCH(scratch, arena->context);
   const spargo_layout *columns = matrix->op.columns;
   struct numbering known = ghosts_of(matrix);
-  int64_t *others, found = 0, distinct = 0, *globals;
+  int64_t *others, found = 0, *globals;
   TRY(HOST_ARRAY(&scratch, others, list->count));
   for (int64_t k = 0; k < list->count; k++) {
     int64_t column = list->items[k].column;
     if (numbering_to_local(&columns->owned, column) < 0 && numbering_to_local(&known, column) < 0)
       others[found++] = column;
   }
-  TRY(sort_keys(arena->context, SPARGO_HOST, found, columns->global_size, others, NULL));
-  for (int64_t i = 0; i < found; i++)
-    if (!distinct || others[distinct - 1] != others[i]) others[distinct++] = others[i];
+  TRY(sort_distinct(arena->context, columns->global_size, &found, others));
   int64_t old = known.host.count;
-  TRY(HOST_ARRAY(arena, globals, old + distinct));
-  for (int64_t i = 0; i < old + distinct; i++)
+  TRY(HOST_ARRAY(arena, globals, old + found));
+  for (int64_t i = 0; i < old + found; i++)
     globals[i] = i < old ? numbering_to_global(&known, i) : others[i - old];
-  return numbering_from_list(arena, old + distinct, globals, ghosts);
+  return numbering_from_list(arena, old + found, globals, ghosts);
 }
 
 /* In the strip's shape, after as many empty rows as the rank owns. */
