@@ -12,6 +12,7 @@ struct command {
   void (*run)(struct command *command);
   /* From the arguments. Text that was not given is null. */
   const char *input, *output, *problem, *rhs, *guess, *formats, *spy, *rhs_output;
+  const char *null_space, *history, *plot;
   char *settings;
   int repeat, columns;
   bool json, measure;

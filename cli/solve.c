@@ -1,9 +1,11 @@
 /* spargo solve */
 #include "matrix.h"
+#include "save.h"
+#include "watch.h"
 
 #include <inttypes.h>
 #include <limits.h>
-#include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -33,7 +35,7 @@ static spargo_vector *read_vector(const spargo_matrix *a, const char *path) {
   return vector;
 }
 
-static spargo_vector *make_rhs(spargo_matrix *a, const char *name) {
+static spargo_vector *make_vector(spargo_matrix *a, const char *name) {
   bool is_ones = !strcmp(name, "ones");
   if (!is_ones && strcmp(name, "rowsums") != 0) return read_vector(a, name);
   spargo_vector *ones, *b;
@@ -77,7 +79,8 @@ static void end_attempt(struct attempt *attempt) {
 
 /* Starts from CSR, so that the time and the peak include the change of format. */
 static struct attempt solve_once(const struct command *command, spargo_matrix *a,
-                                 const spargo_vector *b) {
+                                 const spargo_vector *b, const spargo_vector *null_space,
+                                 struct watch *watch) {
   spargo_context *context = command->context;
   struct attempt attempt = {.x = make_start(a, b, command->guess)};
   check(set_format(a, "csr"));
@@ -86,14 +89,30 @@ static struct attempt solve_once(const struct command *command, spargo_matrix *a
   double start = start_clock(context);
   check(set_format(a, text_at(spargo_context_settings(context), "format").text));
   check(spargo_solver_create(spargo_matrix_operator(a), "", &attempt.solver));
+  if (null_space) check(spargo_solver_set_null_space(attempt.solver, null_space, NULL));
   check(spargo_solver_set_up(attempt.solver));
   attempt.setup_seconds = stop_clock(context, start);
 
+  watch_solver(watch, command, attempt.solver, b);
   start = start_clock(context);
   spargo_status status = spargo_solver_solve(attempt.solver, b, attempt.x);
+  erase_progress(watch);
   check(status == SPARGO_NOT_CONVERGED ? SPARGO_SUCCESS : status);
   attempt.solve_seconds = stop_clock(context, start);
   return attempt;
+}
+
+static void report_columns(struct results *results, const spargo_solver *solver) {
+  static const char *const keys[] = {"converged",         "reason",          "iterations",
+                                     "relative_residual", "scaled_residual", NULL};
+  begin_list(results, "columns");
+  const spargo_report *report;
+  for (int column = 0; (report = spargo_solver_column_report(solver, column)); column++) {
+    begin_item(results);
+    add_integer(results, "column", column);
+    for (const char *const *key = keys; *key; key++) add_from_report(results, report, *key);
+  }
+  end_list(results);
 }
 
 static void report_attempt(struct command *command, const spargo_matrix *a,
@@ -106,6 +125,7 @@ static void report_attempt(struct command *command, const spargo_matrix *a,
   add_real(results, "setup_seconds", attempt->setup_seconds);
   add_real(results, "solve_seconds", attempt->solve_seconds);
   add_from_report(results, report, NULL);
+  if (spargo_solver_column_report(attempt->solver, 1)) report_columns(results, attempt->solver);
   if (integer_at(report, "converged")) return;
   command->exit_status = EXIT_NOT_CONVERGED;
   struct text advice = text_at(report, "advice");
@@ -117,6 +137,8 @@ static void report_attempt(struct command *command, const spargo_matrix *a,
 
 void run_solve(struct command *command) {
   if (command->output) check(spargo_file_check_writable(command->context, command->output));
+  if (command->history) check_savable(command, command->history, ".csv");
+  if (command->plot) check_savable(command, command->plot, ".svg");
   spargo_vector *b = NULL;
   spargo_matrix *a = load_matrix(command, command->rhs ? NULL : &b);
   int64_t rows = integer_at(spargo_matrix_report(a), "rows"),
@@ -126,21 +148,27 @@ void run_solve(struct command *command) {
          command->input, rows, columns);
 
   const char *rhs = b ? command->input : command->rhs ? command->rhs : "ones";
-  if (!b) b = make_rhs(a, rhs);
+  if (!b) b = make_vector(a, rhs);
   int rhs_columns;
   check(spargo_vector_get_shape(b, NULL, NULL, &rhs_columns));
   add_text(&command->results, "rhs", rhs);
   add_integer(&command->results, "rhs_columns", rhs_columns);
   if (command->input && !command->rhs) point_out_nearby_rhs(command);
 
-  struct attempt attempt = {NULL, NULL, 0, 0};
-  for (int i = 0; i < command->repeat; i++) {
+  spargo_vector *null_space = command->null_space ? make_vector(a, command->null_space) : NULL;
+  struct watch watch = {.columns = 0};
+  struct attempt attempt = solve_once(command, a, b, null_space, &watch);
+  for (int i = 1; i < command->repeat && !was_interrupted(); i++) {
     end_attempt(&attempt);
-    attempt = solve_once(command, a, b);
+    attempt = solve_once(command, a, b, null_space, &watch);
   }
   report_attempt(command, a, &attempt);
   if (command->output) check(spargo_vector_write(attempt.x, command->output));
+  if (command->history) save_file(command, command->history, print_history, &watch.history);
+  if (command->plot) save_file(command, command->plot, print_plot, &watch.history);
+  free(watch.history.points);
   end_attempt(&attempt);
+  check(spargo_vector_destroy(&null_space));
   check(spargo_vector_destroy(&b));
   check(spargo_matrix_destroy(&a));
 }

@@ -1,14 +1,11 @@
 /* Draws a pattern on a grid of cells, each darker the more entries it covers. */
 #include "spy.h"
 
-#include <errno.h>
+#include "save.h"
+
 #include <inttypes.h>
-#include <limits.h>
 #include <math.h>
-#include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
-#include <unistd.h>
 
 enum { MOST_CELLS = 300, SHADES = 4, PIXELS = 600, MARGIN = 30 };
 
@@ -39,7 +36,8 @@ static void print_shade(FILE *file, const struct grid *grid, int64_t fullest, in
   fprintf(file, "\"/>\n");
 }
 
-static void print_drawing(FILE *file, const struct grid *grid) {
+static void print_drawing(FILE *file, const void *contents) {
+  const struct grid *grid = contents;
   int64_t fullest = 1;
   for (int i = 0; i < grid->height * grid->width; i++)
     if (grid->counts[i] > fullest) fullest = grid->counts[i];
@@ -62,26 +60,9 @@ static void print_drawing(FILE *file, const struct grid *grid) {
           MARGIN, MARGIN, width, height);
 }
 
-/* Whole or not at all. Returns an exit status, and leaves the cause in errno. */
-static int save_drawing(const char *path, const struct grid *grid) {
-  char temporary[PATH_MAX + 32];
-  snprintf(temporary, sizeof temporary, "%s.%d.partial", path, (int)getpid());
-  FILE *file = fopen(temporary, "wx");
-  if (!file) return EXIT_BAD_INPUT;
-  print_drawing(file, grid);
-  bool failed = fflush(file) || ferror(file) || fsync(fileno(file));
-  if (!fclose(file) && !failed && !rename(temporary, path)) return 0;
-  int cause = errno;
-  unlink(temporary);
-  errno = cause;
-  return cause == EISDIR ? EXIT_BAD_INPUT : EXIT_NO_RESOURCES;
-}
-
 void draw_pattern(const struct command *command, const spargo_report *report,
                   const struct rows *rows) {
-  const char *ending = strrchr(command->spy, '.');
-  if (!ending || strcasecmp(ending, ".svg") != 0)
-    quit(EXIT_BAD_INPUT, "cannot write %s: end its name with .svg", command->spy);
+  check_savable(command, command->spy, ".svg");
   struct grid grid = {.rows = integer_at(report, "rows"),
                       .columns = integer_at(report, "cols"),
                       .entries = integer_at(report, "entries")};
@@ -97,9 +78,6 @@ void draw_pattern(const struct command *command, const spargo_report *report,
       line[rows->columns[entry] / grid.cell_columns]++;
   }
   MPI_Allreduce(MPI_IN_PLACE, grid.counts, cells, MPI_INT64_T, MPI_SUM, MPI_COMM_WORLD);
-
-  int exit_status = command->rank == 0 ? save_drawing(command->spy, &grid) : 0, cause = errno;
+  save_file(command, command->spy, print_drawing, &grid);
   free(grid.counts);
-  exit_status = (int)combine_over_ranks(exit_status, MPI_MAX);
-  if (exit_status) quit(exit_status, "cannot write %s: %s", command->spy, strerror(cause));
 }

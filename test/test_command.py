@@ -2,7 +2,13 @@
 
 import json
 import os
+import pty
 import re
+import select
+import signal
+import subprocess
+import time
+from pathlib import Path
 from xml.etree import ElementTree
 
 import numpy as np
@@ -11,7 +17,7 @@ import scipy.io
 import scipy.sparse as sp
 
 from support.file_forms import boeing_text, index_of
-from support.launch import BUILD, CPU, SPARGO
+from support.launch import BUILD, CPU, SPARGO, start
 
 SOLVE_KEYS = {
     *("converged", "reason", "iterations", "relative_residual", "scaled_residual"),
@@ -77,6 +83,99 @@ def test_not_converging_exits_1_with_a_report():
     finished = CPU.run(SPARGO, *words.split(), ranks=2, status=1)
     assert re.search(r"^converged +no\n", finished.stdout, re.MULTILINE)
     assert finished.stderr.count("not converged after 2 iterations (limit)") == 1
+
+
+def test_history_plot_and_a_status_for_each_column(backend, tmp_path):
+    save(tmp_path / "a.mtx", tridiagonal(20))
+    np.savetxt(tmp_path / "b.txt", np.column_stack([np.ones(20), np.arange(20), np.zeros(20)]))
+    words = "solve a.mtx --rhs b.txt --method cg --precond none --max-iterations 15 --repeat 2"
+    words += " --history h.csv --plot p.svg"
+    result = spargo(*words.split(), backend=backend, ranks=2, cwd=tmp_path, status=1)
+    ends = [(column["reason"], column["iterations"]) for column in result["columns"]]
+    assert ends == [("converged", 10), ("limit", 15), ("converged", 0)]
+    history = np.genfromtxt(tmp_path / "h.csv", delimiter=",", names=True)
+    assert history["column"].tolist() == [0] * 11 + [1] * 16 + [2]
+    assert history["iteration"].tolist() == [*range(11), *range(16), 0]
+    assert history["residual"][-2] == pytest.approx(result["relative_residual"])
+    curves = ElementTree.parse(tmp_path / "p.svg").findall("{*}polyline")
+    points = np.array([point.split(",") for point in curves[1].get("points").split()], float)
+    assert len(curves) == 3 and (np.diff(points[:, 0]) > 0).all()
+    assert np.corrcoef(points[:, 1], np.log(history["residual"][11:27]))[0, 1] < -0.999
+    assert sorted(os.listdir(tmp_path)) == ["a.mtx", "b.txt", "h.csv", "p.svg"]
+
+
+def test_solve_with_a_null_space(tmp_path):
+    save(tmp_path / "a.mtx", tridiagonal(4) - sp.diags_array([1.0, 0, 0, 1]))
+    np.savetxt(tmp_path / "b.txt", [2, 1, 1, 0])
+    words = "solve a.mtx --rhs b.txt --null-space ones --output x.mtx"
+    assert spargo(*words.split(), cwd=tmp_path, status=1)["reason"] == "inconsistent"
+    spargo(*words.split(), "--set", "inconsistent=project", cwd=tmp_path)
+    np.testing.assert_allclose(scipy.io.mmread(tmp_path / "x.mtx").ravel(), [1.5, 0.5, -0.5, -1.5])
+
+
+ENDLESS = (
+    "solve --problem poisson2d:30 --method richardson --precond none --set method.damping=1e-9 "
+    "--max-iterations 1e12 --repeat 9 --backend cpu --json --output x.mtx"
+)
+
+
+def assert_interrupted(output, folder):
+    result = json.loads(output)
+    assert result["reason"] == "interrupted"
+    x = scipy.io.mmread(folder / "x.mtx").ravel()
+    residual = np.linalg.norm(1 - laplacian(30, 2) @ x) / 30
+    assert residual == pytest.approx(result["relative_residual"], rel=1e-12)
+
+
+def test_a_terminal_shows_progress_and_ctrl_c_reports(tmp_path):
+    screen, terminal = pty.openpty()
+    options = {"cwd": tmp_path, "stdout": subprocess.PIPE, "stderr": terminal}
+    with start([SPARGO, *ENDLESS.split()], None, tmp_path, None, **options) as process:
+        os.close(terminal)
+        try:
+            assert select.select([screen], [], [], 30)[0]
+            line = os.read(screen, 4096)
+            process.send_signal(signal.SIGINT)
+            output, _ = process.communicate(timeout=30)
+        finally:
+            process.kill()
+    assert re.match(rb"\riteration \d+, residual 1.00e\+00, about \d+ s left", line)
+    assert b"\r\033[Kspargo: not converged" in os.read(screen, 4096)
+    os.close(screen)
+    assert process.returncode == 1
+    assert_interrupted(output, tmp_path)
+
+
+def solving_ranks(launcher):
+    """Those of its children that have begun to catch Ctrl-C."""
+    children = Path(f"/proc/{launcher}/task/{launcher}/children").read_text().split()
+    masks = (
+        re.search(r"SigCgt:\s*(\w+)", Path(f"/proc/{child}/status").read_text())[1]
+        for child in children
+    )
+    return [
+        int(child)
+        for child, mask in zip(children, masks, strict=True)
+        if int(mask, 16) >> signal.SIGINT - 1 & 1
+    ]
+
+
+@pytest.mark.parametrize("target", ["launcher", "one rank"])
+def test_a_signal_stops_every_rank(target, tmp_path):
+    options = {"cwd": tmp_path, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    with start([SPARGO, *ENDLESS.split()], 2, tmp_path, None, **options) as process:
+        try:
+            deadline = time.monotonic() + 30
+            while len(ranks := solving_ranks(process.pid)) < 2:
+                assert time.monotonic() < deadline
+                time.sleep(0.2)
+            time.sleep(0.5)  # long enough for a progress line, which must not show
+            os.kill(process.pid if target == "launcher" else ranks[1], signal.SIGUSR1)
+            output, errors = process.communicate(timeout=30)
+        finally:
+            process.terminate()
+    assert process.returncode == 1 and b"\r" not in errors
+    assert_interrupted(output, tmp_path)
 
 
 def solve_within_count(backend, matrices, row, ranks):
@@ -207,6 +306,9 @@ BAD_USES = {
     "convert a.mtx a.csv": "end its name with .mtx",
     "spmv a.mtx --format csr,yale": "format cannot be 'yale'",
     "spmv a.mtx --format cusparse_csr --backend cpu": "need a GPU",
+    "solve a.mtx --history a.mtx": "end its name with .csv",
+    "solve a.mtx --history h.csv --plot nowhere/p.svg": "cannot write nowhere/p.svg",
+    "solve a.mtx --null-space oblong.mtx": "oblong.mtx",
     "info a.mtx --spy a.mtx": "end its name with .svg",
 }
 

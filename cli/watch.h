@@ -1,0 +1,25 @@
+/* Follows a solve: keeps its history, shows its progress, and stops it on a signal. */
+#ifndef SPARGO_CLI_WATCH_H
+#define SPARGO_CLI_WATCH_H
+
+#include "command.h"
+#include "history.h"
+
+struct watch {
+  struct history history; /* on rank 0, if a file is to show it */
+  bool keeps_history, on_terminal, has_line;
+  int columns;
+  double rtol, max_iterations;
+  double shown_at;
+  double start, first, best; /* of the present column: its time, and two of its residuals */
+};
+
+/* Local. Starts afresh, but keeps the history's memory, which the caller frees. */
+void watch_solver(struct watch *watch, const struct command *command, spargo_solver *solver,
+                  const spargo_vector *b);
+void erase_progress(struct watch *watch);
+
+/* Collective. Whether any rank has had a signal to stop. */
+bool was_interrupted(void);
+
+#endif
