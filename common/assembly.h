@@ -39,11 +39,13 @@ struct check_offsets_arguments {
   int64_t least, *wrong;
 };
 
-/* Gives the global rows of the entries from the offset `begin`. */
+/* Gives the global rows of the entries from the offset `begin`, in runs that share one search. */
+enum { EXPANDED_AT_ONCE = 16 };
+
 struct expand_rows_arguments {
   STEP_FIELDS;
   const int64_t *offsets;
-  int64_t begin;
+  int64_t begin, entries;
   struct index_map row_map;
   int64_t *rows;
 };

@@ -71,13 +71,16 @@ def test_the_matrix_and_b_match_an_elimination(world, scalar, partition, kind, s
 
 
 @pytest.mark.sweep(ranks=[1, 3])
-def test_constraints_can_be_added_under_replaced_and_removed(world):
+def test_constraints_hide_values_until_replaced_or_removed(world):
     a = tridiagonal(9)
     matrix = world.matrix(a)
     constrain(matrix, [2, 3])
     matrix.call("set_insert_mode", InsertMode.ADD)
     world.assemble(matrix, a)
     assert_holds(world, matrix, constrained(2 * a, [2, 3], Constraint.ROWS_AND_COLUMNS))
+    matrix.call("scale", 4)
+    assert_holds(world, matrix, constrained(8 * a, [2, 3], Constraint.ROWS_AND_COLUMNS))
+    matrix.call("scale", 0.25)
     matrix.call("set_indexing", Indexing.GLOBAL, 1)
     constrain(matrix, [6], Constraint.ROWS)
     assert_holds(world, matrix, constrained(2 * a, [5], Constraint.ROWS))

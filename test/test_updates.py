@@ -1,9 +1,11 @@
 """New values for an assembled matrix."""
 
 import itertools
+import json
 
 import numpy as np
 import pytest
+import scipy.io
 import scipy.sparse as sp
 
 from spargo import Error, Matrix, Solver, Status, Transpose
@@ -19,6 +21,7 @@ from support.assembling import (
     set_values,
     write_slots,
 )
+from support.launch import BUILD, CUDA
 from support.products import check_product, formats
 from support.structures import canonical, made, tridiagonal, with_random_values
 from support.sweep import RANKS
@@ -255,3 +258,22 @@ def test_running_out_of_memory_never_gives_a_wrong_product(world, update):
         check_product(world, matrix, old)
     assert allocation > 5
     check_product(world, matrix, new)
+
+
+@pytest.mark.parametrize("ranks", [1, 3])
+def test_fem_heat_sample(backend, ranks):
+    """Its elements hold the solution exactly, so only the solver's error is left."""
+    settings = f"backend={backend.setting} threads=1 rtol=1e-12"
+    finished = backend.run(BUILD / "samples" / "fem_heat", 7, settings, ranks=ranks)
+    assert finished.stdout.startswith("100 steps")
+    assert float(finished.stdout.split()[-1]) < 1e-9
+
+
+def test_the_update_benchmark_runs(backend, tmp_path):
+    a = made(structures.symmetric_stencil, np.float64)
+    scipy.io.mmwrite(tmp_path / "a.mtx", a)
+    settings = f"backend={backend.setting} format=symmetric_dia"
+    result = json.loads(backend.run(BUILD / "bench/update", tmp_path / "a.mtx", settings).stdout)
+    assert (result["entries"], result["format"]) == (a.nnz, "symmetric_dia")
+    assert result["set_values_seconds"] > 0
+    assert ("cusparse_csr_product_seconds" in result) == (backend == CUDA)

@@ -153,7 +153,8 @@ static spargo_status find_indices(struct arena *arena, const spargo_matrix *matr
   if (!source->offsets) return fetch_indices(arena, matrix, source, true, begin, end, &batch->rows);
   int64_t *rows;
   TRY(BACKEND_ARRAY(arena, rows, end - begin));
-  LAUNCH(arena->context, expand_rows, .count = end - begin, .offsets = source->offsets,
+  LAUNCH(arena->context, expand_rows, .count = DIVIDE_UP(end - begin, EXPANDED_AT_ONCE),
+         .entries = end - begin, .offsets = source->offsets,
          .begin = begin + matrix->indexing.first, .row_map = matrix->op.rows->owned.backend,
          .rows = rows);
   batch->rows = rows;

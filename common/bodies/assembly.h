@@ -13,9 +13,15 @@ BODY void check_offsets(const struct check_offsets_arguments *a, int64_t i) {
   if (a->offsets[i] < (i ? a->offsets[i - 1] : a->least)) atomic_raise(a->wrong, i + 1);
 }
 
-BODY void expand_rows(const struct expand_rows_arguments *a, int64_t i) {
-  int64_t row = search_64(a->offsets, 0, a->row_map.count, a->begin + i + 1) - 1;
-  a->rows[i] = global_of(&a->row_map, row);
+BODY void expand_rows(const struct expand_rows_arguments *a, int64_t run) {
+  int64_t end = MINIMUM((run + 1) * EXPANDED_AT_ONCE, a->entries), row = 0;
+  for (int64_t i = run * EXPANDED_AT_ONCE; i < end; i++) {
+    int64_t entry = a->begin + i;
+    if (a->offsets[row + 1] <= entry) row++;
+    if (a->offsets[row + 1] <= entry)
+      row = search_64(a->offsets, row + 2, a->row_map.count, entry + 1) - 1;
+    a->rows[i] = global_of(&a->row_map, row);
+  }
 }
 
 BODY void expand_blocks(const struct expand_blocks_arguments *a, int64_t i) {
