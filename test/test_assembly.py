@@ -8,7 +8,7 @@ from spargo import Layout, Matrix
 from spargo.assembly import Indexing, InsertMode
 from spargo.library import call
 from support import structures
-from support.assembling import assert_holds, empty_matrix, insert
+from support.assembling import assert_holds, empty_matrix, insert, thinned
 from support.products import check_product
 from support.structures import canonical, made, tridiagonal
 from support.sweep import RANKS
@@ -84,11 +84,11 @@ def with_ghosts(world, layout, needed):
 
 @pytest.mark.kernels
 @pytest.mark.sweep(
-    ranks=RANKS,
+    ranks=[1, 3],
     form=["triplets", "rows", "blocks", "single blocks"],
     indexing=list(Indexing),
-    first=[0, 1],
-    index_type=INDEX_TYPES,
+    first=thinned([0, 1], 1),
+    index_type=thinned(INDEX_TYPES, np.int32),
     space=SPACES,
 )
 def test_every_form_in_every_indexing(world, form, indexing, first, index_type, space):

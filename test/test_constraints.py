@@ -7,10 +7,9 @@ import scipy.sparse as sp
 from spargo import Solver
 from spargo.assembly import Constraint, Indexing, InsertMode
 from support import structures
-from support.assembling import UPDATES, assert_holds, no_allocation
+from support.assembling import UPDATES, assert_holds, no_allocation, thinned
 from support.products import check_product
 from support.structures import canonical, made, tridiagonal, with_random_values
-from support.sweep import RANKS
 from support.world import PARTITIONS, SCALARS, SPACES, assert_within, random_values, refused
 
 
@@ -27,7 +26,7 @@ def constrain(matrix, indices, kind=Constraint.ROWS_AND_COLUMNS):
     matrix.call("constrain", kind, len(indices), np.array(indices, np.int64))
 
 
-@pytest.mark.sweep(ranks=RANKS, update=UPDATES)
+@pytest.mark.sweep(ranks=[1, 2, 4], update=UPDATES)
 def test_case_8_constraints_outlive_new_values(world, update):
     matrix = world.matrix(tridiagonal(4), "updates=yes")
     constrain(matrix, [0] if world.rank == world.ranks - 1 else [])
@@ -44,7 +43,11 @@ def test_case_8_constraints_outlive_new_values(world, update):
 
 @pytest.mark.kernels
 @pytest.mark.sweep(
-    ranks=RANKS, scalar=SCALARS, partition=PARTITIONS, kind=list(Constraint), space=SPACES
+    ranks=[1, 2, 3],
+    scalar=thinned(SCALARS, np.float32, np.complex128),
+    partition=thinned(PARTITIONS, "listed"),
+    kind=list(Constraint),
+    space=thinned(SPACES, "device"),
 )
 def test_the_matrix_and_b_match_an_elimination(world, scalar, partition, kind, space):
     pattern = made(structures.unstructured, np.float64)

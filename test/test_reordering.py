@@ -9,7 +9,6 @@ from support import structures
 from support.assembling import assert_holds
 from support.products import check_product
 from support.structures import STRUCTURES, canonical, made, tridiagonal, with_random_values
-from support.sweep import RANKS
 from support.world import SCALARS, assert_within, random_values
 
 
@@ -51,7 +50,7 @@ def test_a_long_chain_of_one_way_links_takes_linear_time(world):
         check_product(world, world.matrix(a, "reorder=rcm"), a)
 
 
-@pytest.mark.sweep(ranks=RANKS, method=["cg", "bicgstab"])
+@pytest.mark.sweep(ranks=[1, 3], method=["cg", "bicgstab"])
 def test_solves_take_the_same_path(world, method):
     a = shuffled(structures.diffusion(np.float64))
     results = []

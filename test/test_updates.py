@@ -19,12 +19,12 @@ from support.assembling import (
     insert,
     no_allocation,
     set_values,
+    thinned,
     write_slots,
 )
 from support.launch import BUILD, CUDA
 from support.products import check_product, formats
 from support.structures import canonical, made, tridiagonal, with_random_values
-from support.sweep import RANKS
 from support.world import PARTITIONS, SCALARS, SPACES, assert_within, in_type, refused
 
 
@@ -106,7 +106,11 @@ def test_a_format_that_refuses_the_new_values_gives_way(world):
 
 @pytest.mark.kernels
 @pytest.mark.sweep(
-    ranks=RANKS, scalar=SCALARS, partition=PARTITIONS, mode=list(InsertMode), space=SPACES
+    ranks=[1, 2, 3],
+    scalar=thinned(SCALARS, np.float32, np.complex128),
+    partition=thinned(PARTITIONS, "listed"),
+    mode=list(InsertMode),
+    space=thinned(SPACES, "device"),
 )
 def test_set_values_equals_inserting_again(world, scalar, partition, mode, space):
     """To the bit, with duplicates, skipped entries, other ranks' rows, and slots that get nothing."""

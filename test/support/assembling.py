@@ -5,7 +5,13 @@ import contextlib
 import numpy as np
 
 from spargo import Matrix
+from support.launch import CUDA
 from support.structures import canonical
+
+
+def thinned(values, *on_gpu):
+    """An axis of a sweep that is shorter on the GPU, where cases are slow."""
+    return lambda backend: on_gpu if backend == CUDA else tuple(values)
 
 
 def assert_holds(world, matrix, expected):
