@@ -1,12 +1,8 @@
 /* Times new values for a matrix beside its products, on one rank, and prints JSON.
  * Usage: update FILE [SETTINGS], where the settings are the context's and the matrix's. */
-#include <spargo.h>
+#include "bench/timing.h"
 
-#include <stdio.h>
-#include <stdlib.h>
-#include <time.h>
-
-enum { BATCHES = 5, CALLS_IN_A_BATCH = 4 };
+enum { CALLS_IN_A_BATCH = 10 };
 
 struct operands {
   spargo_context *context;
@@ -15,12 +11,6 @@ struct operands {
   int64_t entries;
   spargo_array offsets, columns, values; /* in backend memory */
 };
-
-static void check(spargo_status status) {
-  if (!status) return;
-  fprintf(stderr, "update: %s\n", spargo_last_error());
-  exit(EXIT_FAILURE);
-}
 
 static spargo_status multiply(const struct operands *o) {
   return spargo_matrix_multiply(o->matrix, SPARGO_NO_TRANSPOSE, spargo_real(1), o->x,
@@ -42,30 +32,9 @@ static spargo_status assemble(const struct operands *o) {
   return spargo_matrix_assemble(o->matrix);
 }
 
-static double seconds_when_idle(spargo_context *context) {
-  check(spargo_context_synchronize(context));
-  struct timespec now;
-  clock_gettime(CLOCK_MONOTONIC, &now);
-  return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
-}
-
-static int compare_seconds(const void *left, const void *right) {
-  double a = *(const double *)left, b = *(const double *)right;
-  return (a > b) - (a < b);
-}
-
-/* The median over batches, after one call to warm up. */
 static void print_seconds(const char *name, spargo_status (*run)(const struct operands *),
                           const struct operands *o) {
-  double seconds[BATCHES];
-  check(run(o));
-  for (int batch = 0; batch < BATCHES; batch++) {
-    double start = seconds_when_idle(o->context);
-    for (int i = 0; i < CALLS_IN_A_BATCH; i++) check(run(o));
-    seconds[batch] = (seconds_when_idle(o->context) - start) / CALLS_IN_A_BATCH;
-  }
-  qsort(seconds, BATCHES, sizeof *seconds, compare_seconds);
-  printf(",\n \"%s_seconds\": %.6e", name, seconds[BATCHES / 2]);
+  printf(",\n \"%s_seconds\": %.6e", name, seconds_for(o->context, CALLS_IN_A_BATCH, run, o));
 }
 
 static spargo_array allocate(spargo_context *context, int64_t count, spargo_type type) {

@@ -1,12 +1,8 @@
 /* Times each vector call in double precision beside a plain copy, and prints JSON.
  * Usage: vectors [ENTRIES [SETTINGS]] */
-#include <spargo.h>
+#include "bench/timing.h"
 
-#include <stdio.h>
-#include <stdlib.h>
-#include <time.h>
-
-enum { MANY_COLUMNS = 8, BATCHES = 5, CALLS_IN_A_BATCH = 20 };
+enum { MANY_COLUMNS = 8, CALLS_IN_A_BATCH = 20 };
 
 struct operands {
   spargo_context *context;
@@ -15,12 +11,6 @@ struct operands {
   spargo_vector *x, *y, *z;
   void *source, *target, *indices; /* in backend memory */
 };
-
-static void check(spargo_status status) {
-  if (!status) return;
-  fprintf(stderr, "vectors: %s\n", spargo_last_error());
-  exit(EXIT_FAILURE);
-}
 
 static spargo_scalar dots[MANY_COLUMNS];
 static double norms[MANY_COLUMNS];
@@ -57,31 +47,6 @@ static spargo_status plain_copy(const struct operands *o) {
   return spargo_memory_copy_async(o->stream, o->target, o->source, o->bytes);
 }
 
-static double seconds_when_idle(spargo_context *context) {
-  check(spargo_context_synchronize(context));
-  struct timespec now;
-  clock_gettime(CLOCK_MONOTONIC, &now);
-  return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
-}
-
-static int compare_seconds(const void *left, const void *right) {
-  double a = *(const double *)left, b = *(const double *)right;
-  return (a > b) - (a < b);
-}
-
-/* The median over batches, after one call to warm up. */
-static double seconds_for(spargo_status (*run)(const struct operands *), const struct operands *o) {
-  double seconds[BATCHES];
-  check(run(o));
-  for (int batch = 0; batch < BATCHES; batch++) {
-    double start = seconds_when_idle(o->context);
-    for (int i = 0; i < CALLS_IN_A_BATCH; i++) check(run(o));
-    seconds[batch] = (seconds_when_idle(o->context) - start) / CALLS_IN_A_BATCH;
-  }
-  qsort(seconds, BATCHES, sizeof *seconds, compare_seconds);
-  return seconds[BATCHES / 2];
-}
-
 /* Random values, since a device may move constant ones faster, and indices in order. */
 static void create_arrays(struct operands *o, int64_t entries) {
   void *staged;
@@ -109,7 +74,7 @@ static void print_calls(struct operands *o, int64_t entries, int columns, const 
   for (const struct call *call = calls; call->name; call++, separator = ",") {
     long long bytes = o->rows * (call->vectors * columns * 8 + call->index_arrays * 4);
     printf("%s\n{\"call\": \"%s\", \"columns\": %d, \"bytes\": %lld, \"seconds\": %.6e}", separator,
-           call->name, columns, bytes, seconds_for(call->run, o));
+           call->name, columns, bytes, seconds_for(o->context, CALLS_IN_A_BATCH, call->run, o));
   }
   for (int i = 0; i < 3; i++) check(spargo_vector_destroy(vectors[i]));
   check(spargo_layout_destroy(&layout));
@@ -126,7 +91,7 @@ int main(int argc, char **argv) {
   check(spargo_context_get_stream(o.context, &o.stream));
   create_arrays(&o, entries);
   printf("{\"entries\": %lld, \"copy_gb_s\": %.6e, \"results\": [", entries,
-         2e-9 * (double)o.bytes / seconds_for(plain_copy, &o));
+         2e-9 * (double)o.bytes / seconds_for(o.context, CALLS_IN_A_BATCH, plain_copy, &o));
   print_calls(&o, entries, 1, "");
   print_calls(&o, entries, MANY_COLUMNS, ",");
   printf("]}\n");

@@ -76,7 +76,7 @@ def test_rows_in_any_order_leave_the_callers_arrays_alone(world, partition, inde
 
 
 def with_ghosts(world, layout, needed):
-    """The layout with those of these indices that others own, and the global index of each local."""
+    """The layout with ghosts for the needed indices, and the global index of each local one."""
     ghosts = np.setdiff1d(needed, world.owned(layout))[::-1].copy()
     ghosted = Layout(call("layout_create_with_ghosts", layout, ghosts.size, ghosts))
     return ghosted, np.concatenate([world.owned(layout), ghosts])

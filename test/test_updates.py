@@ -113,7 +113,7 @@ def test_a_format_that_refuses_the_new_values_gives_way(world):
     space=thinned(SPACES, "device"),
 )
 def test_set_values_equals_inserting_again(world, scalar, partition, mode, space):
-    """To the bit, with duplicates, skipped entries, other ranks' rows, and slots that get nothing."""
+    """To the bit, with duplicates, skipped entries, other ranks' rows, and slots left out."""
     shape, count, rng = (61, 47), 3000, np.random.default_rng(world.rank)
     rows, columns = (rng.integers(-1, size, count) for size in shape)
     layouts = [world.layout(size, partition) for size in shape]
