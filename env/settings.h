@@ -17,7 +17,7 @@ typedef int64_t INTEGER_setting;
 typedef double REAL_setting;
 typedef int CHOICE_setting;
 
-struct settings {
+struct settings { // NOLINT(clang-analyzer-optin.performance.Padding): in the order of the help
 #define MEMBER(member, key, kind, ...) kind##_setting member;
   CONTEXT_SETTINGS(MEMBER)
   MATRIX_SETTINGS(MEMBER)

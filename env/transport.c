@@ -6,29 +6,36 @@
 #include <stdio.h>
 
 /* What MPI does with a device pointer. Over all ranks, the first that applies counts. */
-enum awareness { NOT_BUILT, SWITCHED_OFF, UNKNOWN, AWARE };
+enum awareness { NOT_BUILT, SWITCHED_OFF, NO_CARRIER, UNKNOWN, AWARE };
 
 static const char *const reasons[] = {
     [NOT_BUILT] = "this MPI was built without CUDA support",
     [SWITCHED_OFF] =
         "this MPI's CUDA support is off; `mpirun --mca opal_cuda_support 1` turns it on",
+    [NO_CARRIER] = "this MPI's shared-memory transport takes no device memory; add smcuda to its "
+                   "btl list",
     [UNKNOWN] = "Spargo cannot tell whether this MPI takes device memory; if it does, set "
                 "halo_transport=direct",
     [AWARE] = "this MPI's CUDA support is on, and a trial message arrived intact"};
 
+/* Open MPI keeps only the components that it chose. */
+static bool is_loaded(const char *component) {
+  void *library = dlopen(component, RTLD_LAZY | RTLD_NOLOAD);
+  return library && !dlclose(library);
+}
+
 /* An MPI that cannot take a device pointer crashes on one, so no trial can come first. Open MPI 4's
- * query says only how it was built, and it and the switch speak only for the ob1 layer, which stays
- * loaded only if it was chosen. All are looked up at run time, since a binary may meet any build.
- */
+ * query says only how it was built, and it and the switch speak only for the ob1 layer. Under that,
+ * vader crashes unless smcuda takes its place. All are looked up at run time, since a binary may
+ * meet any build. */
 static enum awareness ask_mpi(void) {
-  void *layer = dlopen("mca_pml_ob1.so", RTLD_LAZY | RTLD_NOLOAD);
-  if (!layer) return UNKNOWN;
-  dlclose(layer);
+  if (!is_loaded("mca_pml_ob1.so")) return UNKNOWN;
   int (*built_aware)(void) = (int (*)(void))dlsym(RTLD_DEFAULT, "MPIX_Query_cuda_support");
   const bool *switched_on = dlsym(RTLD_DEFAULT, "opal_cuda_support");
   if (!built_aware || !switched_on) return UNKNOWN;
   if (!built_aware()) return NOT_BUILT;
-  return *switched_on ? AWARE : SWITCHED_OFF;
+  if (!*switched_on) return SWITCHED_OFF;
+  return is_loaded("mca_btl_vader.so") && !is_loaded("mca_btl_smcuda.so") ? NO_CARRIER : AWARE;
 }
 
 /* Large enough for the protocol that copies from GPU to GPU. */

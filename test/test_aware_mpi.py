@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from support.launch import CHECKING, CUDA
-from test_transport import OUTCOMES, check_outcome
+from test_transport import OUTCOMES, OVER_TCP, check_outcome
 
 __test__ = bool(os.environ.get("SPARGO_AWARE_MPI"))
 
@@ -40,5 +40,10 @@ def test_case_15_with_a_real_aware_mpi(backend, support, setting, pattern):
 
 
 @pytest.mark.gpu
-def test_device_memory_also_passes_where_gpus_cannot_copy_to_each_other():
-    check_outcome(CUDA, "auto", "direct: ", launched_by_it("on", "self,vader"), ranks=3)
+def test_plain_shared_memory_is_staged():
+    check_outcome(CUDA, "auto", "host staging: .*smcuda", launched_by_it("on", "self,vader"))
+
+
+@pytest.mark.gpu
+def test_device_memory_passes_over_tcp():
+    check_outcome(CUDA, "auto", "direct: ", launched_by_it("on", "") | OVER_TCP, ranks=3)

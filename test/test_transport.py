@@ -9,6 +9,8 @@ from support.launch import BUILD, CHECKING
 PROGRAM = BUILD / "test" / "halo_transport"
 REACHABLE = {"SPARGO_CHECKING_AWARE_MPI": "1"}
 # What each setting leads to, where MPI's CUDA support is off and where it is on.
+MOCKED = ("env", f"LD_PRELOAD={BUILD / 'test' / 'libaware_mpi.so'}")
+OVER_TCP = {"OMPI_MCA_btl": "self,tcp", "OMPI_MCA_btl_tcp_if_include": "lo"}
 OUTCOMES = [
     ("off", "auto", "host staging: .*support is off"),
     ("off", "direct", "halo_transport=direct would crash: .*support is off"),
@@ -43,5 +45,13 @@ def test_case_15_a_plain_mpi_gets_no_device_memory(backend):
 )
 def test_case_15_with_an_mpi_that_claims_support(backend, mode, setting, pattern):
     env = {"SPARGO_MOCK_MPI": mode} | (REACHABLE if mode == "lossy" else {})
-    preload = ("env", f"LD_PRELOAD={BUILD / 'test' / 'libaware_mpi.so'}")
-    check_outcome(backend, setting, pattern, env, preload, ranks=3)
+    check_outcome(backend, setting, pattern, env | OVER_TCP, MOCKED, ranks=3)
+
+
+@pytest.mark.parametrize("backend", [CHECKING], ids=["checking"])
+@pytest.mark.parametrize(
+    ("setting", "pattern"),
+    [("auto", "host staging: .*smcuda"), ("direct", "halo_transport=direct would crash: .*smcuda")],
+)
+def test_plain_shared_memory_gets_no_device_pointer(backend, setting, pattern):
+    check_outcome(backend, setting, pattern, {"SPARGO_MOCK_MPI": "on"}, MOCKED)
