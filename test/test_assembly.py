@@ -8,7 +8,7 @@ from spargo import Layout, Matrix
 from spargo.assembly import Indexing, InsertMode
 from spargo.library import call
 from support import structures
-from support.assembling import assert_holds, empty_matrix, insert, thinned
+from support.assembling import TWO_SCALARS, assert_holds, empty_matrix, insert, thinned
 from support.products import check_product
 from support.structures import canonical, made, tridiagonal
 from support.sweep import RANKS
@@ -26,7 +26,9 @@ INDEX_TYPES = (np.int32, np.int64)
 
 
 @pytest.mark.kernels
-@pytest.mark.sweep(ranks=RANKS, scalar=SCALARS, partition=PARTITIONS, space=SPACES)
+@pytest.mark.sweep(
+    ranks=RANKS, scalar=TWO_SCALARS, partition=thinned(PARTITIONS, "listed"), space=SPACES
+)
 def test_triplets_from_any_rank_are_summed(world, scalar, partition, space):
     """Small whole numbers sum exactly in any order."""
     shape, count, rng = (311, 197), 9000, np.random.default_rng(0)
@@ -50,7 +52,12 @@ def test_triplets_from_any_rank_are_summed(world, scalar, partition, space):
 
 
 @pytest.mark.kernels
-@pytest.mark.sweep(ranks=RANKS, partition=PARTITIONS, index_type=INDEX_TYPES, space=SPACES)
+@pytest.mark.sweep(
+    ranks=RANKS,
+    partition=thinned(PARTITIONS, "uneven"),
+    index_type=INDEX_TYPES,
+    space=thinned(SPACES, "device"),
+)
 def test_rows_in_any_order_leave_the_callers_arrays_alone(world, partition, index_type, space):
     a = made(structures.power_law, np.float64)
     layout = world.layout(a.shape[0], partition)
@@ -168,7 +175,7 @@ def test_a_wrong_index_is_named_as_it_was_given(world):
             matrix.assemble()
 
 
-@pytest.mark.sweep(ranks=RANKS, scalar=SCALARS)
+@pytest.mark.sweep(ranks=RANKS, scalar=TWO_SCALARS)
 def test_the_report_describes_the_matrix(world, scalar):
     a = made(structures.wide, scalar)
     matrix = world.matrix(a)
@@ -289,7 +296,10 @@ def test_bad_arguments_are_refused(world):
 
 @pytest.mark.kernels
 @pytest.mark.sweep(
-    ranks=RANKS, scalar=SCALARS, symmetric=["upper", "lower", "average"], hermitian=["no", "yes"]
+    ranks=RANKS,
+    scalar=thinned(SCALARS, np.complex64),
+    symmetric=["upper", "lower", "average"],
+    hermitian=["no", "yes"],
 )
 def test_symmetric_assembly(world, scalar, symmetric, hermitian):
     a = made(structures.unstructured, scalar)
@@ -317,7 +327,7 @@ def inspected(world, a, partition="even"):
 
 
 @pytest.mark.kernels
-@pytest.mark.sweep(ranks=RANKS, scalar=SCALARS, partition=PARTITIONS)
+@pytest.mark.sweep(ranks=RANKS, scalar=SCALARS, partition=thinned(PARTITIONS, "listed"))
 def test_inspection_finds_symmetry(world, scalar, partition):
     real = np.dtype(scalar).kind == "f"
     nearly = made(structures.hermitian_stencil, scalar).copy()

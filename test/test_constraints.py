@@ -7,10 +7,10 @@ import scipy.sparse as sp
 from spargo import Solver
 from spargo.assembly import Constraint, Indexing, InsertMode
 from support import structures
-from support.assembling import UPDATES, assert_holds, no_allocation, thinned
+from support.assembling import TWO_SCALARS, UPDATES, assert_holds, no_allocation, thinned
 from support.products import check_product
 from support.structures import canonical, made, tridiagonal, with_random_values
-from support.world import PARTITIONS, SCALARS, SPACES, assert_within, random_values, refused
+from support.world import PARTITIONS, SPACES, assert_within, random_values, refused
 
 
 def constrained(a, fixed, kind):
@@ -44,7 +44,7 @@ def test_case_8_constraints_outlive_new_values(world, update):
 @pytest.mark.kernels
 @pytest.mark.sweep(
     ranks=[1, 2, 3],
-    scalar=thinned(SCALARS, np.float32, np.complex128),
+    scalar=TWO_SCALARS,
     partition=thinned(PARTITIONS, "listed"),
     kind=list(Constraint),
     space=thinned(SPACES, "device"),

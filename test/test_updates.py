@@ -12,6 +12,7 @@ from spargo import Error, Matrix, Solver, Status, Transpose
 from spargo.assembly import InsertMode
 from support import structures
 from support.assembling import (
+    TWO_SCALARS,
     UPDATES,
     assemble,
     assert_holds,
@@ -25,7 +26,7 @@ from support.assembling import (
 from support.launch import BUILD, CUDA
 from support.products import check_product, formats
 from support.structures import canonical, made, tridiagonal, with_random_values
-from support.world import PARTITIONS, SCALARS, SPACES, assert_within, in_type, refused
+from support.world import PARTITIONS, SPACES, assert_within, in_type, refused
 
 
 @pytest.mark.kernels
@@ -107,7 +108,7 @@ def test_a_format_that_refuses_the_new_values_gives_way(world):
 @pytest.mark.kernels
 @pytest.mark.sweep(
     ranks=[1, 2, 3],
-    scalar=thinned(SCALARS, np.float32, np.complex128),
+    scalar=TWO_SCALARS,
     partition=thinned(PARTITIONS, "listed"),
     mode=list(InsertMode),
     space=thinned(SPACES, "device"),
@@ -177,6 +178,26 @@ def test_a_solver_notices_new_values(world, update):
     update(world, matrix, 2 * a)
     solver.solve(b, x)
     assert_within(world.gather(x), first / 2, 1e-9 * abs(first))
+
+
+@pytest.mark.sweep(reorder=["none", "rcm"])
+def test_a_recorded_product_follows_new_values_and_a_new_format(world, reorder):
+    """A matrix that is the preconditioner causes no new set-up, so the solver's graph is replayed.
+    CG takes a step for each distinct eigenvalue. The last values need a new format."""
+    size = 64
+    diagonal = np.tile([1.0, 2, 4, 8], size // 4)
+    matrix = world.matrix(sp.diags_array(diagonal, format="csr"))
+    inverse = world.matrix(
+        sp.diags_array(diagonal, format="csr"),
+        f"format=repeated_rows updates=yes reorder={reorder}",
+    )
+    solver = Solver.create(matrix.operator, "method=cg")
+    solver.set_preconditioner(inverse.operator)
+    b, x = (world.vector(matrix.rows, np.ones(size)) for _ in range(2))
+    halves = np.repeat([1.0, 2], size // 2)
+    for values, steps in ((np.ones(size), 4), (1 / diagonal, 1), (halves / diagonal, 2)):
+        inverse.call("set_values", size, values)
+        assert world.outcome(solver, b, x)["iterations"] == steps
 
 
 @pytest.mark.sweep(ranks=[1, 2])

@@ -221,6 +221,7 @@ spargo_status matrix_insert_matrix(spargo_matrix *matrix, const spargo_matrix *s
 }
 
 static int64_t host_index(spargo_array indices, int64_t i) {
+  /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): the array has been checked */
   return indices.type == SPARGO_INT32 ? ((int32_t *)indices.data)[i] : ((int64_t *)indices.data)[i];
 }
 

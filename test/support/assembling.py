@@ -7,11 +7,15 @@ import numpy as np
 from spargo import Matrix
 from support.launch import CUDA
 from support.structures import canonical
+from support.world import SCALARS
 
 
 def thinned(values, *on_gpu):
     """An axis of a sweep that is shorter on the GPU, where cases are slow."""
     return lambda backend: on_gpu if backend == CUDA else tuple(values)
+
+
+TWO_SCALARS = thinned(SCALARS, np.float32, np.complex128)
 
 
 def assert_holds(world, matrix, expected):
