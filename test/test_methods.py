@@ -5,7 +5,7 @@ import pytest
 import scipy.sparse as sp
 
 from spargo import Operator, Solver, Status, Vector
-from support.solving import METHODS, PRECONDITIONERS, assert_solves, each, naming, system_for
+from support.solving import METHODS, PRECONDITIONERS, assert_solves, each, system_for
 from support.structures import diffusion, tridiagonal
 from support.textbook import reference_iterations, spectrum_of
 from support.world import random_values, refused
@@ -156,13 +156,22 @@ def test_one_ranks_monitor_interrupts_them_all(world, method, at):
     if world.rank == world.ranks - 1:
         system.solver.set_monitor(lambda _, iteration, __: iteration == at)
     x, report = system.solve()
-    steps_at_once = 24 if world.ranks == 1 and world.backend.name != "cpu" else 1
+    steps_at_once = 15 if world.ranks == 1 and world.backend.name != "cpu" else 1
     assert report["reason"] == system.solver.column_report(1)["reason"] == "interrupted"
     assert at <= report["iterations"] <= at + steps_at_once and not x[:, 1].any()
     system.solver.set_monitor(None)
     system.solver.configure(f"max_iterations={report['iterations']}")
     limited, report = system.solve()
     assert report["reason"] == "limit" and limited[:, 0] == pytest.approx(x[:, 0], rel=1e-12)
+
+
+@pytest.mark.sweep(ranks=[1, 2])
+def test_a_wish_to_stop_outlives_its_column(world):
+    values = np.column_stack([np.zeros(50), np.ones(50)])
+    system = System(world, tridiagonal(50), "", values)
+    system.solver.set_monitor(lambda column, *_: column == 0)
+    assert system.solve()[1]["reason"] == "interrupted"
+    assert system.solver.column_report(0)["converged"]
 
 
 @pytest.mark.sweep(ranks=[1, 2])
@@ -185,13 +194,12 @@ def floating(size):
 
 
 @pytest.mark.sweep(ranks=[1, 2])
-@each(method=[name for name in (*METHODS, "auto") if name != "richardson"], precond=PRECONDITIONERS)
+@each(method=(*METHODS, "auto"), precond=PRECONDITIONERS)
 def test_case_28_a_constant_null_space(world, method, precond):
+    settings = f"method={method} precond={precond} method.damping=0.4"
     for b, inconsistent in ([1, 0, 0, -1], "report"), ([2, 1, 1, 0], "project"):
-        system = System(world, floating(4), naming(method, precond), np.array(b, float))
+        system = System(world, floating(4), settings, np.array(b, float))
         system.solver.set_null_space(system.vector(np.ones(4)))
-        if method == "chebyshev":
-            system.solver.configure("method.lowest=0.4 method.highest=4")
         if inconsistent == "project":
             x, report = system.solve()
             assert (report["reason"], report["iterations"]) == ("inconsistent", 0)
@@ -249,6 +257,9 @@ def test_a_bad_null_space_is_refused_and_the_old_one_kept(world):
         system.solver.set_null_space(world.vector(world.layout(7), np.ones(7)))
     with refused():
         system.solver.set_null_space(None, ones)
+    if world.ranks > 1:
+        with refused("columns"):
+            system.solver.set_null_space(ones if world.rank else None)
     assert system.solve()[1]["reason"] == "inconsistent"
     system.solver.set_null_space(None)
     assert system.solve()[1]["reason"] not in ("inconsistent", "converged")

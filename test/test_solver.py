@@ -30,7 +30,8 @@ def test_solve(world, scalar, method, precond):
 
 
 @pytest.mark.kernels
-@pytest.mark.sweep(ranks=[1, 2], format=formats, scalar=SCALARS)
+@pytest.mark.sweep(ranks=[1, 2], format=formats)
+@each(scalar=SCALARS)
 def test_every_format_serves_a_solver(world, format, scalar):
     """CG and BiCGStab fuse their dot products into the format's kernel."""
     for method in ("cg", "bicgstab")[: 3 - world.ranks]:

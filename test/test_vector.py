@@ -7,6 +7,7 @@ import pytest
 
 from spargo import Norm, Vector
 from spargo.library import call
+from support.solving import each
 from support.sweep import RANKS
 from support.world import (
     PARTITIONS,
@@ -66,7 +67,8 @@ def check_arithmetic(world, x, y, z, u, v):
 
 
 @pytest.mark.kernels
-@pytest.mark.sweep(ranks=RANKS, scalar=SCALARS, shape=range(len(SHAPES)))
+@pytest.mark.sweep(ranks=RANKS, scalar=SCALARS)
+@each(shape=range(len(SHAPES)))
 def test_arithmetic(world, scalar, shape):
     rows, columns = SHAPES[shape]
     layout = world.layout(rows, PARTITIONS[(shape + world.ranks) % len(PARTITIONS)])

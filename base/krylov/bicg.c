@@ -1,12 +1,45 @@
 /* Biconjugate gradients. A step moves 15n values besides A, M and their conjugate transposes. */
 #include "base/krylov/krylov.h"
 
+#include "base/matrix/matrix.h"
+
 /* Each z reuses its q, which is dead by then. */
 enum { P = COMMON_VECTORS, Q, SHADOW, SHADOW_P, SHADOW_Q, VECTORS };
 
 static spargo_status set_up(struct krylov *bicg, const struct settings *settings) {
   (void)settings;
   return krylov_allocate(bicg, VECTORS);
+}
+
+/* Leaves null if the operator has none to give. */
+static spargo_status keep_adjoint(spargo_operator *op, spargo_type type, spargo_operator **kept) {
+  spargo_operator *adjoint = NULL;
+  if (op->matrix) {
+    spargo_matrix *transposed;
+    TRY(matrix_transposed(op->matrix, type_is_complex(op->type), &transposed));
+    adjoint = &transposed->op;
+  } else if (op->calls->adjoint) {
+    TRY(op->calls->adjoint(op->owner, &adjoint));
+  }
+  operator_keep(kept, adjoint);
+  return adjoint ? operator_prepare(adjoint, type) : SPARGO_SUCCESS;
+}
+
+static spargo_status find_adjoints(struct krylov *bicg) {
+  spargo_matrix *matrix = bicg->system->matrix;
+  TRY(keep_adjoint(bicg->system, bicg->type, &bicg->adjoint_system));
+  if (!bicg->adjoint_system)
+    return FAIL(SPARGO_UNSUPPORTED, "method=bicg needs the system's conjugate transpose; give it "
+                                    "with spargo_operator_set_adjoint, or use method=bicgstab");
+  if (!bicg->preconditioner) return SPARGO_SUCCESS;
+  TRY(keep_adjoint(bicg->preconditioner, bicg->type, &bicg->adjoint_preconditioner));
+  if (bicg->adjoint_preconditioner) return SPARGO_SUCCESS;
+  if (matrix) TRY(matrix_inspect(matrix));
+  if (!matrix || !matrix->properties.hermitian_to_rounding)
+    return FAIL(SPARGO_UNSUPPORTED, "method=bicg needs the preconditioner's conjugate transpose, "
+                                    "and this one has none; use method=bicgstab");
+  operator_keep(&bicg->adjoint_preconditioner, bicg->preconditioner);
+  return SPARGO_SUCCESS;
 }
 
 static spargo_status advance(struct krylov *bicg) {
@@ -43,4 +76,4 @@ static spargo_status step(struct krylov *bicg, int index) {
   return advance(bicg);
 }
 
-const struct method bicg_method = {set_up, start, step, .uses_adjoints = true};
+const struct method bicg_method = {set_up, start, step, .refresh = find_adjoints};

@@ -1,6 +1,6 @@
 /* Chebyshev iteration over an interval that holds the eigenvalues of M A. Richardson's is the same
  * over the one point 1 / damping. A step moves 9n values besides A and M. */
-#include "base/krylov/krylov.h"
+#include "base/krylov/null_space.h"
 
 #include "env/communication.h"
 
@@ -11,13 +11,15 @@ enum { ESTIMATING_ITERATIONS = 100 };
 
 /* By CG on noise. An eigenvalue above the interval can diverge, so that end is moved out; one below
  * it is only slow. Where CG cannot take a step, the solve will say what is wrong. */
-static spargo_status estimate(struct krylov *solver, const struct settings *settings) {
+static spargo_status estimate(struct krylov *solver) {
   spargo_context *context = context_of(solver);
   struct krylov *cg RELEASED = NULL;
-  TRY(ranks_agree(context, krylov_create(solver->system, METHOD_CG, settings,
+  TRY(ranks_agree(context, krylov_create(solver->system, METHOD_CG, &context->settings,
                                          solver->preconditioner, solver->diagonal, &cg)));
   LAUNCH(context, scramble, .type = cg->type, .count = cg->count, .vector = cg->vectors[RESIDUAL],
          .seed = context->rank);
+  TRY(krylov_refresh(cg, solver->null_space));
+  if (cg->null_space) TRY(basis_remove(cg, &cg->null_space->left, cg->vectors[RESIDUAL]));
   struct krylov_state round = {.limit = ESTIMATING_ITERATIONS, .target = 1e-10};
   TRY(krylov_round(cg, &round));
   solver->interval = (struct interval){1, 1};
@@ -26,15 +28,20 @@ static spargo_status estimate(struct krylov *solver, const struct settings *sett
   return SPARGO_SUCCESS;
 }
 
-static spargo_status set_up_chebyshev(struct krylov *solver, const struct settings *settings) {
-  double lowest = settings->method_lowest, highest = settings->method_highest;
-  if (lowest == AUTOMATIC || highest == AUTOMATIC) TRY(estimate(solver, settings));
+static spargo_status find_interval(struct krylov *solver) {
+  double lowest = solver->given_interval.lowest, highest = solver->given_interval.highest;
+  if (lowest == AUTOMATIC || highest == AUTOMATIC) TRY(estimate(solver));
   struct interval *interval = &solver->interval;
   if (lowest != AUTOMATIC) interval->lowest = lowest;
   if (highest != AUTOMATIC) interval->highest = highest;
   REQUIRE(!(fabs(interval->lowest) > fabs(interval->highest)),
           "method.lowest is %g, which is above method.highest, %g", interval->lowest,
           interval->highest);
+  return SPARGO_SUCCESS;
+}
+
+static spargo_status set_up_chebyshev(struct krylov *solver, const struct settings *settings) {
+  solver->given_interval = (struct interval){settings->method_lowest, settings->method_highest};
   return krylov_allocate(solver, VECTORS);
 }
 
@@ -63,5 +70,5 @@ static spargo_status step(struct krylov *solver, int index) {
   return krylov_decide(solver, 2, CHEBYSHEV_DIRECTION);
 }
 
-const struct method chebyshev_method = {set_up_chebyshev, start, .step = step};
+const struct method chebyshev_method = {set_up_chebyshev, start, step, .refresh = find_interval};
 const struct method richardson_method = {set_up_richardson, start, .step = step};

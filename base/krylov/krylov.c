@@ -47,41 +47,10 @@ int64_t krylov_restart(const struct krylov *krylov, const struct settings *setti
   return MINIMUM(settings->restart, MAXIMUM(krylov->system->rows->global_size, 1));
 }
 
-static void keep(spargo_operator **kept, spargo_operator *op) {
+void operator_keep(spargo_operator **kept, spargo_operator *op) {
   if (op) object_retain(op->owner);
   if (*kept) object_release((*kept)->owner);
   *kept = op;
-}
-
-/* Leaves null if the operator has none to give. */
-static spargo_status keep_adjoint(spargo_operator *op, spargo_type type, spargo_operator **kept) {
-  spargo_operator *adjoint = NULL;
-  if (op->matrix) {
-    spargo_matrix *transposed;
-    TRY(matrix_transposed(op->matrix, type_is_complex(op->type), &transposed));
-    adjoint = &transposed->op;
-  } else if (op->calls->adjoint) {
-    TRY(op->calls->adjoint(op->owner, &adjoint));
-  }
-  keep(kept, adjoint);
-  return adjoint ? operator_prepare(adjoint, type) : SPARGO_SUCCESS;
-}
-
-static spargo_status find_adjoints(struct krylov *krylov) {
-  spargo_matrix *matrix = krylov->system->matrix;
-  TRY(keep_adjoint(krylov->system, krylov->type, &krylov->adjoint_system));
-  if (!krylov->adjoint_system)
-    return FAIL(SPARGO_UNSUPPORTED, "method=bicg needs the system's conjugate transpose; give it "
-                                    "with spargo_operator_set_adjoint, or use method=bicgstab");
-  if (!krylov->preconditioner) return SPARGO_SUCCESS;
-  TRY(keep_adjoint(krylov->preconditioner, krylov->type, &krylov->adjoint_preconditioner));
-  if (krylov->adjoint_preconditioner) return SPARGO_SUCCESS;
-  if (matrix) TRY(matrix_inspect(matrix));
-  if (!matrix || !matrix->properties.hermitian_to_rounding)
-    return FAIL(SPARGO_UNSUPPORTED, "method=bicg needs the preconditioner's conjugate transpose, "
-                                    "and this one has none; use method=bicgstab");
-  keep(&krylov->adjoint_preconditioner, krylov->preconditioner);
-  return SPARGO_SUCCESS;
 }
 
 spargo_status krylov_refresh(struct krylov *krylov, const struct null_space *null_space) {
@@ -89,8 +58,10 @@ spargo_status krylov_refresh(struct krylov *krylov, const struct null_space *nul
   if (krylov->preconditioner) version += krylov->preconditioner->version;
   if (version == krylov->version && null_space == krylov->null_space) return SPARGO_SUCCESS;
   krylov_drop_graphs(krylov);
-  if (krylov->method->uses_adjoints) TRY(ranks_agree(context_of(krylov), find_adjoints(krylov)));
   krylov->null_space = null_space;
+  krylov->version = -1;
+  if (krylov->method->refresh)
+    TRY(ranks_agree(context_of(krylov), krylov->method->refresh(krylov)));
   krylov->version = version;
   return SPARGO_SUCCESS;
 }
@@ -100,8 +71,8 @@ static void finalize(void *object) {
   krylov_drop_graphs(krylov);
   for (int i = 0; i < LOOKS; i++)
     if (krylov->events[i]) context_of(krylov)->backend->event->destroy(krylov->events[i]);
-  keep(&krylov->adjoint_system, NULL);
-  keep(&krylov->adjoint_preconditioner, NULL);
+  operator_keep(&krylov->adjoint_system, NULL);
+  operator_keep(&krylov->adjoint_preconditioner, NULL);
 }
 
 spargo_status krylov_create(spargo_operator *system, int method, const struct settings *settings,

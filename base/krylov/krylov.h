@@ -16,15 +16,19 @@ struct monitor {
   spargo_monitor_function function;
   void *user;
   int column;
+  bool *asked; /* to stop, on this rank, at any time in the solve; set with `function` */
 };
+
+static inline bool monitor_has_asked(struct monitor monitor) {
+  return monitor.asked && *monitor.asked;
+}
 
 /* Who hears of a round's iterations. */
 struct watch {
   struct monitor monitor;
   int64_t earlier; /* iterations before the round */
   double scale;    /* from the round's residual to the relative one */
-  bool asked;      /* this rank's monitor wants to stop */
-  bool agreed;     /* every rank knows that one does */
+  bool agreed;     /* every rank knows that a monitor has asked to stop */
 };
 
 struct krylov {
@@ -42,7 +46,7 @@ struct krylov {
   void **vectors;
   int vector_count;
   struct hessenberg hessenberg;
-  struct interval interval;
+  struct interval interval, given_interval; /* an end that is not given is AUTOMATIC */
   struct trace *traces; /* of a round's first iterations, if the method is a Lanczos process */
   struct watch watch;
 
@@ -64,8 +68,9 @@ struct method {
   spargo_status (*step)(struct krylov *krylov, int index);
   /* May be null. Completes e. The state has no stop if the round was interrupted between steps. */
   spargo_status (*finish)(struct krylov *krylov, const struct krylov_state *end);
-  bool restarts; /* a round ends with its first period */
-  bool uses_adjoints;
+  /* Collective, and may be null. Remakes what depends on the operators and the null space. */
+  spargo_status (*refresh)(struct krylov *krylov);
+  bool restarts;   /* a round ends with its first period */
   bool is_lanczos; /* its alphas and betas are those of CG */
 };
 
@@ -83,6 +88,9 @@ spargo_status krylov_create(spargo_operator *system, int method, const struct se
 bool method_settings_differ(const struct settings *a, const struct settings *b);
 /* Collective. Drops or remakes what a change of the operators or the null space has outdated. */
 spargo_status krylov_refresh(struct krylov *krylov, const struct null_space *null_space);
+
+/* Swaps the operator that is retained there for another, or for none. */
+void operator_keep(spargo_operator **kept, spargo_operator *op);
 
 /* For a method's set-up. */
 spargo_status krylov_allocate(struct krylov *krylov, int vectors);

@@ -82,6 +82,8 @@ static spargo_status make_basis(struct arena *arena, const spargo_operator *op,
 static spargo_status create(const spargo_operator *op, const spargo_vector *right,
                             const spargo_vector *left, struct null_space **created) {
   spargo_context *context = context_of(op->owner);
+  TRY(shape_compare(context, op->type, right ? right->columns : 0));
+  TRY(shape_compare(context, op->type, left ? left->columns : 0));
   REQUIRE(right || !left, "a left null space needs a right one");
   if (!right) return SPARGO_SUCCESS;
   TRY(object_create(context, sizeof **created, NULL, created));

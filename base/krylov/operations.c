@@ -76,7 +76,8 @@ static void fetch_sums(struct krylov *krylov, const spargo_scalar *sums, int64_t
   spargo_context *context = context_of(krylov);
   context_copy(context, pinned, sums, count * (int64_t)sizeof *sums);
   context->backend->stream->synchronize(context->stream);
-  pinned[count] = spargo_complex(context->stream->failure.status, krylov->watch.asked);
+  pinned[count] =
+      spargo_complex(context->stream->failure.status, monitor_has_asked(krylov->watch.monitor));
 }
 
 static spargo_status return_sums(struct krylov *krylov, spargo_scalar *sums, int64_t count,

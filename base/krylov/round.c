@@ -71,10 +71,9 @@ void krylov_tell(struct krylov *krylov, int64_t iteration, double residual) {
   struct outcome earlier = context->stream->failure;
   context->skip = NULL;
   if (watch->monitor.function(watch->monitor.user, watch->monitor.column, iteration, residual))
-    watch->asked = true;
+    *watch->monitor.asked = true;
   context->skip = skip;
   stream_note(context->stream, earlier);
-  if (context->ranks == 1) watch->agreed = watch->asked;
 }
 
 static void ask_for_look(struct krylov *krylov, int look) {
@@ -100,7 +99,8 @@ static spargo_status take_look(struct krylov *krylov, int look, struct krylov_st
 }
 
 static bool goes_on(const struct krylov *krylov, const struct krylov_state *state) {
-  return !state->stop && !krylov->watch.agreed;
+  bool alone = context_of(krylov)->ranks == 1;
+  return !state->stop && !(alone ? monitor_has_asked(krylov->watch.monitor) : krylov->watch.agreed);
 }
 
 static spargo_status take_steps(struct krylov *krylov, struct krylov_state *state) {

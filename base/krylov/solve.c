@@ -122,7 +122,9 @@ static spargo_status solve(spargo_solver *solver, const spargo_vector *b, spargo
   double start = seconds_now();
   struct goal goal = goal_of(solver);
   struct result worst = {.converged = true};
+  bool asked = false;
   goal.monitor = solver->monitor;
+  goal.monitor.asked = &asked;
   for (int i = 0; i < b->columns; i++) {
     struct result *result = &solver->columns[i].result;
     void *column = vector_column(b, i), *answer = vector_column(x, i);
@@ -162,7 +164,7 @@ spargo_status spargo_solver_solve(spargo_solver *solver, const spargo_vector *b,
 spargo_status spargo_solver_set_monitor(spargo_solver *solver, spargo_monitor_function function,
                                         void *user) {
   REQUIRE_GIVEN(solver);
-  solver->monitor = (struct monitor){function, user, 0};
+  solver->monitor = (struct monitor){.function = function, user};
   return SPARGO_SUCCESS;
 }
 
