@@ -24,12 +24,14 @@ static spargo_status step(struct krylov *gcr, int j) {
   /* z = M r,  q = A z */
   TRY(krylov_invert(gcr, r, z[j]));
   TRY(krylov_multiply(gcr, z[j], q[j], NULL));
-  /* h_i = q_i . q / q_i . q_i,  q -= Q h,  z -= Z h */
-  krylov_dots(gcr, q[j], q, j, h);
-  TRY(krylov_reduce(gcr, h, j));
-  TRY(krylov_decide(gcr, 0, GCR_PROJECT));
-  krylov_subtract(gcr, q[j], q, j, h, NULL);
-  krylov_subtract(gcr, z[j], z, j, h, NULL);
+  /* h_i = q_i . q / q_i . q_i,  q -= Q h,  z -= Z h;  twice in single precision */
+  for (int pass = 0; pass < 1 + type_is_single(gcr->type); pass++) {
+    krylov_dots(gcr, q[j], q, j, h);
+    TRY(krylov_reduce(gcr, h, j));
+    TRY(krylov_decide(gcr, 0, GCR_PROJECT));
+    krylov_subtract(gcr, q[j], q, j, h, NULL);
+    krylov_subtract(gcr, z[j], z, j, h, NULL);
+  }
   /* alpha = q . r / q . q,  e += alpha z,  r -= alpha q */
   KRYLOV_MAP(gcr, dot_and_square, .vectors = {q[j], r}, INTO_SUMS(gcr, 2));
   TRY(krylov_decide(gcr, 2, GCR_STEP_LENGTH));

@@ -7,17 +7,31 @@ enum { U = COMMON_VECTORS, W, M, N, P, S, Q, Z, VECTORS };
 
 static spargo_status set_up(struct krylov *cg, const struct settings *settings) {
   (void)settings;
+  cg->period = type_is_single(cg->type) ? 8 : 64;
   return krylov_allocate(cg, VECTORS);
 }
 
+/* inverse = M vector,  image = A inverse */
+static spargo_status find_images(struct krylov *cg, void *vector, void *inverse, void *image) {
+  TRY(krylov_invert(cg, vector, inverse));
+  return krylov_multiply(cg, inverse, image, NULL);
+}
+
 static spargo_status look_ahead(struct krylov *cg) {
+  return find_images(cg, cg->vectors[W], cg->vectors[M], cg->vectors[N]);
+}
+
+/* The recurrences drift from what they stand for, so each period renews them from r and p. */
+static spargo_status renew(struct krylov *cg) {
   void **v = cg->vectors;
-  TRY(krylov_invert(cg, v[W], v[M]));
-  return krylov_multiply(cg, v[M], v[N], NULL);
+  TRY(krylov_multiply(cg, v[P], v[S], NULL));
+  TRY(find_images(cg, v[S], v[Q], v[Z]));
+  TRY(find_images(cg, v[RESIDUAL], v[U], v[W]));
+  return look_ahead(cg);
 }
 
 static spargo_status step(struct krylov *cg, int index) {
-  (void)index;
+  if (index + 1 == cg->period) TRY(renew(cg));
   void **v = cg->vectors, *r = v[RESIDUAL];
   /* p = u + beta p,  s = w + beta s,  e += alpha p,  r -= alpha s */
   KRYLOV_MAP(cg, pipelined_cg_solution, .vectors = {v[CORRECTION], r, v[P], v[S], v[U], v[W]},
@@ -32,8 +46,7 @@ static spargo_status step(struct krylov *cg, int index) {
 static spargo_status start(struct krylov *cg) {
   void **v = cg->vectors;
   krylov_clear(cg);
-  TRY(krylov_invert(cg, v[RESIDUAL], v[U]));
-  TRY(krylov_multiply(cg, v[U], v[W], NULL));
+  TRY(find_images(cg, v[RESIDUAL], v[U], v[W]));
   return step(cg, 0);
 }
 

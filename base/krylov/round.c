@@ -52,7 +52,7 @@ spargo_status krylov_prepare_rounds(struct krylov *krylov) {
   for (int i = 0; i < LOOKS; i++)
     TRY(outcome_check(context->backend->event->create(false, &krylov->events[i]), "make an event"));
   krylov->batch = krylov->preconditioner ? HEAVY_BATCH : USUAL_BATCH;
-  if (!krylov->method->restarts)
+  if (!krylov->method->restarts && krylov->period % krylov->batch)
     krylov->batch = DIVIDE_UP(krylov->batch, krylov->period) * krylov->period;
   if (!can_replay(krylov)) return SPARGO_SUCCESS;
   void *graph;

@@ -51,9 +51,10 @@ static spargo_status give_up(spargo_solver *solver, struct goal goal, enum stop 
 static spargo_status solve_consistent(spargo_solver *solver, struct goal goal, const void *b,
                                       void *x, struct result *result) {
   const struct null_space *null_space = solver->null_space;
-  double whole = 0, unreachable = 0;
-  if (null_space) TRY(null_space_split(solver->krylov, null_space, b, &whole, &unreachable));
-  if (unreachable > 0 && (goal.inner || solver->settings.inconsistent == INCONSISTENT_PROJECT))
+  if (!null_space) return solver_solve_column(solver, &goal, b, x, result);
+  double whole, unreachable;
+  TRY(null_space_split(solver->krylov, null_space, b, &whole, &unreachable));
+  if (goal.inner || solver->settings.inconsistent == INCONSISTENT_PROJECT)
     b = null_space->projected;
   else if (unreachable > 0)
     goal.inconsistency = unreachable / fmax(goal.rtol * whole, goal.atol);
