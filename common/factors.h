@@ -14,7 +14,6 @@
   X(choose_neighbours)                                                                             \
   X(invert_rows)                                                                                   \
   X(add_magnitudes)                                                                                \
-  X(hash_values)                                                                                   \
   X(chebyshev_update)
 
 /* In this file a null map of indices is the identity. */
@@ -70,12 +69,11 @@ struct invert_order_arguments {
   int32_t *order, *positions;
 };
 
-/* Entry (i, j) moves to (positions[i], positions[j]), or to the mirror of that, conjugated. */
+/* Entry (i, j) of a pattern moves to (positions[i], positions[j]). */
 struct renumber_entries_arguments {
   STEP_FIELDS;
   struct csr matrix;
   const int32_t *positions;
-  bool adjoint;
   struct entries entries;
 };
 
@@ -139,13 +137,6 @@ struct add_magnitudes_arguments {
   const void *diagonal_inverse;
   bool relative; /* instead, the sum itself over the diagonal's magnitude */
   void *sums;
-};
-
-/* Scattered over (-1, 1). */
-struct hash_values_arguments {
-  STEP_FIELDS;
-  int64_t first;
-  void *values;
 };
 
 /* d = keep d + take D^-1 r, and x += d. The first step reads no d, and no x if that is zero. */

@@ -72,7 +72,9 @@ def test_a_system_with_no_solution_keeps_the_best_x_and_gives_advice(world):
     b = np.arange(60.0)
     x, report = world.solve(canonical(a), b)
     assert not report["converged"] and "singular" in report["advice"]
-    assert report["relative_residual"] == pytest.approx(np.linalg.norm(b - a @ x) / np.linalg.norm(b))
+    assert report["relative_residual"] == pytest.approx(
+        np.linalg.norm(b - a @ x) / np.linalg.norm(b)
+    )
     assert report["relative_residual"] < 0.1 and report["iterations"] <= 10000
 
 

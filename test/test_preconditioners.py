@@ -13,6 +13,7 @@ from spargo.objects import Applicable
 from support.solving import assert_solves
 from support.structures import canonical, diffusion, power_law, tridiagonal, unstructured
 from support.world import SCALARS, choices_of, random_values, refused, widened
+from test_life_cycle import fail_each_allocation
 
 LOCAL = choices_of("precond.local")
 KINDS = (*LOCAL, "schwarz")
@@ -142,18 +143,30 @@ def test_an_application_fits_the_definition(world, scalar, settings):
     assert report["setup_on_host"] == (on_host and world.backend.name != "cpu")
 
 
-@pytest.mark.sweep(ranks=[3], overlap=[0, 1, 2])
+@pytest.mark.sweep(ranks=[3], overlap=[0, 1, 2, "all"])
 def test_schwarz_fits_its_definition(world, overlap):
     a = diffusion(np.complex128, (3, 4, 5), wind=0.5)
     dense, inverse = a.toarray(), np.zeros(a.shape, a.dtype)
     for owned in np.split(np.arange(60), 3):
         rows = owned
-        for _ in range(overlap):
+        for _ in range(60 if overlap == "all" else overlap):
             rows = np.flatnonzero(dense[rows].any(axis=0))
         local = np.linalg.inv(dense[np.ix_(rows, rows)])
         inverse[np.ix_(owned, rows)] = local[np.isin(rows, owned)]
     exact = "precond.local=ilut precond.drop=0 precond.fill=100"
     check_application(world, a, f"schwarz precond.overlap={overlap} {exact}", inverse)
+
+
+@pytest.mark.sweep(
+    ranks=[1, 2], precond=["block_jacobi", "sgs", "ilu", "ilut precond.drop=0.2", "fsai", "schwarz"]
+)
+def test_the_adjoint_lets_bicg_end_within_the_size(world, precond):
+    rng = np.random.default_rng(0)
+    a = random_values((10, 10), np.complex128) * (rng.random((10, 10)) < 0.3)
+    a, b = sp.csr_array(a + (2 + 1j) * np.eye(10)), random_values(10, np.complex128)
+    x, report = world.solve(a, b, f"method=bicg precond={precond}")
+    assert_solves(a, b, x, report)
+    assert 2 < report["iterations"] <= 10
 
 
 @pytest.mark.kernels
@@ -248,7 +261,7 @@ def test_case_1_empty_ranks(world, precond):
     b.fill(1)
     for method in choices_of("method"):
         solver = Solver.create(matrix.operator, f"method={method} precond={precond}")
-        assert world.outcome(solver, b, x)["converged"], method
+        assert world.outcome(solver, b, x)["converged"], dict(solver.report)
         assert world.gather(x).ravel() == pytest.approx([2, 3, 3, 2], abs=1e-6), method
 
 
@@ -329,3 +342,26 @@ def test_a_new_setting_of_a_part_sets_up_anew(world):
     assert world.outcome(solver, b, x)["iterations"] > 5
     solver.configure("precond.levels=100")
     assert world.outcome(solver, b, x)["iterations"] == 1
+
+
+@pytest.mark.sweep(
+    ranks=[2],
+    settings=[
+        "method=cg precond=chebyshev",
+        "method=bicg precond=fsai",
+        "method=bicg precond=ilu precond.levels=1 precond.ordering=colours",
+        "method=gmres precond=schwarz precond.local=ilut precond.overlap=all",
+        "",
+    ],
+)
+def test_case_34_allocations_fail_in_set_up_and_between_tries(world, settings):
+    a = tridiagonal(8) if settings else canonical(tridiagonal(8) - 1.2 * sp.eye_array(8))
+    matrix = world.matrix(a)
+    x, b = matrix.create_vectors()
+    b.fill(1)
+
+    def work():
+        Solver.create(matrix.operator, settings).solve(b, x)
+
+    work()  # so that the matrix already holds its transpose
+    fail_each_allocation(world, work)

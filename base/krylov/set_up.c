@@ -28,11 +28,13 @@ static spargo_status assess(spargo_solver *solver) {
   spargo_context *context = context_of(solver);
   spargo_matrix *system = solver->system->matrix, *source = source_of(solver);
   const struct settings *asked = &solver->settings;
+  const spargo_operator *given = solver->given_preconditioner;
   struct situation *situation = &solver->situation;
   int64_t sizes[] = {solver->op.rows->local_size, source ? source->summary.local_entries : 0};
   TRY(ranks_reduce(context, sizes, LENGTH_OF(sizes), MPI_INT64_T, MPI_MAX));
   *situation = (struct situation){.asked = asked,
-                                  .has_operator = solver->given_preconditioner,
+                                  .has_operator = given,
+                                  .operator_varies = given && given->calls->apply == solver_apply,
                                   .has_source = source,
                                   .indefinite = solver->rung && situation->indefinite,
                                   .ranks = context->ranks,

@@ -10,6 +10,7 @@
 
 /* A try that has others after it gets half of the iterations that are left, or this many. */
 enum { AMPLE_ITERATIONS = 2000 };
+enum { LONGEST_NOTE = 100 }; /* of one try; the oldest notes make room for it */
 
 #define APPEND(text, ...) snprintf((text) + strlen(text), sizeof(text) - strlen(text), __VA_ARGS__)
 
@@ -32,10 +33,22 @@ static void describe_try(spargo_solver *solver, const char *outcome) {
   int kind = schwarz ? PRECOND_JACOBI + chosen.precond_local : chosen.precond;
   choice_to_text(METHOD_CHOICES, chosen.method, method);
   choice_to_text(REPORTED_PRECOND_CHOICES, kind, precond);
-  solver->tried[solver->settled_length] = 0;
+  char *tried = solver->tried;
+  tried[solver->settled_length] = 0;
+  if (solver->settled_length > sizeof solver->tried - LONGEST_NOTE) {
+    const char *rest = strchr(tried + LONGEST_NOTE, '.');
+    memmove(tried + 2, rest, strlen(rest) + 1);
+    tried[0] = tried[1] = '.';
+    solver->settled_length = strlen(tried);
+  }
   APPEND(solver->tried, " %s", method);
   if (chosen.method == METHOD_GMRES) APPEND(solver->tried, "(%" PRId64 ")", chosen.restart);
-  APPEND(solver->tried, "+%s%s", schwarz ? "schwarz/" : "", precond);
+  APPEND(solver->tried, "+");
+  if (schwarz && chosen.precond_overlap == ALL_LAYERS)
+    APPEND(solver->tried, "schwarz(all)/");
+  else if (schwarz)
+    APPEND(solver->tried, "schwarz(%" PRId64 ")/", chosen.precond_overlap);
+  APPEND(solver->tried, "%s", precond);
   if (kind == PRECOND_ILUT) APPEND(solver->tried, "(%.0e)", chosen.precond_drop);
   APPEND(solver->tried, ": %s.", outcome);
 }
@@ -65,7 +78,7 @@ static bool is_final(const spargo_solver *solver, const struct result *result) {
          distance(result) <= rounding;
 }
 
-/* The try that has come nearest. Until one beats it, that is x = 0. */
+/* The try that has come nearest. */
 struct best {
   void *x;
   struct result result;
@@ -103,7 +116,7 @@ static spargo_status go_on(spargo_solver *solver, struct goal goal, const void *
   TRY(ranks_agree(context, BACKEND_VALUES(&scratch, best.x, rows, solver->op.type)));
   while (!is_final(solver, result)) {
     solver->settled_length = strlen(solver->tried);
-    if (distance(result) < distance(&best.result)) {
+    if (distance(result) <= distance(&best.result)) {
       best = (struct best){best.x, *result, solver->rung};
       context_copy(context, best.x, x, bytes);
     }
@@ -111,12 +124,17 @@ static spargo_status go_on(spargo_solver *solver, struct goal goal, const void *
     int next = ladder_next(&solver->situation, solver->rung + 1);
     bool last = next == NO_RUNG || spent >= goal.max_iterations;
     /* An x from a poor try may be huge, and its rounding would spoil the next. */
-    goal.has_guess = last || distance(&best.result) < 1e-3;
+    goal.has_guess = distance(&best.result) < (last ? 1 : 1e-3);
     context_copy(context, x, best.x, bytes);
     if (last) {
       if (best.rung != solver->rung) TRY(solver_climb(solver, best.rung));
       TRY(try_once(solver, &goal, true, b, x, &spent, result));
       solver->exhausted = !result->converged;
+      if (!result->converged && !(distance(result) <= distance(&best.result))) {
+        context_copy(context, x, best.x, bytes);
+        result->relative_residual = best.result.relative_residual;
+        result->scaled_residual = best.result.scaled_residual;
+      }
       if (next == NO_RUNG && !is_final(solver, result)) advise(solver);
       break;
     }

@@ -62,8 +62,7 @@ spargo_status chebyshev_bound(struct arena *arena, struct chebyshev *chebyshev) 
          .remote = matrix ? matrix->storage.remote.csr : (struct csr){0},
          .diagonal_inverse = chebyshev->inverse, .relative = true, .sums = v);
   TRY(measure(chebyshev, true, &gershgorin));
-  LAUNCH(context, hash_values, .type = type, .count = local->rows,
-         .first = matrix ? context->rank << 32 : 0, .values = v);
+  LAUNCH(context, scramble, .type = type, .count = local->rows, .seed = context->rank, .vector = v);
   for (int step = 0; step < POWER_STEPS && norm > 0; step++) {
     MAP(context, scale, type, local->rows, .vectors = {v, v}, .constants = {{1 / norm, 0}});
     TRY(find_residual(chebyshev, NULL, v));

@@ -1,6 +1,8 @@
 /* Inverses that are stored, and applied as products. Each row comes from a small dense system. */
 #include "base/precond/preconditioner.h"
 
+#include "base/algebra/local.h"
+
 enum { USUAL_BLOCK = 4, USUAL_ROW = 16, WIDEST_BLOCK = 64, ROOM_BYTES = 64 << 20 };
 
 static int64_t width_of(const struct problem *problem) {
@@ -59,6 +61,6 @@ spargo_status build_explicit_inverse(struct preconditioner *built, const struct 
   if (problem->kind == PRECOND_BLOCK_JACOBI) return SPARGO_SUCCESS;
   SCRATCH(scratch, arena->context);
   TRY(invert(&scratch, problem, true, &lower));
-  TRY(csr_renumber(arena, problem->type, &lower, NULL, true, &upper));
+  TRY(csr_transpose(arena, problem->type, &lower, true, &upper));
   return add_product(built, &upper);
 }

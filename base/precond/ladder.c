@@ -2,24 +2,30 @@
 
 #include <math.h>
 
-enum { LONG_RESTART = 200, WHOLE_MATRIX_OVERLAP = 1000000 };
+enum { LONG_RESTART = 200, FEW_LAYERS = 3 };
 enum { LEAST_BUDGET = 256 << 20, BUDGET_IN_MATRICES = 8 };
 enum { FACTOR_ROW_BYTES = 100 }; /* for the orders, the offsets and the vectors of two triangles */
+
+/* From this size on, gmres's basis costs more than its steadiness is worth in a first try. */
+enum { MANY_ROWS = 100000 };
 
 /* A method that was named takes the place of each rung's, and so does a preconditioner. */
 static const struct rung {
   int method, precond;
-  bool long_restart;
   double drop, fill;
   int overlap;
+  bool weaker_than_ic, long_restart;
 } rungs[] = {
     {METHOD_CG, .precond = PRECOND_JACOBI},
     {METHOD_CG, .precond = PRECOND_IC},
-    {METHOD_GMRES, .precond = PRECOND_JACOBI},
-    {METHOD_BICGSTAB, .precond = PRECOND_ILU},
-    {METHOD_GMRES, PRECOND_ILUT, true, 1e-3, 10, 1},
-    {METHOD_GMRES, PRECOND_ILUT, true, 1e-6, 40, WHOLE_MATRIX_OVERLAP},
-    {METHOD_GMRES, PRECOND_ILUT, true, 1e-14, 1000, WHOLE_MATRIX_OVERLAP},
+    {METHOD_GMRES, PRECOND_JACOBI, .weaker_than_ic = true},
+    {METHOD_BICGSTAB, PRECOND_ILU, .weaker_than_ic = true},
+    {METHOD_GMRES, PRECOND_ILUT, 1e-3, 10, 1, .long_restart = true},
+    {METHOD_GMRES, PRECOND_ILUT, 1e-3, 10, ALL_LAYERS, .long_restart = true},
+    {METHOD_GMRES, PRECOND_ILUT, 1e-6, 40, ALL_LAYERS, .long_restart = true},
+    {METHOD_GMRES, PRECOND_ILUT, 1e-14, 1000, ALL_LAYERS, .long_restart = true},
+    {METHOD_MINRES, .precond = PRECOND_JACOBI},
+    {METHOD_MINRES, .precond = PRECOND_NONE},
     {METHOD_GMRES, PRECOND_NONE, .long_restart = true},
 };
 
@@ -38,7 +44,10 @@ static bool chooses_precond(const struct situation *s) {
   return s->asked->precond == PRECOND_AUTO && s->has_source && !s->has_operator;
 }
 
-static bool needs_hermitian_precond(int method) { return method == METHOD_CG; }
+static bool needs_hermitian_precond(int method) {
+  return method == METHOD_CG || method == METHOD_FCG || method == METHOD_PIPECG ||
+         method == METHOD_MINRES || method == METHOD_CHEBYSHEV;
+}
 
 static bool keeps_hermitian(const struct situation *s, const struct settings *chosen) {
   int kind = chosen->precond;
@@ -58,7 +67,7 @@ static void choose_threshold(const struct situation *s, const struct rung *rung,
   if (s->ranks == 1) return;
   chosen->precond = PRECOND_SCHWARZ;
   chosen->precond_local = PRECOND_ILUT - PRECOND_JACOBI;
-  chosen->precond_overlap = whole_fits ? rung->overlap : MINIMUM(rung->overlap, 2);
+  chosen->precond_overlap = rung->overlap == ALL_LAYERS && !whole_fits ? FEW_LAYERS : rung->overlap;
 }
 
 struct settings ladder_settings(const struct situation *s, int rung_number) {
@@ -67,6 +76,8 @@ struct settings ladder_settings(const struct situation *s, int rung_number) {
   if (chosen.method == METHOD_AUTO) {
     double affordable = half_budget(s) / (double)MAXIMUM(s->rows * s->value_bytes, 1);
     chosen.method = rung->method;
+    if (rung->weaker_than_ic && s->whole_rows >= MANY_ROWS) chosen.method = METHOD_BICGSTAB;
+    if (s->operator_varies) chosen.method = METHOD_FGMRES;
     if (rung->long_restart)
       chosen.restart = MAXIMUM(chosen.restart, (int64_t)fmin(affordable, LONG_RESTART));
   }
@@ -84,7 +95,8 @@ struct settings ladder_settings(const struct situation *s, int rung_number) {
 
 static bool precond_suits(const struct situation *s, int kind, int method) {
   if (kind == PRECOND_NONE) return true;
-  if (kind == PRECOND_JACOBI) return s->full_diagonal;
+  if (kind == PRECOND_JACOBI)
+    return method == METHOD_MINRES ? s->positive_diagonal : s->full_diagonal;
   if (factor_bytes(s, s->rows, s->entries, 1.5) > half_budget(s)) return false;
   bool definite = s->hermitian && s->positive_diagonal;
   if (kind == PRECOND_IC) return definite && !s->indefinite;
@@ -97,8 +109,11 @@ static bool suits(const struct situation *s, int rung) {
   if (s->asked->method == METHOD_AUTO && chosen.method == METHOD_CG &&
       !(definite && keeps_hermitian(s, &chosen)))
     return false;
-  /* Where cg with ic has stalled, nothing weaker is worth a try. */
-  if (chooses_precond(s) && definite && (rung == 2 || rung == 3)) return false;
+  if (s->asked->method == METHOD_AUTO && chosen.method == METHOD_MINRES &&
+      !(s->hermitian && keeps_hermitian(s, &chosen) &&
+        (s->positive_diagonal || chosen.precond == PRECOND_NONE)))
+    return false;
+  if (chooses_precond(s) && definite && rungs[rung].weaker_than_ic) return false;
   return !chooses_precond(s) || precond_suits(s, rungs[rung].precond, chosen.method);
 }
 
@@ -107,7 +122,8 @@ static bool repeats(const struct situation *s, int rung) {
   for (int earlier = 0; earlier < rung; earlier++) {
     struct settings theirs = ladder_settings(s, earlier);
     if (suits(s, earlier) && ours.method == theirs.method && ours.restart == theirs.restart &&
-        ours.precond == theirs.precond && ours.precond_drop == theirs.precond_drop)
+        ours.precond == theirs.precond && ours.precond_drop == theirs.precond_drop &&
+        ours.precond_overlap == theirs.precond_overlap)
       return true;
   }
   return false;

@@ -7,9 +7,10 @@
 /* What the choice depends on. It is the same on every rank. */
 struct situation {
   const struct settings *asked;
-  bool has_operator; /* the caller's preconditioner */
-  bool has_source;   /* a matrix to build one from */
-  bool hermitian;    /* the system and the source, at least to rounding */
+  bool has_operator;    /* the caller's preconditioner */
+  bool operator_varies; /* since it is a solver */
+  bool has_source;      /* a matrix to build one from */
+  bool hermitian;       /* the system and the source, at least to rounding */
   bool positive_diagonal, full_diagonal;
   bool indefinite; /* as cg has found */
   int64_t ranks, value_bytes;

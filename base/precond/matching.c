@@ -5,7 +5,7 @@
 #include <complex.h>
 #include <math.h>
 
-enum { NOBODY = -1, LARGEST_SCALE = 500 };
+enum { NOBODY = -1, LARGEST_SCALE = 500, ROUNDING_BITS = 40 };
 
 struct assignment {
   const struct csr *matrix;
@@ -77,19 +77,33 @@ static void augment(struct assignment *a, int32_t root) {
   }
 }
 
-/* Scales each row to a largest entry of 1, and takes the diagonal where that is one. */
-static void start(struct assignment *a) {
+/* An entry that is rounding beside both its row and its column would drag the scales far out. */
+static void find_costs(struct assignment *a) {
   const struct csr *matrix = a->matrix;
-  for (int32_t row = 0; row < matrix->rows; row++) {
-    double least = INFINITY, diagonal = NAN;
+  double *column_least = a->distances;
+  for (int64_t row = 0; row < matrix->rows; row++) a->row_duals[row] = column_least[row] = INFINITY;
+  for (int64_t row = 0; row < matrix->rows; row++)
     for (int64_t k = matrix->offsets[row]; k < matrix->offsets[row + 1]; k++) {
       double cost = -log2(cabs(((const double complex *)matrix->values)[k]));
       a->costs[k] = isfinite(cost) ? cost : INFINITY;
-      least = fmin(least, a->costs[k]);
-      if (matrix->indices[k] == row && isfinite(cost)) diagonal = cost;
+      a->row_duals[row] = fmin(a->row_duals[row], a->costs[k]);
+      column_least[matrix->indices[k]] = fmin(column_least[matrix->indices[k]], a->costs[k]);
     }
-    a->row_duals[row] = isfinite(least) ? least : 0;
-    a->column_of[row] = a->row_of[row] = diagonal == least ? row : NOBODY;
+  for (int64_t row = 0; row < matrix->rows; row++)
+    for (int64_t k = matrix->offsets[row]; k < matrix->offsets[row + 1]; k++)
+      if (a->costs[k] > ROUNDING_BITS + fmax(a->row_duals[row], column_least[matrix->indices[k]]))
+        a->costs[k] = INFINITY;
+}
+
+/* Takes each diagonal entry that is the largest of its row. */
+static void start(struct assignment *a) {
+  const struct csr *matrix = a->matrix;
+  for (int32_t row = 0; row < matrix->rows; row++) {
+    a->column_of[row] = a->row_of[row] = NOBODY;
+    if (isinf(a->row_duals[row])) a->row_duals[row] = 0;
+    for (int64_t k = matrix->offsets[row]; k < matrix->offsets[row + 1]; k++)
+      if (matrix->indices[k] == row && a->costs[k] == a->row_duals[row])
+        a->column_of[row] = a->row_of[row] = row;
     a->distances[row] = INFINITY;
   }
 }
@@ -113,6 +127,7 @@ spargo_status host_match(struct arena *arena, const struct csr *matrix, struct p
   TRY(HOST_ARRAY(&scratch, a.parents, rows));
   TRY(HOST_ARRAY(&scratch, a.reached, rows));
   TRY(HOST_ARRAY(&scratch, a.settled, rows));
+  find_costs(&a);
   start(&a);
   for (int32_t row = 0; row < rows; row++)
     if (a.column_of[row] == NOBODY) augment(&a, row);

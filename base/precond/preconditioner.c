@@ -1,5 +1,6 @@
 #include "base/precond/preconditioner.h"
 
+#include "base/algebra/local.h"
 #include "env/communication.h"
 #include "env/profile.h"
 
@@ -95,7 +96,7 @@ static spargo_status build_adjoint(const struct preconditioner *forward,
     const struct stage *stage = &forward->stages[i];
     struct csr matrix;
     if (stage->format) {
-      TRY(csr_renumber(arena, type, &stage->format->source, NULL, true, &matrix));
+      TRY(csr_transpose(arena, type, &stage->format->source, true, &matrix));
       TRY(add_product(built, &matrix));
     } else {
       TRY(triangle_create_adjoint(arena, type, &stage->triangle,

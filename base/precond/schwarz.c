@@ -16,10 +16,23 @@ static void finalize(void *object) {
   object_release(subdomain->layout);
 }
 
+static spargo_status find_overlap(const struct problem *problem, spargo_layout **layout) {
+  int64_t layers = problem->settings->precond_overlap, count = 0, *ghosts;
+  if (layers != ALL_LAYERS) return overlap_create(problem->matrix, (int)layers, layout);
+  const spargo_layout *rows = problem->layout;
+  SCRATCH(scratch, context_of(rows));
+  REQUIRE(rows->global_size <= INT32_MAX, "%" PRId64 " rows are too many for precond.overlap=all",
+          rows->global_size);
+  TRY(HOST_ARRAY(&scratch, ghosts, rows->global_size - rows->local_size));
+  for (int64_t row = 0; row < rows->global_size; row++)
+    if (numbering_to_local(&rows->owned, row) < 0) ghosts[count++] = row;
+  return layout_create_with_ghosts(rows, count, ghosts, layout);
+}
+
 static spargo_status create(const struct problem *problem, struct subdomain **created) {
   TRY(object_create(context_of(problem->matrix), sizeof **created, finalize, created));
   struct subdomain *subdomain = *created;
-  TRY(overlap_create(problem->matrix, (int)problem->settings->precond_overlap, &subdomain->layout));
+  TRY(find_overlap(problem, &subdomain->layout));
   const struct index_map *ghosts = &subdomain->layout->ghosts.host;
   int64_t rows = subdomain->layout->local_size + ghosts->count;
   TRY(BACKEND_VALUES(arena_of(subdomain), subdomain->x, rows, problem->type));

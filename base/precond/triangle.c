@@ -1,5 +1,6 @@
 #include "base/precond/triangle.h"
 
+#include "base/algebra/local.h"
 #include "env/profile.h"
 
 /* `keys` holds each row's level, from 1, and is used up. */
@@ -84,7 +85,7 @@ spargo_status triangle_create_adjoint(struct arena *arena, spargo_type type,
                                    .conjugate_inverse = true,
                                    .sources = triangle->targets,
                                    .targets = triangle->sources};
-  TRY(csr_renumber(&scratch, type, &triangle->matrix, NULL, true, &source.matrix));
+  TRY(csr_transpose(&scratch, type, &triangle->matrix, true, &source.matrix));
   TRY(schedule_create(arena, &source.matrix, true, &source.schedule));
   return triangle_create(arena, type, &source, adjoint);
 }
@@ -94,17 +95,4 @@ void triangle_solve(spargo_context *context, spargo_type type, const struct tria
   PHASE(context, "triangular solve",
         csr_bytes(&triangle->matrix, type) + triangle->matrix.rows * (5 * type_size(type) + 8));
   LAUNCH(context, solve_triangle, type, *triangle, b, x, context->skip);
-}
-
-spargo_status csr_renumber(struct arena *arena, spargo_type type, const struct csr *matrix,
-                           const int32_t *positions, bool adjoint, struct csr *renumbered) {
-  struct entries entries = {.count = matrix->entries, .column_bits = bits_for(matrix->rows - 1)};
-  TRY(BACKEND_ARRAY(arena, entries.keys, entries.count));
-  if (matrix->values) TRY(BACKEND_VALUES(arena, entries.values, entries.count, type));
-  LAUNCH(arena->context, renumber_entries, .type = type, .count = matrix->rows, .matrix = *matrix,
-         .positions = positions, .adjoint = adjoint, .entries = entries);
-  TRY(entries_sum(arena, type, matrix->rows, &entries));
-  TRY(csr_from_entries(arena, matrix->rows, matrix->rows, &entries, renumbered));
-  arena_free(arena, entries.keys);
-  return SPARGO_SUCCESS;
 }

@@ -24,8 +24,4 @@ spargo_status triangle_create_adjoint(struct arena *arena, spargo_type type,
 void triangle_solve(spargo_context *context, spargo_type type, const struct triangle *triangle,
                     const void *b, void *x);
 
-/* As renumber_entries. The matrix may have no values. */
-spargo_status csr_renumber(struct arena *arena, spargo_type type, const struct csr *matrix,
-                           const int32_t *positions, bool adjoint, struct csr *renumbered);
-
 #endif

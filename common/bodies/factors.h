@@ -8,14 +8,9 @@ BODY void invert_order(const struct invert_order_arguments *a, int64_t i) {
 }
 
 BODY void renumber_entries(const struct renumber_entries_arguments *a, int64_t row) {
-  for (int64_t k = a->matrix.offsets[row]; k < a->matrix.offsets[row + 1]; k++) {
-    int64_t i = through(a->positions, row), j = through(a->positions, a->matrix.indices[k]);
-    int bits = a->entries.column_bits;
-    a->entries.keys[k] = a->adjoint ? j << bits | i : i << bits | j;
-    if (!a->entries.values) continue;
-    scalar value = value_at(&a->matrix, k);
-    ((scalar *)a->entries.values)[k] = a->adjoint ? conjugate(value) : value;
-  }
+  int64_t start = (int64_t)a->positions[row] << a->entries.column_bits;
+  for (int64_t k = a->matrix.offsets[row]; k < a->matrix.offsets[row + 1]; k++)
+    a->entries.keys[k] = start | a->positions[a->matrix.indices[k]];
 }
 
 BODY void start_factors(const struct start_factors_arguments *a, int64_t row) {
@@ -214,11 +209,6 @@ BODY void add_magnitudes(const struct add_magnitudes_arguments *a, int64_t row) 
   double sum = sum_of_magnitudes(&a->local, row) + sum_of_magnitudes(&a->remote, row);
   wide ratio = (wide)(sum * magnitude(inverse));
   ((scalar *)a->sums)[row] = (scalar)(a->relative ? ratio : inverse / ratio);
-}
-
-BODY void hash_values(const struct hash_values_arguments *a, int64_t i) {
-  ((scalar *)a->values)[i] =
-      (scalar)((double)(mix((uint64_t)(a->first + i + 1)) >> 11) * 0x1p-52 - 1);
 }
 
 BODY void chebyshev_update(const struct chebyshev_update_arguments *a, int64_t i) {

@@ -21,6 +21,7 @@ enum {
 };
 
 enum { ORDERING_NATURAL, ORDERING_COLOURS };
+enum { ALL_LAYERS = -1 };
 enum { RESTRICTED_AUTO, RESTRICTED_NO, RESTRICTED_YES };
 enum { REUSE_KEEP, REUSE_REFRESH, REUSE_REBUILD };
 
@@ -31,7 +32,7 @@ enum { REUSE_KEEP, REUSE_REFRESH, REUSE_REBUILD };
     .help = "The levels of fill in ilu and ic.")                                                   \
   X(precond_ordering, "precond.ordering", CHOICE, "natural", .choices = "natural|colours",         \
     .help = "The order of the rows in ilu and ic. colours is more parallel, and weaker.")          \
-  X(precond_drop, "precond.drop", REAL, "0.001", .most = 1,                                         \
+  X(precond_drop, "precond.drop", REAL, "0.001", .most = 1,                                        \
     .help = "ilut drops entries below this share of their row, after scaling.")                    \
   X(precond_fill, "precond.fill", REAL, "10", .least = 1, .most = 1e9,                             \
     .help = "The most entries in ilut's factors, as a multiple of the matrix's.")                  \
@@ -39,7 +40,7 @@ enum { REUSE_KEEP, REUSE_REFRESH, REUSE_REBUILD };
     .help = "The size of block_jacobi's blocks, or the most entries in a row of fsai's factors.")  \
   X(precond_degree, "precond.degree", INTEGER, "3", .least = 1, .most = 100,                       \
     .help = "The steps of chebyshev in one application.")                                          \
-  X(precond_overlap, "precond.overlap", INTEGER, "1", .most = 1e6,                                 \
+  X(precond_overlap, "precond.overlap", INTEGER, "1", .choices = "all", .most = 1e6,               \
     .help = "The layers of other ranks' rows in a subdomain of schwarz.")                          \
   X(precond_local, "precond.local", CHOICE, "ilu", .choices = LOCAL_PRECOND_CHOICES,               \
     .help = "What schwarz applies on each subdomain.")                                             \
