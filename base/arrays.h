@@ -39,7 +39,8 @@ spargo_status array_zeroed(struct arena *arena, int64_t count, int64_t size, voi
 /* Turns `count` numbers into count + 1 starts, and waits for the last. */
 spargo_status scan_total(spargo_context *context, int64_t count, int64_t *numbers, int64_t *total);
 
-/* Sorts keys from 0 to `largest`, stably. If `order` is given, it gets each key's old position. */
+/* Sorts keys from 0 to `largest`, stably. Bits above those of `largest` only ride along. If `order`
+ * is given, it gets each key's old position. */
 spargo_status sort_keys(spargo_context *context, spargo_space space, int64_t count, int64_t largest,
                         int64_t *keys, int64_t *order);
 

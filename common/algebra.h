@@ -62,15 +62,24 @@ struct list_triplets_arguments {
   struct triplet *triplets;
 };
 
-struct key_transpose_arguments {
-  STEP_FIELDS;
+/* A key is entry << column_bits | column, so that a sort by the column alone carries the entry. */
+struct transposition {
   struct csr matrix;
-  struct entries transposed;
+  int column_bits;
+  int64_t *keys;
+  int32_t *rows; /* of each entry */
 };
 
+struct key_transpose_arguments {
+  STEP_FIELDS;
+  struct transposition unsorted;
+};
+
+/* Leaves only the column in each key. */
 struct fill_transpose_arguments {
   STEP_FIELDS;
-  struct csr matrix, transposed;
+  struct transposition sorted;
+  struct csr transposed;
   bool conjugated;
 };
 

@@ -31,12 +31,13 @@ static int64_t scratch_bytes(int64_t count) {
 static void sort_by_digit(struct backend_stream *stream, const struct sort_arguments *a,
                           int shift) {
   int pieces = MINIMUM(piece_count(a->count), stream->width);
+  int64_t mask = ((int64_t)1 << MINIMUM(DIGIT_BITS, a->bits - shift)) - 1;
   int64_t(*places)[DIGITS] = memset(a->scratch, 0, sizeof *places * (size_t)pieces);
 #pragma omp parallel for num_threads(pieces)
   for (int piece = 0; piece < pieces; piece++) {
     int64_t end = piece_start(a->count, pieces, piece + 1);
     for (int64_t i = piece_start(a->count, pieces, piece); i < end; i++)
-      places[piece][a->keys[i] >> shift & (DIGITS - 1)]++;
+      places[piece][a->keys[i] >> shift & mask]++;
   }
   for (int64_t digit = 0, start = 0; digit < DIGITS; digit++)
     for (int piece = 0; piece < pieces; piece++) {
@@ -48,7 +49,7 @@ static void sort_by_digit(struct backend_stream *stream, const struct sort_argum
   for (int piece = 0; piece < pieces; piece++) {
     int64_t end = piece_start(a->count, pieces, piece + 1);
     for (int64_t i = piece_start(a->count, pieces, piece); i < end; i++) {
-      int64_t place = places[piece][a->keys[i] >> shift & (DIGITS - 1)]++;
+      int64_t place = places[piece][a->keys[i] >> shift & mask]++;
       a->spare_keys[place] = a->keys[i];
       if (a->payload) a->spare_payload[place] = a->payload[i];
     }

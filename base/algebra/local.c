@@ -37,31 +37,25 @@ spargo_status csr_leading_columns(struct arena *arena, spargo_type type, const s
                      result);
 }
 
-spargo_status csr_transpose_pattern(struct arena *arena, spargo_type type, const struct csr *matrix,
-                                    struct csr *transposed) {
-  spargo_context *context = arena->context;
-  PHASE(context, "transpose_pattern", 0);
-  SCRATCH(scratch, context);
-  struct entries entries = {.count = matrix->entries, .column_bits = bits_for(matrix->rows - 1)};
-  TRY(BACKEND_ARRAY(&scratch, entries.keys, entries.count));
-  LAUNCH(context, key_transpose, .count = entries.count, .matrix = *matrix, .transposed = entries);
-  TRY(sort_keys(context, SPARGO_DEVICE, entries.count, (matrix->columns << entries.column_bits) - 1,
-                entries.keys, NULL));
-  TRY(csr_from_entries(arena, matrix->columns, matrix->rows, &entries, transposed));
-  arena_release(&scratch);
-  return BACKEND_VALUES(arena, transposed->values, entries.count, type);
-}
-
-void csr_transpose_values(spargo_context *context, spargo_type type, const struct csr *matrix,
-                          bool conjugated, const struct csr *transposed) {
-  PHASE(context, "transpose_values", 0);
-  LAUNCH(context, fill_transpose, type, transposed->entries, *matrix, *transposed, conjugated);
-}
-
 spargo_status csr_transpose(struct arena *arena, spargo_type type, const struct csr *matrix,
                             bool conjugated, struct csr *transposed) {
-  TRY(csr_transpose_pattern(arena, type, matrix, transposed));
-  csr_transpose_values(arena->context, type, matrix, conjugated, transposed);
+  spargo_context *context = arena->context;
+  PHASE(context, "transpose", 0);
+  SCRATCH(scratch, context);
+  struct csr result = {matrix->columns, matrix->rows, .entries = matrix->entries};
+  struct transposition sorted = {*matrix, .column_bits = bits_for(matrix->columns - 1)};
+  REQUIRE(sorted.column_bits + bits_for(matrix->entries) < 64,
+          "one rank cannot transpose %" PRId64 " entries; use more ranks", matrix->entries);
+  TRY(BACKEND_ARRAY(&scratch, sorted.keys, matrix->entries));
+  TRY(BACKEND_ARRAY(&scratch, sorted.rows, matrix->entries));
+  LAUNCH(context, key_transpose, .count = matrix->entries, .unsorted = sorted);
+  TRY(sort_keys(context, SPARGO_DEVICE, matrix->entries, matrix->columns - 1, sorted.keys, NULL));
+  TRY(BACKEND_ARRAY(arena, result.offsets, result.rows + 1));
+  TRY(allocate_entries(arena, type, &result));
+  LAUNCH(context, fill_transpose, type, result.entries, sorted, result, conjugated);
+  LAUNCH(context, find_offsets, .count = result.rows + 1,
+         .entries = {.count = result.entries, .keys = sorted.keys}, .offsets = result.offsets);
+  *transposed = result;
   return SPARGO_SUCCESS;
 }
 

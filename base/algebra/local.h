@@ -1,8 +1,8 @@
 /* Arithmetic on one rank's CSR, in backend memory. Results lie in the arena.
  *
- * A transpose and a product each have two phases. The first finds the pattern and allocates the
- * values; the second computes them, and is all that new values of the operands need. Operands of
- * these two store every row. */
+ * A product has two phases. The first finds the pattern and allocates the values; the second
+ * computes them, and is all that new values of the operands need. Operands of a product or a
+ * transpose store every row. */
 #ifndef SPARGO_BASE_ALGEBRA_LOCAL_H
 #define SPARGO_BASE_ALGEBRA_LOCAL_H
 
@@ -16,10 +16,7 @@ spargo_status csr_combine(struct arena *arena, spargo_type type,
 spargo_status csr_leading_columns(struct arena *arena, spargo_type type, const struct csr *matrix,
                                   int64_t columns, struct csr *result);
 
-spargo_status csr_transpose_pattern(struct arena *arena, spargo_type type, const struct csr *matrix,
-                                    struct csr *transposed);
-void csr_transpose_values(spargo_context *context, spargo_type type, const struct csr *matrix,
-                          bool conjugated, const struct csr *transposed);
+/* The matrix's rows need not be sorted. */
 spargo_status csr_transpose(struct arena *arena, spargo_type type, const struct csr *matrix,
                             bool conjugated, struct csr *transposed);
 

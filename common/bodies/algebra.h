@@ -78,14 +78,18 @@ BODY void list_triplets(const struct list_triplets_arguments *a, int64_t entry) 
 }
 
 BODY void key_transpose(const struct key_transpose_arguments *a, int64_t entry) {
-  a->transposed.keys[entry] = (int64_t)a->matrix.indices[entry] << a->transposed.column_bits |
-                              row_of_entry(&a->matrix, entry);
+  const struct transposition *unsorted = &a->unsorted;
+  unsorted->keys[entry] = entry << unsorted->column_bits | unsorted->matrix.indices[entry];
+  unsorted->rows[entry] = (int32_t)row_of_entry(&unsorted->matrix, entry);
 }
 
-BODY void fill_transpose(const struct fill_transpose_arguments *a, int64_t entry) {
-  int64_t row = a->transposed.indices[entry], column = row_of_entry(&a->transposed, entry);
-  scalar value = value_at(&a->matrix, find_entry(&a->matrix, row, column));
-  ((scalar *)a->transposed.values)[entry] = a->conjugated ? conjugate(value) : value;
+BODY void fill_transpose(const struct fill_transpose_arguments *a, int64_t place) {
+  const struct transposition *sorted = &a->sorted;
+  int64_t entry = sorted->keys[place] >> sorted->column_bits;
+  scalar value = value_at(&sorted->matrix, entry);
+  sorted->keys[place] -= entry << sorted->column_bits;
+  a->transposed.indices[place] = sorted->rows[entry];
+  ((scalar *)a->transposed.values)[place] = a->conjugated ? conjugate(value) : value;
 }
 
 BODY void find_longest_row(const struct find_longest_row_arguments *a, int64_t row) {
