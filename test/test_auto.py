@@ -54,7 +54,8 @@ def test_what_is_named_is_never_swapped(world):
 def test_the_memory_budget_rules_out_factors(world):
     a = helmholtz()
     _, report = world.solve(a, right_side(a), "precond.memory=1e5")
-    assert report["converged"] and report["method"] == "minres" and "ilu" not in report["tried"]
+    assert report["converged"], report["tried"]
+    assert report["method"] == "minres" and "ilu" not in report["tried"]
 
 
 @pytest.mark.sweep(ranks=[1, 2])

@@ -94,6 +94,27 @@ def test_gmres_keeps_its_basis_where_one_pass_would_lose_it(world):
     assert System(world, a, "method=gmres precond=none restart=40").iterations() <= 41
 
 
+@pytest.mark.sweep(ranks=[1, 2])
+def test_pipelined_cg_does_not_drift_in_single_precision(world):
+    a = sp.csr_array(sp.kronsum(tridiagonal(60), tridiagonal(60)), dtype=np.float32)
+    b = np.ones(3600, np.float32)
+    plain, pipelined = (
+        System(world, a, f"method={method} precond=none rtol=1e-4", b).solve()[1]
+        for method in ("cg", "pipecg")
+    )
+    assert pipelined["converged"] and pipelined["iterations"] <= 1.1 * plain["iterations"]
+
+
+@pytest.mark.sweep(ranks=[1, 2])
+@each(method=["bicg", "cgs", "bicgstab", "bicgstabl"])
+def test_a_breakdown_that_rounding_hides_is_a_restart(world, method):
+    """A* b is a multiple of b, so the second rho is zero."""
+    rotation = np.linalg.qr(random_values((6, 6), np.float64))[0]
+    a = rotation @ (np.tril(random_values((6, 6), np.float64, 1)) + 4 * np.eye(6)) @ rotation.T
+    system = System(world, sp.csr_array(a), f"method={method} precond=none", rotation[:, 0])
+    assert system.iterations() <= 7
+
+
 @pytest.mark.sweep(ranks=[1, 2], scalar=DOUBLES)
 @each(method=["cg", "pipecg"])
 def test_cg_estimates_the_condition_number(world, scalar, method):

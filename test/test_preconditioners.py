@@ -261,7 +261,7 @@ def test_case_1_empty_ranks(world, precond):
     b.fill(1)
     for method in choices_of("method"):
         solver = Solver.create(matrix.operator, f"method={method} precond={precond}")
-        assert world.outcome(solver, b, x)["converged"], dict(solver.report)
+        assert world.outcome(solver, b, x)["converged"], method
         assert world.gather(x).ravel() == pytest.approx([2, 3, 3, 2], abs=1e-6), method
 
 

@@ -37,17 +37,26 @@ static spargo_status measure(struct krylov *krylov, const void *vector, struct n
 
 static double ratio(double above, double below) { return above == 0 ? 0 : above / below; }
 
+static spargo_status subtract_product(struct krylov *krylov, const void *b, const void *x) {
+  void *r = krylov->vectors[RESIDUAL];
+  if (krylov->system->matrix)
+    return matrix_product(krylov->system->matrix,
+                          (struct product){x, r, b, {-1, 0}, {1, 0}, .columns = 1});
+  TRY(krylov_multiply(krylov, x, r, NULL));
+  KRYLOV_MAP(krylov, axpby, .vectors = {r, (void *)b}, .constants = {{1, 0}, {-1, 0}});
+  return SPARGO_SUCCESS;
+}
+
+/* A null x stands for zero. */
 static spargo_status find_residual(struct krylov *krylov, const void *b, const void *x,
                                    struct progress *progress, struct result *result) {
-  void *r = krylov->vectors[RESIDUAL];
-  if (krylov->system->matrix) {
-    TRY(matrix_product(krylov->system->matrix,
-                       (struct product){x, r, b, {-1, 0}, {1, 0}, .columns = 1}));
+  if (x) {
+    TRY(subtract_product(krylov, b, x));
+    TRY(measure(krylov, krylov->vectors[RESIDUAL], &progress->residual));
   } else {
-    TRY(krylov_multiply(krylov, x, r, NULL));
-    KRYLOV_MAP(krylov, axpby, .vectors = {r, (void *)b}, .constants = {{1, 0}, {-1, 0}});
+    krylov_copy(krylov, krylov->vectors[RESIDUAL], b);
+    progress->residual = progress->b;
   }
-  TRY(measure(krylov, r, &progress->residual));
   result->relative_residual = ratio(progress->residual.plain, progress->b.plain);
   result->scaled_residual = ratio(progress->residual.scaled, progress->b.scaled);
   return SPARGO_SUCCESS;
@@ -167,7 +176,10 @@ spargo_status krylov_solve(struct krylov *krylov, const struct goal *goal, const
   progress.tolerance = fmax(goal->rtol, ratio(goal->atol, progress.b.plain));
   struct krylov_state round = {.stop = STOP_NOT_YET};
   for (;;) {
-    TRY(find_residual(krylov, b, x, &progress, result));
+    /* Where no round follows, only a product can show that A is not finite. */
+    bool is_b = !round.stop && guess.plain == 0 && progress.b.plain != 0 &&
+                progress.tolerance < 1 && goal->max_iterations;
+    TRY(find_residual(krylov, b, is_b ? NULL : x, &progress, result));
     if (!round.stop && !goal->spent) krylov_tell(krylov, 0, result->relative_residual);
     result->reason = (int)verdict(goal, &progress, result, &round);
     result->converged = result->reason == STOP_CONVERGED;

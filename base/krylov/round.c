@@ -76,9 +76,12 @@ void krylov_tell(struct krylov *krylov, int64_t iteration, double residual) {
   stream_note(context->stream, earlier);
 }
 
+/* By a kernel, since a copy between two graphs would hand the stream to another engine and back. */
 static void ask_for_look(struct krylov *krylov, int look) {
   spargo_context *context = context_of(krylov);
-  context_copy(context, &krylov->looks[look], krylov->state, sizeof *krylov->state);
+  LAUNCH(context, convert, .count = sizeof *krylov->state / sizeof(int64_t),
+         .source = {krylov->state, SPARGO_INT64, 1},
+         .target = {&krylov->looks[look], SPARGO_INT64, 1});
   context->backend->event->record(context->stream, krylov->events[look]);
 }
 

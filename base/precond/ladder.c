@@ -135,11 +135,12 @@ int ladder_next(const struct situation *s, int first) {
   return NO_RUNG;
 }
 
-/* A residual may not start to fall until the iterations have crossed the mesh. cg's steps are
- * cheap, and its residual falls unevenly. */
+/* A residual may not start to fall until the iterations have crossed the mesh. The steps of cg and
+ * minres are cheap, and their residuals fall unevenly. */
 int64_t ladder_patience(const struct situation *s, int rung) {
   double crossing = fmax(100, fmin(sqrt((double)s->whole_rows), 1000));
-  return (int64_t)crossing * (ladder_settings(s, rung).method == METHOD_CG ? 3 : 1);
+  int method = ladder_settings(s, rung).method;
+  return (int64_t)crossing * (method == METHOD_CG || method == METHOD_MINRES ? 3 : 1);
 }
 
 const char *ladder_reason(const struct situation *s) {

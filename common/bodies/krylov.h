@@ -4,7 +4,6 @@ BODY bool judge(struct krylov_state *state, double square) {
   int64_t iterations = state->iterations += state->started;
   struct trace trace = {square, state->coefficients[ALPHA].re, state->coefficients[BETA].re};
   state->started = true;
-  state->traces[iterations % TRACES] = trace;
   if (square <= state->mark) {
     state->mark = square / 4;
     state->marked_at = iterations;
@@ -19,8 +18,11 @@ BODY bool judge(struct krylov_state *state, double square) {
     state->stop = STOP_LIMIT;
   else if (state->patience && iterations - state->marked_at >= state->patience)
     state->stop = STOP_STAGNATION;
+  state->traces[(uint64_t)iterations % TRACES] = trace;
   return !state->stop;
 }
+
+BODY double unit_roundoff(void) { return sizeof(scalar) < sizeof(wide) ? 0x1p-24 : 0x1p-53; }
 
 /* Returns why the quotient is of no use, if it is not, and then leaves zero. */
 BODY enum stop safe_quotient(wide above, wide below, wide *quotient) {
@@ -48,10 +50,10 @@ BODY bool signs_differ(double a, double b) { return (a < 0 && b > 0) || (a > 0 &
  * matrix suits CG too, so only a change of sign stops it. */
 BODY enum stop cg_step_length(const struct krylov_state *state, wide *alpha) {
   double curvature = state->sums[CURVATURE].re;
-  *alpha = (wide)0;
-  if (!state->started) return STOP_NOT_YET;
-  if (signs_differ(curvature, state->curvature)) return STOP_INDEFINITE;
-  return safe_quotient(wide_from(state->rho), (wide)curvature, alpha);
+  bool started = state->started, turned = signs_differ(curvature, state->curvature);
+  enum stop stop = safe_quotient(wide_from(state->rho), (wide)curvature, alpha);
+  if (turned || !started) *alpha = (wide)0;
+  return turned ? STOP_INDEFINITE : started ? stop : STOP_NOT_YET;
 }
 
 /* The sums are z . r, r . r and, if flexible, q . z. */
@@ -70,7 +72,8 @@ BODY void cg_next_direction(struct krylov_state *state, bool flexible) {
 }
 
 /* The sums are r . u, r . r and w . u. Drift of the recurrences can change a sign too, which a
- * restart mends, so that is a breakdown. */
+ * restart mends, so that is a breakdown. So is a step so good that it leaves of u only the rounding
+ * of a single-precision M. */
 BODY void pipelined_cg_direction(struct krylov_state *state) {
   bool started = state->started;
   double rho = state->sums[0].re, curvature = state->sums[2].re;
@@ -79,7 +82,8 @@ BODY void pipelined_cg_direction(struct krylov_state *state) {
     divide_into(state, BETA, (wide)rho, (wide)state->rho.re);
     curvature -= state->coefficients[BETA].re * rho / state->coefficients[ALPHA].re;
   }
-  if (signs_differ(rho, state->rho.re) || signs_differ(curvature, state->curvature))
+  if (signs_differ(rho, state->rho.re) || signs_differ(curvature, state->curvature) ||
+      fabs(rho) < 0x1p-32 * fabs(state->rho.re))
     state->stop = STOP_BREAKDOWN;
   divide_into(state, ALPHA, (wide)rho, (wide)curvature);
   state->rho.re = rho;
@@ -129,7 +133,7 @@ BODY void bicg_step_length(struct krylov_state *state) {
   set_coefficient(state, OMEGA, -1);
 }
 
-/* The sums are the new rho and r . r. */
+/* The sums are the new rho and r . r. A beta that is only rounding hides a breakdown. */
 BODY void bicg_next_direction(struct krylov_state *state, bool smoothed) {
   bool started = state->started;
   wide above = wide_from(state->sums[0]), below = wide_from(state->rho);
@@ -139,6 +143,8 @@ BODY void bicg_next_direction(struct krylov_state *state, bool smoothed) {
     below = below * wide_from(state->coefficients[OMEGA]);
   }
   if (started) divide_into(state, BETA, above, below);
+  if (started && !state->stop && magnitude(above) < 128 * unit_roundoff() * magnitude(below))
+    state->stop = STOP_BREAKDOWN;
   state->rho = state->sums[0];
 }
 
@@ -182,9 +188,8 @@ BODY double sum_of_squares(const spargo_scalar *numbers, int64_t count) {
 /* A pass of Gram-Schmidt magnifies the basis's loss of orthogonality by at most what it took from w
  * over what it left. GMRES needs only a well-conditioned basis, so a small loss is let be. */
 BODY void gmres_count_passes(struct krylov_state *state, const struct hessenberg *h) {
-  double rounding = sizeof(scalar) < sizeof(wide) ? 0x1p-24 : 0x1p-53;
   double taken = sum_of_squares(h->projections[0], state->iterations + 1);
-  double loss = (state->loss + rounding) * sqrt(taken / state->sums[0].re);
+  double loss = (state->loss + unit_roundoff()) * sqrt(taken / state->sums[0].re);
   state->one_pass = loss < 1e-4;
   if (state->one_pass) state->loss = fmax(state->loss, loss);
 }

@@ -27,7 +27,7 @@ enum { GUESS_ZERO, GUESS_GIVEN };
 
 #define METHOD_SETTINGS(X)                                                                         \
   X(method, "method", CHOICE, "auto", .choices = METHOD_CHOICES,                                   \
-    .help = "The Krylov method. auto takes cg where the matrix allows it, else gmres.")            \
+    .help = "The Krylov method. auto chooses from the matrix, and moves on if progress stalls.")   \
   X(rtol, "rtol", REAL, "auto", .choices = "auto", .most = 1,                                      \
     .help = "The residual to reach, over |b|. auto is 1e-8, or 1e-5 in single precision.")         \
   X(atol, "atol", REAL, "0", .most = DBL_MAX,                                                      \
