@@ -21,7 +21,11 @@ NOT_CONVERGED = 1
 # Method, preconditioner and the most iterations.
 JACOBI_CG = [("cg", "jacobi", 10000)]
 SOLVES = {
-    "convection7": [("bicgstab", "jacobi", 10000), ("gmres", "jacobi", 300), ("bicgstab", "ilu", 10000)],
+    "convection7": [
+        ("bicgstab", "jacobi", 10000),
+        ("gmres", "jacobi", 300),
+        ("bicgstab", "ilu", 10000),
+    ],
     "powerlaw": [],
     "elasticity_rounded": [],
     "unstructured_shuffled": [],

@@ -20,11 +20,12 @@
   ASSEMBLY_STEPS(X)                                                                                \
   CONVERSION_STEPS(X) KRYLOV_STEPS(X) ALGEBRA_STEPS(X) EXCHANGE_STEPS(X) FACTORS_STEPS(X)
 
+#define PRODUCT_KERNELS(X) X(multiply_csr) X(multiply_slices) X(multiply_diagonals) X(multiply_rows)
+
 /* These exist for each scalar type, and their arguments start with it. */
 #define TYPED_KERNELS(X)                                                                           \
   STEPS(X)                                                                                         \
-  X(map) X(walk_rows) X(solve_triangle) X(multiply_csr) X(multiply_slices) X(multiply_diagonals)   \
-      X(multiply_rows)
+  X(map) X(walk_rows) X(solve_triangle) PRODUCT_KERNELS(X)
 
 #define KERNELS(X) TYPED_KERNELS(X) X(scan) X(sort)
 

@@ -355,3 +355,13 @@ def test_inspection_reads_the_diagonal(world):
     ):
         report = inspected(world, a)
         assert (report["positive_diagonal"], report["zero_diagonals"]) == expected
+
+
+@pytest.mark.sweep(ranks=[2])
+def test_blocks_whose_values_abut_in_memory(world):
+    """A GPU's pool rounds sizes to 512 bytes, so it may put the remote block just after these."""
+    for half in range(64, 1025, 64):
+        a = sp.diags_array([2.0, 3.0, 5.0], offsets=[-half, 0, half], shape=(2 * half, 2 * half))
+        matrix = world.matrix(a)
+        check_product(world, matrix, canonical(a))
+        assert_holds(world, matrix, a)

@@ -8,9 +8,9 @@ from spargo import Error, Operator, Solver, Vector
 from support import structures
 from support.products import formats
 from support.solving import METHODS, PRECONDITIONERS, assert_solves, each, system_for
-from support.textbook import reference_iterations
 from support.structures import diffusion, tridiagonal
 from support.sweep import RANKS
+from support.textbook import reference_iterations
 from support.world import PARTITIONS, SCALARS, assert_within, random_values, refused
 
 

@@ -76,6 +76,7 @@ static spargo_status fill_hot(struct format *format, int64_t *odd) {
   LAUNCH(context_of(format), encode_hot_columns, .count = encoded.entries,
          .indices = format->source.indices, .codes = format->analysis, .encoded = encoded.indices);
   arena_free(arena_of(format), format->analysis);
+  format->analysis = NULL;
   return balanced_cut(arena_of(format), format->type, &encoded, &format->balanced);
 }
 

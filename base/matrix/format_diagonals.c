@@ -199,6 +199,7 @@ static spargo_status fill_repeated(struct format *format, int64_t *odd) {
   struct census *census, *uploaded;
   TRY(take_census(&scratch, format, false, &census));
   arena_free(arena_of(format), format->analysis);
+  format->analysis = NULL;
   TRY(UPLOAD(&scratch, uploaded, census, 1));
   TRY(array_zeroed(arena_of(format), (census->classes + 1) * layout->count, type_size(format->type),
                    &layout->values));

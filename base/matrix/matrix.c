@@ -158,10 +158,11 @@ static void adopt_pattern(spargo_matrix *matrix, struct arena *arena, const stru
   replace_array(matrix, arena, old->indices, block->indices);
 }
 
+/* Even if the two arrays happen to abut, as a GPU's pool lets them: they are freed as one. */
 static spargo_status join_values(struct arena *arena, spargo_type type, struct csr *local,
                                  struct csr *remote) {
   void *joined = local->values;
-  if (remote->entries && remote->values != element_at(joined, type, local->entries)) {
+  if (remote->entries) {
     TRY(BACKEND_VALUES(arena, joined, local->entries + remote->entries, type));
     context_copy(arena->context, joined, local->values, local->entries * type_size(type));
     context_copy(arena->context, element_at(joined, type, local->entries), remote->values,
@@ -198,7 +199,8 @@ spargo_status matrix_adopt(spargo_matrix *matrix, struct arena *arena, struct st
   struct ordering ordering = same_pattern ? matrix->ordering : (struct ordering){NULL, NULL};
   struct format *local RELEASED = NULL, *remote RELEASED = NULL;
   struct format_request request = {context, matrix->op.type, matrix->op.rows->block_size};
-  TRY(join_values(arena, matrix->op.type, &storage.local.csr, &storage.remote.csr));
+  if (storage.local.csr.values != old->local.csr.values)
+    TRY(join_values(arena, matrix->op.type, &storage.local.csr, &storage.remote.csr));
   TRY(create_local_format(&scratch, matrix, &request, format, &storage.local.csr, &ordering,
                           &local));
   if (storage.halo) TRY(format_create(&request, FORMAT_CSR, &storage.remote.csr, &remote));
