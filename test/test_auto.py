@@ -80,12 +80,16 @@ def test_a_system_with_no_solution_keeps_the_best_x_and_gives_advice(world):
 
 
 def is_solved(world, path):
-    """For b = A 1, and by SciPy's residual. A false success fails the test."""
+    """For b = A 1, and by SciPy's residual. A false success fails the test.
+
+    That is in extended precision, since in some files a product's rounding is as large as rtol |b|.
+    """
     matrix = Matrix.read(world.context, path)
     a = world.gather_matrix(matrix)
     b, x = a @ np.ones(a.shape[0]), Vector.create(matrix.rows, a.dtype)
     report = world.outcome(Solver.create(matrix.operator), world.vector(matrix.rows, b), x)
-    residual, sizes = b - a @ world.gather(x).ravel(), abs(a).max(axis=1).toarray()
+    residual = b - a.astype(np.clongdouble) @ world.gather(x).ravel()
+    sizes = abs(a).max(axis=1).toarray()
     sizes[sizes == 0] = 1
     if world.rank == 0:
         print(path.name, report["tried"])
