@@ -42,6 +42,8 @@ static const struct flag {
     {"guess", "FILE", SOLVE, STORE_TEXT, "The x to start from.", AT(guess)},
     {"null-space", "FILE|ones", SOLVE, STORE_TEXT,
      "Vectors that A and its conjugate transpose map to zero.", AT(null_space)},
+    {"near-null-space", "FILE", SOLVE, STORE_TEXT, "For amg: vectors that A nearly maps to zero.", AT(near_null_space)},
+    {"coordinates", "FILE", SOLVE, STORE_TEXT, "For amg on elasticity: each node's x, y and z.", AT(coordinates)},
     {"method", "NAME", SOLVE, SET_KEY, "The Krylov method.", .key = "method"},
     {"precond", "NAME", SOLVE, SET_KEY, "The preconditioner.", .key = "precond"},
     {"rtol", "NUMBER", SOLVE, SET_KEY, "The residual to reach, over |b|.", .key = "rtol"},

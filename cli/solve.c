@@ -66,6 +66,35 @@ static spargo_vector *make_start(const spargo_matrix *a, const spargo_vector *b,
   return x;
 }
 
+/* What the flags say of the system besides A and b. Each may be null. */
+struct hints {
+  spargo_vector *null_space, *near_null_space, *coordinates;
+};
+
+static spargo_vector *read_coordinates(const struct command *command, const spargo_matrix *a) {
+  spargo_layout *rows, *nodes;
+  spargo_vector *coordinates;
+  int64_t local_rows;
+  int block_size;
+  check(spargo_matrix_get_shape(a, &rows, NULL, NULL));
+  check(spargo_layout_get_sizes(rows, &local_rows, NULL, &block_size));
+  if (block_size == 1 || command->near_null_space)
+    quit(EXIT_BAD_INPUT, "--coordinates needs --set block_size=2 or 3, so that ranks get whole "
+                         "nodes, and takes the place of --near-null-space");
+  check(spargo_layout_create_from_count(command->context, local_rows / block_size, 1, &nodes));
+  check(spargo_vector_read(nodes, SPARGO_REAL64, command->coordinates, &coordinates));
+  check(spargo_layout_destroy(&nodes));
+  return coordinates;
+}
+
+static struct hints read_hints(const struct command *command, spargo_matrix *a) {
+  struct hints hints = {NULL, NULL, NULL};
+  if (command->null_space) hints.null_space = make_vector(a, command->null_space);
+  if (command->coordinates) hints.coordinates = read_coordinates(command, a);
+  if (command->near_null_space) hints.near_null_space = read_vector(a, command->near_null_space);
+  return hints;
+}
+
 struct attempt {
   spargo_solver *solver;
   spargo_vector *x;
@@ -79,7 +108,7 @@ static void end_attempt(struct attempt *attempt) {
 
 /* Starts from CSR, so that the time and the peak include the change of format. */
 static struct attempt solve_once(const struct command *command, spargo_matrix *a,
-                                 const spargo_vector *b, const spargo_vector *null_space,
+                                 const spargo_vector *b, const struct hints *hints,
                                  struct watch *watch) {
   spargo_context *context = command->context;
   struct attempt attempt = {.x = make_start(a, b, command->guess)};
@@ -89,7 +118,9 @@ static struct attempt solve_once(const struct command *command, spargo_matrix *a
   double start = start_clock(context);
   check(set_format(a, text_at(spargo_context_settings(context), "format").text));
   check(spargo_solver_create(spargo_matrix_operator(a), "", &attempt.solver));
-  if (null_space) check(spargo_solver_set_null_space(attempt.solver, null_space, NULL));
+  check(spargo_solver_set_null_space(attempt.solver, hints->null_space, NULL));
+  check(hints->coordinates ? spargo_solver_set_coordinates(attempt.solver, hints->coordinates)
+     : spargo_solver_set_near_null_space(attempt.solver, hints->near_null_space));
   check(spargo_solver_set_up(attempt.solver));
   attempt.setup_seconds = stop_clock(context, start);
 
@@ -102,17 +133,27 @@ static struct attempt solve_once(const struct command *command, spargo_matrix *a
   return attempt;
 }
 
-static void report_columns(struct results *results, const spargo_solver *solver) {
-  static const char *const keys[] = {"converged",         "reason",          "iterations",
-                                     "relative_residual", "scaled_residual", NULL};
-  begin_list(results, "columns");
+static void report_each(struct results *results, const char *list, const char *item,
+                        const char *const *keys, const spargo_solver *solver,
+                        const spargo_report *report_of(const spargo_solver *, int)) {
+  begin_list(results, list);
   const spargo_report *report;
-  for (int column = 0; (report = spargo_solver_column_report(solver, column)); column++) {
+  for (int i = 0; (report = report_of(solver, i)); i++) {
     begin_item(results);
-    add_integer(results, "column", column);
+    add_integer(results, item, i);
     for (const char *const *key = keys; *key; key++) add_from_report(results, report, *key);
   }
   end_list(results);
+}
+
+static void report_lists(struct results *results, const spargo_solver *solver) {
+  static const char *const of_column[] = {"converged", "reason", "iterations",
+                                     "relative_residual", "scaled_residual", NULL};
+  static const char *const of_level[] = {"rows", "entries", "format", "bytes", NULL};
+  if (spargo_solver_column_report(solver, 1))
+    report_each(results, "columns", "column", of_column, solver, spargo_solver_column_report);
+  if (spargo_solver_level_report(solver, 0))
+    report_each(results, "hierarchy", "level", of_level, solver, spargo_solver_level_report);
 }
 
 static void report_attempt(struct command *command, const spargo_matrix *a,
@@ -125,7 +166,7 @@ static void report_attempt(struct command *command, const spargo_matrix *a,
   add_real(results, "setup_seconds", attempt->setup_seconds);
   add_real(results, "solve_seconds", attempt->solve_seconds);
   add_from_report(results, report, NULL);
-  if (spargo_solver_column_report(attempt->solver, 1)) report_columns(results, attempt->solver);
+  report_lists(results, attempt->solver);
   if (integer_at(report, "converged")) return;
   command->exit_status = EXIT_NOT_CONVERGED;
   struct text advice = text_at(report, "advice");
@@ -155,12 +196,12 @@ void run_solve(struct command *command) {
   add_integer(&command->results, "rhs_columns", rhs_columns);
   if (command->input && !command->rhs) point_out_nearby_rhs(command);
 
-  spargo_vector *null_space = command->null_space ? make_vector(a, command->null_space) : NULL;
+  struct hints hints = read_hints(command, a);
   struct watch watch = {.columns = 0};
-  struct attempt attempt = solve_once(command, a, b, null_space, &watch);
+  struct attempt attempt = solve_once(command, a, b, &hints, &watch);
   for (int i = 1; i < command->repeat && !was_interrupted(); i++) {
     end_attempt(&attempt);
-    attempt = solve_once(command, a, b, null_space, &watch);
+    attempt = solve_once(command, a, b, &hints, &watch);
   }
   report_attempt(command, a, &attempt);
   if (command->output) check(spargo_vector_write(attempt.x, command->output));
@@ -168,7 +209,9 @@ void run_solve(struct command *command) {
   if (command->plot) save_file(command, command->plot, print_plot, &watch.history);
   free(watch.history.points);
   end_attempt(&attempt);
-  check(spargo_vector_destroy(&null_space));
+  check(spargo_vector_destroy(&hints.null_space));
+  check(spargo_vector_destroy(&hints.near_null_space));
+  check(spargo_vector_destroy(&hints.coordinates));
   check(spargo_vector_destroy(&b));
   check(spargo_matrix_destroy(&a));
 }

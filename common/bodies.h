@@ -18,3 +18,6 @@
 #include "common/bodies/algebra.h"
 #include "common/bodies/exchange.h"
 #include "common/bodies/factors.h"
+#include "common/bodies/scaling.h"
+
+#include "common/bodies/aggregation.h"

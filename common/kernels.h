@@ -12,13 +12,14 @@
 #include "common/factors.h"
 #include "common/krylov.h"
 #include "common/maps.h"
+#include "common/multigrid.h"
 #include "common/products.h"
 
 /* A step runs its body, of the same name in common/bodies/, once for each index below `count`. */
 #define STEPS(X)                                                                                   \
   ARRAY_STEPS(X)                                                                                   \
   ASSEMBLY_STEPS(X)                                                                                \
-  CONVERSION_STEPS(X) KRYLOV_STEPS(X) ALGEBRA_STEPS(X) EXCHANGE_STEPS(X) FACTORS_STEPS(X)
+  CONVERSION_STEPS(X) KRYLOV_STEPS(X) ALGEBRA_STEPS(X) EXCHANGE_STEPS(X) FACTORS_STEPS(X) MULTIGRID_STEPS(X)
 
 #define PRODUCT_KERNELS(X) X(multiply_csr) X(multiply_slices) X(multiply_diagonals) X(multiply_rows)
 

@@ -6,7 +6,7 @@
 
 enum { PRODUCT_COLUMNS = 8 };
 
-/* y = alpha A x + beta z. */
+/* y = alpha A x + beta z + gamma x. */
 struct product {
   const void *x;
   void *y;
@@ -21,6 +21,7 @@ struct product {
   bool accumulate;
   const int *skip; /* if this is given and set, nothing is done */
   void *workspace;
+  double gamma; /* only for one column of a square matrix, in a format of ours, not reordered */
 };
 
 /* CSR is cut into chunks of about CHUNK_SIZE rows and entries together, so that each is as much

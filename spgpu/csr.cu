@@ -148,6 +148,7 @@ void spgpu_multiply_csr(backend_stream *stream, const multiply_csr_arguments *a)
     multiply_csr_arguments addition = *a;
     addition.product.z = a->product.y;
     addition.product.beta = {1, 0};
+    addition.product.gamma = 0;
     addition.product.accumulate = true;
     launch(stream, add_carries<scalar>,
            {DIVIDE_UP(a->layout.chunks, BLOCK), a->product.w != nullptr}, addition);

@@ -22,6 +22,13 @@ spargo_status derive_rows(const spargo_matrix *a, const int64_t *wanted, spargo_
 spargo_status derive_product_values(struct arena *arena, const spargo_matrix *a,
                                     const spargo_matrix *b, struct blocks *c);
 
+/* These two change a matrix's values in place. The factors are backend memory, and may be null;
+ * `right` is so on all ranks or on none. */
+spargo_status matrix_scale(spargo_matrix *a, spargo_scalar alpha, const void *left,
+                           const void *right);
+spargo_status matrix_refresh_product(const spargo_matrix *a, const spargo_matrix *b,
+                                     spargo_matrix *c);
+
 /* Local. Refuses a second operand that is not assembled, or of another context or type. */
 spargo_status operands_check(const spargo_matrix *a, const spargo_matrix *b);
 /* Local. The same, and sizes that do not make a product. */

@@ -11,7 +11,7 @@ spargo_status csr_check_shape(int64_t rows, int64_t columns) {
               extent, INT32_MAX);
 }
 
-static spargo_status allocate_entries(struct arena *arena, spargo_type type, struct csr *matrix) {
+spargo_status csr_allocate_entries(struct arena *arena, spargo_type type, struct csr *matrix) {
   TRY(BACKEND_ARRAY(arena, matrix->indices, matrix->entries));
   return BACKEND_VALUES(arena, matrix->values, matrix->entries, type);
 }
@@ -24,7 +24,7 @@ spargo_status csr_combine(struct arena *arena, spargo_type type,
   TRY(BACKEND_ARRAY(arena, sum.offsets, sum.rows + 1));
   LAUNCH(context, combine_rows, type, sum.rows, *combination, sum);
   TRY(scan_total(context, sum.rows, sum.offsets, &sum.entries));
-  TRY(allocate_entries(arena, type, &sum));
+  TRY(csr_allocate_entries(arena, type, &sum));
   LAUNCH(context, combine_rows, type, sum.rows, *combination, sum);
   *result = sum;
   return SPARGO_SUCCESS;
@@ -51,7 +51,7 @@ spargo_status csr_transpose(struct arena *arena, spargo_type type, const struct 
   LAUNCH(context, key_transpose, .count = matrix->entries, .unsorted = sorted);
   TRY(sort_keys(context, SPARGO_DEVICE, matrix->entries, matrix->columns - 1, sorted.keys, NULL));
   TRY(BACKEND_ARRAY(arena, result.offsets, result.rows + 1));
-  TRY(allocate_entries(arena, type, &result));
+  TRY(csr_allocate_entries(arena, type, &result));
   LAUNCH(context, fill_transpose, type, result.entries, sorted, result, conjugated);
   LAUNCH(context, find_offsets, .count = result.rows + 1,
          .entries = {.count = result.entries, .keys = sorted.keys}, .offsets = result.offsets);
@@ -104,7 +104,7 @@ spargo_status csr_product_pattern(struct arena *arena, spargo_type type, const s
   TRY(refuse_early(context, a, b, c));
   TRY(run_phase(context, type, COUNT_COLUMNS, a, b, c));
   TRY(count_entries(context, c));
-  TRY(allocate_entries(arena, type, c));
+  TRY(csr_allocate_entries(arena, type, c));
   return run_phase(context, type, LIST_COLUMNS, a, b, c);
 }
 

@@ -11,6 +11,9 @@
 /* Refuses a shape that local indices cannot name. */
 spargo_status csr_check_shape(int64_t rows, int64_t columns);
 
+/* The indices and the values, for as many entries as the matrix says. */
+spargo_status csr_allocate_entries(struct arena *arena, spargo_type type, struct csr *matrix);
+
 spargo_status csr_combine(struct arena *arena, spargo_type type,
                           const struct combination *combination, struct csr *result);
 spargo_status csr_leading_columns(struct arena *arena, spargo_type type, const struct csr *matrix,

@@ -97,30 +97,36 @@ spargo_status spargo_matrix_norm(const spargo_matrix *a, spargo_matrix_norm_kind
   AGREED(find_norm(a, norm, result));
 }
 
-static spargo_status scale(spargo_matrix *a, spargo_scalar alpha, const spargo_vector *left,
-                           const spargo_vector *right) {
+spargo_status matrix_scale(spargo_matrix *a, spargo_scalar alpha, const void *left,
+                           const void *right) {
   spargo_context *context = context_of(a);
   struct blocks blocks = blocks_of(a);
   struct halo *halo = a->storage.halo;
+  if (right && halo) {
+    TRY(halo_prepare(halo));
+    TRY(halo_begin(halo, right));
+    TRY(halo_end(halo));
+  }
+  matrix_open_values(a);
+  LAUNCH(context, scale_entries, a->op.type, blocks.local.entries, blocks.local, alpha, left, right);
+  LAUNCH(context, scale_entries, a->op.type, blocks.remote.entries, blocks.remote, alpha, left,
+         right && halo ? halo->values : NULL);
+  return matrix_values_changed(a);
+}
+
+static spargo_status scale(spargo_matrix *a, spargo_scalar alpha, const spargo_vector *left,
+                           const spargo_vector *right) {
   TRY(scalar_check(alpha, a->op.type, "alpha"));
   if (left) TRY(vector_check_shape(left, "left", a->op.rows, a->op.type, 1));
   if (right) TRY(vector_check_shape(right, "right", a->op.columns, a->op.type, 1));
   int given[] = {right != NULL, right == NULL};
-  TRY(ranks_reduce(context, given, LENGTH_OF(given), MPI_INT, MPI_MAX));
+  TRY(ranks_reduce(context_of(a), given, LENGTH_OF(given), MPI_INT, MPI_MAX));
   REQUIRE(!given[0] || !given[1], "`right` is null on some ranks only");
-  if (right && halo) {
-    TRY(halo_prepare(halo));
-    TRY(halo_begin(halo, right->data));
-    TRY(halo_end(halo));
-  }
-  matrix_open_values(a);
-  const void *factors = left ? left->data : NULL;
-  LAUNCH(context, scale_entries, a->op.type, blocks.local.entries, blocks.local, alpha, factors,
-         right ? right->data : NULL);
-  LAUNCH(context, scale_entries, a->op.type, blocks.remote.entries, blocks.remote, alpha, factors,
-         right && halo ? halo->values : NULL);
+  /* A wrapped vector with no entries may have no address, and its rank must still take part. */
+  const void *factors = right && !right->data ? context_of(a)->workspace : right ? right->data : NULL;
+  TRY(matrix_scale(a, alpha, left ? left->data : NULL, factors));
   matrix_operator_calls.rest(a);
-  return matrix_values_changed(a);
+  return SPARGO_SUCCESS;
 }
 
 spargo_status spargo_matrix_scale(spargo_matrix *a, spargo_scalar alpha) {
@@ -154,7 +160,7 @@ spargo_status spargo_matrix_shift(spargo_matrix *a, spargo_scalar alpha) {
 }
 
 /* The values are computed aside, so that a failure on any rank leaves the old ones. */
-static spargo_status refresh_product(const spargo_matrix *a, const spargo_matrix *b,
+spargo_status matrix_refresh_product(const spargo_matrix *a, const spargo_matrix *b,
                                      spargo_matrix *c) {
   spargo_context *context = context_of(a);
   SCRATCH(scratch, context);
@@ -173,5 +179,5 @@ static spargo_status refresh_product(const spargo_matrix *a, const spargo_matrix
 
 spargo_status spargo_matrix_refresh_product(const spargo_matrix *a, const spargo_matrix *b,
                                             spargo_matrix *c) {
-  AGREED(refresh_product(a, b, c));
+  AGREED(matrix_refresh_product(a, b, c));
 }

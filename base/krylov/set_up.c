@@ -1,6 +1,7 @@
 /* Builds a solver's method and preconditioner, and keeps them up to date with the matrix. */
 #include "base/krylov/solver.h"
 
+#include "base/amg/multigrid.h"
 #include "base/precond/preconditioner.h"
 #include "env/communication.h"
 #include "env/profile.h"
@@ -51,12 +52,18 @@ static spargo_status assess(spargo_solver *solver) {
                          source->properties.hermitian_to_rounding;
   situation->positive_diagonal =
       system && system->properties.positive_diagonal && source->properties.positive_diagonal;
+  struct survey survey = {.elliptic = solver->modes};
+  if (!solver->modes && ladder_weighs_multigrid(situation)) TRY(matrix_survey(source, &survey));
+  situation->elliptic = survey.elliptic;
   return SPARGO_SUCCESS;
 }
 
 /* A preconditioner that is there already lends its analysis to the new one. */
 static spargo_status build_preconditioner(spargo_solver *solver, const struct settings *chosen) {
   spargo_context *context = context_of(solver);
+  /* New values may have led to another kind. */
+  if (solver->built && !solver->built->multigrid != (chosen->precond != PRECOND_AMG))
+    object_destroy(&solver->built);
   struct preconditioner *earlier RELEASED = solver->built;
   int on_host = false;
   solver->built = NULL;
@@ -68,12 +75,15 @@ static spargo_status build_preconditioner(spargo_solver *solver, const struct se
             "precond=%s needs a matrix; give one with spargo_solver_set_preconditioner_matrix, or "
             "use precond=none",
             name);
-    TRY(preconditioner_create(source_of(solver), chosen, earlier, &solver->built));
+    TRY(preconditioner_create(source_of(solver), chosen, solver->modes, earlier, &solver->built));
     on_host = solver->built->on_host && !context->backend->uses_host_memory;
   }
   TRY(ranks_reduce(context, &on_host, 1, MPI_INT, MPI_MAX));
   solver->setup_on_host = on_host;
   solver->precond = chosen->precond;
+  const struct multigrid *multigrid = solver->built ? solver->built->multigrid : NULL;
+  solver->levels = multigrid ? multigrid->count : 0;
+  solver->operator_complexity = multigrid ? multigrid_complexity(multigrid) : 0;
   return SPARGO_SUCCESS;
 }
 
@@ -139,4 +149,10 @@ spargo_status spargo_solver_set_up(spargo_solver *solver) {
   ENTER(context_of(solver));
   solver_forget(solver, false);
   return ranks_agree(context_of(solver), solver_prepare(solver));
+}
+
+const spargo_report *spargo_solver_level_report(const spargo_solver *solver, int level) {
+  const struct multigrid *multigrid = solver && solver->built ? solver->built->multigrid : NULL;
+  if (!multigrid || level < 0 || level >= multigrid->count) return NULL;
+  return &multigrid->levels[level].matrix->report;
 }

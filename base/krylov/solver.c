@@ -24,6 +24,9 @@ static const struct field fields[] = {
         .help = "The preconditioner in use."),
     KEY("setup_on_host", setup_on_host, FIELD_FLAG,
         .help = "Part of the set-up ran on the host, for a context on a GPU."),
+    KEY("levels", levels, FIELD_INTEGER, .help = "Those of amg. Else 0."),
+    KEY("operator_complexity", operator_complexity, FIELD_REAL,
+        .help = "The entries of those levels, over the matrix's."),
     KEY("tried", tried, FIELD_TEXT, .help = "What auto tried, and why it moved on."),
     KEY("advice", advice, FIELD_TEXT, .help = "What to try if the solve did not converge."),
     {.key = NULL}};
@@ -44,6 +47,7 @@ static void finalize(void *object) {
   release_operator(solver->given_preconditioner);
   object_release(solver->given_matrix);
   object_release(solver->null_space);
+  object_release(solver->modes);
   operator_finalize(&solver->op);
 }
 

@@ -23,6 +23,8 @@ struct spargo_solver {
   int64_t system_assemblies, source_assemblies;
   int method, precond; /* `precond` is auto until there is one, or if it is out of date */
   bool setup_on_host;
+  int64_t levels;
+  double operator_complexity;
 
   /* Where `auto` stands. */
   struct situation situation;
@@ -32,6 +34,7 @@ struct spargo_solver {
   size_t settled_length; /* of that text, without the try in hand */
 
   struct null_space *null_space;
+  struct modes *modes;
   struct monitor monitor;
 
   struct result result; /* the worst of `columns` */

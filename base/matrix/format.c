@@ -178,6 +178,7 @@ struct product product_addition(const struct product *product, spargo_type type,
   struct product addition = product_columns(product, type, column, 1);
   addition.z = addition.y;
   addition.beta = spargo_real(1);
+  addition.gamma = 0;
   addition.accumulate = true;
   return addition;
 }

@@ -6,7 +6,8 @@ enum { LONG_RESTART = 200, FEW_LAYERS = 3 };
 enum { LEAST_BUDGET = 256 << 20, BUDGET_IN_MATRICES = 8 };
 enum { FACTOR_ROW_BYTES = 100 }; /* for the orders, the offsets and the vectors of two triangles */
 
-/* From this size on, gmres's basis costs more than its steadiness is worth in a first try. */
+/* From this size on, gmres's basis costs more than its steadiness is worth in a first try, and
+ * multigrid wins back its set-up. */
 enum { MANY_ROWS = 100000 };
 
 /* A method that was named takes the place of each rung's, and so does a preconditioner. */
@@ -16,6 +17,8 @@ static const struct rung {
   int overlap;
   bool weaker_than_ic, long_restart;
 } rungs[] = {
+    {METHOD_CG, .precond = PRECOND_AMG},
+    {METHOD_GMRES, PRECOND_AMG, .weaker_than_ic = true},
     {METHOD_CG, .precond = PRECOND_JACOBI},
     {METHOD_CG, .precond = PRECOND_IC},
     {METHOD_GMRES, PRECOND_JACOBI, .weaker_than_ic = true},
@@ -42,6 +45,10 @@ static double factor_bytes(const struct situation *s, int64_t rows, int64_t entr
 
 static bool chooses_precond(const struct situation *s) {
   return s->asked->precond == PRECOND_AUTO && s->has_source && !s->has_operator;
+}
+
+bool ladder_weighs_multigrid(const struct situation *s) {
+  return chooses_precond(s) && s->whole_rows >= MANY_ROWS && s->full_diagonal;
 }
 
 static bool needs_hermitian_precond(int method) {
@@ -85,6 +92,9 @@ struct settings ladder_settings(const struct situation *s, int rung_number) {
     chosen.precond = rung->precond;
     if (rung->precond == PRECOND_ILUT) choose_threshold(s, rung, &chosen);
   }
+  if (s->asked->method == METHOD_AUTO && chosen.precond == PRECOND_AMG &&
+      chosen.precond_cycle == CYCLE_K && !s->has_operator)
+    chosen.method = chosen.method == METHOD_CG ? METHOD_FCG : METHOD_FGMRES;
   if (chosen.precond_restricted == RESTRICTED_AUTO)
     chosen.precond_restricted =
         needs_hermitian_precond(s->asked->method) ? RESTRICTED_NO : RESTRICTED_YES;
@@ -97,8 +107,12 @@ static bool precond_suits(const struct situation *s, int kind, int method) {
   if (kind == PRECOND_NONE) return true;
   if (kind == PRECOND_JACOBI)
     return method == METHOD_MINRES ? s->positive_diagonal : s->full_diagonal;
-  if (factor_bytes(s, s->rows, s->entries, 1.5) > half_budget(s)) return false;
   bool definite = s->hermitian && s->positive_diagonal;
+  if (kind == PRECOND_AMG)
+    return ladder_weighs_multigrid(s) && s->elliptic &&
+           factor_bytes(s, s->rows, s->entries, 1.5) <= 2 * half_budget(s) &&
+           (definite || (method != METHOD_BICG && !needs_hermitian_precond(method)));
+  if (factor_bytes(s, s->rows, s->entries, 1.5) > half_budget(s)) return false;
   if (kind == PRECOND_IC) return definite && !s->indefinite;
   return !needs_hermitian_precond(method) && (kind == PRECOND_ILUT || s->full_diagonal);
 }
@@ -106,13 +120,14 @@ static bool precond_suits(const struct situation *s, int kind, int method) {
 static bool suits(const struct situation *s, int rung) {
   struct settings chosen = ladder_settings(s, rung);
   bool definite = s->hermitian && s->positive_diagonal && !s->indefinite;
-  if (s->asked->method == METHOD_AUTO && chosen.method == METHOD_CG &&
+  if (s->asked->method == METHOD_AUTO && (chosen.method == METHOD_CG || chosen.method == METHOD_FCG) &&
       !(definite && keeps_hermitian(s, &chosen)))
     return false;
   if (s->asked->method == METHOD_AUTO && chosen.method == METHOD_MINRES &&
       !(s->hermitian && keeps_hermitian(s, &chosen) &&
         (s->positive_diagonal || chosen.precond == PRECOND_NONE)))
     return false;
+  if (!chooses_precond(s) && rungs[rung].precond == PRECOND_AMG) return false;
   if (chooses_precond(s) && definite && rungs[rung].weaker_than_ic) return false;
   return !chooses_precond(s) || precond_suits(s, rungs[rung].precond, chosen.method);
 }
@@ -146,6 +161,7 @@ int64_t ladder_patience(const struct situation *s, int rung) {
 const char *ladder_reason(const struct situation *s) {
   if (!s->has_source) return "There is no matrix to examine";
   if (!s->full_diagonal) return "The diagonal has zeros";
+  if (s->elliptic && ladder_weighs_multigrid(s)) return "The matrix is large, and looks elliptic";
   if (!s->hermitian) return "The matrix is not known to be Hermitian";
   return s->positive_diagonal ? "The matrix is Hermitian with a positive diagonal"
                               : "The matrix is Hermitian, but its diagonal is not positive";

@@ -12,6 +12,7 @@ struct situation {
   bool has_source;      /* a matrix to build one from */
   bool hermitian;       /* the system and the source, at least to rounding */
   bool positive_diagonal, full_diagonal;
+  bool elliptic;   /* by its row sums, or since the caller gave a near-null space */
   bool indefinite; /* as cg has found */
   int64_t ranks, value_bytes;
   int64_t rows, entries;             /* of the rank with the most */
@@ -19,6 +20,9 @@ struct situation {
 };
 
 enum { NO_RUNG = -1 };
+
+/* Whether the choice depends on `elliptic`. */
+bool ladder_weighs_multigrid(const struct situation *situation);
 
 /* The first rung from `first` that suits the situation and repeats no earlier one, or NO_RUNG.
  * From 0 there always is one. */

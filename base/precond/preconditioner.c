@@ -1,6 +1,6 @@
 #include "base/precond/preconditioner.h"
 
-#include "base/algebra/local.h"
+#include "base/amg/multigrid.h"
 #include "env/communication.h"
 #include "env/profile.h"
 
@@ -52,6 +52,7 @@ static spargo_status prepare(void *owner) {
 
 static spargo_status apply(void *owner, const void *x, void *y) {
   struct preconditioner *preconditioner = owner;
+  if (preconditioner->multigrid) return multigrid_apply(preconditioner->multigrid, x, y);
   return (preconditioner->subdomain ? subdomain_apply : apply_locally)(preconditioner, x, y);
 }
 
@@ -68,6 +69,7 @@ static void finalize(void *object) {
     object_release(preconditioner->stages[i].format);
   object_release(preconditioner->chebyshev.matrix);
   object_release(preconditioner->chebyshev.block);
+  object_release(preconditioner->multigrid);
   object_release(preconditioner->subdomain);
   object_release(preconditioner->analysis);
   object_release(preconditioner->adjoint);
@@ -116,7 +118,7 @@ static spargo_status adjoint_of(void *owner, spargo_operator **adjoint) {
   return SPARGO_SUCCESS;
 }
 
-spargo_status preconditioner_create(spargo_matrix *matrix, const struct settings *settings,
+spargo_status preconditioner_create(spargo_matrix *matrix, const struct settings *settings, const struct modes *modes,
                                     const struct preconditioner *earlier,
                                     struct preconditioner **created) {
   static spargo_status (*const builders[])(struct preconditioner *, const struct problem *) = {
@@ -135,6 +137,12 @@ spargo_status preconditioner_create(spargo_matrix *matrix, const struct settings
   TRY(matrix_check_assembled(matrix));
   TRY(preconditioner_create_empty(&matrix->op, created));
   struct preconditioner *built = *created;
+  if (settings->precond == PRECOND_AMG) {
+    built->op.calls = &calls_without_adjoint;
+    if (!earlier) return multigrid_create(matrix, settings, modes, &built->multigrid);
+    built->multigrid = object_retain(earlier->multigrid);
+    return multigrid_refresh(built->multigrid);
+  }
   bool schwarz = settings->precond == PRECOND_SCHWARZ;
   struct problem problem = {.settings = settings,
                             .kind = schwarz ? PRECOND_JACOBI + settings->precond_local

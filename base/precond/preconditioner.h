@@ -1,10 +1,12 @@
 /* The built-in preconditioners. Each is an operator that only queues work, but for the messages of
- * chebyshev and schwarz. */
+ * chebyshev, schwarz and amg. */
 #ifndef SPARGO_BASE_PRECONDITIONER_H
 #define SPARGO_BASE_PRECONDITIONER_H
 
 #include "base/precond/chebyshev.h"
 #include "base/precond/triangle.h"
+
+struct modes;
 
 /* A product if it has a format, and else a triangular solve. */
 struct stage {
@@ -19,7 +21,8 @@ struct preconditioner {
   int64_t rows; /* of that block */
   bool on_host; /* some of its set-up ran there */
 
-  /* It is one of these three. */
+  /* It is one of these four. */
+  struct multigrid *multigrid;
   void *diagonal, *converted_diagonal;
   struct chebyshev chebyshev;
   struct stage stages[2];
@@ -33,9 +36,8 @@ struct preconditioner {
 };
 
 /* Collective. For any `precond` but auto and none. `earlier`, which may be null, was made with the
- * same matrix and settings, and lends its orderings and patterns. The caller releases `*created`,
- * even on a failure. */
-spargo_status preconditioner_create(spargo_matrix *matrix, const struct settings *settings,
+ * same matrix and settings, and lends its orderings and patterns; it is of no use afterwards. `modes` may be null too. The caller releases `*created`, even on a failure. */
+spargo_status preconditioner_create(spargo_matrix *matrix, const struct settings *settings, const struct modes *modes,
                                     const struct preconditioner *earlier,
                                     struct preconditioner **created);
 

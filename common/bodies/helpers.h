@@ -38,6 +38,8 @@ BODY wide finish_row(const struct product *product, int64_t at, scalar sum) {
   sum = (scalar)wide_from(product->alpha) * sum;
   wide term = product->w ? inner(((const scalar *)product->w)[at], sum) : (wide)0;
   if (product->z) sum = sum + (scalar)wide_from(product->beta) * ((const scalar *)product->z)[at];
+  if (product->gamma != 0)
+    sum = sum + (scalar)(wide)product->gamma * ((const scalar *)product->x)[at];
   ((scalar *)product->y)[at] = sum;
   return term;
 }

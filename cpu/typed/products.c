@@ -32,6 +32,9 @@ BODY wide finish_rows(const struct product *product, int64_t first, int64_t coun
     for (int64_t i = 0; i < count; i++) y[first + i] = alpha * sums[i] + beta * z[first + i];
   else
     for (int64_t i = 0; i < count; i++) y[first + i] = alpha * sums[i];
+  const scalar gamma = (scalar)product->gamma, *x = product->x;
+  if (product->gamma != 0)
+    for (int64_t i = 0; i < count; i++) y[first + i] += gamma * x[first + i];
   return dot;
 }
 

@@ -3,7 +3,7 @@
 #define SPARGO_ENV_SETTINGS_PRECOND_H
 
 #define LOCAL_PRECOND_CHOICES "jacobi|l1_jacobi|block_jacobi|chebyshev|sgs|ilu|ic|ilut|fsai"
-#define PRECOND_CHOICES "auto|none|" LOCAL_PRECOND_CHOICES "|schwarz"
+#define PRECOND_CHOICES "auto|none|" LOCAL_PRECOND_CHOICES "|schwarz|amg"
 enum {
   PRECOND_AUTO,
   PRECOND_NONE,
@@ -17,12 +17,16 @@ enum {
   PRECOND_ILUT,
   PRECOND_FSAI,
   PRECOND_SCHWARZ,
+  PRECOND_AMG,
   PRECOND_OPERATOR /* the caller's, which only a report names */
 };
 
 enum { ORDERING_NATURAL, ORDERING_COLOURS };
 enum { ALL_LAYERS = -1 };
 enum { RESTRICTED_AUTO, RESTRICTED_NO, RESTRICTED_YES };
+enum { CYCLE_V, CYCLE_W, CYCLE_K };
+enum { SMOOTHER_CHEBYSHEV, SMOOTHER_L1_JACOBI, SMOOTHER_SGS, SMOOTHER_ILU };
+enum { PRECISION_SINGLE, PRECISION_MATRIX };
 enum { REUSE_KEEP, REUSE_REFRESH, REUSE_REBUILD };
 
 #define PRECOND_SETTINGS(X)                                                                        \
@@ -46,6 +50,14 @@ enum { REUSE_KEEP, REUSE_REFRESH, REUSE_REBUILD };
     .help = "What schwarz applies on each subdomain.")                                             \
   X(precond_restricted, "precond.restricted", CHOICE, "auto", .choices = "auto|no|yes",            \
     .help = "Whether schwarz drops its answers on the overlap. auto: unless M must be Hermitian.") \
+  X(precond_cycle, "precond.cycle", CHOICE, "v", .choices = "v|w|k", \
+    .help = "The cycle of amg. k varies, so it needs a flexible method.") \
+  X(precond_smoother, "precond.smoother", CHOICE, "chebyshev", \
+    .choices = "chebyshev|l1_jacobi|sgs|ilu", .help = "The smoother of amg.") \
+  X(precond_sweeps, "precond.sweeps", INTEGER, "2", .least = 1, .most = 12, \
+    .help = "The smoother's steps before a coarse correction, and again after it.") \
+  X(precond_precision, "precond.precision", CHOICE, "single", .choices = "single|matrix", \
+    .help = "The precision of amg's levels. The answer is tested in the matrix's.") \
   X(precond_memory, "precond.memory", REAL, "auto", .choices = "auto", .most = 1e18,               \
     .help = "Bytes a rank for ilut, and for all that auto tries. auto: 256 MiB, or 8 matrices.")   \
   X(reuse, "reuse", CHOICE, "refresh", .choices = "keep|refresh|rebuild",                          \

@@ -38,6 +38,15 @@ SPARGO_API spargo_status spargo_solver_set_null_space(spargo_solver *solver,
                                                       const spargo_vector *right,
                                                       const spargo_vector *left);
 
+/* Collective. Gives precond=amg the vectors that A nearly maps to zero, in place of a constant for
+ * each unknown of a node. Up to 32 columns are copied. NULL goes back to the constants. */
+SPARGO_API spargo_status spargo_solver_set_near_null_space(spargo_solver *solver,
+                                                           const spargo_vector *vectors);
+/* Collective. The same with the rigid-body modes of elasticity. `coordinates` is real, with a row
+ * for each of the rank's nodes and 2 or 3 columns. Each node has that many consecutive unknowns. */
+SPARGO_API spargo_status spargo_solver_set_coordinates(spargo_solver *solver,
+                                                       const spargo_vector *coordinates);
+
 /* Each rank may have its own, or none, which is NULL. */
 SPARGO_API spargo_status spargo_solver_set_monitor(spargo_solver *solver,
                                                    spargo_monitor_function function, void *user);
@@ -59,5 +68,8 @@ SPARGO_API const spargo_report *spargo_solver_settings(const spargo_solver *solv
  * solve. */
 SPARGO_API const spargo_report *spargo_solver_column_report(const spargo_solver *solver,
                                                             int column);
+/* The report of the matrix on one level of amg, from 0, or NULL if there is no such level. It lasts
+ * until the next call that configures, sets up or solves. */
+SPARGO_API const spargo_report *spargo_solver_level_report(const spargo_solver *solver, int level);
 
 #endif

@@ -363,6 +363,15 @@ class Solver(Applicable):
     def set_null_space(self, right: Vector | None, left: Vector | None = None) -> None:
         self.call("set_null_space", right, left)
 
+    def set_near_null_space(self, vectors: Vector | None) -> None:
+        self.call("set_near_null_space", vectors)
+
+    def set_coordinates(self, coordinates: Vector | None) -> None:
+        self.call("set_coordinates", coordinates)
+
+    def level_report(self, level: int) -> Report:
+        return Report(self, "solver_level_report", level)
+
     def set_monitor(self, monitor: Callable[[int, int, float], bool | None] | None) -> None:
         """`monitor` gets the column, the iteration and the residual. True interrupts the solve."""
         self.monitor = monitor and guarded(MONITOR_FUNCTION, monitor)

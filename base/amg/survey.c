@@ -1,0 +1,23 @@
+#include "base/amg/multigrid.h"
+
+#include "env/communication.h"
+
+enum { SAMPLES = 1024 };
+
+spargo_status matrix_survey(const spargo_matrix *matrix, struct survey *survey) {
+  spargo_context *context = context_of(matrix);
+  const spargo_layout *layout = matrix->op.rows;
+  int64_t spacing = sample_spacing(layout->global_size, SAMPLES);
+  int64_t tallies[LARGEST_SURVEYED_BLOCK + 1];
+  LAUNCH(context, survey_rows, matrix->op.type, layout->local_size / spacing, blocks_of(matrix),
+         spacing, tallies_start(context));
+  TRY(tallies_read(context, LENGTH_OF(tallies), tallies));
+  TRY(ranks_reduce(context, tallies, LENGTH_OF(tallies), MPI_INT64_T, MPI_SUM));
+  int64_t half = tallies[SURVEYED_ROWS] / 2;
+  *survey = (struct survey){layout->block_size, tallies[BALANCED_ROWS] > half};
+  /* A list of indices need not keep a node's rows together. */
+  if (layout->block_size > 1 || layout->directory) return SPARGO_SUCCESS;
+  for (int size = 2; size <= LARGEST_SURVEYED_BLOCK; size++)
+    if (tallies[size] > half && layout->global_size % size == 0) survey->block_size = size;
+  return SPARGO_SUCCESS;
+}

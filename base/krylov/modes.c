@@ -1,0 +1,105 @@
+/* The near-null space that a solver hands to multigrid. */
+#include "base/krylov/solver.h"
+
+#include "base/amg/multigrid.h"
+#include "env/communication.h"
+
+#include <math.h>
+
+enum { MOST_MODES = 32 };
+
+typedef spargo_status fill_modes(const spargo_operator *op, const spargo_vector *given,
+                                 struct modes *modes);
+
+static spargo_status allocate(const spargo_operator *op, int count, struct modes *modes) {
+  modes->candidates.count = count;
+  return BACKEND_VALUES(arena_of(modes), modes->candidates.values, op->rows->local_size * count,
+                        type_widened(op->type));
+}
+
+static spargo_status copy_vectors(const spargo_operator *op, const spargo_vector *vectors,
+                                  struct modes *modes) {
+  spargo_type wide = type_widened(op->type);
+  int count = vectors->columns;
+  TRY(vector_check_shape(vectors, "vectors", op->rows, op->type, count));
+  REQUIRE(count <= MOST_MODES, "`vectors` has %d columns, and the most is %d", count, MOST_MODES);
+  TRY(allocate(op, count, modes));
+  for (int k = 0; k < count; k++)
+    LAUNCH(context_of(modes), convert, wide, op->rows->local_size,
+           {vector_column(vectors, k), op->type, 1},
+           {element_at(modes->candidates.values, wide, k), wide, count});
+  return SPARGO_SUCCESS;
+}
+
+/* Rotations about a far point would be too like translations, so they are about the mean. */
+static spargo_status find_rigid_modes(const spargo_operator *op, const spargo_vector *coordinates,
+                                      struct modes *modes) {
+  spargo_context *context = context_of(modes);
+  SCRATCH(scratch, context);
+  TRY(vector_check(coordinates, "coordinates"));
+  int axes = modes->block_size = coordinates->columns;
+  int64_t nodes = coordinates->layout->local_size, rows = op->rows->local_size;
+  REQUIRE(context_of(coordinates) == context, "`coordinates` belongs to another context");
+  REQUIRE((axes == 2 || axes == 3) && !type_is_complex(coordinates->type),
+          "`coordinates` needs 2 or 3 real columns, and has %d of %s", axes,
+          type_name(coordinates->type));
+  REQUIRE(nodes * axes == rows,
+          "`coordinates` has %" PRId64 " nodes on this rank, which with %d unknowns each are not "
+          "its %" PRId64 " rows",
+          nodes, axes, rows);
+  TRY(allocate(op, axes * (axes + 1) / 2, modes));
+  struct fill_rigid_modes_arguments fill = {op->type, rows, axes, .modes = modes->candidates};
+  for (int axis = 0; axis < axes; axis++)
+    TRY(array_fetch(&scratch, nodes,
+                    spargo_device_array(vector_column(coordinates, axis), coordinates->type), 1,
+                    SPARGO_REAL64, SPARGO_DEVICE, &fill.coordinates[axis]));
+  TRY(ranks_agree(context, SPARGO_SUCCESS));
+  spargo_scalar *sums = sums_on_host(context);
+  for (int axis = 0; axis < axes; axis++)
+    MAP(context, dot, SPARGO_REAL64, nodes, .vectors = {(void *)fill.coordinates[axis]},
+        .sums = sums + axis, .sum_count = 1);
+  TRY(sums_collect(context, axes, ADD));
+  for (int axis = 0; axis < axes; axis++)
+    fill.centre[axis] = sums[axis].re / (double)coordinates->layout->global_size;
+  context->backend->kernels->fill_rigid_modes(context->stream, &fill);
+  return SPARGO_SUCCESS;
+}
+
+static spargo_status create(const spargo_operator *op, const spargo_vector *given, fill_modes fill,
+                            struct modes **modes) {
+  spargo_context *context = context_of(op->owner);
+  TRY(shape_compare(context, op->type, given ? given->columns : 0));
+  if (!given) return SPARGO_SUCCESS;
+  TRY(object_create(context, sizeof **modes, NULL, modes));
+  TRY(fill(op, given, *modes));
+  TRY(ranks_agree(context, SPARGO_SUCCESS));
+  struct candidates made = (*modes)->candidates;
+  MAP(context, norm_maximum, type_widened(op->type), op->rows->local_size * made.count,
+      .vectors = {made.values}, .sums = sums_on_host(context), .sum_count = 1);
+  TRY(sums_collect(context, 1, KEEP_LARGEST));
+  double largest = sums_on_host(context)->re;
+  REQUIRE(!op->rows->global_size || (largest > 0 && isfinite(largest)),
+          "the near-null space is zero, or holds a NaN or an infinity");
+  return SPARGO_SUCCESS;
+}
+
+static spargo_status set_modes(spargo_solver *solver, const spargo_vector *given, fill_modes fill) {
+  REQUIRE_GIVEN(solver);
+  ENTER(context_of(solver));
+  struct modes *created RELEASED = NULL;
+  TRY(ranks_agree(context_of(solver), create(solver->system, given, fill, &created)));
+  solver_forget(solver, false);
+  object_release(solver->modes);
+  solver->modes = object_retain(created);
+  return SPARGO_SUCCESS;
+}
+
+spargo_status spargo_solver_set_near_null_space(spargo_solver *solver,
+                                                const spargo_vector *vectors) {
+  return set_modes(solver, vectors, copy_vectors);
+}
+
+spargo_status spargo_solver_set_coordinates(spargo_solver *solver,
+                                            const spargo_vector *coordinates) {
+  return set_modes(solver, coordinates, find_rigid_modes);
+}

@@ -1,0 +1,188 @@
+/* The bodies of common/multigrid.h that coarsen a level. */
+
+BODY void weigh_candidates(const struct weigh_candidates_arguments *a, int64_t row) {
+  const struct csr *matrix = &a->matrix;
+  bool coupled = false;
+  for (int64_t k = matrix->offsets[row], end = matrix->offsets[row + 1]; !coupled && k < end; k++)
+    coupled = matrix->indices[k] != row && magnitude((wide)value_at(matrix, k)) > a->least;
+  double weight = coupled ? 1 / magnitude(((const wide *)a->scales)[row]) : 0;
+  for (int64_t i = row * a->weighed.count; i < (row + 1) * a->weighed.count; i++)
+    ((wide *)a->weighed.values)[i] =
+        times_real(weight, a->given ? ((const wide *)a->given)[i] : (wide)1);
+}
+
+BODY int32_t node_of(const struct nodes *nodes, int32_t row) {
+  return nodes->size == 1 ? row : (int32_t)(((uint32_t)row + nodes->shift) / nodes->size);
+}
+
+/* Its rows are from *first to below *end. */
+BODY void find_node(const struct nodes *nodes, int64_t rows, int64_t node, int64_t *first,
+                    int64_t *end) {
+  *first = MAXIMUM(node * nodes->size - nodes->shift, 0);
+  *end = MINIMUM((node + 1) * nodes->size - nodes->shift, rows);
+}
+
+BODY int component_of(const struct filter_rows_arguments *a, int32_t column) {
+  if (a->nodes.size == 1) return 0;
+  if (column >= a->count) return (int)(global_of(&a->ghosts, column - a->count) % a->nodes.size);
+  return (int)(((uint32_t)column + a->nodes.shift) % a->nodes.size);
+}
+
+BODY void filter_rows(const struct filter_rows_arguments *a, int64_t row) {
+  const struct csr *matrix = &a->matrix;
+  const wide *candidate = (const wide *)a->candidate;
+  int64_t begin = matrix->offsets[row], end = matrix->offsets[row + 1];
+  int component = component_of(a, (int32_t)row);
+  double largest = 0;
+  for (int64_t k = begin; a->threshold > 0 && k < end; k++) {
+    int32_t column = matrix->indices[k];
+    double size = squared((wide)value_at(matrix, k));
+    if (column != row && size > largest && component_of(a, column) == component) largest = size;
+  }
+  double least = a->threshold * a->threshold * largest;
+  bool fills = a->result.indices, dense = end - begin > a->longest;
+  int64_t place = fills ? a->result.offsets[row] : 0, diagonal = -1;
+  wide weak = 0;
+  for (int64_t k = begin; k < end; k++) {
+    int32_t column = matrix->indices[k];
+    scalar value = value_at(matrix, k);
+    if (component_of(a, column) != component) continue;
+    if (column == row) diagonal = place;
+    if (column == row || (!dense && squared((wide)value) > least)) {
+      if (fills) a->result.indices[place] = column;
+      if (fills) ((scalar *)a->result.values)[place] = value;
+      place++;
+    } else if (fills && candidate) {
+      weak = weak + (wide)value * candidate[column];
+    }
+  }
+  if (!fills) a->result.offsets[row] = place;
+  if (!fills || diagonal < 0) return;
+  weak = candidate && candidate[row] != (wide)0 ? weak / candidate[row] : (wide)0;
+  /* Where the candidate is far from a null vector, the diagonal must not run away. */
+  if (!(magnitude(weak) <= 1)) weak = times_real(1 / magnitude(weak), weak);
+  ((scalar *)a->result.values)[diagonal] = (scalar)((wide)(1 - a->shift) + weak);
+}
+
+BODY void draw_keys(const struct draw_keys_arguments *a, int64_t node) {
+  const struct selection_of_roots *roots = &a->roots;
+  int64_t first, end;
+  find_node(&roots->nodes, roots->graph.rows, node, &first, &end);
+  bool wanted = false;
+  for (int64_t i = first * a->candidates.count; i < end * a->candidates.count; i++)
+    wanted = wanted || ((const wide *)a->candidates.values)[i] != (wide)0;
+  /* Each step permutes the numbers of 31 bits, so no two keys are equal. */
+  uint32_t key = (uint32_t)node;
+  key = (key ^ key >> 15) * 0x2c1b3c6dU & INT32_MAX;
+  key = (key ^ key >> 13) * 0x297a2d39U & INT32_MAX;
+  key = (key ^ key >> 16) * 0x7feb352dU & INT32_MAX;
+  roots->keys[node] = wanted && end - first == roots->nodes.size ? key + 1 : 0;
+  roots->nearby[node] = 1;
+}
+
+/* Aggregates stay within a rank, so ghosts are nobody's neighbours. */
+BODY uint32_t largest_around(const struct selection_of_roots *roots, const uint32_t *keys,
+                             int64_t node) {
+  const struct csr *graph = &roots->graph;
+  int64_t first, end;
+  find_node(&roots->nodes, graph->rows, node, &first, &end);
+  uint32_t largest = keys[node];
+  for (int64_t k = graph->offsets[first], last = graph->offsets[end]; k < last; k++) {
+    int32_t column = graph->indices[k];
+    uint32_t key = column < graph->rows ? keys[node_of(&roots->nodes, column)] : 0;
+    largest = MAXIMUM(largest, key);
+  }
+  return largest;
+}
+
+BODY bool is_settled(uint32_t key) { return key == 0 || key == ROOT_KEY; }
+
+BODY void spread_keys(const struct spread_keys_arguments *a, int64_t node) {
+  if (!is_settled(a->roots.nearby[node]))
+    a->roots.nearby[node] = largest_around(&a->roots, a->roots.keys, node);
+}
+
+BODY void settle_nodes(const struct settle_nodes_arguments *a, int64_t node) {
+  uint32_t key = a->roots.keys[node];
+  if (is_settled(key)) return;
+  uint32_t largest = largest_around(&a->roots, a->roots.nearby, node);
+  if (largest == key || largest == ROOT_KEY)
+    a->roots.keys[node] = largest == key ? ROOT_KEY : 0;
+  else
+    atomic_raise(a->open, 1);
+}
+
+BODY void label_roots(const struct label_roots_arguments *a, int64_t node) {
+  bool root = a->keys[node] == ROOT_KEY;
+  if (!a->scanned)
+    a->labels[node] = root;
+  else if (!root)
+    a->labels[node] = a->none;
+}
+
+BODY void join_aggregates(const struct join_aggregates_arguments *a, int64_t node) {
+  const struct csr *graph = &a->graph;
+  int64_t label = a->labels[node], first, end;
+  find_node(&a->nodes, graph->rows, node, &first, &end);
+  double strongest = 0;
+  int64_t last = label == a->none ? graph->offsets[end] : 0;
+  for (int64_t k = last ? graph->offsets[first] : 0; k < last; k++) {
+    int32_t column = graph->indices[k];
+    int64_t theirs = column < graph->rows ? a->labels[node_of(&a->nodes, column)] : a->none;
+    double strength = squared((wide)value_at(graph, k));
+    if (theirs == a->none || strength <= strongest) continue;
+    strongest = strength;
+    label = theirs;
+  }
+  a->joined[node] = label;
+}
+
+/* Of two candidates, over the rows of a part. */
+BODY wide part_dot(const struct factor_aggregates_arguments *a, int64_t part, int left, int right) {
+  const struct aggregates *all = &a->aggregates;
+  int64_t aggregate = part / all->parts;
+  wide sum = 0;
+  for (int64_t member = all->starts[aggregate]; member < all->starts[aggregate + 1]; member++) {
+    int64_t first = all->members[member] * all->nodes.size - all->nodes.shift;
+    for (int64_t row = first + part % all->parts; row < first + all->nodes.size; row += all->parts) {
+      if (row < 0 || row >= all->rows) continue;
+      const wide *values = (const wide *)a->fine.values + row * a->fine.count;
+      sum = sum + conjugate(values[left]) * values[right];
+    }
+  }
+  return sum;
+}
+
+/* By Cholesky. A candidate that depends on those before it leaves a row of zeros. */
+BODY void factor_aggregates(const struct factor_aggregates_arguments *a, int64_t part) {
+  int count = a->fine.count;
+  wide *r = (wide *)a->coarse.values + part * count * count;
+  for (int i = 0; i < count; i++) {
+    double inverse = 0;
+    for (int j = 0; j < count; j++) {
+      wide whole = j < i ? (wide)0 : part_dot(a, part, i, j), rest = whole;
+      for (int m = 0; j >= i && m < i; m++)
+        rest = rest - conjugate(r[m * count + i]) * r[m * count + j];
+      if (j == i && real_part(rest) > 1e-11 * real_part(whole)) inverse = 1 / sqrt(real_part(rest));
+      r[i * count + j] = times_real(inverse, rest);
+    }
+  }
+}
+
+BODY void fill_tentative(const struct fill_tentative_arguments *a, int64_t row) {
+  const struct aggregates *all = &a->aggregates;
+  int count = a->fine.count;
+  int64_t label = all->labels[node_of(&all->nodes, (int32_t)row)];
+  if (!a->tentative.indices) a->tentative.offsets[row] = label < all->count ? count : 0;
+  if (!a->tentative.indices || label == all->count) return;
+  int64_t part = label * all->parts + ((uint32_t)row + all->nodes.shift) % all->parts;
+  const wide *r = (const wide *)a->coarse.values + part * count * count;
+  wide *q = (wide *)a->fine.values + row * count;
+  for (int64_t j = 0, place = a->tentative.offsets[row]; j < count; j++, place++) {
+    double pivot = real_part(r[j * count + j]);
+    for (int m = 0; m < j; m++) q[j] = q[j] - q[m] * r[m * count + j];
+    q[j] = times_real(pivot > 0 ? 1 / pivot : 0, q[j]);
+    a->tentative.indices[place] = (int32_t)(part * count + j);
+    ((scalar *)a->tentative.values)[place] = (scalar)q[j];
+  }
+}

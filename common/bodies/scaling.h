@@ -1,0 +1,110 @@
+/* The bodies of common/multigrid.h that look at a level, scale it and cycle on it. */
+
+BODY void survey_rows(const struct survey_rows_arguments *a, int64_t sample) {
+  const double small = 1e-2, cancelled = 1e-3;
+  const struct frame *frame = &a->blocks.frame;
+  int64_t row = sampled(sample, a->spacing), global = global_of(&frame->rows, row);
+  atomic_add(a->tallies + SURVEYED_ROWS, 1);
+  for (int size = 1; size <= LARGEST_SURVEYED_BLOCK; size++) {
+    wide sums[LARGEST_SURVEYED_BLOCK];
+    double sizes[LARGEST_SURVEYED_BLOCK];
+    for (int part = 0; part < size; part++) sums[part] = sizes[part] = 0;
+    for (int remote = 0; remote < 2; remote++) {
+      const struct csr *block = remote ? &a->blocks.remote : &a->blocks.local;
+      int64_t k, end;
+      for (find_row(block, row, &k, &end); k < end; k++) {
+        int64_t part = global_of(remote ? &frame->ghosts : &frame->columns, block->indices[k]) % size;
+        sums[part] = sums[part] + (wide)value_at(block, k);
+        sizes[part] += magnitude((wide)value_at(block, k));
+      }
+    }
+    /* A translation along one axis exerts no force along another. */
+    bool fits = size > 1 || magnitude(sums[0]) <= small * sizes[0] / 2;
+    for (int part = 0; part < size; part++)
+      if (part != global % size && magnitude(sums[part]) > cancelled * sizes[part]) fits = false;
+    if (fits) atomic_add(a->tallies + size, 1);
+  }
+}
+
+/* The translations, and then a rotation in each plane. */
+BODY void fill_rigid_modes(const struct fill_rigid_modes_arguments *a, int64_t row) {
+  wide *modes = (wide *)a->modes.values + row * a->modes.count;
+  int axis = (int)(row % a->axes), mode = a->axes;
+  for (int along = 0; along < a->axes; along++) modes[along] = (double)(along == axis);
+  for (int first = 0; first < a->axes; first++)
+    for (int second = first + 1; second < a->axes; second++) {
+      int other = axis == first ? second : first;
+      double arm = a->coordinates[other][row / a->axes] - a->centre[other];
+      modes[mode++] = axis == first ? -arm : axis == second ? arm : 0;
+    }
+}
+
+BODY wide outer_value(const struct outer *outer, int64_t i) {
+  return outer->is_wide ? ((const wide *)outer->values)[i]
+                        : (wide)((const scalar *)outer->values)[i];
+}
+
+BODY wide times_real(double factor, wide value) {
+  spargo_scalar parts = {factor * real_part(value), factor * imaginary_part(value)};
+  return wide_from(parts);
+}
+
+BODY void find_scales(const struct find_scales_arguments *a, int64_t row) {
+  int64_t entry = find_entry(&a->pattern, row, row);
+  wide diagonal = entry < 0 ? (wide)0 : outer_value(&a->source, entry), scale = 1;
+  double size = magnitude(diagonal);
+  spargo_scalar phase = {real_part(diagonal) / size, -imaginary_part(diagonal) / size};
+  if (size == 0)
+    atomic_raise(a->singular, a->count - row);
+  else
+    scale = times_real(1 / sqrt(size), wide_from(phase));
+  wide *stored = (wide *)a->scales + row;
+  if (a->ratios) ((scalar *)a->ratios)[row] = (scalar)(wide)(magnitude(*stored) / magnitude(scale));
+  *stored = scale;
+}
+
+/* The two scales meet first, so that the result is as symmetric as the source. */
+BODY void scale_rows(const struct scale_rows_arguments *a, int64_t row) {
+  const struct csr *target = &a->target;
+  wide left = ((const wide *)a->row_scales)[mapped_row(target, row)];
+  for (int64_t k = target->offsets[row], end = target->offsets[row + 1]; k < end; k++) {
+    int32_t column = target->indices[k];
+    wide both = times_real(magnitude(((const wide *)a->column_scales)[column]), left);
+    wide value = both * outer_value(&a->source, k);
+    ((scalar *)target->values)[k] =
+        (scalar)(a->diagonal != 0 && column == row ? (wide)a->diagonal : value);
+  }
+}
+
+BODY void cross_scaling(const struct cross_scaling_arguments *a, int64_t i) {
+  if (a->skip && *a->skip) return;
+  wide scale = times_real(a->factor, ((const wide *)a->scales)[i]);
+  scalar *inside = (scalar *)a->inner + i;
+  if (!a->leaving)
+    *inside = (scalar)(scale * outer_value(&a->outer, i));
+  else if (a->outer.is_wide)
+    ((wide *)a->outer.values)[i] = times_real(magnitude(scale), (wide)*inside);
+  else
+    ((scalar *)a->outer.values)[i] = (scalar)times_real(magnitude(scale), (wide)*inside);
+}
+
+BODY void combine_corrections(const struct combine_corrections_arguments *a, int64_t i) {
+  if (a->skip && *a->skip) return;
+  wide first = 1, second = 1;
+  if (a->dots) {
+    wide dots[2 * DOTS_OF_A_CORRECTION];
+    UNROLLED for (int k = 0; k < LENGTH_OF(dots); k++) dots[k] = conjugate(wide_from(a->dots[k]));
+    first = dots[1] != (wide)0 ? dots[0] / dots[1] : (wide)0;
+    second = 0;
+    /* If c has left nothing but rounding, d may lie along it. */
+    wide pivot = a->d && dots[1] != (wide)0 ? dots[5] - dots[4] * (dots[2] / dots[1]) : (wide)0;
+    if (magnitude(pivot) > 1e-4 * magnitude(dots[5])) {
+      second = (dots[3] - dots[4] * first) / pivot;
+      first = first - second * (dots[2] / dots[1]);
+    }
+  }
+  const scalar *left = (const scalar *)(a->d ? a->c : a->b);
+  const scalar *right = (const scalar *)(a->d ? a->d : a->image);
+  ((scalar *)a->result)[i] = a->d ? (scalar)first * left[i] + (scalar)second * right[i]
+                                  : left[i] - (scalar)first * right[i];
+}
