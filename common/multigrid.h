@@ -88,17 +88,23 @@ struct nodes {
   int size, shift;
 };
 
-/* Keeps the couplings within one component of the nodes that reach `threshold` times the row's
- * largest, and takes `shift` from the diagonal. With a candidate, the diagonal makes up for the weak
- * ones. A row longer than `longest` keeps its diagonal alone, or the products would fill in.
+/* Gives I - omega A, with only those couplings within one component of the nodes that reach
+ * `threshold` times the row's strongest. With a candidate, the diagonal makes up for the weak ones.
+ * A row longer than `longest` keeps its diagonal alone, or the products would fill in.
+ *
+ * Each row's omega is the damping over its own bound of the spectrum, Gershgorin's or `highest`, and
+ * at most 1. So a row that only follows its neighbours does so exactly.
+ *
  * Puts each row's length in the result's offsets or, once it has indices, fills the row. */
+#define JACOBI_DAMPING 1.5
+
 struct filter_rows_arguments {
   STEP_FIELDS;
   struct csr matrix, result;
   struct nodes nodes;
   struct index_map ghosts;
   const void *candidate;
-  double threshold, shift;
+  double threshold, highest;
   int64_t longest;
 };
 

@@ -11,7 +11,7 @@ static void swap(struct pair *pair) { *pair = (struct pair){pair->spare, pair->x
 /* One over a root of the Chebyshev polynomial for the top of the spectrum. Small and large roots
  * take turns, so that no error grows far on the way. */
 static double step_length(const struct level *level, int64_t steps, int64_t step) {
-  double lowest = level->highest / (1 + knob("REACH", 2) * (double)(steps * steps));
+  double lowest = level->highest / (1 + knob("REACH", 1.5) * (double)(steps * steps));
   int64_t root = step % 2 ? steps - 1 - step / 2 : step / 2;
   double angle = M_PI * ((double)root + 0.5) / (double)steps;
   return 2 / (level->highest + lowest + (level->highest - lowest) * cos(angle));

@@ -47,6 +47,7 @@ static spargo_status create_next(struct level *level) {
   spargo_matrix *half RELEASED = NULL;
   TRY(matrix_create_plain(p->op.columns, p->op.rows, p->op.type, &level->restrictor));
   TRY(derive_transpose(p, SPARGO_CONJUGATE_TRANSPOSE, level->restrictor));
+  if (knob("RA", 0)) { TRY(create_product(level->restrictor, level->matrix, &half)); return create_product(half, p, &level[1].matrix); }
   TRY(create_product(level->matrix, p, &half));
   return create_product(level->restrictor, half, &level[1].matrix);
 }

@@ -1,5 +1,4 @@
-/* P = (A - I / omega) T, where A is filtered and T holds each aggregate's candidates. That is a step
- * of Jacobi but for a factor, which the next level's scaling takes out. */
+/* P = (I - omega A) T, where A is filtered and T holds each aggregate's candidates. */
 #include "base/amg/multigrid.h"
 
 #include "env/communication.h"
@@ -9,7 +8,8 @@
 
 /* On the first level, a row whose couplings are all below this is an identity or a penalty row. */
 static const double NEGLIGIBLE = 1e-3;
-#define STRONG knob("STRONG", 0.25)
+/* Above the quarter that the corners of a stretched bilinear element reach. */
+static const double STRONG = 0.3;
 static const double STALLED = 0.8; /* of the rows, left on the next level */
 enum { DENSE_ROW = 16, SHORT_ROW = 64 }; /* times the mean length, and beyond that */
 enum { FEWEST_ROWS = 2000 };             /* that are worth a rank of their own */
@@ -56,7 +56,7 @@ static spargo_status weigh(struct arena *arena, const struct level *level, bool 
 
 /* One candidate stands for one in each component, and the components then stay apart, which keeps P
  * sparse. No diagonal can make up for dropped entries on several candidates, so none are dropped. */
-static spargo_status aggregate(struct arena *arena, const struct level *level, int block_size, int depth,
+static spargo_status aggregate(struct arena *arena, const struct level *level, int block_size,
                                struct pieces *pieces) {
   const spargo_layout *layout = level->matrix->op.rows;
   spargo_type type = level->matrix->op.type;
@@ -68,8 +68,7 @@ static spargo_status aggregate(struct arena *arena, const struct level *level, i
                                       .nodes = nodes,
                                       .ghosts = pieces->rows.ghosts.backend,
                                       .candidate = apart ? pieces->candidates.values : NULL,
-                                      .threshold = STRONG * pow(knob("DECAY", 1), depth),
-                                      .shift = level->highest / knob("OMEGA", 1.4)};
+                                      .threshold = STRONG, .highest = INFINITY};
   SCRATCH(scratch, arena->context);
   TRY(filter(apart ? arena : &scratch, type, how, &pieces->smoother));
   pieces->aggregates =
@@ -78,6 +77,7 @@ static spargo_status aggregate(struct arena *arena, const struct level *level, i
   if (apart) return SPARGO_SUCCESS;
   arena_release(&scratch);
   how.threshold = 0;
+  how.highest = level->highest;
   how.nodes.size = 1;
   return filter(arena, type, how, &pieces->smoother);
 }
@@ -159,7 +159,7 @@ spargo_status level_coarsen(const struct multigrid *multigrid, struct level *lev
   TRY(matrix_own_rows(&scratch, level->matrix, &pieces.rows));
   TRY(weigh(&scratch, level, level == multigrid->levels, state->candidates, &pieces));
   arena_release(&state->arena);
-  TRY(aggregate(&scratch, level, state->block_size, (int)(level - multigrid->levels), &pieces));
+  TRY(aggregate(&scratch, level, state->block_size, &pieces));
 
   struct candidates *coarse = &state->candidates;
   state->block_size = pieces.aggregates.parts * coarse->count;

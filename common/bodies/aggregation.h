@@ -28,29 +28,40 @@ BODY int component_of(const struct filter_rows_arguments *a, int32_t column) {
   return (int)(((uint32_t)column + a->nodes.shift) % a->nodes.size);
 }
 
+/* Given a candidate, it is the neighbour's pull on the row's value, as in an M-matrix. So a soft
+ * region follows a stiff one but not the reverse, and couplings of the wrong sign count as none. */
+BODY double strength_of(const struct filter_rows_arguments *a, wide own, int64_t entry) {
+  wide value = (wide)value_at(&a->matrix, entry);
+  if (!a->candidate) return magnitude(value);
+  return -real_part(conjugate(own) * value * ((const wide *)a->candidate)[a->matrix.indices[entry]]);
+}
+
 BODY void filter_rows(const struct filter_rows_arguments *a, int64_t row) {
   const struct csr *matrix = &a->matrix;
   const wide *candidate = (const wide *)a->candidate;
   int64_t begin = matrix->offsets[row], end = matrix->offsets[row + 1];
   int component = component_of(a, (int32_t)row);
+  wide own = candidate ? candidate[row] : (wide)0;
   double largest = 0;
   for (int64_t k = begin; a->threshold > 0 && k < end; k++) {
     int32_t column = matrix->indices[k];
-    double size = squared((wide)value_at(matrix, k));
+    double size = strength_of(a, own, k);
     if (column != row && size > largest && component_of(a, column) == component) largest = size;
   }
-  double least = a->threshold * a->threshold * largest;
+  double least = a->threshold * largest;
   bool fills = a->result.indices, dense = end - begin > a->longest;
   int64_t place = fills ? a->result.offsets[row] : 0, diagonal = -1;
   wide weak = 0;
+  double strong = 0;
   for (int64_t k = begin; k < end; k++) {
     int32_t column = matrix->indices[k];
     scalar value = value_at(matrix, k);
     if (component_of(a, column) != component) continue;
     if (column == row) diagonal = place;
-    if (column == row || (!dense && squared((wide)value) > least)) {
+    if (column == row || (!dense && strength_of(a, own, k) > least)) {
       if (fills) a->result.indices[place] = column;
       if (fills) ((scalar *)a->result.values)[place] = value;
+      if (column != row) strong += magnitude((wide)value);
       place++;
     } else if (fills && candidate) {
       weak = weak + (wide)value * candidate[column];
@@ -58,10 +69,15 @@ BODY void filter_rows(const struct filter_rows_arguments *a, int64_t row) {
   }
   if (!fills) a->result.offsets[row] = place;
   if (!fills || diagonal < 0) return;
-  weak = candidate && candidate[row] != (wide)0 ? weak / candidate[row] : (wide)0;
+  weak = own != (wide)0 ? weak / own : (wide)0;
   /* Where the candidate is far from a null vector, the diagonal must not run away. */
   if (!(magnitude(weak) <= 1)) weak = times_real(1 / magnitude(weak), weak);
-  ((scalar *)a->result.values)[diagonal] = (scalar)((wide)(1 - a->shift) + weak);
+  double radius = magnitude((wide)1 + weak) + strong;
+  double step = -JACOBI_DAMPING / MAXIMUM(MINIMUM(radius, a->highest), JACOBI_DAMPING);
+  scalar *values = (scalar *)a->result.values;
+  for (int64_t k = a->result.offsets[row]; k < place; k++)
+    values[k] = (scalar)(k == diagonal ? (wide)1 + times_real(step, (wide)1 + weak)
+                                       : times_real(step, (wide)values[k]));
 }
 
 BODY void draw_keys(const struct draw_keys_arguments *a, int64_t node) {
