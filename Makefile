@@ -25,7 +25,7 @@ LIBRARY = $(BUILD)/lib/libspargo.so
 PLUGIN = $(if $(and $(CUDA),$(wildcard cuda/*.c)),$(BUILD)/lib/libspargo_cuda.so)
 COMMAND = $(if $(wildcard cli/*.c),$(BUILD)/bin/spargo)
 CHECKING_PLUGIN = $(if $(wildcard test/checking/*.c),$(BUILD)/test/checking/libspargo_cuda.so)
-SAMPLES = $(call named,samples/%,samples/*.c)
+SAMPLES = $(call named,samples/%,samples/*.c $(if $(CUDA),samples/*.cu))
 BENCH_PROGRAMS = $(call named,bench/%,bench/*.c $(if $(CUDA),bench/*.cu))
 TEST_PROGRAMS = $(call named,test/%,test/programs/*.c $(if $(CUDA),test/programs/*.cu))
 TEST_LIBRARIES = $(call named,test/lib%.so,test/libraries/*.c)
@@ -128,6 +128,6 @@ define program_rule
 $$(call named,$1/%,$2/*.$3): $$(BUILD)/$1/%: $$(BUILD)/objects/$2/%.$3.o | $$(LIBRARY)
 	$$(link_program)
 endef
-$(eval $(call program_rule,samples,samples,c))
+$(foreach ending,c cu,$(eval $(call program_rule,samples,samples,$(ending))))
 $(foreach ending,c cu,$(eval $(call program_rule,bench,bench,$(ending))))
 $(foreach ending,c cu,$(eval $(call program_rule,test,test/programs,$(ending))))
