@@ -10,12 +10,6 @@ struct values {
   spargo_vector *slots;
 };
 
-static int64_t integer_of(const spargo_report *report, const char *key) {
-  int64_t value;
-  check(spargo_report_get_integer(report, key, &value));
-  return value;
-}
-
 static void borrow(spargo_layout *entries, struct values *values) {
   spargo_array slots;
   check(spargo_matrix_borrow(values->matrix, &slots));

@@ -17,6 +17,12 @@ static inline void check(spargo_status status) {
   exit(EXIT_FAILURE);
 }
 
+static inline int64_t integer_of(const spargo_report *report, const char *key) {
+  int64_t value;
+  check(spargo_report_get_integer(report, key, &value));
+  return value;
+}
+
 static inline double seconds_when_idle(spargo_context *context) {
   check(spargo_context_synchronize(context));
   struct timespec now;

@@ -53,7 +53,7 @@ static void load(const char *path, struct operands *o) {
   check(spargo_matrix_read(o->context, path, "format=csr", &read));
   check(spargo_matrix_get_shape(read, &rows, &columns, &type));
   check(spargo_layout_get_sizes(rows, &row_count, NULL, NULL));
-  check(spargo_report_get_integer(spargo_matrix_report(read), "entries", &o->entries));
+  o->entries = integer_of(spargo_matrix_report(read), "entries");
   o->offsets = allocate(o->context, row_count + 1, SPARGO_INT64);
   o->columns = allocate(o->context, o->entries, SPARGO_INT64);
   o->values = allocate(o->context, o->entries, type);

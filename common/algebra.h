@@ -10,7 +10,7 @@
   X(list_triplets)                                                                                 \
   X(key_transpose)                                                                                 \
   X(fill_transpose)                                                                                \
-  X(find_longest_row)                                                                              \
+  X(find_long_row)                                                                              \
   X(bound_product)                                                                                 \
   X(renumber_ghosts)                                                                               \
   X(reduce_rows)                                                                                   \
@@ -83,10 +83,10 @@ struct fill_transpose_arguments {
   bool conjugated;
 };
 
-struct find_longest_row_arguments {
+struct find_long_row_arguments {
   STEP_FIELDS;
   struct csr matrix;
-  int64_t *longest;
+  int64_t most, *found;
 };
 
 /* A row of a product is at least as long as each row of `b` that goes into it. */

@@ -202,6 +202,7 @@ struct comparison {
 
 struct compare_mirrors_arguments {
   STEP_FIELDS;
+  int lane_bits;
   struct comparison comparison;
 };
 

@@ -7,6 +7,7 @@
 
 #define MULTIGRID_STEPS(X)                                                                         \
   X(survey_rows)                                                                                   \
+  X(sum_skews) \
   X(fill_rigid_modes)                                                                              \
   X(find_scales)                                                                                   \
   X(scale_rows)                                                                                    \
@@ -29,6 +30,16 @@ enum { SURVEYED_ROWS, BALANCED_ROWS, LARGEST_SURVEYED_BLOCK = 6 };
 struct survey_rows_arguments {
   STEP_FIELDS;
   struct blocks blocks;
+  int64_t spacing;
+  int64_t *tallies;
+};
+
+/* Adds the unit for each sampled row, and beside it that times the square of the row's skew. */
+enum { SKEW_UNIT = 1 << 20 };
+
+struct sum_skews_arguments {
+  STEP_FIELDS;
+  struct csr matrix;
   int64_t spacing;
   int64_t *tallies;
 };
@@ -66,6 +77,7 @@ struct find_scales_arguments {
 /* Gives the target's values. Only a local block has a `diagonal`, which replaces the scaled one. */
 struct scale_rows_arguments {
   STEP_FIELDS;
+  int lane_bits;
   struct csr target;
   struct outer source;
   const void *row_scales, *column_scales;
@@ -93,10 +105,12 @@ struct nodes {
  * A row longer than `longest` keeps its diagonal alone, or the products would fill in.
  *
  * Each row's omega is the damping over its own bound of the spectrum, Gershgorin's or `highest`, and
- * at most 1. So a row that only follows its neighbours does so exactly.
+ * at most 1. So a row that only follows its neighbours does so exactly. If `skewed`, omega fades
+ * where convection dominates: plain aggregation keeps the upwinding, and smoothing would lose it.
  *
  * Puts each row's length in the result's offsets or, once it has indices, fills the row. */
 #define JACOBI_DAMPING 1.5
+#define UNSMOOTHED_SKEW 0.9
 
 struct filter_rows_arguments {
   STEP_FIELDS;
@@ -105,6 +119,7 @@ struct filter_rows_arguments {
   struct index_map ghosts;
   const void *candidate;
   double threshold, highest;
+  bool skewed;
   int64_t longest;
 };
 

@@ -121,6 +121,8 @@ template <typename scalar, diagonal_storage storage>
 static void launch_diagonals(backend_stream *stream, const multiply_diagonals_arguments &a) {
   if (a.product.w)
     launch(stream, multiply_diagonals<scalar, storage, 1>, grid_for(a, 1), a);
+  else if (sizeof(scalar) == 4 && getenv("FOUR"))
+    launch(stream, multiply_diagonals<float, storage, 4>, grid_for(a, 4), a);
   else
     launch(stream, multiply_diagonals<scalar, storage, 2>, grid_for(a, 2), a);
 }

@@ -83,10 +83,10 @@ def test_anisotropy_and_jumps(world, problem, grid):
 
 
 @pytest.mark.sweep(ranks=[1, 2], method=["auto", "bicgstab", "gmres"])
-@each(wind=[0.5, 10])
+@each(wind=[0.5, 2, 10, 1000])
 def test_convection(world, method, wind):
-    a = elliptic.convection(24, 25, 26, wind=wind)
-    assert iterations_for(world, a, f"method={method}") <= (20 if wind < 1 else 40)
+    a = elliptic.convection(120, 15, 16, wind=wind)
+    assert iterations_for(world, a, f"method={method}") <= 40
 
 
 @pytest.mark.sweep()

@@ -74,12 +74,12 @@ static spargo_status count_entries(spargo_context *context, struct csr *c) {
 /* Counting a vast product takes long, so a lower bound comes first where it could be too large. */
 static spargo_status refuse_early(spargo_context *context, const struct csr *a, const struct csr *b,
                                   struct csr *c) {
-  int64_t longest = b->columns;
-  if (a->rows * longest <= MOST_PRODUCT_ENTRIES) return SPARGO_SUCCESS;
-  LAUNCH(context, find_longest_row, .count = b->rows, .matrix = *b,
-         .longest = tallies_start(context));
-  TRY(tallies_read(context, 1, &longest));
-  if (a->rows * longest <= MOST_PRODUCT_ENTRIES) return SPARGO_SUCCESS;
+  int64_t most = MOST_PRODUCT_ENTRIES / MAXIMUM(a->rows, 1), found;
+  if (b->columns <= most) return SPARGO_SUCCESS;
+  LAUNCH(context, find_long_row, .count = b->rows, .matrix = *b, .most = most,
+         .found = tallies_start(context));
+  TRY(tallies_read(context, 1, &found));
+  if (!found) return SPARGO_SUCCESS;
   LAUNCH(context, bound_product, .count = a->rows, .a = *a, .b = *b, .least = c->offsets);
   return count_entries(context, c);
 }

@@ -12,6 +12,8 @@ static void swap(struct pair *pair) { *pair = (struct pair){pair->spare, pair->x
  * take turns, so that no error grows far on the way. */
 static double step_length(const struct level *level, int64_t steps, int64_t step) {
   double lowest = level->highest / (1 + knob("REACH", 1.5) * (double)(steps * steps));
+  /* Long steps would amplify eigenvalues that lie off the real axis. */
+  lowest = fmax(lowest, level->skew * level->highest / 2);
   int64_t root = step % 2 ? steps - 1 - step / 2 : step / 2;
   double angle = M_PI * ((double)root + 0.5) / (double)steps;
   return 2 / (level->highest + lowest + (level->highest - lowest) * cos(angle));

@@ -47,7 +47,6 @@ static spargo_status create_next(struct level *level) {
   spargo_matrix *half RELEASED = NULL;
   TRY(matrix_create_plain(p->op.columns, p->op.rows, p->op.type, &level->restrictor));
   TRY(derive_transpose(p, SPARGO_CONJUGATE_TRANSPOSE, level->restrictor));
-  if (knob("RA", 0)) { TRY(create_product(level->restrictor, level->matrix, &half)); return create_product(half, p, &level[1].matrix); }
   TRY(create_product(level->matrix, p, &half));
   return create_product(level->restrictor, half, &level[1].matrix);
 }
@@ -69,11 +68,15 @@ static spargo_status allocate_vectors(struct multigrid *multigrid, struct level 
 static spargo_status add_levels(struct multigrid *multigrid, struct coarsening *state) {
   struct blocks unscaled = blocks_of(multigrid->source);
   for (struct level *level = multigrid->levels;; level++) {
-    TRY(level_take_values(multigrid, level, &unscaled));
+    TRY(level_scale(multigrid, level, &unscaled));
+    /* Where it can, a level's format waits until the products' scratch memory is free again. */
+    bool waits = state->candidates.count == 1 && level->matrix->summary.rows > DIRECT_ROWS;
+    if (!waits) TRY(level_prepare(multigrid, level));
     if (++multigrid->count < MOST_LEVELS && !level->inverse)
       TRY(level_coarsen(multigrid, level, state));
+    if (level->prolongator) TRY(create_next(level));
+    if (waits) TRY(level_prepare(multigrid, level));
     if (!level->prolongator) return SPARGO_SUCCESS;
-    TRY(create_next(level));
     unscaled = blocks_of(level[1].matrix);
   }
 }
@@ -89,6 +92,9 @@ spargo_status multigrid_create(spargo_matrix *source, const struct settings *set
   if (settings->precond_precision == PRECISION_SINGLE)
     multigrid->type = type_is_complex(source->op.type) ? SPARGO_COMPLEX64 : SPARGO_REAL32;
 
+  multigrid->hermitian = method_is_hermitian(settings->method);
+  if (!multigrid->hermitian) TRY(matrix_inspect(source));
+  multigrid->hermitian |= source->properties.hermitian_to_rounding;
   struct survey survey = {modes ? modes->block_size : 0, false};
   if (!survey.block_size) TRY(matrix_survey(source, &survey));
   struct coarsening state = {{.context = context}, {.count = 1}, survey.block_size};
@@ -110,12 +116,14 @@ static spargo_status refresh_next(struct multigrid *multigrid, struct level *lev
   else
     TRY(create_product(level->matrix, level->prolongator, &level->half));
   TRY(derive_product_values(&scratch, level->restrictor, level->half, &unscaled));
-  return level_take_values(multigrid, level + 1, &unscaled);
+  TRY(level_scale(multigrid, level + 1, &unscaled));
+  return level_prepare(multigrid, level + 1);
 }
 
 spargo_status multigrid_refresh(struct multigrid *multigrid) {
   struct blocks unscaled = blocks_of(multigrid->source);
-  TRY(level_take_values(multigrid, multigrid->levels, &unscaled));
+  TRY(level_scale(multigrid, multigrid->levels, &unscaled));
+  TRY(level_prepare(multigrid, multigrid->levels));
   for (struct level *level = multigrid->levels; level->prolongator; level++)
     TRY(refresh_next(multigrid, level));
   return SPARGO_SUCCESS;

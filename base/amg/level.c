@@ -8,9 +8,8 @@
 #include <float.h>
 #include <math.h>
 
-enum { DIRECT_ROWS = 100 };
-/* A smaller level would not win back the time of finding a format. */
-#define FORMATTED_ENTRIES knob("FORMATTED", 1 << 21)
+/* A smaller matrix would not win back the time of finding a format. */
+enum { FORMATTED_ENTRIES = 1 << 21 };
 /* Added to the diagonal, so that rounding cannot make a singular matrix indefinite. */
 enum { SHIFT_IN_ROUNDINGS = 4 };
 /* Residuals only fall from a norm near 1, so they enter high in the range of single precision. */
@@ -60,7 +59,7 @@ static spargo_status find_level_scales(struct multigrid *multigrid, struct level
   return SPARGO_SUCCESS;
 }
 
-static spargo_status scale(struct multigrid *multigrid, struct level *level,
+spargo_status level_scale(struct multigrid *multigrid, struct level *level,
                            const struct blocks *unscaled) {
   spargo_context *context = context_of(multigrid);
   PHASE(context, "scale_level", 0);
@@ -70,13 +69,17 @@ static spargo_status scale(struct multigrid *multigrid, struct level *level,
   bool is_wide = level == multigrid->levels && multigrid->source->op.type != type;
   struct outer local = {unscaled->local.values, is_wide}, remote = {unscaled->remote.values, is_wide};
   void *ratios = NULL;
+  bool fresh = !level->scales;
+  if (fresh) TRY(allocate(multigrid, level));
   if (level->prolongator) TRY(BACKEND_VALUES(&scratch, ratios, rows_of(level), type));
   TRY(find_level_scales(multigrid, level, local, ratios));
   double rounding = type_is_single(type) ? FLT_EPSILON : DBL_EPSILON;
-  LAUNCH(context, scale_rows, type, target.local.rows, target.local, local, level->scales,
-         level->scales, 1 + SHIFT_IN_ROUNDINGS * rounding);
-  LAUNCH(context, scale_rows, type, target.remote.rows, target.remote, remote, level->scales,
+  int lane_bits = csr_lane_bits(context, &target.local);
+  LAUNCH(context, scale_rows, type, target.local.rows << lane_bits, lane_bits, target.local, local,
+         level->scales, level->scales, 1 + SHIFT_IN_ROUNDINGS * rounding);
+  LAUNCH(context, scale_rows, type, target.remote.rows, 0, target.remote, remote, level->scales,
          element_at(level->scales, type_widened(type), rows_of(level)), 0);
+  if (!fresh) TRY(matrix_values_changed(level->matrix));
   if (!ratios) return SPARGO_SUCCESS;
   TRY(matrix_scale(level->prolongator, spargo_real(1), ratios, NULL));
   return matrix_scale(level->restrictor, spargo_real(1), NULL, ratios);
@@ -86,7 +89,7 @@ static spargo_status scale(struct multigrid *multigrid, struct level *level,
  */
 static spargo_status bound_spectrum(struct level *level) {
   enum { LOOKS = 3, STEPS_A_LOOK = 4 };
-  const double shift = 0.5, margin = knob("MARGIN", 1.1);
+  const double shift = 0.5, margin = 1.1;
   spargo_context *context = context_of(level->matrix);
   PHASE(context, "spectrum", 0);
   SCRATCH(scratch, context);
@@ -122,21 +125,25 @@ static spargo_status build_smoother(const struct multigrid *multigrid, struct le
   return preconditioner_create(level->matrix, &settings, NULL, earlier, &level->smoother);
 }
 
-spargo_status level_take_values(struct multigrid *multigrid, struct level *level,
-                                const struct blocks *unscaled) {
+/* Diagonals alone are found quickly enough to pay within one solve, and coarse levels have none. */
+static bool gains_by_format(const struct multigrid *multigrid, const struct level *level) {
+  int found = multigrid->source->summary.format;
+  bool diagonal = found == FORMAT_REPEATED_ROWS || found == FORMAT_SYMMETRIC_DIA ||
+                  found == FORMAT_DIA || found == FORMAT_HDIA || knob("ANY", 0);
+  return diagonal && level == multigrid->levels &&
+         level->matrix->summary.entries >= FORMATTED_ENTRIES;
+}
+
+spargo_status level_prepare(const struct multigrid *multigrid, struct level *level) {
   SCRATCH(nothing_new, context_of(multigrid));
   spargo_matrix *matrix = level->matrix;
-  bool fresh = !level->scales;
-  if (fresh) TRY(allocate(multigrid, level));
-  TRY(scale(multigrid, level, unscaled));
-  if (!fresh) {
-    TRY(matrix_values_changed(matrix));
-  } else if (matrix->summary.entries >= FORMATTED_ENTRIES) {
-    matrix->settings.format = level == multigrid->levels ? FORMAT_AUTO : (int)knob("COARSE", FORMAT_AUTO);
-    TRY(matrix_adopt(matrix, &nothing_new, matrix->storage, matrix->settings.format));
+  if (matrix->settings.format == FORMAT_CSR && gains_by_format(multigrid, level)) {
+    matrix->settings.format = FORMAT_AUTO;
+    TRY(matrix_adopt(matrix, &nothing_new, matrix->storage, FORMAT_AUTO));
   }
   if (matrix->summary.rows <= DIRECT_ROWS) TRY(level_invert(level));
   if (level->inverse) return SPARGO_SUCCESS;
   TRY(bound_spectrum(level));
+  if (!multigrid->hermitian) TRY(matrix_survey_skew(matrix, &level->skew));
   return build_smoother(multigrid, level);
 }

@@ -20,8 +20,8 @@ struct pair {
 struct level {
   spargo_matrix *matrix;
   void *scales;      /* of its rows, and then of its ghosts */
-  struct halo *halo; /* for wide values */
-  double highest;    /* a bound of the spectrum */
+  struct halo *halo; /* for the scales */
+  double highest, skew; /* a bound of the spectrum, and how far that leaves the real axis */
   struct preconditioner *smoother; /* null for chebyshev */
 
   /* The coarsest level has none of these three, and an inverse if it is small. */
@@ -35,13 +35,14 @@ struct level {
   spargo_scalar *dots;
 };
 
-enum { MOST_LEVELS = 24 };
+enum { MOST_LEVELS = 24, DIRECT_ROWS = 100 };
 
 struct multigrid {
   struct object object;
   spargo_matrix *source; /* which lends its pattern to the first level */
   spargo_type type;
   struct settings settings;
+  bool hermitian; /* or taken to be, by the method */
   double gain; /* brings the first level's vectors into the range of single precision */
   struct level levels[MOST_LEVELS];
   int count;
@@ -54,6 +55,9 @@ struct survey {
 
 /* Collective. From a sample of the rows. */
 spargo_status matrix_survey(const spargo_matrix *matrix, struct survey *survey);
+
+/* The same. How far the rows are from Hermitian, from 0 to 1 for pure upwinding. */
+spargo_status matrix_survey_skew(const spargo_matrix *matrix, double *skew);
 
 /* Collective. `modes` may be null. The caller releases `*created`, even on a failure. */
 spargo_status multigrid_create(spargo_matrix *source, const struct settings *settings,
@@ -80,9 +84,12 @@ static inline spargo_status multiply_add(spargo_matrix *a, double alpha, const v
 }
 
 /* Collective. Gives a level whose matrix has its pattern these unscaled values, which may be its
- * own, and with them its smoother or its inverse. Transfers that it has already are rescaled. */
-spargo_status level_take_values(struct multigrid *multigrid, struct level *level,
-                                const struct blocks *unscaled);
+ * own. Transfers that it has already are rescaled. */
+spargo_status level_scale(struct multigrid *multigrid, struct level *level,
+                          const struct blocks *unscaled);
+
+/* Collective. Follows level_scale, with the level's smoother or its inverse. */
+spargo_status level_prepare(const struct multigrid *multigrid, struct level *level);
 
 /* Collective. Makes the level's inverse, unless it is singular. */
 spargo_status level_invert(struct level *level);
@@ -94,8 +101,9 @@ struct coarsening {
   int block_size;
 };
 
-/* Collective. Makes the level's prolongator, and turns `state` into the next level's. Makes none
- * where a coarser level would not pay. */
+/* Collective. Makes the level's prolongator and restrictor, and turns `state` into the next level's.
+ * Makes none where a coarser level would not pay. With several candidates it needs the level
+ * prepared. */
 spargo_status level_coarsen(const struct multigrid *multigrid, struct level *level,
                             struct coarsening *state);
 

@@ -56,7 +56,7 @@ static spargo_status weigh(struct arena *arena, const struct level *level, bool 
 
 /* One candidate stands for one in each component, and the components then stay apart, which keeps P
  * sparse. No diagonal can make up for dropped entries on several candidates, so none are dropped. */
-static spargo_status aggregate(struct arena *arena, const struct level *level, int block_size,
+static spargo_status aggregate(struct arena *arena, const struct level *level, bool hermitian, int block_size,
                                struct pieces *pieces) {
   const spargo_layout *layout = level->matrix->op.rows;
   spargo_type type = level->matrix->op.type;
@@ -68,7 +68,7 @@ static spargo_status aggregate(struct arena *arena, const struct level *level, i
                                       .nodes = nodes,
                                       .ghosts = pieces->rows.ghosts.backend,
                                       .candidate = apart ? pieces->candidates.values : NULL,
-                                      .threshold = STRONG, .highest = INFINITY};
+                                      .threshold = knob("STRONG", STRONG), .skewed = !hermitian, .highest = INFINITY};
   SCRATCH(scratch, arena->context);
   TRY(filter(apart ? arena : &scratch, type, how, &pieces->smoother));
   pieces->aggregates =
@@ -159,7 +159,7 @@ spargo_status level_coarsen(const struct multigrid *multigrid, struct level *lev
   TRY(matrix_own_rows(&scratch, level->matrix, &pieces.rows));
   TRY(weigh(&scratch, level, level == multigrid->levels, state->candidates, &pieces));
   arena_release(&state->arena);
-  TRY(aggregate(&scratch, level, state->block_size, &pieces));
+  TRY(aggregate(&scratch, level, multigrid->hermitian, state->block_size, &pieces));
 
   struct candidates *coarse = &state->candidates;
   state->block_size = pieces.aggregates.parts * coarse->count;

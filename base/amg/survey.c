@@ -2,6 +2,8 @@
 
 #include "env/communication.h"
 
+#include <math.h>
+
 enum { SAMPLES = 1024 };
 
 spargo_status matrix_survey(const spargo_matrix *matrix, struct survey *survey) {
@@ -19,5 +21,17 @@ spargo_status matrix_survey(const spargo_matrix *matrix, struct survey *survey) 
   if (layout->block_size > 1 || layout->directory) return SPARGO_SUCCESS;
   for (int size = 2; size <= LARGEST_SURVEYED_BLOCK; size++)
     if (tallies[size] > half && layout->global_size % size == 0) survey->block_size = size;
+  return SPARGO_SUCCESS;
+}
+
+spargo_status matrix_survey_skew(const spargo_matrix *matrix, double *skew) {
+  spargo_context *context = context_of(matrix);
+  const struct csr *local = &matrix->storage.local.csr;
+  int64_t spacing = sample_spacing(matrix->summary.rows, SAMPLES), sums[2];
+  LAUNCH(context, sum_skews, matrix->op.type, local->rows / spacing, *local, spacing,
+         tallies_start(context));
+  TRY(tallies_read(context, LENGTH_OF(sums), sums));
+  TRY(ranks_reduce(context, sums, LENGTH_OF(sums), MPI_INT64_T, MPI_SUM));
+  *skew = sqrt((double)sums[1] / (double)MAXIMUM(sums[0], 1));
   return SPARGO_SUCCESS;
 }

@@ -18,10 +18,10 @@ static spargo_status set_up(struct krylov *cg, const struct settings *settings) 
 static spargo_status advance(struct krylov *cg) {
   void **v = cg->vectors, *r = v[RESIDUAL], *q = v[Q];
   void *z = is_flexible(cg) ? v[Z] : cg->preconditioner ? q : r;
-  bool sums_are_final = !cg->preconditioner && context_of(cg)->ranks == 1;
+  bool alone = context_of(cg)->ranks == 1, sums_are_final = alone && !cg->preconditioner;
   /* alpha = rho / p . q,  r -= alpha q,  z = M r,  rho' = z . r,  beta = rho' / rho */
   KRYLOV_MAP(cg, cg_residual, .vectors = {r, q, cg->diagonal}, .state = cg->state,
-             .decides = sums_are_final, INTO_SUMS(cg, 2));
+             .decides = sums_are_final, .may_converge = alone, INTO_SUMS(cg, 2));
   if (is_flexible(cg)) {
     /* beta = -q . z / p . q */
     TRY(krylov_precondition(cg, r, z, NULL));

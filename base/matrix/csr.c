@@ -74,3 +74,12 @@ void csr_move(struct arena *from, struct arena *to, const struct csr *matrix) {
   const void *arrays[] = {matrix->row_map, matrix->offsets, matrix->indices, matrix->values};
   for (int i = 0; i < LENGTH_OF(arrays); i++) arena_move(from, to, arrays[i]);
 }
+
+int csr_lane_bits(const spargo_context *context, const struct csr *matrix) {
+  enum { ENTRIES_A_LANE = 4 };
+  int bits = 0;
+  while (1 << bits < context->properties.warp_size &&
+         ENTRIES_A_LANE * matrix->rows << bits < matrix->entries)
+    bits++;
+  return bits;
+}

@@ -46,6 +46,11 @@ static spargo_status receive_mirrors(struct arena *arena, const spargo_matrix *m
   return UPLOAD(arena, mirrors->items, received.items, received.count);
 }
 
+static bool is_proven_symmetric(const struct format *format) {
+  return format->name == FORMAT_SYMMETRIC_DIA && format->calls == &diagonals_calls &&
+         !format->odd.matrix.rows && !type_is_complex(format->type);
+}
+
 /* For a matrix whose rows and columns share one layout. */
 static spargo_status examine(const spargo_matrix *matrix, int64_t findings[FINDINGS]) {
   spargo_context *context = context_of(matrix);
@@ -62,7 +67,9 @@ static spargo_status examine(const spargo_matrix *matrix, int64_t findings[FINDI
       tallies_start(context)};
   LAUNCH(context, extract_diagonal, .type = type, .count = local->rows, .matrix = *local,
          .findings = comparison.findings);
-  LAUNCH(context, compare_mirrors, .type = type, .count = local->rows, .comparison = comparison);
+  int lane_bits = csr_lane_bits(context, local);
+  if (!is_proven_symmetric(matrix->storage.local.format))
+    LAUNCH(context, compare_mirrors, type, local->rows << lane_bits, lane_bits, comparison);
   comparison.matrix = matrix->storage.remote.csr;
   LAUNCH(context, compare_remote_mirrors, .type = type, .count = mirrors.count,
          .comparison = comparison, .mirrors = mirrors.items);

@@ -226,7 +226,7 @@ spargo_status matrix_adopt(spargo_matrix *matrix, struct arena *arena, struct st
   matrix->ordering = ordering;
   matrix->storage = storage;
   matrix->summary = summary;
-  matrix->stale = false;
+  matrix->stale = matrix->properties.known = false;
   matrix->op.version++;
   return SPARGO_SUCCESS;
 }

@@ -51,11 +51,6 @@ bool ladder_weighs_multigrid(const struct situation *s) {
   return chooses_precond(s) && s->whole_rows >= MANY_ROWS && s->full_diagonal;
 }
 
-static bool needs_hermitian_precond(int method) {
-  return method == METHOD_CG || method == METHOD_FCG || method == METHOD_PIPECG ||
-         method == METHOD_MINRES || method == METHOD_CHEBYSHEV;
-}
-
 static bool keeps_hermitian(const struct situation *s, const struct settings *chosen) {
   int kind = chosen->precond;
   bool lopsided =
@@ -97,7 +92,7 @@ struct settings ladder_settings(const struct situation *s, int rung_number) {
     chosen.method = chosen.method == METHOD_CG ? METHOD_FCG : METHOD_FGMRES;
   if (chosen.precond_restricted == RESTRICTED_AUTO)
     chosen.precond_restricted =
-        needs_hermitian_precond(s->asked->method) ? RESTRICTED_NO : RESTRICTED_YES;
+        method_is_hermitian(s->asked->method) ? RESTRICTED_NO : RESTRICTED_YES;
   if (s->has_operator) chosen.precond = PRECOND_OPERATOR;
   if (chosen.precond == PRECOND_AUTO) chosen.precond = PRECOND_NONE;
   return chosen;
@@ -111,10 +106,10 @@ static bool precond_suits(const struct situation *s, int kind, int method) {
   if (kind == PRECOND_AMG)
     return ladder_weighs_multigrid(s) && s->elliptic &&
            factor_bytes(s, s->rows, s->entries, 1.5) <= 2 * half_budget(s) &&
-           (definite || (method != METHOD_BICG && !needs_hermitian_precond(method)));
+           (definite || (method != METHOD_BICG && !method_is_hermitian(method)));
   if (factor_bytes(s, s->rows, s->entries, 1.5) > half_budget(s)) return false;
   if (kind == PRECOND_IC) return definite && !s->indefinite;
-  return !needs_hermitian_precond(method) && (kind == PRECOND_ILUT || s->full_diagonal);
+  return !method_is_hermitian(method) && (kind == PRECOND_ILUT || s->full_diagonal);
 }
 
 static bool suits(const struct situation *s, int rung) {

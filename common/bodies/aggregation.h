@@ -74,6 +74,10 @@ BODY void filter_rows(const struct filter_rows_arguments *a, int64_t row) {
   if (!(magnitude(weak) <= 1)) weak = times_real(1 / magnitude(weak), weak);
   double radius = magnitude((wide)1 + weak) + strong;
   double step = -JACOBI_DAMPING / MAXIMUM(MINIMUM(radius, a->highest), JACOBI_DAMPING);
+  if (a->skewed) {
+    double share = 2 - 2 * skew_of(matrix, row) / UNSMOOTHED_SKEW;
+    step *= MAXIMUM(MINIMUM(share, 1), 1e-6); /* not 0, since aggregation reads these values */
+  }
   scalar *values = (scalar *)a->result.values;
   for (int64_t k = a->result.offsets[row]; k < place; k++)
     values[k] = (scalar)(k == diagonal ? (wide)1 + times_real(step, (wide)1 + weak)

@@ -92,8 +92,8 @@ BODY void fill_transpose(const struct fill_transpose_arguments *a, int64_t place
   ((scalar *)a->transposed.values)[place] = a->conjugated ? conjugate(value) : value;
 }
 
-BODY void find_longest_row(const struct find_longest_row_arguments *a, int64_t row) {
-  atomic_raise(a->longest, row_length(&a->matrix, row));
+BODY void find_long_row(const struct find_long_row_arguments *a, int64_t row) {
+  if (row_length(&a->matrix, row) > a->most) atomic_raise(a->found, 1);
 }
 
 BODY void bound_product(const struct bound_product_arguments *a, int64_t row) {

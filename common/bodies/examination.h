@@ -32,9 +32,10 @@ BODY void compare_pair(const struct comparison *comparison, int64_t row, scalar 
   }
 }
 
-BODY void compare_mirrors(const struct compare_mirrors_arguments *a, int64_t row) {
+BODY void compare_mirrors(const struct compare_mirrors_arguments *a, int64_t index) {
   const struct csr *matrix = &a->comparison.matrix;
-  for (int64_t k = matrix->offsets[row]; k < matrix->offsets[row + 1]; k++) {
+  int64_t k, end, row = find_share(matrix, a->lane_bits, index, &k, &end);
+  for (; k < end; k += 1 << a->lane_bits) {
     int64_t column = matrix->indices[k], mirror = find_entry(matrix, column, row);
     compare_pair(&a->comparison, row, value_at(matrix, k), value_at(matrix, mirror));
     if (mirror < 0) compare_pair(&a->comparison, column, (scalar)0, value_at(matrix, k));

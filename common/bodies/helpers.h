@@ -86,6 +86,15 @@ BODY int64_t row_length(const struct csr *matrix, int64_t row) {
   return matrix->offsets[row + 1] - matrix->offsets[row];
 }
 
+/* The row that an index shares. Its entries are every 2^lane_bits from *first to below *end. */
+BODY int64_t find_share(const struct csr *matrix, int lane_bits, int64_t index, int64_t *first,
+                        int64_t *end) {
+  int64_t row = index >> lane_bits;
+  *first = matrix->offsets[row] + index - (row << lane_bits);
+  *end = matrix->offsets[row + 1];
+  return row;
+}
+
 BODY int64_t row_of_entry(const struct csr *matrix, int64_t entry) {
   return search_64(matrix->offsets, 0, matrix->rows, entry + 1) - 1;
 }

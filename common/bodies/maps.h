@@ -200,5 +200,8 @@ BODY void map_begin(enum map_name name, const struct map_arguments *a, wide *c) 
 
 /* Runs on one thread, once the sums are stored and no other reads the state. */
 BODY void map_end(enum map_name name, const struct map_arguments *a) {
-  if (name == MAP_cg_residual && a->decides) cg_next_direction(a->state, false);
+  if (name != MAP_cg_residual) return;
+  /* Stopping here spares the last application of the preconditioner. */
+  if (a->decides || (a->may_converge && a->state->sums[1].re <= a->state->target))
+    cg_next_direction(a->state, false);
 }

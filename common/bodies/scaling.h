@@ -26,6 +26,27 @@ BODY void survey_rows(const struct survey_rows_arguments *a, int64_t sample) {
   }
 }
 
+/* The row's cell Peclet number, from the couplings whose mirrors the rank holds: 0 if they are
+ * Hermitian, and 1 if they are one-way. */
+BODY double skew_of(const struct csr *matrix, int64_t row) {
+  double difference = 0, sum = 0;
+  for (int64_t k = matrix->offsets[row], end = matrix->offsets[row + 1]; k < end; k++) {
+    int32_t column = matrix->indices[k];
+    if (column == row || column >= matrix->rows) continue;
+    wide value = (wide)value_at(matrix, k);
+    wide mirror = conjugate((wide)value_at(matrix, find_entry(matrix, column, row)));
+    difference += magnitude(value - mirror);
+    sum += magnitude(value) + magnitude(mirror);
+  }
+  return sum > 0 ? difference / sum : 0;
+}
+
+BODY void sum_skews(const struct sum_skews_arguments *a, int64_t sample) {
+  double skew = skew_of(&a->matrix, sampled(sample, a->spacing));
+  atomic_add(a->tallies, SKEW_UNIT);
+  if (skew <= 1) atomic_add(a->tallies + 1, (int64_t)(skew * skew * SKEW_UNIT));
+}
+
 /* The translations, and then a rotation in each plane. */
 BODY void fill_rigid_modes(const struct fill_rigid_modes_arguments *a, int64_t row) {
   wide *modes = (wide *)a->modes.values + row * a->modes.count;
@@ -64,10 +85,11 @@ BODY void find_scales(const struct find_scales_arguments *a, int64_t row) {
 }
 
 /* The two scales meet first, so that the result is as symmetric as the source. */
-BODY void scale_rows(const struct scale_rows_arguments *a, int64_t row) {
+BODY void scale_rows(const struct scale_rows_arguments *a, int64_t index) {
   const struct csr *target = &a->target;
+  int64_t k, end, row = find_share(target, a->lane_bits, index, &k, &end);
   wide left = ((const wide *)a->row_scales)[mapped_row(target, row)];
-  for (int64_t k = target->offsets[row], end = target->offsets[row + 1]; k < end; k++) {
+  for (; k < end; k += 1 << a->lane_bits) {
     int32_t column = target->indices[k];
     wide both = times_real(magnitude(((const wide *)a->column_scales)[column]), left);
     wide value = both * outer_value(&a->source, k);

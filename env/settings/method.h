@@ -2,6 +2,8 @@
 #ifndef SPARGO_ENV_SETTINGS_METHOD_H
 #define SPARGO_ENV_SETTINGS_METHOD_H
 
+#include <stdbool.h>
+
 #define METHOD_CHOICES                                                                             \
   "auto|cg|fcg|pipecg|minres|bicg|cgs|bicgstab|bicgstabl|gmres|fgmres|gcr|richardson|chebyshev"
 enum {
@@ -20,6 +22,12 @@ enum {
   METHOD_RICHARDSON,
   METHOD_CHEBYSHEV
 };
+
+/* Whether it needs a Hermitian matrix and preconditioner. */
+static inline bool method_is_hermitian(int method) {
+  return method == METHOD_CG || method == METHOD_FCG || method == METHOD_PIPECG ||
+         method == METHOD_MINRES || method == METHOD_CHEBYSHEV;
+}
 
 enum { INCONSISTENT_REPORT, INCONSISTENT_PROJECT };
 
