@@ -30,7 +30,7 @@ BENCH_PROGRAMS = $(call named,bench/%,bench/*.c $(if $(CUDA),bench/*.cu))
 TEST_PROGRAMS = $(call named,test/%,test/programs/*.c $(if $(CUDA),test/programs/*.cu))
 TEST_LIBRARIES = $(call named,test/lib%.so,test/libraries/*.c)
 
-.PHONY: all product clean prerequisites run test test-full sanitize bench install
+.PHONY: all product clean prerequisites run test test-full sanitize bench bench-multigrid install
 all: product $(SAMPLES) $(BENCH_PROGRAMS) $(TEST_PROGRAMS) $(TEST_LIBRARIES) $(CHECKING_PLUGIN)
 product: $(LIBRARY) $(COMMAND) $(PLUGIN)
 	$(if $(CUDA),,@echo "No CUDA toolkit: the GPU plugin is left out, and Spargo runs on the CPU.")
@@ -44,7 +44,7 @@ when_making = $(if $(filter $1,$(MAKECMDGOALS)),$2)
 $(foreach name,CC CFLAGS BLAS METIS MPIRUN,$(eval prerequisites: export $(name) := $$($(name))))
 prerequisites:
 	@scripts/prerequisites $(call when_making,run,build) \
-	  $(call when_making,test test-full sanitize bench,build test) \
+	  $(call when_making,test test-full sanitize bench%,build test) \
 	  $(call when_making,lint lint-% format,build test lint)
 
 # Open MPI otherwise refuses root, and two ranks on one core.
@@ -71,6 +71,9 @@ RUN = main
 bench: product $(BENCH_PROGRAMS)
 	python3 bench/measure.py docs/bench/$(RUN).json $(ARGUMENTS)
 	python3 bench/render.py docs/bench/$(RUN).json --page docs/performance.md
+
+bench-multigrid: product $(BENCH_PROGRAMS)
+	python3 bench/multigrid.py docs/bench/multigrid.json --page docs/performance.md $(ARGUMENTS)
 
 install: product
 	install -D -t "$(DESTDIR)$(PREFIX)/bin" $(COMMAND)

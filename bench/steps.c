@@ -31,7 +31,9 @@ static void mix(spargo_layout *entries, const struct values ends[2], double shar
 }
 
 static void time_steps(spargo_context *context, spargo_layout *entries, const struct values ends[2],
-                       spargo_matrix *matrix, const char *settings) {
+                       spargo_matrix *matrix, const char *reuse) {
+  char settings[SPARGO_TEXT_SIZE];
+  snprintf(settings, sizeof settings, "precond=amg reuse=%s", reuse);
   spargo_solver *solver;
   spargo_vector *x, *b;
   check(spargo_matrix_create_vectors(matrix, &x, &b));
@@ -49,9 +51,9 @@ static void time_steps(spargo_context *context, spargo_layout *entries, const st
     check(spargo_report_get_real(report, "setup_seconds", &setup));
     later_setups += step ? setup : 0;
   }
-  printf("{\"settings\": \"%s\", \"seconds\": %.4e, \"later_setup_seconds\": %.4e, "
-         "\"iterations\": %lld, \"last_iterations\": %lld}\n",
-         settings, seconds, later_setups / (STEPS - 1), (long long)iterations,
+  printf("{\"reuse\": \"%s\", \"seconds\": %.4e, \"later_setup_seconds\": %.4e, "
+         "\"iterations\": %lld, \"last_iterations\": %lld}",
+         reuse, seconds, later_setups / (STEPS - 1), (long long)iterations,
          (long long)integer_of(report, "iterations"));
   check(spargo_solver_destroy(&solver));
   check(spargo_vector_destroy(&x));
@@ -79,9 +81,12 @@ int main(int argc, char **argv) {
     }
     borrow(entries, &ends[i]);
   }
-  time_steps(context, entries, ends, matrix, "precond=amg reuse=keep");
-  time_steps(context, entries, ends, matrix, "precond=amg reuse=refresh");
-  time_steps(context, entries, ends, matrix, "precond=amg reuse=rebuild");
+  const char *const kinds[] = {"keep", "refresh", "rebuild"};
+  for (int i = 0; i < 3; i++) {
+    printf(i ? ",\n " : "[");
+    time_steps(context, entries, ends, matrix, kinds[i]);
+  }
+  printf("]\n");
   for (int i = 0; i < 2; i++) {
     give_back(&ends[i]);
     check(spargo_matrix_destroy(&ends[i].matrix));

@@ -201,6 +201,7 @@ void run_solve(struct command *command) {
   struct attempt attempt = solve_once(command, a, b, &hints, &watch);
   for (int i = 1; i < command->repeat && !was_interrupted(); i++) {
     end_attempt(&attempt);
+    check(spargo_profile_reset(command->context));
     attempt = solve_once(command, a, b, &hints, &watch);
   }
   report_attempt(command, a, &attempt);

@@ -9,7 +9,7 @@ import pytest
 
 import measure
 import problems
-from support.launch import ROOT, run
+from support.launch import BUILD, ROOT, run
 
 PAGE = """before
 <!-- bench trial products -->
@@ -84,3 +84,18 @@ def test_a_tiny_run(tmp_path):
     printed = script("render", output).stdout
     for row in ("| fem27 | 2,197 |", "| powerlaw | 2,048 |", "| fem27 | hll | 8 |", "| dot | 8 |"):
         assert row in printed
+
+
+def test_a_tiny_run_of_multigrid(tmp_path):
+    options = ("--folder", tmp_path, "--scale", 0.0005)
+    printed = script("multigrid", tmp_path / "tiny.json", "fem27", *options).stdout
+    assert "| 2,197 → " in printed and "| product_values |" in printed
+    keep, refresh, rebuild = json.loads((tmp_path / "tiny.json").read_text())["steps"]
+    assert keep["iterations"] > max(refresh["iterations"], rebuild["iterations"])
+
+
+def test_traffic_of_one_iteration():
+    """Jacobi-CG sends one face of doubles to the one neighbour."""
+    words = (BUILD / "bench" / "traffic", 6, "backend=cpu precond=jacobi")
+    counted = json.loads(run(*words, ranks=2).stdout)
+    assert (counted["most_messages"], counted["most_bytes"], counted["reductions"]) == (1, 288, 2)
