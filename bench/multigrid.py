@@ -46,7 +46,15 @@ def measure(options: argparse.Namespace) -> dict[str, Any]:
 
 
 def totals_table(results: dict[str, Any]) -> str:
-    headings = ["Problem", "Takes", "Iterations", "Set-up, ms", "Solve, ms", "Total, ms", "Peak, GB"]
+    headings = [
+        "Problem",
+        "Takes",
+        "Iterations",
+        "Set-up, ms",
+        "Solve, ms",
+        "Total, ms",
+        "Peak, GB",
+    ]
     rows, leads = [], []
     for name, each in results["solves"].items():
         times = [1e3 * each["setup_seconds"], 1e3 * each["solve_seconds"]]
@@ -61,7 +69,9 @@ def totals_table(results: dict[str, Any]) -> str:
         rows.append(row)
     if not leads:
         return table(headings, rows)
-    lead = f"That is {geometric_mean(leads):.2f} times as fast as the best peer, as a geometric mean."
+    lead = (
+        f"That is {geometric_mean(leads):.2f} times as fast as the best peer, as a geometric mean."
+    )
     return f"{table([*headings, 'Best peer, ms', 'Ratio'], rows)}\n\n{lead}"
 
 
@@ -70,7 +80,10 @@ def phases_table(solves: dict[str, Any]) -> str:
         found = [each["most_seconds"] for each in solve["profile"] if each["phase"] == phase]
         return f"{1e3 * sum(found):.1f}"
 
-    rows = ([name, *(milliseconds(each["profiled"], name) for each in solves.values())] for name in PHASES)
+    rows = (
+        [name, *(milliseconds(each["profiled"], name) for each in solves.values())]
+        for name in PHASES
+    )
     return table(["Phase, ms", *solves], rows)
 
 
@@ -94,7 +107,9 @@ def steps_table(steps: list[dict[str, Any]]) -> str:
         ]
         for each in steps
     )
-    return table(["`reuse`", "All steps, s", "A later set-up, ms", "Iterations", "In the last"], rows)
+    return table(
+        ["`reuse`", "All steps, s", "A later set-up, ms", "Iterations", "In the last"], rows
+    )
 
 
 def main() -> None:

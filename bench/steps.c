@@ -26,7 +26,8 @@ static void mix(spargo_layout *entries, const struct values ends[2], double shar
   struct values mixed = {matrix, NULL};
   borrow(entries, &mixed);
   check(spargo_vector_copy(ends[0].slots, mixed.slots));
-  check(spargo_vector_axpby(spargo_real(share), ends[1].slots, spargo_real(1 - share), mixed.slots));
+  check(
+      spargo_vector_axpby(spargo_real(share), ends[1].slots, spargo_real(1 - share), mixed.slots));
   give_back(&mixed);
 }
 

@@ -119,8 +119,9 @@ static struct attempt solve_once(const struct command *command, spargo_matrix *a
   check(set_format(a, text_at(spargo_context_settings(context), "format").text));
   check(spargo_solver_create(spargo_matrix_operator(a), "", &attempt.solver));
   check(spargo_solver_set_null_space(attempt.solver, hints->null_space, NULL));
-  check(hints->coordinates ? spargo_solver_set_coordinates(attempt.solver, hints->coordinates)
-     : spargo_solver_set_near_null_space(attempt.solver, hints->near_null_space));
+  check(hints->coordinates
+            ? spargo_solver_set_coordinates(attempt.solver, hints->coordinates)
+            : spargo_solver_set_near_null_space(attempt.solver, hints->near_null_space));
   check(spargo_solver_set_up(attempt.solver));
   attempt.setup_seconds = stop_clock(context, start);
 
@@ -147,8 +148,8 @@ static void report_each(struct results *results, const char *list, const char *i
 }
 
 static void report_lists(struct results *results, const spargo_solver *solver) {
-  static const char *const of_column[] = {"converged", "reason", "iterations",
-                                     "relative_residual", "scaled_residual", NULL};
+  static const char *const of_column[] = {"converged",         "reason",          "iterations",
+                                          "relative_residual", "scaled_residual", NULL};
   static const char *const of_level[] = {"rows", "entries", "format", "bytes", NULL};
   if (spargo_solver_column_report(solver, 1))
     report_each(results, "columns", "column", of_column, solver, spargo_solver_column_report);

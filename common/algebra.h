@@ -10,7 +10,7 @@
   X(list_triplets)                                                                                 \
   X(key_transpose)                                                                                 \
   X(fill_transpose)                                                                                \
-  X(find_long_row)                                                                              \
+  X(find_long_row)                                                                                 \
   X(bound_product)                                                                                 \
   X(renumber_ghosts)                                                                               \
   X(reduce_rows)                                                                                   \

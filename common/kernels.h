@@ -19,7 +19,8 @@
 #define STEPS(X)                                                                                   \
   ARRAY_STEPS(X)                                                                                   \
   ASSEMBLY_STEPS(X)                                                                                \
-  CONVERSION_STEPS(X) KRYLOV_STEPS(X) ALGEBRA_STEPS(X) EXCHANGE_STEPS(X) FACTORS_STEPS(X) MULTIGRID_STEPS(X)
+  CONVERSION_STEPS(X)                                                                              \
+  KRYLOV_STEPS(X) ALGEBRA_STEPS(X) EXCHANGE_STEPS(X) FACTORS_STEPS(X) MULTIGRID_STEPS(X)
 
 #define PRODUCT_KERNELS(X) X(multiply_csr) X(multiply_slices) X(multiply_diagonals) X(multiply_rows)
 
@@ -44,6 +45,7 @@ struct kernels {
   /* Backend memory that a scan or a sort of `count` items needs. */
   int64_t (*scratch_bytes)(int64_t count);
   struct cost_model (*cost_model)(void);
+  bool hashes_rows; /* multiply_rows takes a GPU's scratch, and not a CPU's */
 };
 
 #endif

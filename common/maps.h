@@ -72,7 +72,7 @@ struct map_arguments {
   /* For the map whose launches a solver cannot spare: see map_begin and map_end. */
   struct krylov_state *state;
   bool decides, may_converge; /* if its sums are final, or at least the residual's square is */
-  const int *skip; /* if this is given and set, nothing is done */
+  const int *skip;            /* if this is given and set, nothing is done */
   void *workspace;
 };
 

@@ -7,7 +7,7 @@
 
 #define MULTIGRID_STEPS(X)                                                                         \
   X(survey_rows)                                                                                   \
-  X(sum_skews) \
+  X(sum_skews)                                                                                     \
   X(fill_rigid_modes)                                                                              \
   X(find_scales)                                                                                   \
   X(scale_rows)                                                                                    \
@@ -104,9 +104,10 @@ struct nodes {
  * `threshold` times the row's strongest. With a candidate, the diagonal makes up for the weak ones.
  * A row longer than `longest` keeps its diagonal alone, or the products would fill in.
  *
- * Each row's omega is the damping over its own bound of the spectrum, Gershgorin's or `highest`, and
- * at most 1. So a row that only follows its neighbours does so exactly. If `skewed`, omega fades
- * where convection dominates: plain aggregation keeps the upwinding, and smoothing would lose it.
+ * Each row's omega is the damping over its own bound of the spectrum, Gershgorin's or `highest`,
+ * and at most 1. So a row that only follows its neighbours does so exactly. If `skewed`, omega
+ * fades where convection dominates: plain aggregation keeps the upwinding, and smoothing would lose
+ * it.
  *
  * Puts each row's length in the result's offsets or, once it has indices, fills the row. */
 #define JACOBI_DAMPING 1.5

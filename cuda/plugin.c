@@ -4,8 +4,10 @@
 #include "spgpu/spgpu.h"
 
 #define LIST(name) .name = spgpu_##name,
-static const struct kernels spgpu_kernels = {
-    .scratch_bytes = spgpu_scratch_bytes, .cost_model = spgpu_cost_model, KERNELS(LIST)};
+static const struct kernels spgpu_kernels = {.scratch_bytes = spgpu_scratch_bytes,
+                                             .cost_model = spgpu_cost_model,
+                                             .hashes_rows = true,
+                                             KERNELS(LIST)};
 
 static struct outcome failure(bool out_of_memory, const char *text) {
   return (struct outcome){out_of_memory ? SPARGO_OUT_OF_MEMORY : SPARGO_DEVICE_FAILURE, text};

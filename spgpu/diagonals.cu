@@ -116,15 +116,14 @@ static grid grid_for(const multiply_diagonals_arguments &a, int rows) {
   return {DIVIDE_UP(a.layout.rows, BLOCK * rows), a.product.w != nullptr};
 }
 
-/* Two rows a thread are the faster, except in one resident wave. */
+/* Several rows a thread are the faster, except in one resident wave. */
 template <typename scalar, diagonal_storage storage>
 static void launch_diagonals(backend_stream *stream, const multiply_diagonals_arguments &a) {
+  constexpr int rows = sizeof(scalar) == sizeof(float) ? 4 : 2;
   if (a.product.w)
     launch(stream, multiply_diagonals<scalar, storage, 1>, grid_for(a, 1), a);
-  else if (sizeof(scalar) == 4 && getenv("FOUR"))
-    launch(stream, multiply_diagonals<float, storage, 4>, grid_for(a, 4), a);
   else
-    launch(stream, multiply_diagonals<scalar, storage, 2>, grid_for(a, 2), a);
+    launch(stream, multiply_diagonals<scalar, storage, rows>, grid_for(a, rows), a);
 }
 
 void spgpu_multiply_diagonals(backend_stream *stream, const multiply_diagonals_arguments *a) {

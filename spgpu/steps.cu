@@ -21,8 +21,8 @@ constexpr bool is_among = (std::is_same_v<arguments, listed> || ...);
 template <typename arguments>
 constexpr bool walks_rows =
     is_among<arguments, fill_slices_arguments, fill_diagonals_arguments, check_mirrors_arguments,
-             measure_rows_arguments, combine_rows_arguments,
-             reduce_rows_arguments, filter_rows_arguments>;
+             measure_rows_arguments, combine_rows_arguments, reduce_rows_arguments,
+             filter_rows_arguments>;
 
 /* A step with few indices may have long ones, so its warps spread over the multiprocessors. */
 template <typename arguments>

@@ -1,16 +1,18 @@
 """precond=amg: the problems that it must solve in few iterations, its settings and its report."""
 
 import csv
+import json
 import re
 
 import numpy as np
 import pytest
+import scipy.io
 import scipy.sparse as sp
 
 from spargo import Context, Layout, Matrix, Solver, Vector
 from support import elliptic
 from support.elliptic import checkerboard, finite_volumes, poisson, rough
-from support.launch import BUILD, CUDA
+from support.launch import BUILD, CPU, CUDA, SPARGO
 from support.solving import assert_solves, each
 from support.structures import canonical, power_law
 from support.world import PARTITIONS, SCALARS, choices_of, in_type, random_values, refused
@@ -226,16 +228,14 @@ def test_auto_picks_it_for_large_elliptic_matrices_alone(world):
 @pytest.mark.kernels
 @pytest.mark.sweep(ranks=[1, 2], problem=["rough", "poisson", "elasticity"])
 def test_every_backend_finds_the_cpus_aggregates(world, problem):
-    """Other aggregates would give the second level other sizes, and one step another answer."""
+    """Other aggregates would give the second level other numbers of rows and entries."""
     a = getattr(elliptic, problem)(15, 16, 17)
     a = a[0] if problem == "elasticity" else a
     found = []
     for context in (world.context, Context.create(world.communicator, "backend=cpu threads=1")):
         matrix = world.matrix(a, context=context)
-        x, b = matrix.create_vectors()
-        b.fill(1)
-        solver = Solver.create(matrix.operator, "method=cg precond=amg max_iterations=1")
-        world.outcome(solver, b, x)
+        solver = Solver.create(matrix.operator, "precond=amg")
+        solver.set_up()
         found.append([levels_of(solver, key)[1] for key in ("rows", "entries")])
     assert found[0] == found[1]
 
@@ -253,6 +253,36 @@ def test_every_positive_definite_public_matrix(world, matrices):
         report = solved(world, solver, matrix, world.gather_matrix(matrix))
         if world.rank == 0:
             print(file, report["iterations"], report["levels"], report["operator_complexity"])
+
+
+def command(backend, *words, ranks=None):
+    words = (*words, "--precond", "amg", "--backend", backend.setting, "--json")
+    return json.loads(backend.run(SPARGO, "solve", *words, ranks=ranks).stdout)
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("backend", [CPU, CUDA], ids=lambda backend: backend.name)
+def test_iterations_hardly_grow_with_size_or_ranks(backend):
+    def iterations(side, ranks=None):
+        return command(backend, "--problem", f"poisson3d:{side}", ranks=ranks)["iterations"]
+
+    assert iterations(256 if backend is CUDA else 128) <= 1.75 * iterations(32)
+    assert iterations(64, ranks=8) <= 1.25 * iterations(64)
+
+
+def test_the_command_takes_coordinates_or_modes(tmp_path):
+    a, points = elliptic.elasticity(60, 8)
+    files = {name: tmp_path / f"{name}.mtx" for name in ("a", "points", "modes")}
+    for path, values in zip(files.values(), (a, points, rigid_modes(points)), strict=True):
+        scipy.io.mmwrite(path, values)
+    plain, *rigid = (
+        command(CPU, files["a"], "--set", "block_size=2", *hint, ranks=2)
+        for hint in ((), ("--coordinates", files["points"]), ("--near-null-space", files["modes"]))
+    )
+    assert all(each["iterations"] < plain["iterations"] / 1.5 for each in rigid)
+    assert [level["level"] for level in plain["hierarchy"]] == list(range(plain["levels"]))
+    result = CPU.run(SPARGO, "solve", files["a"], "--coordinates", files["points"], status=2)
+    assert "block_size" in result.stderr
 
 
 @pytest.mark.gpu

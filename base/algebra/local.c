@@ -89,8 +89,9 @@ static spargo_status run_phase(spargo_context *context, spargo_type type, enum p
   SCRATCH(scratch, context);
   int64_t affordable = (a->entries + b->entries) / MAXIMUM(2 * b->columns, 1);
   int workers = (int)MAXIMUM(MINIMUM(affordable, context->stream->width), 1);
+  bool lists = context->backend->kernels->hashes_rows;
   int32_t *room;
-  TRY(BACKEND_ARRAY(&scratch, room, MAXIMUM(workers * b->columns, PRODUCT_COUNTERS + 2 * a->rows)));
+  TRY(BACKEND_ARRAY(&scratch, room, lists ? PRODUCT_COUNTERS + 2 * a->rows : workers * b->columns));
   LAUNCH(context, multiply_rows, type, workers, phase, *a, *b, *c, room);
   return SPARGO_SUCCESS;
 }

@@ -108,7 +108,8 @@ spargo_status matrix_scale(spargo_matrix *a, spargo_scalar alpha, const void *le
     TRY(halo_end(halo));
   }
   matrix_open_values(a);
-  LAUNCH(context, scale_entries, a->op.type, blocks.local.entries, blocks.local, alpha, left, right);
+  LAUNCH(context, scale_entries, a->op.type, blocks.local.entries, blocks.local, alpha, left,
+         right);
   LAUNCH(context, scale_entries, a->op.type, blocks.remote.entries, blocks.remote, alpha, left,
          right && halo ? halo->values : NULL);
   return matrix_values_changed(a);
@@ -123,7 +124,9 @@ static spargo_status scale(spargo_matrix *a, spargo_scalar alpha, const spargo_v
   TRY(ranks_reduce(context_of(a), given, LENGTH_OF(given), MPI_INT, MPI_MAX));
   REQUIRE(!given[0] || !given[1], "`right` is null on some ranks only");
   /* A wrapped vector with no entries may have no address, and its rank must still take part. */
-  const void *factors = right && !right->data ? context_of(a)->workspace : right ? right->data : NULL;
+  const void *factors = right && !right->data ? context_of(a)->workspace
+                        : right               ? right->data
+                                              : NULL;
   TRY(matrix_scale(a, alpha, left ? left->data : NULL, factors));
   matrix_operator_calls.rest(a);
   return SPARGO_SUCCESS;

@@ -12,7 +12,8 @@ spargo_status level_invert(struct level *level) {
   spargo_context *context = context_of(level->matrix);
   PHASE(context, "coarsest", 0);
   SCRATCH(scratch, context);
-  int rows = (int)rows_of(level), size = rows ? (int)op->rows->global_size : 0, singular = 0, *pivots;
+  int rows = (int)rows_of(level), size = rows ? (int)op->rows->global_size : 0, singular = 0,
+      *pivots;
   int64_t *wanted, area = (int64_t)size * size, count = (int64_t)rows * size;
   spargo_scalar *transposed, *inverse;
   struct triplet *triplets;

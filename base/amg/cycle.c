@@ -11,7 +11,7 @@ static void swap(struct pair *pair) { *pair = (struct pair){pair->spare, pair->x
 /* One over a root of the Chebyshev polynomial for the top of the spectrum. Small and large roots
  * take turns, so that no error grows far on the way. */
 static double step_length(const struct level *level, int64_t steps, int64_t step) {
-  double lowest = level->highest / (1 + knob("REACH", 1.5) * (double)(steps * steps));
+  double lowest = level->highest / (1 + 1.5 * (double)(steps * steps));
   /* Long steps would amplify eigenvalues that lie off the real axis. */
   lowest = fmax(lowest, level->skew * level->highest / 2);
   int64_t root = step % 2 ? steps - 1 - step / 2 : step / 2;
@@ -111,8 +111,8 @@ static spargo_status correct(const struct multigrid *multigrid, const struct lev
          .skip = context->skip);
   TRY(cycle(multigrid, level, level->b, &pair));
   if (level->second_b) TRY(cycle_again(multigrid, level, &pair));
-  LAUNCH(context, cross_scaling, multigrid->type, rows_of(level), z, pair.x, level->scales, 1 / gain,
-         .leaving = true, .skip = context->skip);
+  LAUNCH(context, cross_scaling, multigrid->type, rows_of(level), z, pair.x, level->scales,
+         1 / gain, .leaving = true, .skip = context->skip);
   return SPARGO_SUCCESS;
 }
 

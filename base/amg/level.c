@@ -8,7 +8,7 @@
 #include <float.h>
 #include <math.h>
 
-/* A smaller matrix would not win back the time of finding a format. */
+/* A smaller matrix would not win back the time of finding a format, and nor would a coarse one. */
 enum { FORMATTED_ENTRIES = 1 << 21 };
 /* Added to the diagonal, so that rounding cannot make a singular matrix indefinite. */
 enum { SHIFT_IN_ROUNDINGS = 4 };
@@ -60,14 +60,15 @@ static spargo_status find_level_scales(struct multigrid *multigrid, struct level
 }
 
 spargo_status level_scale(struct multigrid *multigrid, struct level *level,
-                           const struct blocks *unscaled) {
+                          const struct blocks *unscaled) {
   spargo_context *context = context_of(multigrid);
   PHASE(context, "scale_level", 0);
   SCRATCH(scratch, context);
   spargo_type type = multigrid->type;
   struct blocks target = blocks_of(level->matrix);
   bool is_wide = level == multigrid->levels && multigrid->source->op.type != type;
-  struct outer local = {unscaled->local.values, is_wide}, remote = {unscaled->remote.values, is_wide};
+  struct outer local = {unscaled->local.values, is_wide},
+               remote = {unscaled->remote.values, is_wide};
   void *ratios = NULL;
   bool fresh = !level->scales;
   if (fresh) TRY(allocate(multigrid, level));
@@ -125,19 +126,11 @@ static spargo_status build_smoother(const struct multigrid *multigrid, struct le
   return preconditioner_create(level->matrix, &settings, NULL, earlier, &level->smoother);
 }
 
-/* Diagonals alone are found quickly enough to pay within one solve, and coarse levels have none. */
-static bool gains_by_format(const struct multigrid *multigrid, const struct level *level) {
-  int found = multigrid->source->summary.format;
-  bool diagonal = found == FORMAT_REPEATED_ROWS || found == FORMAT_SYMMETRIC_DIA ||
-                  found == FORMAT_DIA || found == FORMAT_HDIA || knob("ANY", 0);
-  return diagonal && level == multigrid->levels &&
-         level->matrix->summary.entries >= FORMATTED_ENTRIES;
-}
-
 spargo_status level_prepare(const struct multigrid *multigrid, struct level *level) {
   SCRATCH(nothing_new, context_of(multigrid));
   spargo_matrix *matrix = level->matrix;
-  if (matrix->settings.format == FORMAT_CSR && gains_by_format(multigrid, level)) {
+  if (level == multigrid->levels && matrix->settings.format == FORMAT_CSR &&
+      matrix->summary.entries >= FORMATTED_ENTRIES) {
     matrix->settings.format = FORMAT_AUTO;
     TRY(matrix_adopt(matrix, &nothing_new, matrix->storage, FORMAT_AUTO));
   }

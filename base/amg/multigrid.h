@@ -19,8 +19,8 @@ struct pair {
 
 struct level {
   spargo_matrix *matrix;
-  void *scales;      /* of its rows, and then of its ghosts */
-  struct halo *halo; /* for the scales */
+  void *scales;         /* of its rows, and then of its ghosts */
+  struct halo *halo;    /* for the scales */
   double highest, skew; /* a bound of the spectrum, and how far that leaves the real axis */
   struct preconditioner *smoother; /* null for chebyshev */
 
@@ -30,7 +30,7 @@ struct level {
   spargo_matrix *inverse;
 
   void *b, *second_b;
-  void *change; /* from a smoother that is no polynomial */
+  void *change;              /* from a smoother that is no polynomial */
   struct pair first, second; /* the second visit is that of a W- or K-cycle */
   spargo_scalar *dots;
 };
@@ -43,7 +43,7 @@ struct multigrid {
   spargo_type type;
   struct settings settings;
   bool hermitian; /* or taken to be, by the method */
-  double gain; /* brings the first level's vectors into the range of single precision */
+  double gain;    /* brings the first level's vectors into the range of single precision */
   struct level levels[MOST_LEVELS];
   int count;
 };
@@ -101,17 +101,14 @@ struct coarsening {
   int block_size;
 };
 
-/* Collective. Makes the level's prolongator and restrictor, and turns `state` into the next level's.
- * Makes none where a coarser level would not pay. With several candidates it needs the level
- * prepared. */
+/* Collective. Makes the level's prolongator and restrictor, and turns `state` into the next
+ * level's. Makes none where a coarser level would not pay. With several candidates it needs the
+ * level prepared. */
 spargo_status level_coarsen(const struct multigrid *multigrid, struct level *level,
                             struct coarsening *state);
 
 /* Local. Fills in the count, the labels and the members, from the graph of strong couplings. */
 spargo_status find_aggregates(struct arena *arena, spargo_type type, const struct csr *graph,
                               struct candidates candidates, struct aggregates *aggregates);
-
-#include <stdlib.h>
-static inline double knob(const char *name, double usual) { return getenv(name) ? atof(getenv(name)) : usual; }
 
 #endif

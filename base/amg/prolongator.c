@@ -10,7 +10,7 @@
 static const double NEGLIGIBLE = 1e-3;
 /* Above the quarter that the corners of a stretched bilinear element reach. */
 static const double STRONG = 0.3;
-static const double STALLED = 0.8; /* of the rows, left on the next level */
+static const double STALLED = 0.8;       /* of the rows, left on the next level */
 enum { DENSE_ROW = 16, SHORT_ROW = 64 }; /* times the mean length, and beyond that */
 enum { FEWEST_ROWS = 2000 };             /* that are worth a rank of their own */
 
@@ -55,9 +55,10 @@ static spargo_status weigh(struct arena *arena, const struct level *level, bool 
 }
 
 /* One candidate stands for one in each component, and the components then stay apart, which keeps P
- * sparse. No diagonal can make up for dropped entries on several candidates, so none are dropped. */
-static spargo_status aggregate(struct arena *arena, const struct level *level, bool hermitian, int block_size,
-                               struct pieces *pieces) {
+ * sparse. No diagonal can make up for dropped entries on several candidates, so none are dropped.
+ */
+static spargo_status aggregate(struct arena *arena, const struct level *level, bool hermitian,
+                               int block_size, struct pieces *pieces) {
   const spargo_layout *layout = level->matrix->op.rows;
   spargo_type type = level->matrix->op.type;
   bool apart = pieces->candidates.count == 1;
@@ -68,7 +69,9 @@ static spargo_status aggregate(struct arena *arena, const struct level *level, b
                                       .nodes = nodes,
                                       .ghosts = pieces->rows.ghosts.backend,
                                       .candidate = apart ? pieces->candidates.values : NULL,
-                                      .threshold = knob("STRONG", STRONG), .skewed = !hermitian, .highest = INFINITY};
+                                      .threshold = STRONG,
+                                      .skewed = !hermitian,
+                                      .highest = INFINITY};
   SCRATCH(scratch, arena->context);
   TRY(filter(apart ? arena : &scratch, type, how, &pieces->smoother));
   pieces->aggregates =

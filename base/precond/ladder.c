@@ -115,7 +115,8 @@ static bool precond_suits(const struct situation *s, int kind, int method) {
 static bool suits(const struct situation *s, int rung) {
   struct settings chosen = ladder_settings(s, rung);
   bool definite = s->hermitian && s->positive_diagonal && !s->indefinite;
-  if (s->asked->method == METHOD_AUTO && (chosen.method == METHOD_CG || chosen.method == METHOD_FCG) &&
+  if (s->asked->method == METHOD_AUTO &&
+      (chosen.method == METHOD_CG || chosen.method == METHOD_FCG) &&
       !(definite && keeps_hermitian(s, &chosen)))
     return false;
   if (s->asked->method == METHOD_AUTO && chosen.method == METHOD_MINRES &&

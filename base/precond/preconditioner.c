@@ -118,8 +118,8 @@ static spargo_status adjoint_of(void *owner, spargo_operator **adjoint) {
   return SPARGO_SUCCESS;
 }
 
-spargo_status preconditioner_create(spargo_matrix *matrix, const struct settings *settings, const struct modes *modes,
-                                    const struct preconditioner *earlier,
+spargo_status preconditioner_create(spargo_matrix *matrix, const struct settings *settings,
+                                    const struct modes *modes, const struct preconditioner *earlier,
                                     struct preconditioner **created) {
   static spargo_status (*const builders[])(struct preconditioner *, const struct problem *) = {
       [PRECOND_JACOBI] = build_diagonal,

@@ -36,9 +36,10 @@ struct preconditioner {
 };
 
 /* Collective. For any `precond` but auto and none. `earlier`, which may be null, was made with the
- * same matrix and settings, and lends its orderings and patterns; it is of no use afterwards. `modes` may be null too. The caller releases `*created`, even on a failure. */
-spargo_status preconditioner_create(spargo_matrix *matrix, const struct settings *settings, const struct modes *modes,
-                                    const struct preconditioner *earlier,
+ * same matrix and settings, and lends its orderings and patterns; it is of no use afterwards.
+ * `modes` may be null too. The caller releases `*created`, even on a failure. */
+spargo_status preconditioner_create(spargo_matrix *matrix, const struct settings *settings,
+                                    const struct modes *modes, const struct preconditioner *earlier,
                                     struct preconditioner **created);
 
 /* Local. Gives its diagonal in this type, or null if it is not one. */

@@ -13,7 +13,8 @@ BODY void survey_rows(const struct survey_rows_arguments *a, int64_t sample) {
       const struct csr *block = remote ? &a->blocks.remote : &a->blocks.local;
       int64_t k, end;
       for (find_row(block, row, &k, &end); k < end; k++) {
-        int64_t part = global_of(remote ? &frame->ghosts : &frame->columns, block->indices[k]) % size;
+        int64_t part =
+            global_of(remote ? &frame->ghosts : &frame->columns, block->indices[k]) % size;
         sums[part] = sums[part] + (wide)value_at(block, k);
         sizes[part] += magnitude((wide)value_at(block, k));
       }

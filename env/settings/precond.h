@@ -50,14 +50,14 @@ enum { REUSE_KEEP, REUSE_REFRESH, REUSE_REBUILD };
     .help = "What schwarz applies on each subdomain.")                                             \
   X(precond_restricted, "precond.restricted", CHOICE, "auto", .choices = "auto|no|yes",            \
     .help = "Whether schwarz drops its answers on the overlap. auto: unless M must be Hermitian.") \
-  X(precond_cycle, "precond.cycle", CHOICE, "v", .choices = "v|w|k", \
-    .help = "The cycle of amg. k varies, so it needs a flexible method.") \
-  X(precond_smoother, "precond.smoother", CHOICE, "chebyshev", \
-    .choices = "chebyshev|l1_jacobi|sgs|ilu", .help = "The smoother of amg.") \
-  X(precond_sweeps, "precond.sweeps", INTEGER, "2", .least = 1, .most = 12, \
-    .help = "The smoother's steps before a coarse correction, and again after it.") \
-  X(precond_precision, "precond.precision", CHOICE, "single", .choices = "single|matrix", \
-    .help = "The precision of amg's levels. The answer is tested in the matrix's.") \
+  X(precond_cycle, "precond.cycle", CHOICE, "v", .choices = "v|w|k",                               \
+    .help = "The cycle of amg. k varies, so it needs a flexible method.")                          \
+  X(precond_smoother, "precond.smoother", CHOICE, "chebyshev",                                     \
+    .choices = "chebyshev|l1_jacobi|sgs|ilu", .help = "The smoother of amg.")                      \
+  X(precond_sweeps, "precond.sweeps", INTEGER, "2", .least = 1, .most = 12,                        \
+    .help = "The smoother's steps before a coarse correction, and again after it.")                \
+  X(precond_precision, "precond.precision", CHOICE, "single", .choices = "single|matrix",          \
+    .help = "The precision of amg's levels. The answer is tested in the matrix's.")                \
   X(precond_memory, "precond.memory", REAL, "auto", .choices = "auto", .most = 1e18,               \
     .help = "Bytes a rank for ilut, and for all that auto tries. auto: 256 MiB, or 8 matrices.")   \
   X(reuse, "reuse", CHOICE, "refresh", .choices = "keep|refresh|rebuild",                          \
