@@ -24,8 +24,8 @@ PEERS = {
     "unstructured": ("hypre", 105),
     "small7": ("AmgX", 18),
 }
-PHASES = ("convert", "inspect", "scale_level", "spectrum", "strength", "aggregate", "transpose")
-PHASES += ("product_pattern", "product_values", "coarsest", "cycle")
+PHASES = ["convert", "inspect", "scale_level", "spectrum", "strength", "aggregate", "transpose"]
+PHASES += ["product_pattern", "product_values", "coarsest", "cycle"]
 STEPS_PROBLEM, STEPS_SCALE = "diffusion7", 0.25
 
 

@@ -37,59 +37,52 @@ BODY double strength_of(const struct filter_rows_arguments *a, wide own, int64_t
                     ((const wide *)a->candidate)[a->matrix.indices[entry]]);
 }
 
-BODY bool is_kept(const struct filter_rows_arguments *a, int64_t row, int component, wide own,
-                  double least, int64_t entry) {
-  int32_t column = a->matrix.indices[entry];
-  return column == row ||
-         (component_of(a, column) == component && strength_of(a, own, entry) > least);
-}
-
-/* The diagonal entry of the filtered row, and the factor of all its entries. */
-BODY double find_step(const struct filter_rows_arguments *a, int64_t row, wide weak, double strong,
-                      wide *diagonal) {
-  /* Where the candidate is far from a null vector, the diagonal must not run away. */
-  *diagonal = (wide)1 + (magnitude(weak) <= 1 ? weak : times_real(1 / magnitude(weak), weak));
-  double radius = MINIMUM(magnitude(*diagonal) + strong, a->highest);
-  double share = a->skewed ? 2 - 2 * skew_of(&a->matrix, row) / UNSMOOTHED_SKEW : 1;
-  share = MAXIMUM(MINIMUM(share, 1), 1e-6); /* not 0, since aggregation reads the values */
-  return -share * JACOBI_DAMPING / MAXIMUM(radius, JACOBI_DAMPING);
-}
-
-/* Only the last loop stores, so that a GPU can overlap the loads of the others. */
 BODY void filter_rows(const struct filter_rows_arguments *a, int64_t row) {
   const struct csr *matrix = &a->matrix;
   const wide *candidate = (const wide *)a->candidate;
-  int64_t begin = matrix->offsets[row], end = matrix->offsets[row + 1], length = 0;
+  int64_t begin = matrix->offsets[row], end = matrix->offsets[row + 1];
   int component = component_of(a, (int32_t)row);
-  wide own = candidate ? candidate[row] : (wide)0, weak = 0, diagonal;
-  double largest = 0, strong = 0;
+  wide own = candidate ? candidate[row] : (wide)0;
+  double largest = 0;
   for (int64_t k = begin; a->threshold > 0 && k < end; k++) {
     int32_t column = matrix->indices[k];
     double size = strength_of(a, own, k);
     if (column != row && size > largest && component_of(a, column) == component) largest = size;
   }
-  double least = end - begin > a->longest ? INFINITY : a->threshold * largest;
+  double least = a->threshold * largest;
+  bool fills = a->result.indices, dense = end - begin > a->longest;
+  int64_t place = fills ? a->result.offsets[row] : 0, diagonal = -1;
+  wide weak = 0;
+  double strong = 0;
   for (int64_t k = begin; k < end; k++) {
     int32_t column = matrix->indices[k];
-    bool keeps = is_kept(a, row, component, own, least, k);
-    wide value = (wide)value_at(matrix, k);
-    length += keeps;
-    if (keeps && column != row) strong += magnitude(value);
-    if (!keeps && candidate && component_of(a, column) == component)
-      weak = weak + value * candidate[column];
+    scalar value = value_at(matrix, k);
+    if (component_of(a, column) != component) continue;
+    if (column == row) diagonal = place;
+    if (column == row || (!dense && strength_of(a, own, k) > least)) {
+      if (fills) a->result.indices[place] = column;
+      if (fills) ((scalar *)a->result.values)[place] = value;
+      if (column != row) strong += magnitude((wide)value);
+      place++;
+    } else if (fills && candidate) {
+      weak = weak + (wide)value * candidate[column];
+    }
   }
-  if (!a->result.indices) {
-    a->result.offsets[row] = length;
-    return;
+  if (!fills) a->result.offsets[row] = place;
+  if (!fills || diagonal < 0) return;
+  weak = own != (wide)0 ? weak / own : (wide)0;
+  /* Where the candidate is far from a null vector, the diagonal must not run away. */
+  if (!(magnitude(weak) <= 1)) weak = times_real(1 / magnitude(weak), weak);
+  double radius = magnitude((wide)1 + weak) + strong;
+  double step = -JACOBI_DAMPING / MAXIMUM(MINIMUM(radius, a->highest), JACOBI_DAMPING);
+  if (a->skewed) {
+    double share = 2 - 2 * skew_of(matrix, row) / UNSMOOTHED_SKEW;
+    step *= MAXIMUM(MINIMUM(share, 1), 1e-6); /* not 0, since aggregation reads these values */
   }
-  double step = find_step(a, row, own != (wide)0 ? weak / own : (wide)0, strong, &diagonal);
-  for (int64_t k = begin, place = a->result.offsets[row]; k < end; k++) {
-    if (!is_kept(a, row, component, own, least, k)) continue;
-    int32_t column = a->result.indices[place] = matrix->indices[k];
-    ((scalar *)a->result.values)[place++] =
-        (scalar)(column == row ? (wide)1 + times_real(step, diagonal)
-                               : times_real(step, (wide)value_at(matrix, k)));
-  }
+  scalar *values = (scalar *)a->result.values;
+  for (int64_t k = a->result.offsets[row]; k < place; k++)
+    values[k] = (scalar)(k == diagonal ? (wide)1 + times_real(step, (wide)1 + weak)
+                                       : times_real(step, (wide)values[k]));
 }
 
 BODY void draw_keys(const struct draw_keys_arguments *a, int64_t node) {

@@ -238,7 +238,7 @@ class Vector(Object):
 
 
 def guarded(prototype: Any, function: Callable[..., object]) -> Any:
-    """A C callback that drops `user`, and returns nonzero if the function raises or returns True."""
+    """A C callback that drops `user`, and is nonzero if the function raises or returns True."""
 
     def callback(_: None, *arguments: object) -> int:
         try:
