@@ -103,10 +103,10 @@ def test_case_33_rounds_leak_nothing(world, full):
     assert len(states) == 1
 
 
-def fail_each_allocation(world, work):
+def fail_each_allocation(world, work, first=1, stride=1):
     """Runs `work` with the last rank's first allocation failing, then its second, and so on."""
     failing, held = world.rank == world.ranks - 1, world.bytes_held()
-    for count in itertools.count(1):
+    for count in itertools.count(first, stride):
         world.context.configure(f"fail_allocation={count if failing else 0}")
         try:
             work()
@@ -116,7 +116,7 @@ def fail_each_allocation(world, work):
         unspent = world.context.settings["fail_allocation"]
         world.context.configure("fail_allocation=0")
         if world.communicator.allreduce(unspent):
-            assert status == Status.SUCCESS and count > 1
+            assert status == Status.SUCCESS and count > first
             break
         assert world.communicator.allgather(status) == [Status.OUT_OF_MEMORY] * world.ranks, count
         assert world.communicator.allreduce(world.bytes_held() != held) == 0, count

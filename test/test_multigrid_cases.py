@@ -141,8 +141,15 @@ def test_case_33_rounds_leak_nothing(world, full):
     assert len(states) == 1
 
 
-@pytest.mark.sweep(ranks=[2], variant=["plain", "modes", "refresh"])
-def test_case_34_allocations_fail(world, variant):
+VARIANTS = ["plain", "modes", "refresh"]
+
+
+def shares_on(backend):
+    """Ranks that share a GPU take turns at it, so there the allocations are dealt among tests."""
+    return range(32 if backend.name == "cuda" else 1)
+
+
+def check_failing_allocations(world, variant, share):
     matrix = world.matrix(poisson(12, 12))
     x, b = matrix.create_vectors()
     b.fill(1)
@@ -160,4 +167,15 @@ def test_case_34_allocations_fail(world, variant):
         solver.solve(b, x)
 
     work()  # so that the matrix has its halo buffers
-    fail_each_allocation(world, work)
+    fail_each_allocation(world, work, 1 + share, len(shares_on(world.backend)))
+
+
+@pytest.mark.sweep(ranks=[1, 2], variant=VARIANTS)
+def test_case_34_allocations_fail(world, variant):
+    check_failing_allocations(world, variant, 0)
+
+
+@pytest.mark.full
+@pytest.mark.sweep(ranks=[2], variant=VARIANTS, share=lambda backend: shares_on(backend)[1:])
+def test_case_34_the_other_allocations_fail(world, variant, share):
+    check_failing_allocations(world, variant, share)
