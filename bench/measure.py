@@ -41,7 +41,10 @@ def run(program: str, *arguments: object, launcher: Sequence[object] = ()) -> An
     finished = subprocess.run(words, capture_output=True, text=True, env=env, check=False)
     if finished.returncode not in (0, NOT_CONVERGED) or not finished.stdout:
         sys.exit(f"{program} failed with status {finished.returncode}\n{finished.stderr}")
-    return json.loads(finished.stdout)
+    printed = json.loads(finished.stdout)
+    if "matrix" in printed:  # the results are published, and the folder is this machine's
+        printed["matrix"] = Path(printed["matrix"]).name
+    return printed
 
 
 def time_solve(
