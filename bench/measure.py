@@ -105,9 +105,7 @@ def main() -> None:
     if options.petsc:
         options.backend = "cpu"
 
-    folder = options.folder / f"scale-{options.scale:g}-seed-{options.seed}"
-    paths = [folder / f"{name}.petsc" for name in options.names]
-    problems.generate([path for path in paths if not path.exists()], options.scale, options.seed)
+    paths = problems.cached(options.folder, options.names, options.scale, options.seed)
 
     # One program at a time: reading the next file would take bandwidth from the one being timed.
     results = {"scale": options.scale, "seed": options.seed, "products": {}, "columns": {}}

@@ -30,18 +30,16 @@ STEPS_PROBLEM, STEPS_SCALE = "diffusion7", 0.25
 
 
 def measure(options: argparse.Namespace) -> dict[str, Any]:
-    def made(names: list[str], scale: float, seed: int) -> list[Path]:
-        paths = [options.folder / f"scale-{scale:g}-seed-{seed}/{name}.petsc" for name in names]
-        problems.generate([path for path in paths if not path.exists()], scale, seed)
-        return paths
-
     solves = {}
-    for path in made(options.names, options.scale, options.seed):
+    for path in problems.cached(options.folder, options.names, options.scale, options.seed):
         command = ("bin/spargo", "solve", path, "--repeat", 2, "--json")
         solves[path.stem] = run(*command)
         solves[path.stem]["profiled"] = run(*command, "--precond", "amg", "--profile")
     scale = STEPS_SCALE * options.scale
-    ends = [made([STEPS_PROBLEM], scale, options.seed + i)[0] for i in range(2)]
+    ends = [
+        problems.cached(options.folder, [STEPS_PROBLEM], scale, options.seed + i)[0]
+        for i in range(2)
+    ]
     return {"scale": options.scale, "solves": solves, "steps": run("bench/steps", *ends)}
 
 

@@ -93,7 +93,8 @@ static spargo_status create_galerkin(const spargo_matrix *a, const spargo_matrix
   if (a->summary.rows != p->summary.rows || a->summary.cols != p->summary.rows)
     return refuse_sizes("P^T A P", a, p);
   TRY(create(p->op.columns, p->op.columns, a, settings, result));
-  return derive_galerkin(a, p, transpose, *result);
+  spargo_matrix *restriction RELEASED = NULL;
+  return derive_galerkin(a, p, transpose, &restriction, *result);
 }
 
 spargo_status spargo_matrix_create_galerkin(const spargo_matrix *a, const spargo_matrix *p,

@@ -12,8 +12,10 @@ spargo_status derive_filtered(const spargo_matrix *a, struct filter filter, spar
 spargo_status derive_transpose(const spargo_matrix *a, spargo_transpose transpose,
                                spargo_matrix *result);
 spargo_status derive_product(const spargo_matrix *a, const spargo_matrix *b, spargo_matrix *result);
+/* Also gives P's transpose. The caller releases `*restriction`, even on a failure. */
 spargo_status derive_galerkin(const spargo_matrix *a, const spargo_matrix *p,
-                              spargo_transpose transpose, spargo_matrix *result);
+                              spargo_transpose transpose, spargo_matrix **restriction,
+                              spargo_matrix *result);
 /* `wanted` holds a global row of `a` for each of the rank's rows of the result, on the host. */
 spargo_status derive_rows(const spargo_matrix *a, const int64_t *wanted, spargo_matrix *result);
 
@@ -23,8 +25,8 @@ spargo_status derive_product_values(struct arena *arena, const spargo_matrix *a,
                                     const spargo_matrix *b, struct blocks *c);
 
 /* These two change a matrix's values in place. The factors are backend memory, and may be null;
- * `right` is so on all ranks or on none. */
-spargo_status matrix_scale(spargo_matrix *a, spargo_scalar alpha, const void *left,
+ * `has_right` is the same on all ranks, even one whose empty `right` has no address. */
+spargo_status matrix_scale(spargo_matrix *a, spargo_scalar alpha, const void *left, bool has_right,
                            const void *right);
 spargo_status matrix_refresh_product(const spargo_matrix *a, const spargo_matrix *b,
                                      spargo_matrix *c);

@@ -97,12 +97,12 @@ spargo_status spargo_matrix_norm(const spargo_matrix *a, spargo_matrix_norm_kind
   AGREED(find_norm(a, norm, result));
 }
 
-spargo_status matrix_scale(spargo_matrix *a, spargo_scalar alpha, const void *left,
+spargo_status matrix_scale(spargo_matrix *a, spargo_scalar alpha, const void *left, bool has_right,
                            const void *right) {
   spargo_context *context = context_of(a);
   struct blocks blocks = blocks_of(a);
   struct halo *halo = a->storage.halo;
-  if (right && halo) {
+  if (has_right && halo) {
     TRY(halo_prepare(halo));
     TRY(halo_begin(halo, right));
     TRY(halo_end(halo));
@@ -111,7 +111,7 @@ spargo_status matrix_scale(spargo_matrix *a, spargo_scalar alpha, const void *le
   LAUNCH(context, scale_entries, a->op.type, blocks.local.entries, blocks.local, alpha, left,
          right);
   LAUNCH(context, scale_entries, a->op.type, blocks.remote.entries, blocks.remote, alpha, left,
-         right && halo ? halo->values : NULL);
+         has_right && halo ? halo->values : NULL);
   return matrix_values_changed(a);
 }
 
@@ -123,11 +123,7 @@ static spargo_status scale(spargo_matrix *a, spargo_scalar alpha, const spargo_v
   int given[] = {right != NULL, right == NULL};
   TRY(ranks_reduce(context_of(a), given, LENGTH_OF(given), MPI_INT, MPI_MAX));
   REQUIRE(!given[0] || !given[1], "`right` is null on some ranks only");
-  /* A wrapped vector with no entries may have no address, and its rank must still take part. */
-  const void *factors = right && !right->data ? context_of(a)->workspace
-                        : right               ? right->data
-                                              : NULL;
-  TRY(matrix_scale(a, alpha, left ? left->data : NULL, factors));
+  TRY(matrix_scale(a, alpha, left ? left->data : NULL, right != NULL, right ? right->data : NULL));
   matrix_operator_calls.rest(a);
   return SPARGO_SUCCESS;
 }

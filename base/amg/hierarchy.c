@@ -35,20 +35,12 @@ static spargo_status create_twin(const spargo_matrix *source, spargo_type type,
   return matrix_adopt(*twin, &scratch, storage, FORMAT_CSR);
 }
 
-static spargo_status create_product(const spargo_matrix *a, const spargo_matrix *b,
-                                    spargo_matrix **product) {
-  TRY(matrix_create_plain(a->op.rows, b->op.columns, a->op.type, product));
-  return derive_product(a, b, *product);
-}
-
 static spargo_status create_next(struct level *level) {
   const spargo_matrix *p = level->prolongator;
   PHASE(context_of(p), "galerkin", 0);
-  spargo_matrix *half RELEASED = NULL;
-  TRY(matrix_create_plain(p->op.columns, p->op.rows, p->op.type, &level->restrictor));
-  TRY(derive_transpose(p, SPARGO_CONJUGATE_TRANSPOSE, level->restrictor));
-  TRY(create_product(level->matrix, p, &half));
-  return create_product(level->restrictor, half, &level[1].matrix);
+  TRY(matrix_create_plain(p->op.columns, p->op.columns, p->op.type, &level[1].matrix));
+  return derive_galerkin(level->matrix, p, SPARGO_CONJUGATE_TRANSPOSE, &level->restrictor,
+                         level[1].matrix);
 }
 
 static spargo_status allocate_vectors(struct multigrid *multigrid, struct level *level) {
@@ -106,6 +98,12 @@ spargo_status multigrid_create(spargo_matrix *source, const struct settings *set
   for (int i = 0; i < multigrid->count; i++)
     TRY(allocate_vectors(multigrid, &multigrid->levels[i]));
   return SPARGO_SUCCESS;
+}
+
+static spargo_status create_product(const spargo_matrix *a, const spargo_matrix *b,
+                                    spargo_matrix **product) {
+  TRY(matrix_create_plain(a->op.rows, b->op.columns, a->op.type, product));
+  return derive_product(a, b, *product);
 }
 
 static spargo_status refresh_next(struct multigrid *multigrid, struct level *level) {

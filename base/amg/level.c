@@ -15,15 +15,6 @@ enum { SHIFT_IN_ROUNDINGS = 4 };
 /* Residuals only fall from a norm near 1, so they enter high in the range of single precision. */
 static const double HEADROOM = 0x1p30;
 
-static spargo_status largest_entry(spargo_context *context, spargo_type type, int64_t count,
-                                   void *vector, double *largest) {
-  MAP(context, norm_maximum, type, count, .vectors = {vector}, .sums = sums_on_host(context),
-      .sum_count = 1);
-  TRY(sums_collect(context, 1, KEEP_LARGEST));
-  *largest = sums_on_host(context)->re;
-  return SPARGO_SUCCESS;
-}
-
 static spargo_status allocate(struct multigrid *multigrid, struct level *level) {
   struct arena *arena = arena_of(multigrid);
   spargo_type type = multigrid->type, wide = type_widened(type);
@@ -82,8 +73,8 @@ spargo_status level_scale(struct multigrid *multigrid, struct level *level,
          element_at(level->scales, type_widened(type), rows_of(level)), 0);
   if (!fresh) TRY(matrix_values_changed(level->matrix));
   if (!ratios) return SPARGO_SUCCESS;
-  TRY(matrix_scale(level->prolongator, spargo_real(1), ratios, NULL));
-  return matrix_scale(level->restrictor, spargo_real(1), NULL, ratios);
+  TRY(matrix_scale(level->prolongator, spargo_real(1), ratios, false, NULL));
+  return matrix_scale(level->restrictor, spargo_real(1), NULL, true, ratios);
 }
 
 /* By the power method, shifted to hasten it. The largest entry sees a mode that lives in few rows.

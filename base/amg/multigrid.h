@@ -101,9 +101,8 @@ struct coarsening {
   int block_size;
 };
 
-/* Collective. Makes the level's prolongator and restrictor, and turns `state` into the next
- * level's. Makes none where a coarser level would not pay. With several candidates it needs the
- * level prepared. */
+/* Collective. Makes the level's prolongator, and turns `state` into the next level's. Makes none
+ * where a coarser level would not pay. With several candidates it needs the level prepared. */
 spargo_status level_coarsen(const struct multigrid *multigrid, struct level *level,
                             struct coarsening *state);
 

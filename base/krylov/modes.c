@@ -74,10 +74,9 @@ static spargo_status create(const spargo_operator *op, const spargo_vector *give
   TRY(fill(op, given, *modes));
   TRY(ranks_agree(context, SPARGO_SUCCESS));
   struct candidates made = (*modes)->candidates;
-  MAP(context, norm_maximum, type_widened(op->type), op->rows->local_size * made.count,
-      .vectors = {made.values}, .sums = sums_on_host(context), .sum_count = 1);
-  TRY(sums_collect(context, 1, KEEP_LARGEST));
-  double largest = sums_on_host(context)->re;
+  double largest;
+  TRY(largest_entry(context, type_widened(op->type), op->rows->local_size * made.count, made.values,
+                    &largest));
   REQUIRE(!op->rows->global_size || (largest > 0 && isfinite(largest)),
           "the near-null space is zero, or holds a NaN or an infinity");
   return SPARGO_SUCCESS;

@@ -44,8 +44,9 @@ static spargo_status measure(const struct chebyshev *chebyshev, bool largest, do
   return SPARGO_SUCCESS;
 }
 
-/* Gershgorin's bound is safe, and loose for finite elements; the power method's is the reverse. */
-spargo_status chebyshev_bound(struct arena *arena, struct chebyshev *chebyshev) {
+/* Allocates the vectors, and sets `highest`.
+ * Gershgorin's bound is safe, and loose for finite elements; the power method's is the reverse. */
+static spargo_status chebyshev_bound(struct arena *arena, struct chebyshev *chebyshev) {
   spargo_context *context = arena->context;
   spargo_matrix *matrix = chebyshev->matrix;
   const struct csr *local = &local_format(chebyshev)->source;
@@ -75,14 +76,14 @@ spargo_status chebyshev_bound(struct arena *arena, struct chebyshev *chebyshev) 
   return SPARGO_SUCCESS;
 }
 
-spargo_status chebyshev_smooth(const struct chebyshev *chebyshev, const void *b, bool from_zero,
-                               void *x) {
+spargo_status chebyshev_apply(const struct chebyshev *chebyshev, const void *b, void *x) {
   const struct format *format = local_format(chebyshev);
   spargo_context *context = context_of(format);
   double centre = (chebyshev->highest + chebyshev->lowest) / 2;
   double radius = centre - chebyshev->lowest, ratio = radius / centre;
   double keep = 0, take = 1 / centre;
-  for (int64_t step = 0; step < chebyshev->degree; step++, from_zero = false) {
+  for (int64_t step = 0; step < chebyshev->degree; step++) {
+    bool from_zero = step == 0;
     if (!from_zero) TRY(find_residual(chebyshev, b, x));
     LAUNCH(context, chebyshev_update, .type = format->type, .count = format->source.rows,
            .inverse = chebyshev->inverse, .r = from_zero ? b : chebyshev->residual,

@@ -13,12 +13,7 @@ struct chebyshev {
   double lowest, highest;
 };
 
-/* Collective with a matrix. Given A and D^-1, allocates the vectors, and sets `highest` to a bound
- * of the spectrum. */
-spargo_status chebyshev_bound(struct arena *arena, struct chebyshev *chebyshev);
-
-/* Improves x as a solution of A x = b. It is not read if it starts from zero. */
-spargo_status chebyshev_smooth(const struct chebyshev *chebyshev, const void *b, bool from_zero,
-                               void *x);
+/* x = the polynomial times D^-1 b. */
+spargo_status chebyshev_apply(const struct chebyshev *chebyshev, const void *b, void *x);
 
 #endif

@@ -25,7 +25,7 @@ spargo_status apply_locally(struct preconditioner *preconditioner, const void *x
   spargo_context *context = context_of(preconditioner);
   spargo_type type = preconditioner->op.type;
   if (preconditioner->kind == PRECOND_CHEBYSHEV)
-    return chebyshev_smooth(&preconditioner->chebyshev, x, true, y);
+    return chebyshev_apply(&preconditioner->chebyshev, x, y);
   if (preconditioner->diagonal)
     MAP(context, multiply, type, preconditioner->rows,
         .vectors = {y, (void *)x, preconditioner->diagonal});

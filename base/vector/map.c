@@ -46,6 +46,15 @@ spargo_status sums_collect(spargo_context *context, int count, enum reduction re
   return sums[count].re ? ranks_agree(context, context_check(context)) : SPARGO_SUCCESS;
 }
 
+spargo_status largest_entry(spargo_context *context, spargo_type type, int64_t count, void *vector,
+                            double *largest) {
+  MAP(context, norm_maximum, type, count, .vectors = {vector}, .sums = sums_on_host(context),
+      .sum_count = 1);
+  TRY(sums_collect(context, 1, KEEP_LARGEST));
+  *largest = sums_on_host(context)->re;
+  return SPARGO_SUCCESS;
+}
+
 double norm_from_sums(const spargo_scalar *sums) {
   if (isnan(sums[1].re)) return NAN; /* hypot would let an infinity hide it */
   return hypot(hypot(sqrt(sums[0].re) / NORM_SCALE, sqrt(sums[1].re)),

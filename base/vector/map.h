@@ -21,6 +21,10 @@ static inline spargo_scalar *sums_on_host(spargo_context *context) {
  * any rank travels with them, and ends the call on all. The largest of no numbers is -infinity. */
 spargo_status sums_collect(spargo_context *context, int count, enum reduction reduction);
 
+/* Collective. The largest magnitude in an array, over the ranks. */
+spargo_status largest_entry(spargo_context *context, spargo_type type, int64_t count, void *vector,
+                            double *largest);
+
 /* From the three sums of a 2-norm. */
 double norm_from_sums(const spargo_scalar *sums);
 
