@@ -81,7 +81,7 @@ install: product
 	install -D -m 644 -t "$(DESTDIR)$(PREFIX)/include" include/*.h
 	install -D -m 644 -t "$(DESTDIR)$(PREFIX)/include/spargo" include/spargo/*.h
 
-include scripts/lint.mk
+include $(wildcard scripts/*.mk)
 
 # Compiling. `make V=1` shows whole commands.
 

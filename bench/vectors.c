@@ -26,9 +26,9 @@ static double norms[MANY_COLUMNS];
   X(axpby, 3, 0, spargo_vector_axpby(spargo_real(0.3), o->x, spargo_real(0.7), o->y))              \
   X(multiply, 3, 0, spargo_vector_multiply(o->x, o->y, o->z))                                      \
   X(dot, 2, 0, spargo_vector_dot(o->x, o->y, dots))                                                \
-  X(norm_1, 1, 0, spargo_vector_norm(o->x, SPARGO_NORM_1, norms))                                  \
-  X(norm_2, 1, 0, spargo_vector_norm(o->x, SPARGO_NORM_2, norms))                                  \
-  X(norm_maximum, 1, 0, spargo_vector_norm(o->x, SPARGO_NORM_MAXIMUM, norms))                      \
+  X(norm_1, 1, 0, spargo_vector_norm(o->x, SPARGO_VECTOR_NORM_1, norms))                           \
+  X(norm_2, 1, 0, spargo_vector_norm(o->x, SPARGO_VECTOR_NORM_2, norms))                           \
+  X(norm_maximum, 1, 0, spargo_vector_norm(o->x, SPARGO_VECTOR_NORM_MAXIMUM, norms))               \
   X(gather, 2, 1, spargo_vector_gather(o->x, o->rows, INDICES, VALUES(target)))                    \
   X(scatter, 2, 1, spargo_vector_scatter(o->z, o->rows, INDICES, VALUES(source)))
 

@@ -118,7 +118,7 @@ static bool find_balance(spargo_context *context, cudaStream_t stream, const bea
   double first = 0, residual, largest;
   for (int newton = 0; newton < MOST_STEPS; newton++) {
     assemble<<<blocks, THREADS, 0, stream>>>(b);
-    check(spargo_vector_norm(force, SPARGO_NORM_2, &residual));
+    check(spargo_vector_norm(force, SPARGO_VECTOR_NORM_2, &residual));
     if (!newton) first = residual;
     if ((balanced = residual <= 1e-7 * first)) break;
     check(spargo_matrix_set_values(tangent, (int64_t)b.nodes * AXES * WIDTH,
@@ -129,7 +129,7 @@ static bool find_balance(spargo_context *context, cudaStream_t stream, const bea
     check(spargo_report_get_integer(spargo_solver_report(solver), "iterations", &iterations));
     printf("step %d: residual %.1e, %d iterations\n", newton, residual / first, (int)iterations);
   }
-  check(spargo_vector_norm(moves, SPARGO_NORM_MAXIMUM, &largest));
+  check(spargo_vector_norm(moves, SPARGO_VECTOR_NORM_MAXIMUM, &largest));
   printf("%s: the tip sinks by %.4f of the length\n", balanced ? "balanced" : "not balanced",
          largest / (SLENDERNESS * b.side));
 

@@ -163,7 +163,7 @@ static void simulate(const struct mesh *mesh, spargo_layout *layout) {
   }
 
   check(spargo_vector_axpby(spargo_real(1), u, spargo_real(-1), work));
-  check(spargo_vector_norm(work, SPARGO_NORM_MAXIMUM, &error));
+  check(spargo_vector_norm(work, SPARGO_VECTOR_NORM_MAXIMUM, &error));
   if (mesh->rank == 0)
     printf("%d steps, %lld iterations, largest error %.3g\n", STEPS, (long long)iterations, error);
   free(values);

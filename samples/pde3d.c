@@ -61,7 +61,7 @@ int main(int argc, char **argv) {
   int64_t iterations, rank;
   check(spargo_vector_set_values(b, spargo_host_array(u, SPARGO_REAL64)));
   check(spargo_vector_axpby(spargo_real(1), x, spargo_real(-1), b));
-  check(spargo_vector_norm(b, SPARGO_NORM_MAXIMUM, &error));
+  check(spargo_vector_norm(b, SPARGO_VECTOR_NORM_MAXIMUM, &error));
   check(spargo_report_get_integer(spargo_solver_report(solver), "iterations", &iterations));
   check(spargo_report_get_integer(spargo_context_report(context), "rank", &rank));
   if (rank == 0) printf("%lld iterations, largest error %.3g\n", (long long)iterations, error);

@@ -117,8 +117,8 @@ DEFINITIONS = {
     "block_jacobi precond.width=7": lambda a: block_inverse(a, 7),
     "ilu": incomplete_inverse,
     "ic": incomplete_inverse,
-    "ilu precond.levels=2": lambda a: incomplete_inverse(a, 2),
-    "ilut precond.drop=0 precond.fill=100": np.linalg.inv,
+    "ilu precond.fill_levels=2": lambda a: incomplete_inverse(a, 2),
+    "ilut precond.drop=0 precond.fill_limit=100": np.linalg.inv,
     "fsai": factored_inverse,
     "fsai precond.width=3": lambda a: factored_inverse(a, 3),
 }
@@ -153,7 +153,7 @@ def test_schwarz_fits_its_definition(world, overlap):
             rows = np.flatnonzero(dense[rows].any(axis=0))
         local = np.linalg.inv(dense[np.ix_(rows, rows)])
         inverse[np.ix_(owned, rows)] = local[np.isin(rows, owned)]
-    exact = "precond.local=ilut precond.drop=0 precond.fill=100"
+    exact = "precond.local=ilut precond.drop=0 precond.fill_limit=100"
     check_application(world, a, f"schwarz precond.overlap={overlap} {exact}", inverse)
 
 
@@ -213,7 +213,7 @@ def test_schwarz_over_each(world, local, partition):
     assert_solves(a, b, *world.solve(a, b, settings, partition=partition))
 
 
-@pytest.mark.sweep(precond=["ilu", "sgs", "ilu precond.ordering=colours"])
+@pytest.mark.sweep(precond=["ilu", "sgs", "ilu precond.ordering=multicolor"])
 def test_wide_levels_give_the_same_bits_every_time(world, precond):
     a = diffusion(np.float64, (45, 44, 43), wind=0.5)
     b = random_values(a.shape[0], np.float64)
@@ -340,7 +340,7 @@ def test_a_new_setting_of_a_part_sets_up_anew(world):
     b.fill(1)
     solver = Solver.create(matrix.operator, "method=gmres precond=ilu")
     assert world.outcome(solver, b, x)["iterations"] > 5
-    solver.configure("precond.levels=100")
+    solver.configure("precond.fill_levels=100")
     assert world.outcome(solver, b, x)["iterations"] == 1
 
 
@@ -349,7 +349,7 @@ def test_a_new_setting_of_a_part_sets_up_anew(world):
     settings=[
         "method=cg precond=chebyshev",
         "method=bicg precond=fsai",
-        "method=bicg precond=ilu precond.levels=1 precond.ordering=colours",
+        "method=bicg precond=ilu precond.fill_levels=1 precond.ordering=multicolor",
         "method=gmres precond=schwarz precond.local=ilut precond.overlap=all",
         "",
     ],

@@ -125,8 +125,8 @@ spargo_status spargo_matrix_create_without_zeros(const spargo_matrix *a, double 
   DELIVER(create_filtered(a, large, settings, &created));
 }
 
-static spargo_status create_from_rows(const spargo_matrix *a, int64_t count, spargo_array rows,
-                                      const char *settings, spargo_matrix **result) {
+static spargo_status create_row_selection(const spargo_matrix *a, int64_t count, spargo_array rows,
+                                          const char *settings, spargo_matrix **result) {
   SCRATCH(scratch, context_of(a));
   spargo_layout *layout RELEASED = NULL;
   int64_t *wanted;
@@ -137,8 +137,8 @@ static spargo_status create_from_rows(const spargo_matrix *a, int64_t count, spa
   return derive_rows(a, wanted, *result);
 }
 
-spargo_status spargo_matrix_create_from_rows(const spargo_matrix *a, int64_t count,
-                                             spargo_array rows, const char *settings,
-                                             spargo_matrix **result) {
-  DELIVER(create_from_rows(a, count, rows, settings, &created));
+spargo_status spargo_matrix_create_row_selection(const spargo_matrix *a, int64_t count,
+                                                 spargo_array rows, const char *settings,
+                                                 spargo_matrix **result) {
+  DELIVER(create_row_selection(a, count, rows, settings, &created));
 }

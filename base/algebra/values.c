@@ -36,7 +36,7 @@ static spargo_status oriented(const spargo_matrix *a, bool by_columns, spargo_ma
   return derive_transpose(a, SPARGO_TRANSPOSE, *result);
 }
 
-static spargo_status sum_lines(const spargo_matrix *a, bool by_columns, spargo_sum sum,
+static spargo_status sum_lines(const spargo_matrix *a, bool by_columns, spargo_sum_kind sum,
                                spargo_vector *sums) {
   REQUIRE((unsigned)sum <= SPARGO_SUM_MAGNITUDES,
           "`sum` must be SPARGO_SUM_VALUES or SPARGO_SUM_MAGNITUDES");
@@ -48,11 +48,12 @@ static spargo_status sum_lines(const spargo_matrix *a, bool by_columns, spargo_s
   return SPARGO_SUCCESS;
 }
 
-spargo_status spargo_matrix_sum_rows(const spargo_matrix *a, spargo_sum sum, spargo_vector *sums) {
+spargo_status spargo_matrix_sum_rows(const spargo_matrix *a, spargo_sum_kind sum,
+                                     spargo_vector *sums) {
   AGREED(sum_lines(a, false, sum, sums));
 }
 
-spargo_status spargo_matrix_sum_columns(const spargo_matrix *a, spargo_sum sum,
+spargo_status spargo_matrix_sum_columns(const spargo_matrix *a, spargo_sum_kind sum,
                                         spargo_vector *sums) {
   AGREED(sum_lines(a, true, sum, sums));
 }

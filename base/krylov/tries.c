@@ -102,7 +102,8 @@ static void advise(spargo_solver *solver) {
   snprintf(solver->advice, sizeof solver->advice,
            "Nothing that auto tried converged; `tried` lists them. The matrix may be singular, "
            "with b outside its range. If not, raise precond.memory and max_iterations, ask for a "
-           "larger rtol, or name precond=ilut with a small precond.drop and a large precond.fill.");
+           "larger rtol, or name precond=ilut with a small precond.drop and a large "
+           "precond.fill_limit.");
 }
 
 /* After the first try has failed. When the ladder ends, the best try goes on with no deadline. */

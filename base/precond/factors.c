@@ -50,7 +50,7 @@ static spargo_status add_triangles(struct preconditioner *built, const struct pr
 }
 
 static int64_t levels_of(const struct problem *problem) {
-  return problem->kind == PRECOND_SGS ? 0 : problem->settings->precond_levels;
+  return problem->kind == PRECOND_SGS ? 0 : problem->settings->precond_fill_levels;
 }
 
 static spargo_status renumber(struct arena *arena, const struct csr *pattern,
@@ -70,7 +70,7 @@ static spargo_status analyse(struct preconditioner *built, const struct problem 
   struct analysis *analysis = built->analysis;
   struct csr pattern = problem->local, before;
   pattern.values = NULL;
-  if (problem->kind == PRECOND_SGS || problem->settings->precond_ordering == ORDERING_COLOURS) {
+  if (problem->kind == PRECOND_SGS || problem->settings->precond_ordering == ORDERING_MULTICOLOR) {
     struct schedule colours;
     before = pattern;
     TRY(schedule_from_colours(arena_of(analysis), &before, &colours));
@@ -128,7 +128,7 @@ spargo_status build_threshold_factors(struct preconditioner *built, const struct
   TRY(host_download(&scratch, problem->type, &problem->local, &matrix));
   TRY(host_match(&scratch, &matrix, &pivots));
   TRY(host_order(&matrix, &pivots, context_of(built)));
-  double most = settings->precond_fill * (double)matrix.entries;
+  double most = settings->precond_fill_limit * (double)matrix.entries;
   if (settings->precond_memory != AUTOMATIC)
     most = MINIMUM(most, settings->precond_memory / (double)(type_size(problem->type) + 4));
   TRY(host_factor(&scratch, &matrix, settings->precond_drop, most, &pivots, &host_factors));

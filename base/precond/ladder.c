@@ -64,7 +64,7 @@ static void choose_threshold(const struct situation *s, const struct rung *rung,
                              struct settings *chosen) {
   bool whole_fits = factor_bytes(s, s->whole_rows, s->whole_entries, 10) <= half_budget(s);
   chosen->precond_drop = rung->drop;
-  chosen->precond_fill = rung->fill;
+  chosen->precond_fill_limit = rung->fill;
   chosen->precond_memory = fmax(half_budget(s) - factor_bytes(s, s->rows, 0, 0), 0);
   if (s->ranks == 1) return;
   chosen->precond = PRECOND_SCHWARZ;

@@ -126,12 +126,14 @@ spargo_status spargo_vector_dot(const spargo_vector *x, const spargo_vector *y,
   return run(&(struct operation){MAP_dot, {{x, "x"}, {y, "y"}}, .sum_count = 1, .dots = results});
 }
 
-spargo_status spargo_vector_norm(const spargo_vector *x, spargo_norm norm, double *results) {
+spargo_status spargo_vector_norm(const spargo_vector *x, spargo_vector_norm_kind norm,
+                                 double *results) {
   static const enum map_name maps[] = {MAP_norm_maximum, MAP_norm_1, MAP_norm_2};
-  REQUIRE((unsigned)norm < LENGTH_OF(maps),
-          "`norm` must be SPARGO_NORM_MAXIMUM, SPARGO_NORM_1 or SPARGO_NORM_2");
+  REQUIRE(
+      (unsigned)norm < LENGTH_OF(maps),
+      "`norm` must be SPARGO_VECTOR_NORM_MAXIMUM, SPARGO_VECTOR_NORM_1 or SPARGO_VECTOR_NORM_2");
   return run(&(struct operation){
-      maps[norm], {{x, "x"}}, .sum_count = norm == SPARGO_NORM_2 ? 3 : 1, .reals = results});
+      maps[norm], {{x, "x"}}, .sum_count = norm == SPARGO_VECTOR_NORM_2 ? 3 : 1, .reals = results});
 }
 
 spargo_status spargo_vector_copy(const spargo_vector *x, spargo_vector *y) {

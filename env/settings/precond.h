@@ -21,7 +21,7 @@ enum {
   PRECOND_OPERATOR /* the caller's, which only a report names */
 };
 
-enum { ORDERING_NATURAL, ORDERING_COLOURS };
+enum { ORDERING_NATURAL, ORDERING_MULTICOLOR };
 enum { ALL_LAYERS = -1 };
 enum { RESTRICTED_AUTO, RESTRICTED_NO, RESTRICTED_YES };
 enum { CYCLE_V, CYCLE_W, CYCLE_K };
@@ -32,13 +32,13 @@ enum { REUSE_KEEP, REUSE_REFRESH, REUSE_REBUILD };
 #define PRECOND_SETTINGS(X)                                                                        \
   X(precond, "precond", CHOICE, "auto", .choices = PRECOND_CHOICES,                                \
     .help = "The preconditioner. auto starts cheaply, and moves on when progress stalls.")         \
-  X(precond_levels, "precond.levels", INTEGER, "0", .most = 1000,                                  \
+  X(precond_fill_levels, "precond.fill_levels", INTEGER, "0", .most = 1000,                        \
     .help = "The levels of fill in ilu and ic.")                                                   \
-  X(precond_ordering, "precond.ordering", CHOICE, "natural", .choices = "natural|colours",         \
-    .help = "The order of the rows in ilu and ic. colours is more parallel, and weaker.")          \
+  X(precond_ordering, "precond.ordering", CHOICE, "natural", .choices = "natural|multicolor",      \
+    .help = "The order of the rows in ilu and ic. multicolor is more parallel, and weaker.")       \
   X(precond_drop, "precond.drop", REAL, "0.001", .most = 1,                                        \
     .help = "ilut drops entries below this share of their row, after scaling.")                    \
-  X(precond_fill, "precond.fill", REAL, "10", .least = 1, .most = 1e9,                             \
+  X(precond_fill_limit, "precond.fill_limit", REAL, "10", .least = 1, .most = 1e9,                 \
     .help = "The most entries in ilut's factors, as a multiple of the matrix's.")                  \
   X(precond_width, "precond.width", INTEGER, "auto", .choices = "auto", .least = 1, .most = 64,    \
     .help = "The size of block_jacobi's blocks, or the most entries in a row of fsai's factors.")  \

@@ -5,7 +5,7 @@
 
 #include "types.h"
 
-typedef enum { SPARGO_SUM_VALUES = 0, SPARGO_SUM_MAGNITUDES = 1 } spargo_sum;
+typedef enum { SPARGO_SUM_VALUES = 0, SPARGO_SUM_MAGNITUDES = 1 } spargo_sum_kind;
 
 typedef enum {
   SPARGO_MATRIX_NORM_MAXIMUM = 0,  /* the largest magnitude of an entry */
@@ -18,9 +18,9 @@ typedef enum {
 SPARGO_API spargo_status spargo_matrix_get_diagonal(const spargo_matrix *a,
                                                     spargo_vector *diagonal);
 /* Over the row layout, and over the column layout. */
-SPARGO_API spargo_status spargo_matrix_sum_rows(const spargo_matrix *a, spargo_sum sum,
+SPARGO_API spargo_status spargo_matrix_sum_rows(const spargo_matrix *a, spargo_sum_kind sum,
                                                 spargo_vector *sums);
-SPARGO_API spargo_status spargo_matrix_sum_columns(const spargo_matrix *a, spargo_sum sum,
+SPARGO_API spargo_status spargo_matrix_sum_columns(const spargo_matrix *a, spargo_sum_kind sum,
                                                    spargo_vector *sums);
 SPARGO_API spargo_status spargo_matrix_norm(const spargo_matrix *a, spargo_matrix_norm_kind norm,
                                             double *result);
@@ -72,8 +72,8 @@ SPARGO_API spargo_status spargo_matrix_create_without_zeros(const spargo_matrix 
                                                             spargo_matrix **result);
 /* Each rank lists the global rows that it wants: any rank's, in any order, with any repeats. They
  * become its rows of the result, which are numbered consecutively in rank order. */
-SPARGO_API spargo_status spargo_matrix_create_from_rows(const spargo_matrix *a, int64_t count,
-                                                        spargo_array rows, const char *settings,
-                                                        spargo_matrix **result);
+SPARGO_API spargo_status spargo_matrix_create_row_selection(const spargo_matrix *a, int64_t count,
+                                                            spargo_array rows, const char *settings,
+                                                            spargo_matrix **result);
 
 #endif

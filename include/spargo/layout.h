@@ -29,7 +29,7 @@ SPARGO_API spargo_status spargo_layout_create_from_owners(spargo_context *contex
  * Points, a box's points and boxes are all numbered with the first axis fastest. `parts` has the
  * boxes along each axis; where it is null or holds 0, the smallest cut is chosen. */
 SPARGO_API spargo_status spargo_layout_create_from_grid(spargo_context *context, int axes,
-                                                        const int64_t *points, const int *parts,
+                                                        const int64_t points[], const int parts[],
                                                         int block_size, spargo_layout **layout);
 /* Collective. METIS's partition of a square matrix's graph, which rank 0 gathers. Blocks stay
  * whole. SPARGO_UNSUPPORTED in a build without METIS. */
@@ -51,20 +51,20 @@ SPARGO_API spargo_status spargo_layout_get_sizes(const spargo_layout *layout, in
                                                  int64_t *global_size, int *block_size);
 SPARGO_API spargo_status spargo_layout_get_ghost_count(const spargo_layout *layout, int64_t *count);
 /* For a grid's layout: along each axis this rank owns the points first <= point < end. */
-SPARGO_API spargo_status spargo_layout_get_box(const spargo_layout *layout, int64_t *first,
-                                               int64_t *end);
+SPARGO_API spargo_status spargo_layout_get_box(const spargo_layout *layout, int64_t first[],
+                                               int64_t end[]);
 /* This rank owns first <= index < end. An error for a layout that keeps lists of indices. */
 SPARGO_API spargo_status spargo_layout_get_range(const spargo_layout *layout, int64_t *first,
                                                  int64_t *end);
 
 /* Translate `count` indices in host memory, ghosts too. Any other global index gives -1. */
 SPARGO_API spargo_status spargo_layout_to_global(const spargo_layout *layout, int64_t count,
-                                                 const int64_t *local, int64_t *global);
+                                                 const int64_t local[], int64_t global[]);
 SPARGO_API spargo_status spargo_layout_to_local(const spargo_layout *layout, int64_t count,
-                                                const int64_t *global, int64_t *local);
+                                                const int64_t global[], int64_t local[]);
 /* Collective. Finds the rank that owns each global index, and its local index there. */
 SPARGO_API spargo_status spargo_layout_find_owners(const spargo_layout *layout, int64_t count,
-                                                   const int64_t *global, int *ranks,
-                                                   int64_t *local);
+                                                   const int64_t global[], int ranks[],
+                                                   int64_t local[]);
 
 #endif

@@ -21,7 +21,7 @@ SPARGO_API spargo_status spargo_report_get_real(const spargo_report *report, con
                                                 double *value);
 /* Reads a value of any kind into `size` bytes. Too small a buffer is an error. */
 SPARGO_API spargo_status spargo_report_get_text(const spargo_report *report, const char *key,
-                                                size_t size, char *value);
+                                                size_t size, char value[]);
 
 /* Lists the keys, by `index` from 0 to below the count. Outputs that are null are skipped. */
 SPARGO_API spargo_status spargo_report_count_keys(const spargo_report *report, int *count);

@@ -5,7 +5,11 @@
 
 #include "types.h"
 
-typedef enum { SPARGO_NORM_MAXIMUM = 0, SPARGO_NORM_1 = 1, SPARGO_NORM_2 = 2 } spargo_norm;
+typedef enum {
+  SPARGO_VECTOR_NORM_MAXIMUM = 0,
+  SPARGO_VECTOR_NORM_1 = 1,
+  SPARGO_VECTOR_NORM_2 = 2
+} spargo_vector_norm_kind;
 
 /* Collective. The entries start at zero. */
 SPARGO_API spargo_status spargo_vector_create(spargo_layout *layout, spargo_type type, int columns,
@@ -57,14 +61,14 @@ SPARGO_API spargo_status spargo_vector_absolute(const spargo_vector *x, spargo_v
 /* Collective. One result for each column, summed in double precision and in a fixed order. The dot
  * product conjugates x. The 2-norm neither overflows nor underflows on the way. */
 SPARGO_API spargo_status spargo_vector_dot(const spargo_vector *x, const spargo_vector *y,
-                                           spargo_scalar *results);
-SPARGO_API spargo_status spargo_vector_norm(const spargo_vector *x, spargo_norm norm,
-                                            double *results);
-SPARGO_API spargo_status spargo_vector_sum(const spargo_vector *x, spargo_scalar *results);
+                                           spargo_scalar results[]);
+SPARGO_API spargo_status spargo_vector_norm(const spargo_vector *x, spargo_vector_norm_kind norm,
+                                            double results[]);
+SPARGO_API spargo_status spargo_vector_sum(const spargo_vector *x, spargo_scalar results[]);
 
 /* Collective. For each column of a real vector: NaN if an entry is, and with no entries +infinity
  * and -infinity. */
-SPARGO_API spargo_status spargo_vector_minimum(const spargo_vector *x, double *results);
-SPARGO_API spargo_status spargo_vector_maximum(const spargo_vector *x, double *results);
+SPARGO_API spargo_status spargo_vector_minimum(const spargo_vector *x, double results[]);
+SPARGO_API spargo_status spargo_vector_maximum(const spargo_vector *x, double results[]);
 
 #endif

@@ -78,4 +78,4 @@ def without_zeros(a: Matrix, tolerance: float = 0, settings: str = "") -> Matrix
 
 
 def rows(a: Matrix, count: int, indices: Data, settings: str = "") -> Matrix:
-    return Matrix(a.call("create_from_rows", count, require_size(indices, count), settings))
+    return Matrix(a.call("create_row_selection", count, require_size(indices, count), settings))

@@ -13,5 +13,5 @@ PROTOTYPES = {
     "matrix_create_galerkin": "handle handle int text *handle",
     "matrix_create_band": "handle int64 int64 text *handle",
     "matrix_create_without_zeros": "handle real text *handle",
-    "matrix_create_from_rows": "handle int64 array text *handle",
+    "matrix_create_row_selection": "handle int64 array text *handle",
 }
