@@ -10,8 +10,13 @@ Make.inc: configure Make.inc.in
 BUILD = build
 CPPFLAGS = $(INCLUDES) -D_GNU_SOURCE $(if $(METIS),-DSPARGO_WITH_METIS)
 INCLUDES = -I. -Iinclude
-CUDA_INCLUDES = $(if $(CUDA),-isystem $(CUDA)/include)
-CUDA_LIBRARIES = -L$(CUDA)/lib64 -Wl,-rpath,$(CUDA)/lib64 -lcublas -lcusparse -lstdc++
+CUDA_FOLDERS = $(sort $(CUDA) $(CUDA_MATH))
+CUDA_INCLUDES = $(CUDA_FOLDERS:%=-isystem %/include)
+CUDA_LIBRARIES = $(foreach folder,$(CUDA_FOLDERS:%=%/lib64),-L$(folder) -Wl,-rpath,$(folder)) \
+  -lcublas -lcusparse -lstdc++
+
+VERSION := $(shell sed -n 's/.*SPARGO_VERSION "\(.*\)"/\1/p' include/spargo/types.h)
+MAJOR = $(firstword $(subst ., ,$(VERSION)))
 
 # $(call objects,PATTERNS) and $(call named,OUTPUT_PATTERN,PATTERNS) for the sources that match.
 objects = $(patsubst %,$(BUILD)/objects/%.o,$(wildcard $1))
@@ -30,7 +35,7 @@ BENCH_PROGRAMS = $(call named,bench/%,bench/*.c $(if $(CUDA),bench/*.cu))
 TEST_PROGRAMS = $(call named,test/%,test/programs/*.c $(if $(CUDA),test/programs/*.cu))
 TEST_LIBRARIES = $(call named,test/lib%.so,test/libraries/*.c)
 
-.PHONY: all product clean prerequisites run test test-full sanitize bench bench-multigrid install
+.PHONY: all product clean prerequisites run test test-full sanitize bench bench-multigrid
 all: product $(SAMPLES) $(BENCH_PROGRAMS) $(TEST_PROGRAMS) $(TEST_LIBRARIES) $(CHECKING_PLUGIN)
 product: $(LIBRARY) $(COMMAND) $(PLUGIN)
 	$(if $(CUDA),,@echo "No CUDA toolkit: the GPU plugin is left out, and Spargo runs on the CPU.")
@@ -75,12 +80,6 @@ bench: product $(BENCH_PROGRAMS)
 bench-multigrid: product $(BENCH_PROGRAMS)
 	python3 bench/multigrid.py docs/bench/multigrid.json --page docs/performance.md $(ARGUMENTS)
 
-install: product
-	install -D -t "$(DESTDIR)$(PREFIX)/bin" $(COMMAND)
-	install -D -t "$(DESTDIR)$(PREFIX)/lib" $(LIBRARY) $(PLUGIN)
-	install -D -m 644 -t "$(DESTDIR)$(PREFIX)/include" include/*.h
-	install -D -m 644 -t "$(DESTDIR)$(PREFIX)/include/spargo" include/spargo/*.h
-
 include $(wildcard scripts/*.mk)
 
 # Compiling. `make V=1` shows whole commands.
@@ -100,19 +99,24 @@ endef
 $(foreach type,$(SCALAR_TYPES),$(eval $(call typed_rule,$(type))))
 
 $(BUILD)/objects/%.cu.o: %.cu Make.inc | prerequisites
-	$(call step,nvcc) $(CUDA)/bin/nvcc $(INCLUDES) $(NVCCFLAGS) -MMD -MP -c $< -o $@
+	$(call step,nvcc) $(CUDA)/bin/nvcc $(INCLUDES) $(CUDA_INCLUDES) $(NVCCFLAGS) -MMD -MP -c $< -o $@
 
 -include $(wildcard $(BUILD)/objects/*/*.d $(BUILD)/objects/*/*/*.d)
 
 # Linking. Programs find the library relative to themselves, so the build folder can be moved.
 
 link = $(call step,link) $(CC) $(CFLAGS) -Wl,--as-needed $(filter %.o,$^) -o $@
-link_shared = $(link) -shared -Wl,-soname,$(@F),--exclude-libs,ALL
+link_shared = $(link) -shared -Wl,-soname,$(@F:%.$(VERSION)=%.$(MAJOR)),--exclude-libs,ALL
 link_program = $(link) -L$(BUILD)/lib -lspargo -Wl,-rpath,'$$ORIGIN/../lib' -ldl -lm \
   $(if $(filter %.cu.o,$^),$(CUDA_LIBRARIES) -lcudart)
 
-$(LIBRARY): $(call objects,env/*.c base/*.c base/*/*.c) $(CPU_OBJECTS)
+$(LIBRARY).$(VERSION): $(call objects,env/*.c base/*.c base/*/*.c) $(CPU_OBJECTS)
 	$(link_shared) $(BLAS) $(METIS) -lz -ldl -lm
+
+$(LIBRARY).$(MAJOR): $(LIBRARY).$(VERSION)
+	@ln -sf $(<F) $@
+$(LIBRARY): $(LIBRARY).$(MAJOR)
+	@ln -sf $(<F) $@
 
 $(BUILD)/lib/libspargo_cuda.so: $(call objects,spgpu/*.cu cuda/*.c)
 	$(link_shared) -Wl,-z,defs $(CUDA_LIBRARIES) -lcudart_static -lrt -ldl -lm

@@ -6,10 +6,11 @@ import numpy as np
 import pytest
 import scipy.sparse as sp
 
-from spargo import Error, Layout, Matrix, Solver, Status, Transpose, Vector, algebra
-from spargo.algebra import HIGHEST, LOWEST, MatrixNorm
-from spargo.library import function
-from support import structures
+from spargo import Error, Status
+from spargo._handles import Layout, Matrix, Solver, Transpose, Vector
+from spargo._library import function
+from support import algebra, structures
+from support.algebra import HIGHEST, LOWEST, MatrixNorm
 from support.products import check_product
 from support.structures import canonical, from_entries, tridiagonal
 from support.world import PARTITIONS, SCALARS, assert_within, in_type, refused, widened

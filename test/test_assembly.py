@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 import scipy.sparse as sp
 
-from spargo import Layout, Matrix
-from spargo.assembly import Indexing, InsertMode
-from spargo.library import call
+from spargo import capi
+from spargo._handles import Layout, Matrix
+from spargo._library import call
 from support import structures
 from support.assembling import TWO_SCALARS, assert_holds, empty_matrix, insert, thinned
 from support.products import check_product
@@ -93,7 +93,7 @@ def with_ghosts(world, layout, needed):
 @pytest.mark.sweep(
     ranks=[1, 3],
     form=["triplets", "rows", "blocks", "single blocks"],
-    indexing=list(Indexing),
+    indexing=[capi.INDICES_GLOBAL, capi.INDICES_LOCAL],
     first=thinned([0, 1], 1),
     index_type=thinned(INDEX_TYPES, np.int32),
     space=SPACES,
@@ -111,7 +111,9 @@ def test_every_form_in_every_indexing(world, form, indexing, first, index_type, 
 
     def given(numbers, side):
         numbers = numbers.ravel()
-        converted = np.argsort(sides[side][1])[numbers] if indexing == Indexing.LOCAL else numbers
+        converted = (
+            np.argsort(sides[side][1])[numbers] if indexing == capi.INDICES_LOCAL else numbers
+        )
         return world.placed(np.where(numbers < 0, -1, converted + first).astype(index_type), space)
 
     ours = np.arange(world.rank, count, world.ranks)
@@ -127,7 +129,7 @@ def test_every_form_in_every_indexing(world, form, indexing, first, index_type, 
             arrays = [given(indices[side][part], side) for side in (0, 1)]
             data = world.placed(values[part].ravel(), space)
             matrix.call("insert_blocks", part.size, *block, *arrays, data)
-    matrix.call("set_indexing", Indexing.GLOBAL, 0)
+    matrix.call("set_indexing", capi.INDICES_GLOBAL, 0)
     matrix.assemble()
     assert_holds(world, matrix, expected)
 
@@ -147,7 +149,7 @@ def test_blocks_that_straddle_the_batches_of_a_long_insertion(world):
 @pytest.mark.sweep(ranks=[1, 2], symmetric=["no", "lower"])
 def test_values_are_added_or_replaced(world, symmetric):
     matrix, expected = world.matrix(tridiagonal(4), f"symmetric={symmetric}"), tridiagonal(4)
-    for mode, value in ((InsertMode.ADD, -1 + 3 + 5), (InsertMode.REPLACE, 5)):
+    for mode, value in ((capi.INSERT_ADD, -1 + 3 + 5), (capi.INSERT_REPLACE, 5)):
         matrix.call("set_insert_mode", mode)
         if world.rank == 0:
             insert(matrix, (1, 0, 3), (2, 1, 3), (1, 0, 5), (2, 1, 5))
@@ -165,9 +167,9 @@ def test_a_wrong_index_is_named_as_it_was_given(world):
     matrix = empty_matrix(world, 6)
     past = matrix.rows.local_size
     for indexing, first, entry, message in (
-        (Indexing.GLOBAL, 1, (0, 1), "row 0 .* from 1"),
-        (Indexing.GLOBAL, 1, (1, 7), "column 7 .* 6 global"),
-        (Indexing.LOCAL, 0, (0, past), f"column {past} .* {past} owned and ghost"),
+        (capi.INDICES_GLOBAL, 1, (0, 1), "row 0 .* from 1"),
+        (capi.INDICES_GLOBAL, 1, (1, 7), "column 7 .* 6 global"),
+        (capi.INDICES_LOCAL, 0, (0, past), f"column {past} .* {past} owned and ghost"),
     ):
         matrix.call("set_indexing", indexing, first)
         insert(matrix, (*entry, 1))
@@ -285,7 +287,7 @@ def test_bad_arguments_are_refused(world):
         lambda: matrix.insert_triplets(1, one, one, 1j * one),
         lambda: matrix.call("insert_blocks", 1, -1, -1, one, one, 1.0 * one),
         lambda: matrix.call("insert_blocks", 2**62, 2, 2, one, one, 1.0 * one),
-        lambda: matrix.call("set_indexing", Indexing.GLOBAL, 2),
+        lambda: matrix.call("set_indexing", capi.INDICES_GLOBAL, 2),
         lambda: matrix.call("set_indexing", 2, 0),
         matrix.get_rows,
         matrix.inspect,

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 import scipy.sparse as sp
 
-from spargo import Matrix, Solver, Vector
+from spargo._handles import Matrix, Solver, Vector
 from support.solving import assert_solves
 from support.structures import canonical, diffusion, tridiagonal
 

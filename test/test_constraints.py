@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 import scipy.sparse as sp
 
-from spargo import Solver
-from spargo.assembly import Constraint, Indexing, InsertMode
+from spargo import capi
+from spargo._handles import Solver
 from support import structures
 from support.assembling import TWO_SCALARS, UPDATES, assert_holds, no_allocation, thinned
 from support.products import check_product
@@ -17,12 +17,12 @@ def constrained(a, fixed, kind):
     entries = a.tocoo(copy=True)
     rows, columns = np.isin(entries.row, fixed), np.isin(entries.col, fixed)
     diagonal = entries.row == entries.col
-    entries.data[(rows | columns & (kind == Constraint.ROWS_AND_COLUMNS)) & ~diagonal] = 0
+    entries.data[(rows | columns & (kind == capi.CONSTRAIN_ROWS_AND_COLUMNS)) & ~diagonal] = 0
     entries.data[rows & diagonal & (entries.data == 0)] = 1
     return canonical(entries)
 
 
-def constrain(matrix, indices, kind=Constraint.ROWS_AND_COLUMNS):
+def constrain(matrix, indices, kind=capi.CONSTRAIN_ROWS_AND_COLUMNS):
     matrix.call("constrain", kind, len(indices), np.array(indices, np.int64))
 
 
@@ -46,7 +46,7 @@ def test_case_8_constraints_outlive_new_values(world, update):
     ranks=[1, 2, 3],
     scalar=TWO_SCALARS,
     partition=thinned(PARTITIONS, "listed"),
-    kind=list(Constraint),
+    kind=[capi.CONSTRAIN_ROWS, capi.CONSTRAIN_ROWS_AND_COLUMNS],
     space=thinned(SPACES, "device"),
 )
 def test_the_matrix_and_b_match_an_elimination(world, scalar, partition, kind, space):
@@ -65,7 +65,7 @@ def test_the_matrix_and_b_match_an_elimination(world, scalar, partition, kind, s
 
     x, b = np.zeros((size, 2), scalar), random_values((size, 2), scalar)
     x[fixed] = random_values((fixed.size, 2), scalar, seed=1)
-    corrected = b - a @ x if kind == Constraint.ROWS_AND_COLUMNS else b.copy()
+    corrected = b - a @ x if kind == capi.CONSTRAIN_ROWS_AND_COLUMNS else b.copy()
     corrected[fixed] = expected.diagonal()[fixed, None] * x[fixed]
     bound = 8 * np.finfo(scalar).eps * (abs(b) + abs(a) @ abs(x))
     rhs = world.vector(matrix.rows, b)
@@ -78,15 +78,15 @@ def test_constraints_hide_values_until_replaced_or_removed(world):
     a = tridiagonal(9)
     matrix = world.matrix(a)
     constrain(matrix, [2, 3])
-    matrix.call("set_insert_mode", InsertMode.ADD)
+    matrix.call("set_insert_mode", capi.INSERT_ADD)
     world.assemble(matrix, a)
-    assert_holds(world, matrix, constrained(2 * a, [2, 3], Constraint.ROWS_AND_COLUMNS))
+    assert_holds(world, matrix, constrained(2 * a, [2, 3], capi.CONSTRAIN_ROWS_AND_COLUMNS))
     matrix.call("scale", 4)
-    assert_holds(world, matrix, constrained(8 * a, [2, 3], Constraint.ROWS_AND_COLUMNS))
+    assert_holds(world, matrix, constrained(8 * a, [2, 3], capi.CONSTRAIN_ROWS_AND_COLUMNS))
     matrix.call("scale", 0.25)
-    matrix.call("set_indexing", Indexing.GLOBAL, 1)
-    constrain(matrix, [6], Constraint.ROWS)
-    assert_holds(world, matrix, constrained(2 * a, [5], Constraint.ROWS))
+    matrix.call("set_indexing", capi.INDICES_GLOBAL, 1)
+    constrain(matrix, [6], capi.CONSTRAIN_ROWS)
+    assert_holds(world, matrix, constrained(2 * a, [5], capi.CONSTRAIN_ROWS))
     constrain(matrix, [])
     assert_holds(world, matrix, 2 * a)
 
@@ -101,7 +101,7 @@ def test_a_constrained_update_keeps_its_format_and_allocates_nothing(world):
     with no_allocation(world):
         matrix.call("set_values", values.like.size, values)
         matrix.call("correct_rhs", x, b)
-    check_product(world, matrix, constrained(3 * a, fixed, Constraint.ROWS_AND_COLUMNS))
+    check_product(world, matrix, constrained(3 * a, fixed, capi.CONSTRAIN_ROWS_AND_COLUMNS))
 
 
 @pytest.mark.sweep(ranks=[1, 2])
@@ -117,4 +117,4 @@ def test_bad_constraints_are_refused_and_keep_the_old(world):
         constrain(matrix, [0], 2 if world.ranks == 1 else world.rank)
     with refused("share their layout"):
         constrain(world.matrix(a[:4]), [0])
-    assert_holds(world, matrix, constrained(a, [1], Constraint.ROWS_AND_COLUMNS))
+    assert_holds(world, matrix, constrained(a, [1], capi.CONSTRAIN_ROWS_AND_COLUMNS))

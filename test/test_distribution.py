@@ -3,8 +3,9 @@
 import numpy as np
 import pytest
 
-from spargo import Layout, Matrix, Solver, Transpose, Vector
-from spargo.distribution import (
+from spargo._handles import Layout, Matrix, Solver, Transpose, Vector
+from support import structures
+from support.distribution import (
     Direction,
     Halo,
     gather_to_rank,
@@ -17,7 +18,6 @@ from spargo.distribution import (
     redistribute_vector,
     scatter_from_rank,
 )
-from support import structures
 from support.partitions import random_ghosts, random_layout
 from support.products import check_product
 from support.sweep import RANKS

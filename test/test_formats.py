@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 import scipy.sparse as sp
 
-from spargo import Layout, Matrix, Status, Transpose
+from spargo import Status
+from spargo._handles import Layout, Matrix, Transpose
 from support import structures
 from support.launch import CUDA
 from support.products import OWN_FORMATS, VENDOR_FORMATS, check_product, formats

@@ -3,7 +3,8 @@
 import numpy as np
 import pytest
 
-from spargo import Error, Layout, Status
+from spargo import Error, Status
+from spargo._handles import Layout
 from support.sweep import RANKS
 from support.world import PARTITIONS, SPACES, refused
 

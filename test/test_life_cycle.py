@@ -6,9 +6,9 @@ import itertools
 import numpy as np
 import pytest
 
-from spargo import Context, Error, Layout, Matrix, Solver, Status, Transpose, Vector
-from spargo.library import call, function
-from spargo.prototypes import PROTOTYPES
+from spargo import Error, Status
+from spargo._handles import Context, Layout, Matrix, Solver, Transpose, Vector
+from spargo._library import API, call, function
 from support import structures
 from support.products import check_product, formats
 from support.solving import METHODS
@@ -180,19 +180,20 @@ def test_case_34_allocations_fail_in_set_up_and_solve(world, method):
 
 @pytest.mark.sweep()
 def test_null_handles_are_refused(world):
-    for name, prototype in PROTOTYPES.items():
-        if "handle" in function(name).kinds:
-            kinds = [kind for kind in function(name).kinds if kind[0] != "*"]
-            numbers = ("int", "int64", "size", "real", "scalar")
-            nulls = [0 if kind in numbers else None for kind in kinds]
-            if "->" in prototype:
-                assert call(name, *nulls) is None
-            else:
-                with refused():
-                    call(name, *nulls)
-        elif name.endswith("_destroy"):
+    for declared in API.functions.values():
+        name = declared.name.removeprefix("spargo_")
+        inputs = function(name).inputs
+        if name.endswith("_destroy"):
             with refused():
                 call(name, None)
+        elif any(each.base in API.handles for each in inputs):
+            no_number = ("spargo_array", *API.callbacks)
+            nulls = [None if each.pointers or each.base in no_number else 0 for each in inputs]
+            if function(name).gives_status:
+                with refused():
+                    call(name, *nulls)
+            else:
+                assert call(name, *nulls) is None
 
 
 @pytest.mark.sweep()

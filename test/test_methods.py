@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 import scipy.sparse as sp
 
-from spargo import Operator, Solver, Status, Vector
+from spargo import Status
+from spargo._handles import Operator, Solver, Vector
 from support.solving import METHODS, PRECONDITIONERS, assert_solves, each, system_for
 from support.structures import diffusion, tridiagonal
 from support.textbook import reference_iterations, spectrum_of

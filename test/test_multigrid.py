@@ -9,7 +9,7 @@ import pytest
 import scipy.io
 import scipy.sparse as sp
 
-from spargo import Context, Layout, Matrix, Solver, Vector
+from spargo._handles import Context, Layout, Matrix, Solver, Vector
 from support import elliptic
 from support.elliptic import checkerboard, finite_volumes, poisson, rough
 from support.launch import BUILD, CPU, CUDA, SPARGO

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import scipy.sparse as sp
 
-from spargo import Layout, Matrix, Solver, Vector
+from spargo._handles import Layout, Matrix, Solver, Vector
 from support.elliptic import poisson, rough
 from support.solving import METHODS, assert_solves, each
 from support.structures import canonical, tridiagonal

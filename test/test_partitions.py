@@ -7,8 +7,11 @@ import numpy as np
 import pytest
 import scipy.sparse as sp
 
-from spargo import Layout, Matrix, Solver, Status
-from spargo.distribution import (
+from spargo import Status
+from spargo._handles import Layout, Matrix, Solver
+from spargo._library import load
+from support import structures
+from support.distribution import (
     box_of,
     ghosts_of,
     layout_from_graph,
@@ -17,8 +20,6 @@ from spargo.distribution import (
     layout_with_ghosts,
     layout_with_overlap,
 )
-from spargo.library import load
-from support import structures
 from support.partitions import random_ghosts, random_layout
 from support.sweep import RANKS
 from support.world import SPACES, refused

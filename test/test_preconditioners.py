@@ -7,9 +7,8 @@ import pytest
 import scipy.linalg
 import scipy.sparse as sp
 
-from spargo import Layout, Matrix, Solver, Vector
-from spargo.library import call
-from spargo.objects import Applicable
+from spargo._handles import Applicable, Layout, Matrix, Solver, Vector
+from spargo._library import call
 from support.solving import assert_solves
 from support.structures import canonical, diffusion, power_law, tridiagonal, unstructured
 from support.world import SCALARS, choices_of, random_values, refused, widened

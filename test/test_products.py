@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import scipy.sparse as sp
 
-from spargo import Layout, Matrix, Transpose, Vector
+from spargo._handles import Layout, Matrix, Transpose, Vector
 from support import structures
 from support.products import (
     OWN_FORMATS,

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import scipy.sparse as sp
 
-from spargo import Solver, Transpose
+from spargo._handles import Solver, Transpose
 from support import structures
 from support.assembling import assert_holds
 from support.products import check_product

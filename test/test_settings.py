@@ -9,8 +9,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from spargo import Context, Error, Solver, Status, describe_settings
-from spargo.library import call
+from spargo import Error, Status, describe_settings
+from spargo._handles import Context, Solver
+from spargo._library import call
 from support.launch import ROOT
 from support.structures import tridiagonal
 from support.world import refused

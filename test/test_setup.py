@@ -1,15 +1,13 @@
-"""configure, the check for what is missing, and installation."""
+"""configure, and the check for what is missing."""
 
-import json
 import os
 import shutil
 import sys
 
 import pytest
 
+from support.building import make
 from support.launch import ROOT, run
-
-NO_OUTER_MAKE = {"MAKEFLAGS": "", "MAKELEVEL": "0"}
 
 
 @pytest.fixture
@@ -17,12 +15,9 @@ def skeleton(tmp_path):
     """The build system, with no sources."""
     for name in ("configure", "Make.inc.in", "Makefile", "pyproject.toml"):
         shutil.copy(ROOT / name, tmp_path)
-    shutil.copytree(ROOT / "scripts", tmp_path / "scripts")
+    for name in ("scripts", "include"):
+        shutil.copytree(ROOT / name, tmp_path / name)
     return tmp_path
-
-
-def make(folder, *arguments, **options):
-    return run("make", *arguments, cwd=folder, env=NO_OUTER_MAKE, **options)
 
 
 def test_options_reach_make_as_given_and_outlive_a_new_configure(skeleton):
@@ -64,16 +59,19 @@ def test_python_packages_are_checked_by_version(requirement, status):
     run(sys.executable, ROOT / "scripts" / "has_packages.py", "numpy", requirement, status=status)
 
 
-def test_an_installed_prefix_can_be_moved_and_built_against(tmp_path):
-    make(ROOT, "install", "--assume-old=product", f"DESTDIR={tmp_path}", "PREFIX=/old place")
-    prefix = (tmp_path / "old place").rename(tmp_path / "new")
-    solve = ("solve", "--problem", "poisson2d:8", "--backend", "cpu", "--json")
-    assert json.loads(run(prefix / "bin" / "spargo", *solve).stdout)["converged"]
-    (tmp_path / "first.c").write_text(
-        "#include <spargo.h>\n#include <stdio.h>\nint main(void) { puts(spargo_version()); }\n"
-    )
-    flags = f"-I{prefix}/include", f"-L{prefix}/lib", f"-Wl,-rpath,{prefix}/lib", "-lspargo"
-    for compiler in ("mpicc", "mpicxx"):
-        run(compiler, "first.c", "-o", "first", *flags, cwd=tmp_path)
-        version = run(tmp_path / "first").stdout.strip()
-        assert f'"{version}"' in (prefix / "include" / "spargo" / "types.h").read_text()
+def test_the_hpc_sdks_split_folders_are_found(skeleton):
+    toolkit, libraries = skeleton / "sdk/cuda/13.0", skeleton / "sdk/math_libs/13.0"
+    for path in (toolkit / "bin/nvcc", skeleton / "sdk/compilers/bin/nvcc"):
+        path.parent.mkdir(parents=True)
+        path.write_text(f"#!/bin/sh\necho '#$ _HERE_={toolkit}/bin' >&2\n")
+        path.chmod(0o755)
+    env = {"PATH": f"{path.parent}:{os.environ['PATH']}"}
+    assert "--cuda-math" in run(skeleton / "configure", env=env, status=2).stderr
+    (libraries / "include").mkdir(parents=True)
+    (libraries / "include" / "cusparse.h").touch()
+    run(skeleton / "configure", env=env)
+    show = "show:;@:$(info $(CUDA_INCLUDES) $(CUDA_LIBRARIES))"
+    shown = make(skeleton, "--eval", show, "show").stdout
+    for folder in (toolkit, libraries):
+        assert f"-isystem {folder}/include" in shown
+        assert f"-L{folder}/lib64" in shown

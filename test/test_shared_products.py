@@ -6,7 +6,8 @@ import math
 import numpy as np
 import pytest
 
-from spargo import Error, Matrix, Status, Transpose
+from spargo import Error, Status
+from spargo._handles import Matrix, Transpose
 from support.products import UNREPEATABLE_FORMATS, check_product, formats
 from support.sweep import RANKS
 

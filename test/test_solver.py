@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 import scipy.sparse as sp
 
-from spargo import Error, Operator, Solver, Vector
+from spargo import Error
+from spargo._handles import Operator, Solver, Vector
 from support import structures
 from support.products import formats
 from support.solving import METHODS, PRECONDITIONERS, assert_solves, each, system_for

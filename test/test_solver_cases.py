@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 import scipy.sparse as sp
 
-from spargo import Error, Layout, Matrix, Solver, Status, Vector
+from spargo import Error, Status
+from spargo._handles import Layout, Matrix, Solver, Vector
 from support.solving import METHODS, PRECONDITIONERS, assert_solves, each, naming
 from support.structures import diffusion, tridiagonal
 

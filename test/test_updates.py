@@ -8,8 +8,8 @@ import pytest
 import scipy.io
 import scipy.sparse as sp
 
-from spargo import Error, Matrix, Solver, Status, Transpose
-from spargo.assembly import InsertMode
+from spargo import Error, Status, capi
+from spargo._handles import Matrix, Solver, Transpose
 from support import structures
 from support.assembling import (
     TWO_SCALARS,
@@ -110,7 +110,7 @@ def test_a_format_that_refuses_the_new_values_gives_way(world):
     ranks=[1, 2, 3],
     scalar=TWO_SCALARS,
     partition=thinned(PARTITIONS, "listed"),
-    mode=list(InsertMode),
+    mode=[capi.INSERT_RENEW, capi.INSERT_ADD, capi.INSERT_REPLACE],
     space=thinned(SPACES, "device"),
 )
 def test_set_values_equals_inserting_again(world, scalar, partition, mode, space):
@@ -150,7 +150,7 @@ def test_values_in_order_may_be_added_or_of_another_type(world):
     matrix = world.matrix(a, "updates=yes")
     set_values(world, matrix, 2 * a.astype(np.float32), "host")
     assert_holds(world, matrix, 2 * a)
-    matrix.call("set_insert_mode", InsertMode.ADD)
+    matrix.call("set_insert_mode", capi.INSERT_ADD)
     set_values(world, matrix, a)
     assert_holds(world, matrix, 3 * a)
 

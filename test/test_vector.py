@@ -5,8 +5,8 @@ import math
 import numpy as np
 import pytest
 
-from spargo import Norm, Vector
-from spargo.library import call
+from spargo._handles import Norm, Vector
+from spargo._library import call
 from support.solving import each
 from support.sweep import RANKS
 from support.world import (

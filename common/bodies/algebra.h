@@ -14,10 +14,8 @@ BODY int64_t global_column(const struct frame *frame, int64_t column) {
                         : global_of(&frame->ghosts, column - owned);
 }
 
-/* A real factor leaves the two parts of a complex number apart, as a real matrix's would be. */
 BODY wide times_factor(spargo_scalar factor, wide value) {
-  spargo_scalar parts = {factor.re * real_part(value), factor.re * imaginary_part(value)};
-  return factor.im == 0 ? wide_from(parts) : wide_from(factor) * value;
+  return factor.im == 0 ? times_real(factor.re, value) : wide_from(factor) * value;
 }
 
 BODY wide term_value(const struct term *term, int64_t entry) {

@@ -104,6 +104,12 @@ BODY int64_t mapped_row(const struct csr *matrix, int64_t row) {
   return matrix->row_map ? matrix->row_map[row] : row;
 }
 
+/* A real factor leaves the two parts of a complex number apart, as a real matrix's would be. */
+BODY wide times_real(double factor, wide value) {
+  spargo_scalar parts = {factor * real_part(value), factor * imaginary_part(value)};
+  return wide_from(parts);
+}
+
 /* Takes the rank's row. Returns -1 if there is no such entry. */
 BODY int64_t find_entry(const struct csr *matrix, int64_t row, int64_t column) {
   if (matrix->row_map) row = find_32(matrix->row_map, 0, matrix->rows, row);

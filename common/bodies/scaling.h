@@ -66,11 +66,6 @@ BODY wide outer_value(const struct outer *outer, int64_t i) {
                         : (wide)((const scalar *)outer->values)[i];
 }
 
-BODY wide times_real(double factor, wide value) {
-  spargo_scalar parts = {factor * real_part(value), factor * imaginary_part(value)};
-  return wide_from(parts);
-}
-
 BODY void find_scales(const struct find_scales_arguments *a, int64_t row) {
   int64_t entry = find_entry(&a->pattern, row, row);
   wide diagonal = entry < 0 ? (wide)0 : outer_value(&a->source, entry), scale = 1;

@@ -16,7 +16,7 @@ typedef enum {
 
 SPARGO_API spargo_status spargo_report_get_integer(const spargo_report *report, const char *key,
                                                    int64_t *value);
-/* Also reads integers. */
+/* Also reads integers. To both, a setting that holds a word, such as auto, is negative. */
 SPARGO_API spargo_status spargo_report_get_real(const spargo_report *report, const char *key,
                                                 double *value);
 /* Reads a value of any kind into `size` bytes. Too small a buffer is an error. */

@@ -1,23 +1,44 @@
-"""A thin binding of Spargo's C API. The headers in include/spargo describe each call."""
+"""Solves large sparse linear systems over MPI, on CPUs and NVIDIA GPUs.
 
-from .library import Array, Error, Norm, Space, Status, Transpose
-from .objects import Context, Layout, Matrix, Operator, Solver, Vector
-from .reports import Report, Setting, describe_settings
+    x = spargo.solve(A, b, rtol=1e-10)
+
+Settings are keywords; `describe_settings` lists them. `spargo.capi` has the whole C API.
+"""
+
+from . import _library, capi
+from ._context import Context
+from ._errors import (
+    BadInput,
+    DeviceFailure,
+    Error,
+    NotConverged,
+    OutOfMemory,
+    Status,
+    SystemFailure,
+    Unsupported,
+)
+from ._matrix import Matrix, read, read_system
+from ._settings import Setting, describe_settings
+from ._solver import Solver, solve
+
+__version__: str = _library.call("version")
 
 __all__ = [
-    "Array",
+    "BadInput",
     "Context",
+    "DeviceFailure",
     "Error",
-    "Layout",
     "Matrix",
-    "Norm",
-    "Operator",
-    "Report",
+    "NotConverged",
+    "OutOfMemory",
     "Setting",
     "Solver",
-    "Space",
     "Status",
-    "Transpose",
-    "Vector",
+    "SystemFailure",
+    "Unsupported",
+    "capi",
     "describe_settings",
+    "read",
+    "read_system",
+    "solve",
 ]

@@ -4,7 +4,7 @@ import contextlib
 
 import numpy as np
 
-from spargo import Matrix
+from spargo._handles import Matrix
 from support.launch import CUDA
 from support.structures import canonical
 from support.world import SCALARS

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from spargo import Layout
-from spargo.distribution import layout_from_owners
+from spargo._handles import Layout
+from support.distribution import layout_from_owners
 
 
 def random_layout(world, size, seed):

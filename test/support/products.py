@@ -3,7 +3,7 @@
 import numpy as np
 import scipy.sparse as sp
 
-from spargo import Transpose
+from spargo._handles import Transpose
 from support.launch import CUDA
 from support.world import assert_within, choices_of, in_type, random_values, widened
 

@@ -9,19 +9,9 @@ import numpy as np
 import pytest
 import scipy.sparse as sp
 
-from spargo import (
-    Array,
-    Context,
-    Error,
-    Layout,
-    Matrix,
-    Solver,
-    Space,
-    Status,
-    Vector,
-    describe_settings,
-)
-from spargo.library import call, type_number
+from spargo import Error, Status, describe_settings
+from spargo._handles import Context, Layout, Matrix, Solver, Vector
+from spargo._library import Array, Space, call, type_number
 
 SCALARS = (np.float32, np.float64, np.complex64, np.complex128)
 SCALAR_NAMES = dict(zip(SCALARS, ("real32", "real64", "complex64", "complex128"), strict=True))

@@ -1,13 +1,13 @@
-"""Reports as mappings, and the table of settings."""
+"""Reports as mappings."""
 
 import ctypes
 from collections.abc import Iterator, Mapping
-from typing import Any, NamedTuple
+from typing import Any
 
-from .library import call, from_c
+from ._library import CONSTANTS, call, from_c
 
-FLAG, INTEGER, REAL, TEXT = range(4)
-TEXT_SIZE = 512
+FLAG, REAL, TEXT = (CONSTANTS[f"KIND_{name}"] for name in ("FLAG", "REAL", "TEXT"))
+TEXT_SIZE = CONSTANTS["TEXT_SIZE"]
 
 
 class Report(Mapping[str, Any]):
@@ -44,15 +44,3 @@ class Report(Mapping[str, Any]):
 
     def __repr__(self) -> str:
         return repr(dict(self))
-
-
-class Setting(NamedTuple):
-    owner: str
-    key: str
-    initial: str
-    choices: str
-    help: str
-
-
-def describe_settings() -> list[Setting]:
-    return [Setting(*call("settings_describe", index)) for index in range(call("settings_count"))]

@@ -2,8 +2,8 @@
 
 from enum import IntEnum
 
-from .library import Data, Transpose, call
-from .objects import Matrix, Vector, require_size
+from spargo._handles import Matrix, Transpose, Vector, require_size
+from spargo._library import Data, call
 
 LOWEST, HIGHEST = -(2**63), 2**63 - 1
 

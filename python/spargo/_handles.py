@@ -1,33 +1,42 @@
 """One class for each handle of the C API. Arrays are NumPy's, or `Array`s of device memory."""
 
 import contextlib
-import ctypes
 import os
 import traceback
 from collections.abc import Callable, Iterator
+from enum import IntEnum
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
-from .library import TYPES, Array, Data, Norm, Transpose, call, type_number
-from .reports import Report
+from ._errors import BadInput
+from ._library import TYPES, Array, Data, call, callback_type, type_number
+from ._reports import Report
 
 if TYPE_CHECKING:
     from mpi4py.MPI import Comm
 
 Indices = NDArray[np.int64]
 Path = str | os.PathLike[str]
-APPLY_FUNCTION = ctypes.CFUNCTYPE(ctypes.c_int, *[ctypes.c_void_p] * 4)
-MONITOR_FUNCTION = ctypes.CFUNCTYPE(
-    ctypes.c_int, ctypes.c_void_p, ctypes.c_int, ctypes.c_int64, ctypes.c_double
-)
+
+
+class Transpose(IntEnum):
+    NO = 0
+    PLAIN = 1
+    CONJUGATE = 2
+
+
+class Norm(IntEnum):
+    MAXIMUM = 0
+    ONE = 1
+    TWO = 2
 
 
 def require_size(data: Data, size: int) -> Data:
     """C cannot see an array's length."""
     if isinstance(data, np.ndarray) and data.size != size:
-        raise ValueError(f"the array has {data.size} entries, and the call needs {size}")
+        raise BadInput(f"the array has {data.size} entries, and the call needs {size}")
     return data
 
 
@@ -37,20 +46,21 @@ class Object:
     kind: str
 
     def __init__(self, handle: int, *needs: object, lender: "Object | None" = None) -> None:
-        self.address = ctypes.c_void_p(handle)
+        self.address: int | None = handle
         self.needs = list(needs)  # Python memory that the C object points into
         self.lender = lender
 
     @property
     def handle(self) -> int | None:
-        return self.address.value if not self.lender or self.lender.handle else None
+        return self.address if not self.lender or self.lender.handle else None
 
     def call(self, verb: str, *inputs: Any) -> Any:
         return call(f"{self.kind}_{verb}", self, *inputs)
 
     def destroy(self) -> None:
         if not self.lender:
-            call(f"{self.kind}_destroy", ctypes.byref(self.address))
+            self.call("destroy")
+            self.address = None
 
     def __del__(self) -> None:
         self.destroy()
@@ -84,6 +94,10 @@ class Context(Configurable):
 
     def reset_peak(self) -> None:
         self.call("reset_peak")
+
+
+class Stream(Object):
+    kind = "stream"
 
 
 class Layout(Object):
@@ -237,7 +251,7 @@ class Vector(Object):
         return self.reduce("maximum", np.float64)
 
 
-def guarded(prototype: Any, function: Callable[..., object]) -> Any:
+def guarded(kind: str, function: Callable[..., object]) -> Any:
     """A C callback that drops `user`, and is nonzero if the function raises or returns True."""
 
     def callback(_: None, *arguments: object) -> int:
@@ -248,7 +262,7 @@ def guarded(prototype: Any, function: Callable[..., object]) -> Any:
             return 1
         return int(isinstance(result, bool | np.bool_) and result)
 
-    return prototype(callback)
+    return callback_type(kind)(callback)
 
 
 class Operator(Object):
@@ -260,15 +274,15 @@ class Operator(Object):
         rows: Layout,
         columns: Layout,
         dtype: DTypeLike,
-        apply: Callable[[int, int, int | None], None],
+        apply: Callable[[int, int, int | None], bool | None],
     ) -> "Operator":
         """`apply` gets the addresses of x and y and the stream. If it raises, the call fails."""
-        callback = guarded(APPLY_FUNCTION, apply)
+        callback = guarded("apply_function", apply)
         handle = call("operator_create", rows, columns, type_number(dtype), callback, None)
         return cls(handle, callback)
 
-    def set_adjoint(self, apply: Callable[[int, int, int | None], None]) -> None:
-        callback = guarded(APPLY_FUNCTION, apply)
+    def set_adjoint(self, apply: Callable[[int, int, int | None], bool | None]) -> None:
+        callback = guarded("apply_function", apply)
         self.call("set_adjoint", callback)
         self.needs[1:] = [callback]
 
@@ -374,7 +388,7 @@ class Solver(Applicable):
 
     def set_monitor(self, monitor: Callable[[int, int, float], bool | None] | None) -> None:
         """`monitor` gets the column, the iteration and the residual. True interrupts the solve."""
-        self.monitor = monitor and guarded(MONITOR_FUNCTION, monitor)
+        self.monitor = monitor and guarded("monitor_function", monitor)
         self.call("set_monitor", self.monitor, None)
 
     def column_report(self, column: int) -> Report:

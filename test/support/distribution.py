@@ -6,8 +6,8 @@ from enum import IntEnum
 import numpy as np
 from numpy.typing import DTypeLike
 
-from .library import Data, call, type_number
-from .objects import Context, Indices, Layout, Matrix, Object, Vector, require_size
+from spargo._handles import Context, Indices, Layout, Matrix, Object, Vector, require_size
+from spargo._library import Data, call, type_number
 
 
 class Direction(IntEnum):

@@ -1,0 +1,126 @@
+"""NumPy's, CuPy's and PyTorch's arrays and sparse matrices behind one interface.
+
+Neither CuPy nor PyTorch is imported here: a caller who has their arrays has done that.
+"""
+
+import importlib
+import sys
+from typing import Any
+
+import numpy as np
+import scipy.sparse
+
+from ._errors import BadInput
+from ._library import Array, Space, type_number
+
+DType = np.dtype[Any]
+
+
+class NumPy:
+    module: Any = np
+    sparse: Any = scipy.sparse
+    device: int | None = None  # the GPU that holds the arrays
+
+    def stream(self) -> tuple[int, object]:
+        """The current cudaStream_t on that GPU, and what keeps it alive."""
+        raise NotImplementedError
+
+    def array(self, values: Any) -> Any:
+        return self.module.asarray(values)
+
+    def dtype(self, values: Any) -> DType:
+        dtype: DType = np.dtype(values.dtype)
+        return dtype
+
+    def packed(self, values: Any, dtype: DType) -> Any:
+        """Column after column with no gaps. It is a copy only where it must be."""
+        return self.module.asarray(values, dtype, order="F")
+
+    def zeros(self, shape: tuple[int, ...], dtype: DType) -> Any:
+        return self.module.zeros(shape, dtype, order="F")
+
+    def address(self, values: Any) -> int:
+        return int(values.ctypes.data)
+
+    def compressed_rows(self, matrix: Any) -> list[Any]:
+        """CSR's offsets, columns and values."""
+        rows = self.sparse.csr_matrix(matrix)
+        return [rows.indptr, rows.indices, rows.data]
+
+    def describe(self, values: Any) -> Array:
+        space = Space.HOST if self.device is None else Space.DEVICE
+        return Array(self.address(values), type_number(self.dtype(values)), space)
+
+
+class CuPy(NumPy):
+    def __init__(self, example: Any) -> None:
+        self.module = sys.modules["cupy"]
+        self.sparse = importlib.import_module("cupyx.scipy.sparse")
+        self.device = (example if hasattr(example, "device") else example.data).device.id
+
+    def stream(self) -> tuple[int, object]:
+        stream = self.module.cuda.get_current_stream(self.device)
+        return stream.ptr, stream
+
+    def packed(self, values: Any, dtype: DType) -> Any:
+        with self.module.cuda.Device(self.device):
+            return super().packed(values, dtype)
+
+    def zeros(self, shape: tuple[int, ...], dtype: DType) -> Any:
+        with self.module.cuda.Device(self.device):
+            return super().zeros(shape, dtype)
+
+    def address(self, values: Any) -> int:
+        return int(values.data.ptr)
+
+
+class PyTorch(NumPy):
+    def __init__(self, example: Any) -> None:
+        self.module, self.place = sys.modules["torch"], example.device
+        if self.place.type not in ("cpu", "cuda"):
+            raise BadInput(f"Spargo takes tensors on cpu or cuda, not {self.place}")
+        self.device = self.place.index if self.place.type == "cuda" else None
+
+    def stream(self) -> tuple[int, object]:
+        stream = self.module.cuda.current_stream(self.place)
+        return stream.cuda_stream, stream
+
+    def array(self, values: Any) -> Any:
+        return self.module.as_tensor(values, device=self.place).detach()
+
+    def dtype(self, values: Any) -> DType:
+        return np.dtype(str(values.dtype).removeprefix("torch.").replace("bfloat", "float"))
+
+    def packed(self, values: Any, dtype: DType) -> Any:
+        resolved = self.array(values).resolve_conj().resolve_neg()
+        return resolved.to(getattr(self.module, dtype.name)).t().contiguous().t()
+
+    def zeros(self, shape: tuple[int, ...], dtype: DType) -> Any:
+        kind = getattr(self.module, dtype.name)
+        return self.module.zeros(shape[::-1], dtype=kind, device=self.place).t()
+
+    def address(self, values: Any) -> int:
+        return int(values.data_ptr())
+
+    def compressed_rows(self, matrix: Any) -> list[Any]:
+        rows = matrix.detach()
+        if rows.layout != self.module.sparse_csr:
+            rows = rows.to_sparse_coo().coalesce().to_sparse_csr()
+        if rows.values().ndim != 1:
+            raise BadInput("a sparse tensor must have two sparse dimensions and no dense one")
+        return [rows.crow_indices(), rows.col_indices(), rows.values()]
+
+
+def library_of(values: Any) -> NumPy:
+    packages = {kind.__module__.partition(".")[0] for kind in type(values).__mro__}
+    if "torch" in packages:
+        return PyTorch(values)
+    return CuPy(values) if packages & {"cupy", "cupyx"} else NumPy()
+
+
+def scalar_type(*dtypes: DType) -> DType:
+    """The narrowest of the four that holds them all. Integers count as double precision."""
+    for dtype in dtypes:
+        if not np.can_cast(dtype, np.complex128):
+            raise BadInput(f"Spargo takes numbers of single or double precision, not {dtype}")
+    return np.result_type(np.float32, *(each if each.kind in "fc" else float for each in dtypes))

@@ -1,0 +1,182 @@
+"""A context, and the passage of the caller's arrays through it."""
+
+import contextlib
+import ctypes
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+from . import _handles
+from ._arrays import DType, NumPy, library_of, scalar_type
+from ._errors import BadInput, Error
+from ._faults import Faults
+from ._library import call, load
+from ._settings import Value, as_text, take
+
+if TYPE_CHECKING:
+    from mpi4py.MPI import Comm
+
+
+class Configured:
+    """What contexts, matrices and solvers have in common."""
+
+    _object: _handles.Configurable
+    _comm: "Comm | None"
+
+    @property
+    def handle(self) -> int | None:
+        """The C object, for `spargo.capi`. It stays this object's."""
+        return self._object.handle
+
+    @property
+    def report(self) -> dict[str, Any]:
+        """The results so far, by key."""
+        return dict(self._object.report)
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """The settings in force, by keyword."""
+        ours = self._object.settings
+        words = {key: ours.text(key) for key in ours if ours[key] in (-1, -2)}  # such as auto
+        return {key.replace(".", "_"): words.get(key, ours[key]) for key in ours if key != "guess"}
+
+    def configure(self, **settings: Value) -> None:
+        """Changes settings, or on an error none."""
+        with agreement(self._comm):
+            text = as_text(settings)
+        self._object.configure(text)
+
+
+@contextlib.contextmanager
+def agreement(comm: "Comm | None") -> Iterator[None]:
+    """If the block raises on one rank it raises on all, so that none is left waiting."""
+    ours: Exception | None = None
+    try:
+        yield
+    except Exception as error:
+        ours = error
+    kind = type(ours) if isinstance(ours, Error) else BadInput
+    faults = [] if comm is None else comm.allgather(ours and (kind, str(ours)))
+    if isinstance(ours, ValueError | TypeError) and not isinstance(ours, Error):
+        raise BadInput(str(ours)) from ours  # another library's verdict on the input
+    if ours:
+        raise ours
+    for rank, fault in enumerate(faults):
+        if fault:
+            raise fault[0](f"on rank {rank}: {fault[1]}")
+
+
+def require_same_mpi(comm: object) -> None:
+    """A communicator of another MPI library would crash ours."""
+    from mpi4py import MPI
+
+    if not isinstance(comm, MPI.Intracomm) or comm == MPI.COMM_NULL:
+        raise BadInput(f"`comm` must be a communicator of mpi4py, not {comm!r}")
+    text = ctypes.create_string_buffer(1 << 14)
+    load().MPI_Get_library_version(text, ctypes.byref(ctypes.c_int()))
+    ours, theirs = text.value.decode().strip(), MPI.Get_library_version().strip("\0 \n")
+    if ours != theirs:
+        raise BadInput(
+            f"Spargo was built with {ours[:40]!r}, but mpi4py runs on {theirs[:40]!r}; "
+            "install both with the same mpicc"
+        )
+
+
+class Context(Configured):
+    """A communicator, a device and a pool of memory, which several matrices may share.
+
+    With no `comm` it has one rank and does not start MPI. Settings of matrices and solvers become
+    their defaults here.
+    """
+
+    def __init__(self, comm: "Comm | None" = None, **settings: Value) -> None:
+        if comm is not None:
+            require_same_mpi(comm)
+        self._comm = comm
+        self._stream: tuple[int, _handles.Stream] | None = None
+        self._faults = Faults()
+        self._library = NumPy()  # of the arrays that operators get: that of the solve's b
+        with agreement(comm):
+            text = as_text(settings)
+        self._object: _handles.Context = _handles.Context.create(comm, text)
+        report = self._object.report
+        self._device: int | None = None if report["backend"] == "cpu" else report["device"]
+
+    def _require_same(self, value: object, message: str) -> None:
+        if self._comm is not None and len(set(self._comm.allgather(value))) > 1:
+            raise BadInput(message)
+
+    def _follow(self, library: NumPy) -> None:
+        """Moves our work to the stream on which the library queues its own."""
+        if library.device is None:
+            return
+        if library.device != self._device:
+            ours = "the CPU" if self._device is None else f"GPU {self._device}"
+            raise BadInput(f"the array is on GPU {library.device}, but the context is on {ours}")
+        native, owner = library.stream()
+        if not self._stream or self._stream[0] != native:
+            stream = _handles.Stream(call("stream_adopt", self, native), owner)
+            call("context_set_stream", self, stream)
+            self._stream = native, stream
+
+    def _accept(self, values: Any, name: str, rows: int | None, dtype: DType) -> Any:
+        """The caller's vector or columns, packed. Local, so it belongs in an agreement."""
+        library = library_of(values)
+        values = library.array(values)
+        shape = tuple(values.shape)
+        if len(shape) not in (1, 2) or rows not in (None, shape[0]) or shape[1:] == (0,):
+            raise BadInput(
+                f"`{name}` has the shape {shape}, but should be ({rows},) or ({rows}, k)"
+            )
+        if scalar_type(library.dtype(values)).kind == "c" and dtype.kind != "c":
+            raise BadInput(f"`{name}` is complex, but the matrix is {dtype}; make that complex too")
+        self._follow(library)
+        return library.packed(values, dtype)
+
+    def _vector(self, layout: _handles.Layout, packed: Any) -> _handles.Vector:
+        """Around the array where that is in the backend's memory, and else a copy."""
+        library, columns = library_of(packed), packed.shape[1] if packed.ndim == 2 else 1
+        array = library.describe(packed)
+        if library.device == self._device:
+            vector = _handles.Vector.wrap(layout, array, columns, layout.local_size)
+            vector.needs.append(packed)
+        else:
+            vector = _handles.Vector.create(layout, library.dtype(packed), columns)
+            vector.set_values(array)
+        return vector
+
+    def _deliver(self, vector: _handles.Vector, packed: Any) -> Any:
+        """Brings the array that `vector` was made from up to date."""
+        library = library_of(packed)
+        if library.device != self._device:
+            vector.call("get_values", library.describe(packed))
+        return packed
+
+    def _operator(self, given: Any, layout: _handles.Layout, dtype: DType) -> _handles.Operator:
+        """From a function, or from anything with `matvec`, and for bicg `rmatvec`."""
+        size = layout.local_size
+
+        def apply(function: Callable[[Any], Any], x: int, y: int, _: int | None) -> None:
+            source = self._library.zeros((size,), dtype)
+            call("memory_copy", self, self._library.address(source), x, size * dtype.itemsize)
+            result = self._accept(function(source).reshape(-1), "matvec(x)", size, dtype)
+            call("memory_copy", self, y, library_of(result).address(result), size * dtype.itemsize)
+
+        forward = partial(self._faults.attempt, apply, getattr(given, "matvec", given))
+        operator = _handles.Operator.create(layout, layout, dtype, forward)
+        if hasattr(given, "rmatvec"):
+            operator.set_adjoint(partial(self._faults.attempt, apply, given.rmatvec))
+        return operator
+
+
+def context_for(
+    comm: "Comm | None", context: Context | None, settings: dict[str, Value], library: NumPy
+) -> Context:
+    """The caller's, or else a new one that takes its settings out of `settings`."""
+    with agreement(context._comm if context else comm):
+        ours = take(settings, "context")
+        if context and (ours or comm is not None):
+            raise BadInput(f"`{next(iter(ours), 'comm')}` belongs to the context that exists")
+    if library.device is not None:
+        ours = {"backend": "cuda", "device": library.device, **ours}
+    return context or Context(comm, **ours)

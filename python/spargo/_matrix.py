@@ -1,0 +1,222 @@
+"""A sparse matrix in the backend's memory, from a library's or from a file."""
+
+import os
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import scipy.sparse
+from numpy.typing import ArrayLike, NDArray
+from scipy.sparse.linalg import LinearOperator
+
+from . import _handles
+from ._arrays import DType, library_of, scalar_type
+from ._context import Configured, Context, agreement, context_for
+from ._errors import BadInput
+from ._handles import Layout, Transpose, Vector
+from ._library import TYPES, call
+from ._settings import Value, as_text
+
+if TYPE_CHECKING:
+    from mpi4py.MPI import Comm
+
+Path = str | os.PathLike[str]
+SCALARS = dict(zip(("real32", "real64", "complex64", "complex128"), TYPES, strict=False))
+
+
+class Applied(Configured, LinearOperator):  # type: ignore[misc]
+    """A LinearOperator on this rank's entries that also takes CuPy's and PyTorch's arrays."""
+
+    context: Context
+    dtype: DType
+    shape: tuple[int, int]
+    _object: _handles.Applicable
+
+    def _adopt(self, context: Context, ours: _handles.Applicable, *layouts: Layout) -> None:
+        self.context, self._comm, self._object = context, context._comm, ours
+        self._rows, self._columns = layouts
+
+    def _apply(self, x: Any) -> Any:
+        raise NotImplementedError
+
+    def _matmat(self, x: Any) -> Any:
+        return self._by_parts(self._apply, x)
+
+    def _by_parts(self, apply: Any, x: Any) -> Any:
+        """SciPy's methods give real operators complex vectors."""
+        library = library_of(x)
+        x = library.array(x)
+        if library.dtype(x).kind == "c" and self.dtype.kind != "c":
+            return apply(x.real) + 1j * apply(x.imag)
+        return apply(x)
+
+    # SciPy's own would turn a GPU's array into the host's.
+    matvec = matmat = _matvec = _matmat
+
+    def dot(self, x: Any) -> Any:
+        is_array = hasattr(x, "__dlpack__") and x.ndim
+        return self._matmat(x) if is_array else super().dot(x)
+
+
+def shape_of(a: Any) -> tuple[int, int]:
+    shape = tuple(getattr(a, "shape", ()))
+    if len(shape) != 2:
+        raise BadInput(f"a matrix must have two dimensions, unlike this {type(a).__name__}{shape}")
+    return shape[0], shape[1]
+
+
+def require_offsets(offsets: Any, rows: int, entries: int) -> None:
+    """C cannot see the arrays' lengths, and SciPy and PyTorch check little by default."""
+    is_whole = len(offsets) == rows + 1 and offsets[0] >= 0 and offsets[-1] <= entries
+    if not is_whole or (offsets[1:] < offsets[:-1]).any():
+        raise BadInput(f"the matrix needs {rows + 1} row offsets that rise from 0 to {entries}")
+
+
+def type_for(a: Any, settings: dict[str, Value]) -> DType:
+    own = scalar_type(library_of(a).dtype(a))
+    return SCALARS.get(str(settings.get("scalar")), own)
+
+
+def row_layout(context: Context, height: int, rows: Any, settings: dict[str, Value]) -> Layout:
+    with agreement(context._comm):
+        owned = None if rows is None else np.array(rows, np.int64)
+        if owned is not None and (owned.shape != (height,) or (owned != rows).any()):
+            raise BadInput(f"`rows` must list the global indices of this rank's {height} rows")
+        block_size = int(settings.get("block_size", 1))
+    context._require_same(rows is None, "all ranks or none must give `rows`")
+    if owned is None:
+        return Layout.from_count(context._object, height, block_size)
+    return Layout.from_indices(context._object, height, owned, block_size)
+
+
+class Matrix(Applied):
+    """A copy of `A`: any sparse or dense matrix of SciPy, NumPy, CuPy or PyTorch.
+
+    With `comm`, `A` holds this rank's rows and all columns. `rows` lists their global indices; by
+    default they are consecutive in rank order. `shape` and all vectors are then this rank's share,
+    and every call is collective.
+    """
+
+    _object: _handles.Matrix
+
+    def __init__(
+        self,
+        A: Any,
+        *,
+        comm: "Comm | None" = None,
+        context: Context | None = None,
+        rows: ArrayLike | None = None,
+        **settings: Value,
+    ) -> None:
+        context = context_for(comm, context, settings, library_of(A))
+        with agreement(context._comm):
+            height, dtype, text = shape_of(A)[0], type_for(A, settings), as_text(settings)
+        self._fill(context, row_layout(context, height, rows, settings), A, dtype, text)
+
+    def _fill(self, context: Context, rows: Layout, a: Any, dtype: DType, text: str) -> "Matrix":
+        """A square matrix's columns are dealt out as its rows are."""
+        with agreement(context._comm):
+            width = shape_of(a)[1]
+        context._require_same(width, "every rank's rows must span all of the matrix's columns")
+        columns = rows if rows.global_size == width else Layout.create(context._object, width)
+        self._hold(context, _handles.Matrix.create(rows, columns, dtype, text)).update(a)
+        return self
+
+    def _hold(self, context: Context, matrix: _handles.Matrix) -> "Matrix":
+        self._adopt(context, matrix, matrix.rows, matrix.columns)
+        LinearOperator.__init__(
+            self, matrix.dtype, (self._rows.local_size, self._columns.local_size)
+        )
+        return self
+
+    @property
+    def global_shape(self) -> tuple[int, int]:
+        return self._rows.global_size, self._columns.global_size
+
+    @property
+    def rows(self) -> NDArray[np.int64]:
+        """The global indices of this rank's rows, in their local order."""
+        return self._rows.to_global(np.arange(self.shape[0]))
+
+    def update(self, A: Any) -> None:
+        """Takes the values of `A`, whose entries must lie within the first pattern."""
+        library = library_of(A)
+        with agreement(self._comm):
+            if shape_of(A) != (wanted := (self.shape[0], self.global_shape[1])):
+                raise BadInput(f"the matrix has the shape {shape_of(A)}, but should be {wanted}")
+            offsets, columns, values = library.compressed_rows(A)
+            require_offsets(offsets, self.shape[0], min(len(columns), len(values)))
+            arrays = [library.packed(each, library.dtype(each)) for each in (offsets, columns)]
+            arrays.append(self.context._accept(values, "A", None, self.dtype))
+            described = list(map(library.describe, arrays))
+        try:
+            self._object.insert_rows(*described)
+        finally:
+            self._object.assemble()  # which tells every rank of a failed insertion
+
+    def _multiply(self, x: Any, transpose: Transpose) -> Any:
+        source, target = (self._rows, self._columns) if transpose else (self._columns, self._rows)
+        with agreement(self._comm):
+            x = self.context._accept(x, "x", source.local_size, self.dtype)
+            y = library_of(x).zeros((target.local_size, *x.shape[1:]), self.dtype)
+        vectors = self.context._vector(source, x), self.context._vector(target, y)
+        self._object.multiply(*vectors, transpose=transpose)
+        return self.context._deliver(vectors[1], y)
+
+    def _apply(self, x: Any) -> Any:
+        return self._multiply(x, Transpose.NO)
+
+    def _rmatmat(self, x: Any) -> Any:
+        return self._by_parts(lambda part: self._multiply(part, Transpose.CONJUGATE), x)
+
+    rmatvec = rmatmat = _rmatvec = _rmatmat
+
+    def to_scipy(self) -> Any:
+        """This rank's rows, as a `scipy.sparse.csr_array`."""
+        offsets, columns, values = self._object.get_rows()
+        shape = self.shape[0], self.global_shape[1]
+        return scipy.sparse.csr_array((values, columns, offsets), shape)
+
+    def write(self, path: Path) -> None:
+        """As Matrix Market (.mtx) or PETSc binary (.petsc), either with .gz."""
+        self._object.write(path)
+
+    def read_vector(self, path: Path) -> NDArray[Any]:
+        """This rank's rows of the file's vector, or of its columns."""
+        return to_numpy(Vector.read(self._rows, self.dtype, path))
+
+    def write_vector(self, path: Path, x: Any) -> None:
+        """Writes a vector of the unknowns, in the order of their global indices."""
+        with agreement(self._comm):
+            x = self.context._accept(x, "x", self.shape[1], self.dtype)
+        self.context._vector(self._columns, x).write(path)
+
+
+def to_numpy(vector: Vector) -> NDArray[Any]:
+    values = vector.get_values()
+    return values[:, 0] if vector.columns == 1 else values
+
+
+def _read(
+    name: str, path: Path, comm: "Comm | None", context: Context | None, settings: dict[str, Value]
+) -> tuple[Context, Any]:
+    context = context_for(comm, context, settings, library_of(None))
+    with agreement(context._comm):
+        text, path = as_text(settings), os.fspath(path)
+    return context, call(name, context, path, text)
+
+
+def read(
+    path: Path, *, comm: "Comm | None" = None, context: Context | None = None, **settings: Value
+) -> Matrix:
+    """Reads a Matrix Market, Harwell-Boeing, Rutherford-Boeing or PETSc file, gzipped or not."""
+    context, matrix = _read("matrix_read", path, comm, context, settings)
+    return Matrix.__new__(Matrix)._hold(context, _handles.Matrix(matrix))
+
+
+def read_system(
+    path: Path, *, comm: "Comm | None" = None, context: Context | None = None, **settings: Value
+) -> tuple[Matrix, NDArray[Any] | None]:
+    """As `read`, with the right-hand sides that the file holds, if any."""
+    context, (matrix, b) = _read("matrix_read_system", path, comm, context, settings)
+    held = Matrix.__new__(Matrix)._hold(context, _handles.Matrix(matrix))
+    return held, b and to_numpy(Vector(b))
