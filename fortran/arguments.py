@@ -17,7 +17,8 @@ C_TYPES = {
     "MPI_Fint": "integer(c_int)",
     "size_t": "integer(c_size_t)",
     "spargo_array": "type(c_array)",
-    "spargo_scalar": "type(c_scalar)",
+    # 64-bit Linux passes it as it does C's structure, which flang 22 misplaces in long lists.
+    "spargo_scalar": "complex(c_double_complex)",
 }
 
 

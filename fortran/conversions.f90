@@ -122,15 +122,16 @@ subroutine take_scalar(this, given, name, number)
   type(attempt), intent(inout) :: this
   class(*), intent(in) :: given
   character(*), intent(in) :: name
-  type(c_scalar), intent(out) :: number
+  complex(c_double_complex), intent(out) :: number
+  real(c_double) :: part
   select type (given)
   type is (complex(c_float_complex))
-    number = c_scalar(real(given, c_double), real(aimag(given), c_double))
+    number = given
   type is (complex(c_double_complex))
-    number = c_scalar(real(given), aimag(given))
+    number = given
   class default
-    number%im = 0
-    call take_real(this, given, name, number%re)
+    call take_real(this, given, name, part)
+    number = part
   end select
 end subroutine
 

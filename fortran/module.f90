@@ -26,10 +26,6 @@ module spargo
     integer(c_int) :: type, space
   end type
 
-  type, bind(c) :: c_scalar
-    real(c_double) :: re, im
-  end type
-
   ! Interoperable types that are written alike are one type, so this is that of mpi_f08.
   type, bind(c) :: MPI_Comm
     integer(c_int) :: MPI_VAL

@@ -10,10 +10,14 @@ import pytest
 from support.launch import BUILD, ROOT, run
 
 SOURCE = BUILD / "fortran" / "spargo.f90"
-COMPILER = shlex.split(re.search(r"(?m)^FC =(.*)", (ROOT / "Make.inc").read_text())[1])
+SAMPLE = BUILD / "samples" / "pde3d_fortran"
+
+# Built programs may have been carried to a machine with no compiler and no Make.inc.
+CONFIGURATION = "".join(path.read_text() for path in ROOT.glob("Make.inc"))
+COMPILER = shlex.split("".join(re.findall(r"(?m)^FC =(.*)", CONFIGURATION)))
 
 pytestmark = pytest.mark.skipif(
-    not COMPILER and not SOURCE.exists(), reason="configure found no Fortran compiler"
+    not COMPILER and not SAMPLE.exists(), reason="configure found no Fortran compiler"
 )
 compiles = pytest.mark.skipif(
     not (COMPILER and shutil.which(COMPILER[0]))
@@ -50,15 +54,19 @@ def test_sample_agrees_with_c(backend, ranks):
     assert float(our_error) < 1e-9
 
 
-def public_names(source):
-    return set(re.findall(r"(?m)^ *public :: (spargo_\w+)$", source))
+def bound_names(include, folder):
+    """The names that the module makes public, and the generator's complaints."""
+    generator, output = ROOT / "fortran" / "generate.py", folder / "spargo.f90"
+    errors = run(sys.executable, "-B", generator, output, include).stderr
+    return set(re.findall(r"(?m)^ *public :: (spargo_\w+)$", output.read_text())), errors
 
 
-def test_every_exported_call_is_bound():
+def test_every_exported_call_is_bound(tmp_path):
     symbols = run("nm", "--dynamic", "--defined-only", BUILD / "lib" / "libspargo.so").stdout
     exported = set(re.findall(r" T (spargo_\w+)", symbols))
     assert "spargo_solver_solve" in exported
-    assert exported - public_names(SOURCE.read_text()) == set()
+    names, errors = bound_names(ROOT / "include", tmp_path)
+    assert exported - names == set(), errors
 
 
 def test_a_new_call_is_bound_unless_its_array_may_hold_indices(tmp_path):
@@ -67,10 +75,9 @@ def test_a_new_call_is_bound_unless_its_array_may_hold_indices(tmp_path):
         "SPARGO_API spargo_status spargo_vector_plain(spargo_vector *x, double value);\n"
         "SPARGO_API spargo_status spargo_vector_listed(spargo_vector *x, spargo_array list);\n"
     )
-    generator, output = ROOT / "fortran" / "generate.py", tmp_path / "spargo.f90"
-    errors = run(sys.executable, "-B", generator, output, tmp_path / "include").stderr
-    added = public_names(output.read_text()) - public_names(SOURCE.read_text())
-    assert added == {"spargo_vector_plain"}
+    names, errors = bound_names(tmp_path / "include", tmp_path)
+    assert "spargo_vector_plain" in names
+    assert "spargo_vector_listed" not in names
     assert "spargo_vector_listed is left out" in errors
 
 

@@ -210,6 +210,12 @@ contains
     call spargo_event_query(event, done)
     call expect(done .and. seconds == 0, "a finished event")
     call expect(all(m(:, 7:8) == 2 * matmul(m(:, 1:3), transpose(m(:, 4:6)))), "gemm")
+    call spargo_blas_gemv(stream, SPARGO_TRANSPOSE, 2, 3, 2, a, 2, b, 1, 0, c, 1)
+    call spargo_blas_trmm(stream, SPARGO_LEFT, SPARGO_LOWER, SPARGO_NO_TRANSPOSE, &
+                          SPARGO_UNIT_DIAGONAL, 2, 1, 3, a, 2, b, 2)
+    call spargo_stream_synchronize(stream)
+    call expect(all(m(:, 7) == [46, 106]) .and. m(1, 8) == 166, "gemv")
+    call expect(all(m(:, 4) == [21, 66]), "trmm")
     call spargo_blas_gemv(stream, SPARGO_TRANSPOSE, 2, 3, 1, a, 2, b, 1, 0, c, -2, status)
     call expect_refusal("`y` has a size of 4, and the call needs 5")
     call spargo_blas_trsm(stream, SPARGO_RIGHT, SPARGO_LOWER, SPARGO_NO_TRANSPOSE, &
