@@ -143,6 +143,12 @@ static void apply_flag(const struct flag *flag, const char *value, struct comman
   }
 }
 
+/* getopt takes any unique start of a flag, which a later flag could make ambiguous. */
+static void require_in_full(const char *word, const struct flag *flag) {
+  if (strcspn(word + 2, "=") != strlen(flag->name))
+    quit(EXIT_BAD_INPUT, "unknown flag '%s'; did you mean --%s?", word, flag->name);
+}
+
 /* Returns false once it has printed help or the version. */
 static bool parse_flags(int count, char **arguments, const struct verb *verb,
                         struct command *command) {
@@ -162,6 +168,9 @@ static bool parse_flags(int count, char **arguments, const struct verb *verb,
            optopt && optopt < FIRST_CODE ? letter : arguments[optind - 1], verb ? verb->name : "",
            verb ? " " : "");
     }
+    if (code != 'h')
+      require_in_full(arguments[optind - 1 - (optarg == arguments[optind - 1])],
+                      &flags[code - FIRST_CODE]);
     enum action action = code == 'h' ? SHOW_HELP : flags[code - FIRST_CODE].action;
     if (action == SHOW_HELP && command->rank == 0) print_help(bits);
     if (action == SHOW_VERSION && command->rank == 0) printf("spargo %s\n", spargo_version());

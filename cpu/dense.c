@@ -6,7 +6,7 @@
 
 /* CBLAS takes a real number by value, and a complex one by address. */
 #define BY_VALUE(type, number) ((type)(number).re)
-#define BY_ADDRESS(type, number) (&(type){(type)CMPLX((number).re, (number).im)})
+#define BY_ADDRESS(type, number) (&(type){(type)__builtin_complex((number).re, (number).im)})
 
 #define RUN(letter, type, PASS)                                                                    \
   switch (call->routine) {                                                                         \

@@ -291,6 +291,8 @@ BAD_USES = {
     "solve": "usage: spargo solve MATRIX",
     "solve a.mtx a.mtx": "unexpected argument 'a.mtx'",
     "solve a.mtx --colour": "unknown flag '--colour'",
+    "solve a.mtx --max 5": "did you mean --max-iterations?",
+    "solve a.mtx --meth=cg": "did you mean --method?",
     "solve a.mtx --rtol": "--rtol needs NUMBER",
     "solve a.mtx --rtol 1,5": "rtol cannot be '1,5'",
     "solve a.mtx --method lu": "choose from auto|cg",

@@ -12,7 +12,7 @@ from support.launch import BUILD, ROOT, run
 
 HAS_FORTRAN = (BUILD / "lib" / "libspargo_fortran.a").exists()
 SOLVE = ("solve", "--problem", "poisson2d:8", "--backend", "cpu", "--json")
-QUICK_BUILD = ("--cuda=no", "--fc=no", "--werror", "--cflags=-O0")
+QUICK_BUILD = ("--cuda=no", "--fc=no", "--werror")
 BUILD_TIME = 900
 
 
@@ -129,7 +129,7 @@ def test_the_archive_builds_with_other_tools(unpacked, tmp_path, needs, compiler
 def pip(*arguments):
     """Offline, with the packages that run the tests."""
     offline = "--no-deps", "--no-index", "--no-build-isolation", "--no-cache-dir"
-    env = NO_OUTER_MAKE | {"SPARGO_CONFIGURE": " ".join(QUICK_BUILD)}
+    env = NO_OUTER_MAKE | {"SPARGO_CONFIGURE": " ".join([*QUICK_BUILD, "--cflags=-O0"])}
     run(sys.executable, "-m", "pip", *arguments, *offline, env=env, timeout=BUILD_TIME)
 
 

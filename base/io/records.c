@@ -96,7 +96,7 @@ static int64_t count_lines(struct span lines) {
   for (int64_t start = 1; start < bytes; start += 256) {
     uint8_t ends = 0; /* as narrow as the text, for SIMD */
     for (int64_t i = start, end = MINIMUM(start + 256, bytes); i < end; i++)
-      ends += is_line_end(lines.begin[i]) & !is_line_end(lines.begin[i - 1]);
+      ends += (int)is_line_end(lines.begin[i]) & !is_line_end(lines.begin[i - 1]);
     count += ends;
   }
   return count;

@@ -216,7 +216,10 @@ spargo_status halo_wait(struct halo *halo) {
     stream_note(context->stream, context->backend->event->synchronize(halo->packed));
     TRY(post(halo));
   }
-  return mpi_check(MPI_Waitall(message_count(halo), halo->requests, MPI_STATUSES_IGNORE));
+  /* One by one, since gcc takes MPICH's MPI_STATUSES_IGNORE for an array that is too short. */
+  for (int i = 0; i < message_count(halo); i++)
+    TRY(mpi_check(MPI_Wait(&halo->requests[i], MPI_STATUS_IGNORE)));
+  return SPARGO_SUCCESS;
 }
 
 spargo_status halo_end_into(struct halo *halo, void *target) {

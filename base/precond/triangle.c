@@ -62,8 +62,9 @@ spargo_status triangle_create(struct arena *arena, spargo_type type,
   spargo_context *context = arena->context;
   int64_t rows = source->matrix.rows;
   struct csr *packed = &triangle->matrix;
-  *triangle = (struct triangle){
-      .matrix = {rows, rows}, .levels = source->schedule.levels, .starts = source->schedule.starts};
+  *triangle = (struct triangle){.matrix = {.rows = rows, .columns = rows},
+                                .levels = source->schedule.levels,
+                                .starts = source->schedule.starts};
   TRY(BACKEND_ARRAY(arena, packed->offsets, rows + 1));
   LAUNCH(context, pack_triangle, .count = rows, .source = *source, .triangle = *triangle);
   TRY(scan_total(context, rows, packed->offsets, &packed->entries));

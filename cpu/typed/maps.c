@@ -32,8 +32,12 @@ BODY void map_piece(struct traits map, const struct map_arguments *a, int column
         a->vectors[k] ? (scalar *)a->vectors[k] + column * a->strides[k] + begin : ones;
     int64_t count = MINIMUM(end - begin, BLOCK), i = 0;
     for (; i + LANES <= count; i += LANES) {
+#ifdef __clang__
+#pragma clang loop unroll(disable)
+#else
 #pragma GCC ivdep
 #pragma GCC unroll 1
+#endif
       for (int lane = 0; lane < LANES; lane++) map_entry(map, vectors, i + lane, c, lanes, lane);
     }
     for (; i < count; i++) map_entry(map, vectors, i, c, lanes, 0);

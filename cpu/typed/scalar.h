@@ -33,14 +33,19 @@ typedef double complex wide;
 #define conjugate(number) _Generic((number), float complex : conjf, default : conj)(number)
 #define real_part(number) creal(number)
 #define imaginary_part(number) cimag(number)
-#define wide_from(stored) CMPLX((stored).re, (stored).im)
+#define wide_from(stored) __builtin_complex((stored).re, (stored).im) /* clang may lack CMPLX */
 #endif
 
 #define BODY static inline __attribute__((always_inline))
 #define UNROLLED _Pragma("GCC unroll 16")
 
-/* The loader picks the widest version that the processor has. */
-#ifdef __x86_64__
+#ifdef __clang__
+#pragma clang diagnostic ignored "-Wpass-failed" /* it leaves complex sums as they are */
+#endif
+
+/* The loader picks the widest version that the processor has. clang's versions of static functions
+ * clash between files. */
+#if defined __x86_64__ && !defined __clang__
 #define VECTORIZED __attribute__((target_clones("arch=x86-64-v4", "arch=x86-64-v3", "default")))
 #else
 #define VECTORIZED

@@ -66,7 +66,7 @@ def agreement(comm: "Comm | None") -> Iterator[None]:
             raise fault[0](f"on rank {rank}: {fault[1]}")
 
 
-def require_same_mpi(comm: object) -> None:
+def checked(comm: object) -> "Comm":
     """A communicator of another MPI library would crash ours."""
     from mpi4py import MPI
 
@@ -80,6 +80,7 @@ def require_same_mpi(comm: object) -> None:
             f"Spargo was built with {ours[:40]!r}, but mpi4py runs on {theirs[:40]!r}; "
             "install both with the same mpicc"
         )
+    return comm
 
 
 class Context(Configured):
@@ -90,9 +91,7 @@ class Context(Configured):
     """
 
     def __init__(self, comm: "Comm | None" = None, **settings: Value) -> None:
-        if comm is not None:
-            require_same_mpi(comm)
-        self._comm = comm
+        self._comm = communicator_of(comm, None)
         self._stream: tuple[int, _handles.Stream] | None = None
         self._faults = Faults()
         self._library = NumPy()  # of the arrays that operators get: that of the solve's b
@@ -169,11 +168,20 @@ class Context(Configured):
         return operator
 
 
+def communicator_of(comm: Any, context: Any) -> "Comm | None":
+    """From the caller's two arguments."""
+    if context is None:
+        return comm if comm is None else checked(comm)
+    if not isinstance(context, Context):
+        raise BadInput(f"`context` must be a spargo.Context, not {context!r}")
+    return context._comm
+
+
 def context_for(
     comm: "Comm | None", context: Context | None, settings: dict[str, Value], library: NumPy
 ) -> Context:
     """The caller's, or else a new one that takes its settings out of `settings`."""
-    with agreement(context._comm if context else comm):
+    with agreement(communicator_of(comm, context)):
         ours = take(settings, "context")
         if context and (ours or comm is not None):
             raise BadInput(f"`{next(iter(ours), 'comm')}` belongs to the context that exists")

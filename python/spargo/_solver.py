@@ -9,7 +9,7 @@ from scipy.sparse.linalg import LinearOperator
 
 from . import _handles
 from ._arrays import DType, library_of, scalar_type
-from ._context import Context, agreement, context_for
+from ._context import Context, agreement, communicator_of, context_for
 from ._errors import BadInput, NotConverged
 from ._handles import Layout, Vector
 from ._matrix import SCALARS, Applied, Matrix, row_layout, shape_of, type_for
@@ -166,7 +166,7 @@ def solve(A: Any, b: Any, x0: Any = None, *, monitor: Monitor | None = None, **o
     """Returns the x of A x = b, in the type that holds both. `options` are those of `Solver`."""
     library = library_of(b)
     if not isinstance(A, Matrix):
-        with agreement(getattr(options.get("context"), "_comm", options.get("comm"))):
+        with agreement(communicator_of(options.get("comm"), options.get("context"))):
             shape_of(A)
             dtype = scalar_type(library_of(A).dtype(A), library.dtype(library.array(b)))
         options.setdefault("scalar", next(name for name in SCALARS if SCALARS[name] == dtype))

@@ -25,7 +25,7 @@ static spargo_scalar scalar(number value) { return spargo_complex(creal(value), 
 
 static number any_number(void) {
   double re = drand48() - 0.5, im = drand48() - 0.5;
-  return is_complex() ? CMPLX(re, im) : re;
+  return is_complex() ? __builtin_complex(re, im) : re;
 }
 
 union parts {
