@@ -76,7 +76,12 @@ static struct outcome enter(int device, void **previous) {
 
 static void leave(void *previous) { set_context(previous); }
 
-static struct outcome synchronize(void) { return cuda_outcome(cudaDeviceSynchronize()); }
+static struct outcome synchronize(void) {
+  cuda_hold_recordings();
+  cudaError_t code = cudaDeviceSynchronize();
+  cuda_allow_recordings();
+  return cuda_outcome(code);
+}
 
 static struct outcome get_memory(int64_t *free_bytes, int64_t *total_bytes) {
   size_t unused = 0, total = 0;

@@ -2,13 +2,26 @@
  * be in use by another thread. */
 #include "cuda/plugin.h"
 
+#include <pthread.h>
+
+/* A wait for the whole device fails, and spoils the graph, while any thread records in any mode. */
+static pthread_rwlock_t recordings = PTHREAD_RWLOCK_INITIALIZER;
+
+void cuda_hold_recordings(void) { pthread_rwlock_wrlock(&recordings); }
+
+void cuda_allow_recordings(void) { pthread_rwlock_unlock(&recordings); }
+
 static void begin(struct backend_stream *stream) {
   struct stream_state *state = state_of(stream);
   cudaError_t code = cudaSuccess;
   if (!state->capture) code = cudaStreamCreateWithFlags(&state->capture, cudaStreamNonBlocking);
+  pthread_rwlock_rdlock(&recordings);
   /* Relaxed, so that neither a handle made on first use nor another thread's work is refused. */
   if (!code) code = cudaStreamBeginCapture(state->capture, cudaStreamCaptureModeRelaxed);
-  if (!code) stream->native = state->capture;
+  if (code)
+    pthread_rwlock_unlock(&recordings);
+  else
+    stream->native = state->capture;
   stream_note(stream, cuda_outcome(code));
 }
 
@@ -21,6 +34,7 @@ static void *end(struct backend_stream *stream) {
   cudaGraph_t recorded = NULL;
   cudaGraphExec_t graph = NULL;
   cudaError_t code = cudaStreamEndCapture(state->capture, &recorded);
+  pthread_rwlock_unlock(&recordings);
   if (!code) code = cudaGraphInstantiate(&graph, recorded, 0);
   if (recorded) cudaGraphDestroy(recorded);
   stream_note(stream, cuda_outcome(code));

@@ -39,6 +39,10 @@ cusparseHandle_t cuda_sparse_handle(struct backend_stream *stream);
 /* This thread's CUcontext, or null if it has none. */
 void *cuda_current_context(void);
 
+/* Around a call that waits for the whole device. Between them no thread records a graph. */
+void cuda_hold_recordings(void);
+void cuda_allow_recordings(void);
+
 void cuda_dense(struct backend_stream *stream, const struct dense_call *call);
 
 extern const struct device_calls cuda_device_calls;

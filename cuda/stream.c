@@ -50,8 +50,10 @@ static void destroy(struct backend_stream *stream) {
   struct stream_state *state = state_of(stream);
   /* In an exit handler CUDA may be gone already, with all that we held. */
   if (cudaStreamSynchronize(state->stream) != cudaErrorCudartUnloading) {
+    cuda_hold_recordings(); /* destroying a handle waits for the device */
     if (state->blas) cublasDestroy(state->blas);
     if (state->sparse) cusparseDestroy(state->sparse);
+    cuda_allow_recordings();
     if (state->capture) cudaStreamDestroy(state->capture);
     if (state->owns_stream) cudaStreamDestroy(state->stream);
     if (state->owns_pool) cudaMemPoolDestroy(state->pool);

@@ -27,6 +27,7 @@ struct device_calls {
   /* `enter` makes a device current on this thread, and `leave` undoes that. */
   struct outcome (*enter)(int device, void **previous);
   void (*leave)(void *previous);
+  /* Another thread may be recording a graph. */
   struct outcome (*synchronize)(void);
   struct outcome (*get_memory)(int64_t *free_bytes, int64_t *total_bytes);
 };

@@ -1,6 +1,7 @@
 #include "env/communication.h"
 
 #include <limits.h>
+#include <stdatomic.h>
 #include <string.h>
 
 spargo_status mpi_check(int code) {
@@ -11,13 +12,26 @@ spargo_status mpi_check(int code) {
   return FAIL(SPARGO_SYSTEM_FAILURE, "MPI failed: %s", text);
 }
 
-spargo_status ranks_agree(spargo_context *context, spargo_status status) {
-  struct error *error = error_of_thread();
-  if (context->ranks == 1 || (status && error->agreed_in == context)) return status;
-  int finalized;
-  MPI_Finalized(&finalized);
-  REQUIRE(!finalized, "a collective call came after MPI_Finalize");
+/* Global, as MPI's thread level is. Set only under MPI_THREAD_SERIALIZED. */
+static atomic_bool mpi_is_taken;
 
+spargo_status mpi_begin_turn(void) {
+  int level, is_main;
+  MPI_Query_thread(&level);
+  MPI_Is_thread_main(&is_main);
+  REQUIRE(is_main || level >= MPI_THREAD_SERIALIZED,
+          "MPI's thread level lets only the thread that started it communicate; ask "
+          "MPI_Init_thread for MPI_THREAD_MULTIPLE, or give this thread a serial context");
+  REQUIRE(level != MPI_THREAD_SERIALIZED || !atomic_exchange(&mpi_is_taken, true),
+          "two threads communicate at once, and MPI's thread level is MPI_THREAD_SERIALIZED; ask "
+          "MPI_Init_thread for MPI_THREAD_MULTIPLE");
+  return SPARGO_SUCCESS;
+}
+
+void mpi_end_turn(void) { mpi_is_taken = false; }
+
+static spargo_status agree(spargo_context *context, spargo_status status) {
+  struct error *error = error_of_thread();
   int least[2] = {status ? (int)context->rank : INT_MAX, status != SPARGO_SUCCESS};
   TRY(mpi_check(MPI_Allreduce(MPI_IN_PLACE, least, 2, MPI_INT, MPI_MIN, context->communicator)));
   int first_failed = least[0], all_failed = least[1];
@@ -34,6 +48,21 @@ spargo_status ranks_agree(spargo_context *context, spargo_status status) {
     error_format("%s (on rank %d)", news.error.message, first_failed);
   error->agreed_in = context;
   return news.status;
+}
+
+spargo_status ranks_agree(spargo_context *context, spargo_status status) {
+  if (context->ranks == 1 || (status && error_of_thread()->agreed_in == context)) return status;
+  int finalized;
+  MPI_Finalized(&finalized);
+  REQUIRE(!finalized, "a collective call came after MPI_Finalize");
+  spargo_status refusal = mpi_begin_turn();
+  if (refusal) {
+    error_of_thread()->agreed_in = context; /* so that the call does not try MPI again */
+    return refusal;
+  }
+  status = agree(context, status);
+  mpi_end_turn();
+  return status;
 }
 
 spargo_status ranks_broadcast(spargo_context *context, int root, void *data, size_t bytes) {

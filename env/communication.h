@@ -41,4 +41,8 @@ spargo_status route_answer(const struct route *route, int64_t size, const void *
 
 spargo_status mpi_check(int code);
 
+/* Fails unless MPI's thread level lets this thread call MPI now. End a turn that began. */
+spargo_status mpi_begin_turn(void);
+void mpi_end_turn(void);
+
 #endif

@@ -74,8 +74,10 @@ static void stop(spargo_context *context) {
   } else {
     arena_release(&context->arena);
   }
-  if (context->communicator != MPI_COMM_NULL && mpi_is_running())
+  if (context->communicator != MPI_COMM_NULL && mpi_is_running() && !mpi_begin_turn()) {
     MPI_Comm_free(&context->communicator);
+    mpi_end_turn();
+  }
   plugin_close(context->plugin);
 }
 
@@ -110,19 +112,27 @@ static spargo_status require_mpi(spargo_context **context) {
   return SPARGO_SUCCESS;
 }
 
+static spargo_status duplicate(MPI_Comm communicator, MPI_Comm *ours, int *rank, int *ranks) {
+  REQUIRE(communicator && communicator != MPI_COMM_NULL, "the communicator is null");
+  int joins_two_groups;
+  TRY(mpi_check(MPI_Comm_test_inter(communicator, &joins_two_groups)));
+  REQUIRE(!joins_two_groups, "a context cannot be made on an intercommunicator; merge it first");
+  TRY(mpi_check(MPI_Comm_dup(communicator, ours)));
+  MPI_Comm_set_errhandler(*ours, MPI_ERRORS_RETURN);
+  MPI_Comm_rank(*ours, rank);
+  MPI_Comm_size(*ours, ranks);
+  return SPARGO_SUCCESS;
+}
+
 spargo_status spargo_context_create(MPI_Comm communicator, const char *settings,
                                     spargo_context **context) {
   TRY(require_mpi(context));
-  REQUIRE(communicator && communicator != MPI_COMM_NULL, "the communicator is null");
-  int joins_two_groups, rank, ranks;
-  TRY(mpi_check(MPI_Comm_test_inter(communicator, &joins_two_groups)));
-  REQUIRE(!joins_two_groups, "a context cannot be made on an intercommunicator; merge it first");
+  TRY(mpi_begin_turn());
   MPI_Comm ours;
-  TRY(mpi_check(MPI_Comm_dup(communicator, &ours)));
-  MPI_Comm_set_errhandler(ours, MPI_ERRORS_RETURN);
-  MPI_Comm_rank(ours, &rank);
-  MPI_Comm_size(ours, &ranks);
-  return create(ours, rank, ranks, settings, context);
+  int rank, ranks;
+  spargo_status status = duplicate(communicator, &ours, &rank, &ranks);
+  mpi_end_turn();
+  return status ? status : create(ours, rank, ranks, settings, context);
 }
 
 spargo_status spargo_context_create_from_fortran(MPI_Fint communicator, const char *settings,

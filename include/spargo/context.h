@@ -1,5 +1,21 @@
-/* A context is a communicator, a backend, a device, a stream and settings. One thread at a time may
- * use it and its objects. */
+/* A context is a communicator, a backend, a device, a stream and settings.
+ *
+ * One thread at a time may use a context and its objects, and different contexts may be used at
+ * once. A serial context needs nothing of MPI. Collective calls on any other need this level from
+ * MPI_Init_thread:
+ *
+ *   only on the thread that started MPI    any; Spargo's own threads never call MPI
+ *   on any thread, one at a time           MPI_THREAD_SERIALIZED
+ *   on several threads at once             MPI_THREAD_MULTIPLE, and contexts that are created at
+ *                                          once need different communicators
+ *
+ * With too low a level, a call that creates, assembles, sets up, solves, reads or writes gives
+ * SPARGO_BAD_INPUT on each rank that sees the breach, which cannot tell the others. Products and
+ * vector operations do not check. A thread that may not call MPI can still destroy a context, whose
+ * communicator then lasts until MPI_Finalize.
+ *
+ * On a GPU a solve records CUDA graphs, during which CUDA forbids cudaDeviceSynchronize on every
+ * thread. While another thread may be solving, call spargo_device_synchronize in its place. */
 #ifndef SPARGO_CONTEXT_H
 #define SPARGO_CONTEXT_H
 
