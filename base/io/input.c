@@ -22,7 +22,6 @@ spargo_status input_open(struct arena *arena, const char *path, struct input *in
   REQUIRE(!stat(path, &file), "cannot open %s: %s", path, strerror(errno));
   REQUIRE(S_ISREG(file.st_mode), "cannot read %s: it is %s", path,
           S_ISDIR(file.st_mode) ? "a folder" : "a pipe or a device; save the data in a file");
-  TRY(HOST_ARRAY(arena, input->window, WINDOW_BYTES + 1 + NUMBER_PADDING));
   input->descriptor = open(path, O_RDONLY | O_CLOEXEC);
   REQUIRE(input->descriptor >= 0, "cannot open %s: %s", path, strerror(errno));
   input->gzip = gzdopen(input->descriptor, "r");
@@ -34,7 +33,8 @@ spargo_status input_open(struct arena *arena, const char *path, struct input *in
   input->compressed = !gzdirect(input->gzip);
   input->stored_bytes = file.st_size;
   input->most_bytes = file.st_size * (input->compressed ? BEST_COMPRESSION : 1);
-  return SPARGO_SUCCESS;
+  input->capacity = MINIMUM(WINDOW_BYTES, input->most_bytes + 1);
+  return HOST_ARRAY(arena, input->window, input->capacity + 1 + NUMBER_PADDING);
 }
 
 void input_close(struct input *input) {
@@ -112,7 +112,7 @@ static spargo_status refill(struct input *input, int64_t bytes) {
   input->filled -= input->next;
   input->next = input->whole = 0;
   for (int64_t got = 1; got && !input->whole;) {
-    int64_t before = input->filled, wanted = MINIMUM(bytes, WINDOW_BYTES - before);
+    int64_t before = input->filled, wanted = MINIMUM(bytes, input->capacity - before);
     REQUIRE_AT(wanted > 0, input, input->window_offset,
                "the line is longer than the limit of %d MiB", WINDOW_BYTES >> 20);
     TRY(input_read(input, input->window_offset + before, wanted, window + before, &got));

@@ -22,7 +22,7 @@ struct input {
 
   /* A window on the text. Whole lines lie from `next` to `whole`, and part of one may follow. */
   char *window;
-  int64_t window_offset, next, whole, filled;
+  int64_t capacity, window_offset, next, whole, filled;
 };
 
 spargo_status input_open(struct arena *arena, const char *path, struct input *input);

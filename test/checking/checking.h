@@ -18,6 +18,9 @@ _Noreturn void violation(const char *format, ...) __attribute__((format(printf, 
 /* Zeroed, for the plugin's own records. */
 void *must_allocate(size_t bytes);
 
+/* A number from the environment. */
+int variable(const char *name, int otherwise);
+
 /* One recursive lock guards everything, until the end of the scope. */
 pthread_mutex_t *lock(void);
 void unlock(pthread_mutex_t **mutex);

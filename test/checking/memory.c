@@ -132,13 +132,18 @@ static void run_free(const void *arguments) {
   remove_block(&device_blocks, block);
 }
 
+static size_t usable_bytes(void) {
+  size_t asked = (size_t)variable("SPARGO_CHECKING_MEBIBYTES", (int)(capacity >> 20)) << 20;
+  return MINIMUM(asked, capacity);
+}
+
 static struct block *first_fit(size_t bytes) {
   if (bytes > capacity) return NULL;
   char *start = heap;
   struct block **link = &device_blocks;
   for (; *link && start + footprint(bytes) > (*link)->start; link = &(*link)->next)
     start = (*link)->start + footprint((*link)->bytes);
-  if (start + footprint(bytes) > heap + capacity) return NULL;
+  if (start + footprint(bytes) > heap + usable_bytes()) return NULL;
   return add_block(link, start, bytes, current_device());
 }
 
@@ -238,7 +243,7 @@ static void set(struct backend_stream *stream, void *target, int byte, size_t by
 
 struct outcome measure_memory(int64_t *free_bytes, int64_t *total_bytes) {
   LOCK;
-  *free_bytes = *total_bytes = (int64_t)capacity;
+  *free_bytes = *total_bytes = (int64_t)usable_bytes();
   for (const struct block *block = device_blocks; block; block = block->next)
     *free_bytes -= (int64_t)footprint(block->bytes);
   return success;

@@ -29,7 +29,7 @@ pthread_mutex_t *lock(void) {
 
 void unlock(pthread_mutex_t **mutex) { pthread_mutex_unlock(*mutex); }
 
-static int variable(const char *name, int otherwise) {
+int variable(const char *name, int otherwise) {
   const char *text = getenv(name);
   return text ? (int)strtol(text, NULL, 10) : otherwise;
 }

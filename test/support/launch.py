@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
-BUILD = ROOT / "build"
+BUILD = ROOT / os.environ.get("SPARGO_BUILD", "build")
 SPARGO = BUILD / "bin" / "spargo"
 
 # Tests run on one host, as any user, with more ranks and threads than cores.
@@ -59,6 +59,11 @@ def run(*command, ranks=None, timeout=60, env=None, cwd=None, status=0):
     if fault:
         pytest.fail(f"{shlex.join(words)} {fault}\n{output[-4000:]}\n{errors[-8000:]}", False)
     return subprocess.CompletedProcess(words, process.returncode, output, errors)
+
+
+def unshare(*namespaces):
+    """The words that start a command in new namespaces, which end with it."""
+    return ["unshare", *(["--map-root-user"] if os.geteuid() else []), *namespaces]
 
 
 @dataclass(frozen=True)
