@@ -327,7 +327,7 @@ def add_faults(jobs):
 
 
 @pytest.mark.parametrize("ranks", [1, 3])
-def test_forms_habits_and_faults(jobs, backend, ranks):
+def test_forms_habits_and_case_36_faults(jobs, backend, ranks):
     for add in (add_formats, add_vectors, add_writes, add_habits, add_faults):
         add(jobs)
     jobs.run(backend, ranks)

@@ -53,7 +53,16 @@ def test_a_basis_that_fills_the_device(world, mebibytes):
 
 def test_the_command_exits_3_and_keeps_the_old_output(tmp_path):
     (tmp_path / "x.mtx").write_text("old")
-    words = [SPARGO, "solve", "--problem", "poisson2d:128", "--method", "gmres", "--output", "x.mtx"]
+    words = [
+        SPARGO,
+        "solve",
+        "--problem",
+        "poisson2d:128",
+        "--method",
+        "gmres",
+        "--output",
+        "x.mtx",
+    ]
     options = {"ranks": 2, "env": {"SPARGO_CHECKING_MEBIBYTES": "32"}, "cwd": tmp_path}
     errors = CHECKING.run(*words, "--set", "restart=1000", status=3, **options).stderr
     assert len(re.findall(r"cannot allocate 65536 bytes of device memory with \d+ in", errors)) == 1

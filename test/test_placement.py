@@ -33,14 +33,14 @@ def refusal(reports, status):
     return message
 
 
-def test_devices_go_by_rank_on_the_host():
+def test_case_11_devices_go_by_rank_on_the_host():
     reports = place(CHECKING, 4, PLACEMENT_HOST="ABAB", SPARGO_CHECKING_FIRST_UUID=[0, 2, 0, 2])
     assert column(reports, "host") == list("ABAB")
     assert column(reports, "device") == list("0011")
     assert column(reports, "shared_with") == [""] * 4
 
 
-def test_more_ranks_than_devices_go_round():
+def test_case_11_more_ranks_than_devices_go_round():
     reports = place(CHECKING, 6, env={"SPARGO_CHECKING_DEVICES": "4"})
     assert column(reports, "device") == list("012301")
     assert column(reports, "shared_with") == ["4", "5", "", "", "0", "1"]
@@ -52,7 +52,7 @@ def test_disjoint_contexts_spread_over_the_host():
     assert column(reports, "device") == list("0123")
 
 
-def test_sharing_goes_by_uuid_when_a_scheduler_shows_one_device():
+def test_case_12_sharing_goes_by_uuid_when_a_scheduler_shows_one_device():
     one = {"SPARGO_CHECKING_DEVICES": "1"}
     reports = place(CHECKING, 4, env=one, SPARGO_CHECKING_FIRST_UUID=[0, 1, 0, 0])
     assert column(reports, "device") == list("0000")
@@ -67,19 +67,19 @@ def test_a_device_can_be_chosen_on_each_rank():
 
 
 @ON_GPUS
-def test_ranks_with_and_without_a_gpu_are_refused(backend):
+def test_case_10_ranks_with_and_without_a_gpu_are_refused(backend):
     message = refusal(place(backend, 2, CUDA_VISIBLE_DEVICES=[None, ""]), BAD_INPUT)
     assert "rank 0 has cuda" in message
     assert "rank 1 has cpu (found no GPU" in message
 
 
-def test_ranks_with_different_settings_are_refused():
+def test_case_10_ranks_with_different_settings_are_refused():
     reports = place(CPU, 2, "backend=cpu", SPARGO_OPTIONS=["method=cg", "method=gmres"])
     assert "is cg on rank 0 and gmres on rank 1" in refusal(reports, BAD_INPUT)
 
 
 @pytest.mark.parametrize("missing", ["device", "driver or device", "plugin"])
-def test_with_no_gpu_auto_takes_the_cpu_and_cuda_fails(missing, tmp_path):
+def test_case_13_with_no_gpu_auto_takes_the_cpu_and_cuda_fails(missing, tmp_path):
     folder = {"device": CHECKING.plugin_folder, "plugin": tmp_path}.get(missing, CUDA.plugin_folder)
     env = {"CUDA_VISIBLE_DEVICES": "", "SPARGO_PLUGIN_PATH": str(folder)}
     (report,) = place(CPU, None, env=env)
@@ -111,6 +111,6 @@ def test_ranks_share_the_cores_of_their_host(monkeypatch):
     assert threads(2, "threads=3", env={"OMP_NUM_THREADS": "5"}) == [3, 3]
 
 
-def test_contexts_before_during_and_after_mpi(backend):
+def test_case_35_contexts_before_during_and_after_mpi(backend):
     result = backend.run(BUILD / "test/context_life", f"backend={backend.setting}", ranks=2)
     assert result.stdout == "passed\n" * 2
