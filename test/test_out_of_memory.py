@@ -7,7 +7,8 @@ from unittest import mock
 import numpy as np
 import pytest
 
-from spargo import Layout, Solver, Status, Vector
+from spargo import Status
+from spargo._handles import Layout, Solver, Vector
 from support.launch import CHECKING, SPARGO
 from support.structures import tridiagonal
 from support.world import refused
@@ -53,16 +54,8 @@ def test_a_basis_that_fills_the_device(world, mebibytes):
 
 def test_the_command_exits_3_and_keeps_the_old_output(tmp_path):
     (tmp_path / "x.mtx").write_text("old")
-    words = [
-        SPARGO,
-        "solve",
-        "--problem",
-        "poisson2d:128",
-        "--method",
-        "gmres",
-        "--output",
-        "x.mtx",
-    ]
+    flags = "--problem poisson2d:128 --method gmres --precond none --rtol 0.9 --output x.mtx"
+    words = [SPARGO, "solve", *flags.split()]
     options = {"ranks": 2, "env": {"SPARGO_CHECKING_MEBIBYTES": "32"}, "cwd": tmp_path}
     errors = CHECKING.run(*words, "--set", "restart=1000", status=3, **options).stderr
     assert len(re.findall(r"cannot allocate 65536 bytes of device memory with \d+ in", errors)) == 1

@@ -1,6 +1,7 @@
 """Runs a program on MPI ranks, on a chosen backend, under a time limit."""
 
 import os
+import re
 import shlex
 import subprocess
 import tempfile
@@ -56,6 +57,8 @@ def run(*command, ranks=None, timeout=60, env=None, cwd=None, status=0):
             process.terminate()  # not a kill, so that mpirun ends its ranks
             output, errors = process.communicate()
             fault = f"ran for over {timeout} s"
+    # Tests fail allocations on purpose, and AddressSanitizer remarks on each.
+    errors = re.sub(r"==\d+==WARNING: AddressSanitizer failed to allocate .*\n", "", errors)
     if fault:
         pytest.fail(f"{shlex.join(words)} {fault}\n{output[-4000:]}\n{errors[-8000:]}", False)
     return subprocess.CompletedProcess(words, process.returncode, output, errors)

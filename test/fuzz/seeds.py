@@ -1,0 +1,98 @@
+"""Writes each fuzzer's first inputs, and words for it to insert. Usage: seeds.py FOLDER COMMAND"""
+
+import gzip
+import io
+import itertools
+import random
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import scipy.io
+import scipy.sparse as sp
+
+from support.file_forms import boeing_text, petsc_bytes, supplement_text
+
+NUMBERS = ("0", "1", "2", "8", "64", "1000", "1e-300", "1e9", "1e18", "1e300", "nan")
+LIMITS = ("-1", "2147483647", "2147483648", "4611686018427387904", "9223372036854775807", "1e39")
+
+
+def market_bytes(matrix, **options):
+    buffer = io.BytesIO()
+    scipy.io.mmwrite(buffer, matrix, **options)
+    return buffer.getvalue()
+
+
+def files():
+    a = sp.csr_array([[2, -1, 0, 0], [0, 2.5, 0, 1e-9], [0, 0, 0, 0], [7, 0, -1, 3]])
+    b, lower = np.arange(8.0).reshape(4, 2), sp.tril(a, -1)
+    for kind, whole in {
+        "general": a * (1 + 2j),
+        "symmetric": a + a.T,
+        "skew-symmetric": a - a.T,
+        "hermitian": 1j * (a - a.T),
+    }.items():
+        yield from (market_bytes(form, symmetry=kind) for form in (whole, whole.toarray()))
+    yield from (market_bytes(a, field=field) for field in ("real", "pattern"))
+    yield b"%%MatrixMarket vector coordinate integer general\r\n4 2\r\n1 5\r\n3.0 -2 % a note"
+    yield b"# plain\n1 2 3\n1.5D+02 .5 inf\n0.15-119 nan 1e1\n4\t5\t6\n"
+    for stored, code, rhs in [
+        (a, "RUA", b),
+        (a, "PRA", a[:, :2]),
+        (lower, "RZA", None),
+        (1j * lower, "CHA", 1j * b),
+    ]:
+        yield boeing_text(stored, code, rhs).encode()
+    yield from (supplement_text(rhs).encode() for rhs in (b, a[:, :2]))
+    for integer, real in itertools.product((">i4", ">i8"), (">f4", ">f8")):
+        vector = petsc_bytes(b[:, 0].copy(), integer, real)
+        yield from (petsc_bytes(a, integer, real) + vector, petsc_bytes(b, integer, real), vector)
+    yield petsc_bytes(1j * a)
+
+
+def settings(manual):
+    """Each choice of each key, and numbers at the ends of the ranges."""
+    rows = re.findall(r"^  ([a-z_.]+)=(\S+).*(?:\n {20,}(\S+))?", manual, re.MULTILINE)
+    for key, initial, choices in rows:
+        for value in choices.split("|") if choices else (initial, *NUMBERS):
+            yield f" {key}={value} "
+
+
+def arguments(manual):
+    for verb, flags in re.findall(r"Flags of (\w+).*\n((?:  .*\n)+)", manual):
+        start = {"every": "info\na", "devices": "devices", "convert": "convert\na\nb"}
+        for flag in re.findall(r"^  (--\S+)", flags, re.MULTILINE):
+            yield from (start.get(verb, f"{verb}\na") + f"\n{flag}{end}" for end in ("", "\n2"))
+
+
+def main(folder, command):
+    manual = subprocess.check_output([command, "--help"], text=True)
+    pairs, rng = list(settings(manual)), random.Random(1)
+    solvers = [[pair for pair in pairs if f" {key}=" in pair] for key in ("method", "precond")]
+    mixtures = ("".join([*map(rng.choice, solvers), *rng.sample(pairs, 2)]) for _ in range(3000))
+    inputs = {
+        "files": [
+            bytes([choice]) + form
+            for data in files()
+            for choice, form in ((0, data), (1, data), (2, gzip.compress(data, mtime=0)))
+        ],
+        "settings": [text.encode() for text in (*pairs, *mixtures)],
+        "arguments": [text.encode() for text in arguments(manual)],
+    }
+    words = {
+        "files": [f" {number} " for number in (*NUMBERS, *LIMITS)],
+        "settings": pairs,
+        "arguments": [*re.findall(r"--[a-z-]+", manual), *pairs, *LIMITS],
+    }
+    for name, seeds in inputs.items():
+        assert seeds and words[name], name
+        Path(folder, name).mkdir(parents=True, exist_ok=True)
+        Path(folder, f"{name}.words").write_text("".join(f'"{word}"\n' for word in words[name]))
+        for number, seed in enumerate(seeds):
+            Path(folder, name, f"seed{number}").write_bytes(seed)
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
