@@ -35,7 +35,7 @@ BENCH_PROGRAMS = $(call named,bench/%,bench/*.c $(if $(CUDA),bench/*.cu))
 TEST_PROGRAMS = $(call named,test/%,test/programs/*.c $(if $(CUDA),test/programs/*.cu))
 TEST_LIBRARIES = $(call named,test/lib%.so,test/libraries/*.c)
 
-.PHONY: all product clean prerequisites run test test-full sanitize bench bench-multigrid
+.PHONY: all product clean prerequisites run test test-full sanitize bench bench-multigrid record
 all: product $(SAMPLES) $(BENCH_PROGRAMS) $(TEST_PROGRAMS) $(TEST_LIBRARIES) $(CHECKING_PLUGIN)
 product: $(LIBRARY) $(COMMAND) $(PLUGIN)
 	$(if $(CUDA),,@echo "No CUDA toolkit: the GPU plugin is left out, and Spargo runs on the CPU.")
@@ -46,10 +46,10 @@ clean:
 # Goals that run something install what they lack. The others only say what is missing.
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
 when_making = $(if $(filter $1,$(MAKECMDGOALS)),$2)
-$(foreach name,CC CFLAGS BLAS METIS MPIRUN,$(eval prerequisites: export $(name) := $$($(name))))
+$(foreach name,CC CFLAGS FC BLAS METIS MPIRUN,$(eval prerequisites: export $(name) := $$($(name))))
 prerequisites:
 	@scripts/prerequisites $(call when_making,run,build) \
-	  $(call when_making,test test-full sanitize bench%,build test) \
+	  $(call when_making,test test-% sanitize fuzz bench% record,build test) \
 	  $(call when_making,lint lint-% format,build test lint)
 
 # Open MPI otherwise refuses root, and two ranks on one core.
@@ -79,6 +79,11 @@ bench: product $(BENCH_PROGRAMS)
 
 bench-multigrid: product $(BENCH_PROGRAMS)
 	python3 bench/multigrid.py docs/bench/multigrid.json --page docs/performance.md $(ARGUMENTS)
+
+# Only adds to the record of the public surface: what has been released stays in it.
+record: product
+	PYTHONPATH=python python3 scripts/reference.py docs
+	PYTHONPATH=python python3 scripts/surface.py test/surface.txt
 
 include $(wildcard scripts/*.mk)
 

@@ -1,15 +1,22 @@
 """A bar chart, as SVG, of our time beside the peer's."""
 
 import xml.etree.ElementTree as tree
-
-from figures import Product, mean_lead
+from typing import NamedTuple
 
 WIDTH, LEFT, LONGEST_BAR, TOP, ROW, BAR = 790, 145, 440, 92, 40, 15
 OURS, PEER, INK = "#1b6fb5", "#a8adb3", "#222"
 
 
-def draw(products: list[Product], device: str) -> str:
-    height = TOP + ROW * len(products) + 6
+class Pair(NamedTuple):
+    name: str
+    ours: float
+    peer: float
+    our_text: str
+    peer_text: str
+
+
+def draw(title: str, summary: str, legend: tuple[str, str], pairs: list[Pair]) -> str:
+    height = TOP + ROW * len(pairs) + 6
     svg = tree.Element("svg", xmlns="http://www.w3.org/2000/svg", role="img")
     svg.attrib.update({"width": str(WIDTH), "viewBox": f"0 0 {WIDTH} {height}"})
 
@@ -36,20 +43,17 @@ def draw(products: list[Product], device: str) -> str:
         add("rect", x=x, y=y, width=length, height=BAR - 1, fill=colour)
         label(text, x + length + 6, y + BAR - 4)
 
-    title = f"y = A x on {device}: milliseconds, shorter is better"
     add("title", title)
     add("rect", width=WIDTH, height=height, fill="white")
     label(title, 16, 26, size=15)
-    label(mean_lead(products), 16, 46)
-    bar(LEFT, 62, BAR, OURS, "Spargo, format=auto")
-    bar(LEFT + 180, 62, BAR, PEER, products[0].peer_name)
-    longest = max(result["seconds"] for each in products for result in (each.auto, each.peer))
-    for index, each in enumerate(products):
+    label(summary, 16, 46)
+    bar(LEFT, 62, BAR, OURS, legend[0])
+    bar(LEFT + 180, 62, BAR, PEER, legend[1])
+    longest = max(max(each.ours, each.peer) for each in pairs)
+    for index, each in enumerate(pairs):
         y = TOP + index * ROW
         label(each.name, LEFT - 8, y + BAR + 4, size=13, anchor="end")
-        ours, peer = each.auto["seconds"], each.peer["seconds"]
-        note = f"{1e3 * ours:.3f}, {each.lead:.2f}x, {each.auto['chosen']}"
-        bar(LEFT, y, LONGEST_BAR * ours / longest, OURS, note)
-        bar(LEFT, y + BAR, LONGEST_BAR * peer / longest, PEER, f"{1e3 * peer:.3f}")
+        bar(LEFT, y, LONGEST_BAR * each.ours / longest, OURS, each.our_text)
+        bar(LEFT, y + BAR, LONGEST_BAR * each.peer / longest, PEER, each.peer_text)
     tree.indent(svg)
     return tree.tostring(svg, encoding="unicode") + "\n"

@@ -1,4 +1,5 @@
-"""Times solves with multigrid, writes the figures as JSON, and prints their tables.
+"""Times solves with multigrid, writes the figures as JSON with a chart beside it, and prints
+their tables.
 
 With --page the tables also fill that page's regions, as in render.py. They are totals, phases,
 levels and steps.
@@ -10,6 +11,7 @@ from pathlib import Path
 from statistics import geometric_mean
 from typing import Any
 
+import chart
 import problems
 from measure import ROOT, run
 from render import fill_regions, table
@@ -43,6 +45,23 @@ def measure(options: argparse.Namespace) -> dict[str, Any]:
     return {"scale": options.scale, "solves": solves, "steps": run("bench/steps", *ends)}
 
 
+def beside_peers(results: dict[str, Any]) -> dict[str, chart.Pair]:
+    """The peers' times hold for one scale, on a GPU."""
+    pairs = {}
+    for name, each in results["solves"].items():
+        if results["scale"] == 1 and each["backend"] == "cuda" and name in PEERS:
+            ours, (peer, ms) = 1e3 * (each["setup_seconds"] + each["solve_seconds"]), PEERS[name]
+            pairs[name] = chart.Pair(
+                name, ours, ms, f"{ours:.1f}, {ms / ours:.2f}x", f"{peer} {ms}"
+            )
+    return pairs
+
+
+def mean_lead(pairs: dict[str, chart.Pair]) -> str:
+    lead = geometric_mean(each.peer / each.ours for each in pairs.values())
+    return f"{lead:.2f} times as fast as the best peer, as a geometric mean"
+
+
 def totals_table(results: dict[str, Any]) -> str:
     headings = [
         "Problem",
@@ -53,24 +72,19 @@ def totals_table(results: dict[str, Any]) -> str:
         "Total, ms",
         "Peak, GB",
     ]
-    rows, leads = [], []
+    rows, pairs = [], beside_peers(results)
     for name, each in results["solves"].items():
         times = [1e3 * each["setup_seconds"], 1e3 * each["solve_seconds"]]
         row = [name, f"{each['method']}, {each['precond']}", each["iterations"]]
         row += [*(f"{ms:.1f}" for ms in (*times, sum(times))), f"{each['peak_bytes'] / 1e9:.2f}"]
         if not each["converged"]:
             raise SystemExit(f"{name} did not converge")
-        if results["scale"] == 1 and each["backend"] == "cuda" and name in PEERS:
-            peer, ms = PEERS[name]
-            leads.append(ms / sum(times))
-            row += [f"{peer} {ms}", f"{leads[-1]:.2f}"]
+        if pair := pairs.get(name):
+            row += [pair.peer_text, f"{pair.peer / pair.ours:.2f}"]
         rows.append(row)
-    if not leads:
+    if not pairs:
         return table(headings, rows)
-    lead = (
-        f"That is {geometric_mean(leads):.2f} times as fast as the best peer, as a geometric mean."
-    )
-    return f"{table([*headings, 'Best peer, ms', 'Ratio'], rows)}\n\n{lead}"
+    return f"{table([*headings, 'Best peer, ms', 'Ratio'], rows)}\n\nThat is {mean_lead(pairs)}."
 
 
 def phases_table(solves: dict[str, Any]) -> str:
@@ -130,6 +144,11 @@ def main() -> None:
         "steps": steps_table(results["steps"]),
     }
     print(*tables.values(), sep="\n\n")
+    if pairs := beside_peers(results):
+        title = "Set-up plus solve on an H100: milliseconds, shorter is better"
+        legend = "Spargo, with no settings", "The best of hypre, AmgX and PETSc"
+        drawn = chart.draw(title, mean_lead(pairs), legend, list(pairs.values()))
+        options.output.with_suffix(".svg").write_text(drawn)
     if options.page:
         options.page.write_text(fill_regions(options.page.read_text(), options.output.stem, tables))
 

@@ -137,6 +137,17 @@ def fill_regions(page: str, run: str, tables: dict[str, str]) -> str:
     return re.sub(pattern, filled, page, flags=re.DOTALL)
 
 
+def products_chart(products: list[Product], device: str) -> str:
+    pairs = []
+    for each in products:
+        ours, peer = 1e3 * each.auto["seconds"], 1e3 * each.peer["seconds"]
+        note = f"{ours:.3f}, {each.lead:.2f}x, {each.auto['chosen']}"
+        pairs.append(chart.Pair(each.name, ours, peer, note, f"{peer:.3f}"))
+    title = f"y = A x on {device}: milliseconds, shorter is better"
+    legend = "Spargo, format=auto", products[0].peer_name
+    return chart.draw(title, mean_lead(products), legend, pairs)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("results", type=Path, metavar="RUN.json")
@@ -153,7 +164,7 @@ def main() -> None:
         "solves": solves_table(results["solves"]),
     }
     print(*tables.values(), sep="\n\n")
-    options.results.with_suffix(".svg").write_text(chart.draw(products, results["device"]))
+    options.results.with_suffix(".svg").write_text(products_chart(products, results["device"]))
     if options.page:
         options.page.write_text(
             fill_regions(options.page.read_text(), options.results.stem, tables)

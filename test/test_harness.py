@@ -52,3 +52,12 @@ def test_a_checker_that_ends_with_an_error_is_reported():
     assert not team.run(misbehave, {"world": Place(CPU, 1), "how": "passes"})
     fault = team.finish()
     assert "exited with 9" in fault and "found something" in fault
+
+
+@pytest.mark.parametrize(
+    ("line", "fails"), [("COMPUTE-SANITIZER", False), ("Error: Race reported between", True)]
+)
+def test_a_sanitizers_finding_fails_the_test_at_hand(line, fails):
+    team = Team(CPU, 1, ["sh", "-c", f'echo "========= {line}"; exec "$@"', "checker"])
+    assert bool(team.run(misbehave, {"world": Place(CPU, 1), "how": "passes"})) == fails
+    assert not team.finish()

@@ -4,7 +4,6 @@ import json
 
 import numpy as np
 import pytest
-import scipy.sparse as sp
 
 import spargo
 from spargo import capi
@@ -131,11 +130,12 @@ def test_work_follows_the_current_stream(kind):
 @pytest.mark.gpu
 def test_nothing_large_passes_through_the_host(tmp_path):
     library, size = PyTorch(), 1 << 20
-    a, torch = sp.csr_array(skewed(size)), library.module
-    arrays = [library.array(each) for each in (a.indptr, a.indices, a.data)]
-    ours, b = torch.sparse_csr_tensor(*arrays, a.shape), library.array(np.ones(size))
+    torch = library.module
 
-    def bytes_across(b):
+    def bytes_across(size, place):
+        a, b = skewed(size), place(np.ones(size))
+        arrays = [library.array(each) for each in (a.indptr, a.indices, a.data)]
+        ours = torch.sparse_csr_tensor(*arrays, a.shape)
         with torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CUDA]) as profile:
             spargo.solve(ours, b, method="bicgstab", precond="jacobi")
         profile.export_chrome_trace(str(tmp_path / "trace.json"))
@@ -143,8 +143,10 @@ def test_nothing_large_passes_through_the_host(tmp_path):
         crossing = ("Memcpy HtoD", "Memcpy DtoH")
         return sum(each["args"]["bytes"] for each in events if each["name"].startswith(crossing))
 
-    assert bytes_across(np.ones(size)) >= 16 * size  # so the profiler does see our copies
-    assert bytes_across(b) < size / 10
+    # The choice of format reads back tables of a fixed size.
+    fixed = bytes_across(size, library.array)
+    assert bytes_across(2 * size, library.array) - fixed < size / 100
+    assert bytes_across(size, np.asarray) - fixed >= 16 * size  # so the profiler sees our copies
 
 
 @pytest.mark.parametrize("kind", ON_GPU)

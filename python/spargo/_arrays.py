@@ -56,7 +56,9 @@ class CuPy(NumPy):
     def __init__(self, example: Any) -> None:
         self.module = sys.modules["cupy"]
         self.sparse = importlib.import_module("cupyx.scipy.sparse")
-        self.device = (example if hasattr(example, "device") else example.data).device.id
+        self.device = self.module.cuda.runtime.getDevice()  # for an operator, which has no array
+        if isinstance(example, self.module.ndarray) or self.sparse.issparse(example):
+            self.device = example.data.device.id
 
     def stream(self) -> tuple[int, object]:
         stream = self.module.cuda.get_current_stream(self.device)

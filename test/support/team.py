@@ -1,6 +1,7 @@
 """Keeps one mpirun alive for many tests, since starting MPI and CUDA costs more than most do."""
 
 import os
+import re
 import socket
 import subprocess
 import sys
@@ -13,6 +14,7 @@ from support.launch import ROOT, start
 
 TIME_LIMIT = 60
 GRACE = 3  # for the other ranks to answer, once one has failed
+FINDING = re.compile(r"^========= (?!COMPUTE-SANITIZER|\w+ SUMMARY: 0)\S", re.MULTILINE)
 
 
 class Team:
@@ -20,7 +22,7 @@ class Team:
 
     def __init__(self, backend, size, wrapper=()):
         self.backend, self.size, self.wrapper = backend, size, wrapper
-        self.time_limit = TIME_LIMIT
+        self.time_limit = TIME_LIMIT * (5 if wrapper else 1)
         self.process = None
 
     def start(self):
@@ -94,7 +96,10 @@ class Team:
         for member in members:
             member.send((test.__module__, test.__name__, arguments, self.time_limit))
         faults, healthy = self.collect(members)
-        print(self.log.read() if healthy else self.stop(), end="")
+        output = self.log.read() if healthy else self.stop()
+        print(output, end="")
+        if FINDING.search(output):
+            return "compute-sanitizer has a finding; see the output"
         ranks_of = {}
         for rank, fault in faults.items():
             ranks_of.setdefault(fault, []).append(rank)

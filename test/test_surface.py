@@ -1,0 +1,33 @@
+"""What is released keeps working, and its reference is up to date."""
+
+import sys
+
+import pytest
+
+from support.launch import ROOT, run
+
+ENVIRONMENT = {"PYTHONPATH": str(ROOT / "python")}
+RECORDED = set((ROOT / "test" / "surface.txt").read_text().splitlines())
+
+
+@pytest.fixture(scope="module")
+def surface():
+    return set(
+        run(sys.executable, ROOT / "scripts/surface.py", env=ENVIRONMENT).stdout.splitlines()
+    )
+
+
+def test_nothing_public_has_gone_or_changed(surface):
+    assert sorted(RECORDED - surface) == []
+
+
+def test_everything_public_is_recorded(surface):
+    assert sorted(surface - RECORDED) == [], "if these are meant to stay for good: make record"
+
+
+def test_the_reference_pages_are_current(tmp_path):
+    run(sys.executable, ROOT / "scripts/reference.py", tmp_path, env=ENVIRONMENT)
+    pages = list(tmp_path.iterdir())
+    assert pages
+    for page in pages:
+        assert (ROOT / "docs" / page.name).read_text() == page.read_text(), "run: make record"
