@@ -26,11 +26,12 @@ SANITIZED = SPARGO_BUILD=$(BUILD)/sanitizers \
   LD_PRELOAD="$$($(CC) -print-file-name=libasan.so) $$($(CC) -print-file-name=libstdc++.so)" \
   ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1:handle_segv=0:verify_asan_link_order=0 \
   UBSAN_OPTIONS=print_stacktrace=1
-SAMPLE = 2
+SAMPLE = yes
 test-sanitizers: | prerequisites
 	@$(call flavored,sanitizers) all
-	$(SANITIZED) PYTHONPATH=test $(PYTEST) --backend=cpu --backend=checking -p support.sample \
-	  --sample=$(SAMPLE) $(patsubst %,--ignore=test/test_%.py,bench install setup) $(ARGUMENTS)
+	$(SANITIZED) PYTHONPATH=test $(PYTEST) --backend=cpu --backend=checking \
+	  $(if $(filter yes,$(SAMPLE)),-p support.sample) \
+	  $(patsubst %,--ignore=test/test_%.py,bench install setup) $(ARGUMENTS)
 
 FUZZERS = $(basename $(notdir $(wildcard test/fuzz/*.c)))
 FUZZ_SECONDS = 60

@@ -1,24 +1,34 @@
-"""A pytest plugin for slow builds. `--sample N` keeps at most N cases of each test, chosen by a
-hash of their names, and every case that is marked `kernels`."""
+"""A pytest plugin for slow builds. Of each test it keeps a few cases, in which every value of every
+parameter appears."""
 
 import zlib
-from collections import Counter
+from collections import defaultdict
 
 import pytest
 
 
-def pytest_addoption(parser):
-    parser.addoption("--sample", type=int, default=0, help="cases of each test; 0 keeps all")
+def values_of(item):
+    parameters = dict(item.callspec.params) if hasattr(item, "callspec") else {}
+    if place := parameters.pop("world", None):
+        parameters |= place._asdict()
+    return {(name, repr(value)) for name, value in parameters.items()}
+
+
+def cover(cases):
+    """The hash breaks ties, so that the tests do not all take their first values together."""
+    cases = sorted(cases, key=lambda case: zlib.crc32(case.nodeid.encode()))
+    unseen = {case: values_of(case) | {"the test itself"} for case in cases}
+    while any(unseen.values()):
+        best = max(unseen, key=lambda case: len(unseen[case]))
+        unseen = {case: values - unseen[best] for case, values in unseen.items()}
+        yield best
 
 
 @pytest.hookimpl(trylast=True)
 def pytest_collection_modifyitems(config, items):
-    seen, dropped = Counter(), set()
-    for item in sorted(items, key=lambda item: zlib.crc32(item.nodeid.encode())):
-        seen[item.function] += 1
-        if 0 < config.option.sample < seen[item.function] and not item.get_closest_marker(
-            "kernels"
-        ):
-            dropped.add(item)
-    config.hook.pytest_deselected(items=list(dropped))
-    items[:] = [item for item in items if item not in dropped]
+    tests = defaultdict(list)
+    for item in items:
+        tests[item.function].append(item)
+    kept = {case for cases in tests.values() for case in cover(cases)}
+    config.hook.pytest_deselected(items=[item for item in items if item not in kept])
+    items[:] = [item for item in items if item in kept]
