@@ -42,15 +42,19 @@ product: $(LIBRARY) $(COMMAND) $(PLUGIN)
 
 clean:
 	rm -rf $(BUILD)
+ifneq ($(filter clean,$(MAKECMDGOALS)),)
+.NOTPARALLEL:
+endif
 
-# Goals that run something install what they lack. The others only say what is missing.
+# Goals that run something install what they lack. The others only say what is missing, and
+# only before the first build, so that `sudo make install` needs no compiler.
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
 when_making = $(if $(filter $1,$(MAKECMDGOALS)),$2)
+GROUPS = $(call when_making,run,build) $(call when_making,lint lint-% format,build test lint) \
+  $(call when_making,test test-% sanitize fuzz bench% record,build test)
 $(foreach name,CC CFLAGS FC BLAS METIS MPIRUN,$(eval prerequisites: export $(name) := $$($(name))))
 prerequisites:
-	@scripts/prerequisites $(call when_making,run,build) \
-	  $(call when_making,test test-% sanitize fuzz bench% record,build test) \
-	  $(call when_making,lint lint-% format,build test lint)
+	@$(if $(strip $(GROUPS))$(if $(wildcard $(LIBRARY)),,unbuilt),scripts/prerequisites $(GROUPS))
 
 # Open MPI otherwise refuses root, and two ranks on one core.
 LAUNCH = OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 \

@@ -101,6 +101,20 @@ spargo_status array_duplicate(struct arena *arena, enum memory_kind kind, const 
   return context_transfer(arena->context, copy, source, count * size);
 }
 
+spargo_status array_grow(struct arena *arena, enum memory_kind kind, int64_t count,
+                         int64_t capacity, int64_t size, void *pointer) {
+  void *old, *grown;
+  memcpy(&old, pointer, sizeof old);
+  TRY(arena_allocate(arena, kind, capacity, size, &grown));
+  if (kind == MEMORY_BACKEND)
+    context_copy(arena->context, grown, old, count * size);
+  else if (old)
+    memcpy(grown, old, (size_t)(count * size));
+  arena_free(arena, old);
+  memcpy(pointer, &grown, sizeof grown);
+  return SPARGO_SUCCESS;
+}
+
 spargo_status array_zeroed(struct arena *arena, int64_t count, int64_t size, void *pointer) {
   void *zeros;
   TRY(arena_allocate(arena, MEMORY_BACKEND, count, size, &zeros));

@@ -32,6 +32,10 @@ spargo_status array_fetch(struct arena *arena, int64_t count, spargo_array sourc
 spargo_status array_duplicate(struct arena *arena, enum memory_kind kind, const void *source,
                               int64_t count, int64_t size, void *pointer);
 
+/* Moves `count` items to an array with room for `capacity`. `pointer` is its pointer's address. */
+spargo_status array_grow(struct arena *arena, enum memory_kind kind, int64_t count,
+                         int64_t capacity, int64_t size, void *pointer);
+
 #define ZEROED_ARRAY(arena, pointer, count)                                                        \
   array_zeroed(arena, count, sizeof *(pointer), &(pointer))
 spargo_status array_zeroed(struct arena *arena, int64_t count, int64_t size, void *pointer);

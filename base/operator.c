@@ -21,6 +21,12 @@ void operator_finalize(spargo_operator *op) {
   object_release(op->columns);
 }
 
+void operator_keep(spargo_operator **kept, spargo_operator *op) {
+  if (op) object_retain(op->owner);
+  if (*kept) object_release((*kept)->owner);
+  *kept = op;
+}
+
 static spargo_status allocate_converted(spargo_operator *op) {
   if (op->converted_x) return SPARGO_SUCCESS;
   int64_t columns = op->columns->local_size;
@@ -79,13 +85,9 @@ struct callback {
 static spargo_status call(struct callback *callback, spargo_apply_function function, const void *x,
                           void *y) {
   spargo_context *context = context_of(callback);
-  /* The function may use this context itself, for work that must not be skipped. */
-  const int *skip = context->skip;
-  struct outcome earlier = context->stream->failure;
-  context->skip = NULL;
+  struct suspended suspended = context_suspend(context);
   bool failed = function(callback->user, x, y, context->stream->native);
-  context->skip = skip;
-  stream_note(context->stream, earlier);
+  context_resume(context, suspended);
   if (failed)
     stream_note(context->stream,
                 (struct outcome){SPARGO_BAD_INPUT, "an operator's function returned an error"});

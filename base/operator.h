@@ -36,6 +36,9 @@ spargo_status operator_initialize(spargo_operator *op, const struct operator_cal
                                   spargo_type type);
 void operator_finalize(spargo_operator *op);
 
+/* Holds a reference to `op`, which may be null, in place of the one kept before. */
+void operator_keep(spargo_operator **kept, spargo_operator *op);
+
 /* Collective. Gets ready for vectors of this type, which may have another precision. */
 spargo_status operator_prepare(spargo_operator *op, spargo_type type);
 

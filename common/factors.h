@@ -7,7 +7,6 @@
 
 #define FACTORS_STEPS(X)                                                                           \
   X(invert_order)                                                                                  \
-  X(renumber_entries)                                                                              \
   X(start_factors)                                                                                 \
   X(pack_triangle)                                                                                 \
   X(colour_rows)                                                                                   \
@@ -67,14 +66,6 @@ struct invert_order_arguments {
   STEP_FIELDS;
   const int64_t *sorted;
   int32_t *order, *positions;
-};
-
-/* Entry (i, j) of a pattern moves to (positions[i], positions[j]). */
-struct renumber_entries_arguments {
-  STEP_FIELDS;
-  struct csr matrix;
-  const int32_t *positions;
-  struct entries entries;
 };
 
 /* target(i, j) = source(order[i], order[j]), with the diagonal multiplied by 1 + shift. */

@@ -13,12 +13,6 @@ static struct outcome failure(bool out_of_memory, const char *text) {
   return (struct outcome){out_of_memory ? SPARGO_OUT_OF_MEMORY : SPARGO_DEVICE_FAILURE, text};
 }
 
-struct outcome cuda_outcome(cudaError_t code) {
-  if (code == cudaSuccess) return (struct outcome){SPARGO_SUCCESS, NULL};
-  cudaGetLastError(); /* or the next kernel launch would report it again */
-  return failure(code == cudaErrorMemoryAllocation, cudaGetErrorString(code));
-}
-
 struct outcome cuda_blas_outcome(cublasStatus_t code) {
   if (code == CUBLAS_STATUS_SUCCESS) return (struct outcome){SPARGO_SUCCESS, NULL};
   return failure(code == CUBLAS_STATUS_ALLOC_FAILED, cublasGetStatusName(code));

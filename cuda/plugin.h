@@ -3,6 +3,7 @@
 #define SPARGO_CUDA_PLUGIN_H
 
 #include "env/backend.h"
+#include "spgpu/outcome.h"
 
 #include <cublas_v2.h>
 #include <cuda_runtime_api.h>
@@ -21,7 +22,6 @@ static inline struct stream_state *state_of(const struct backend_stream *stream)
   return stream->state;
 }
 
-struct outcome cuda_outcome(cudaError_t code);
 struct outcome cuda_blas_outcome(cublasStatus_t code);
 struct outcome cuda_sparse_outcome(cusparseStatus_t code);
 

@@ -32,14 +32,10 @@ static cusparseStatus_t describe(const struct vendor_matrix *a, struct vendor *v
     return cusparseCreateCoo(&vendor->matrix, a->rows, a->columns, a->entries, a->starts,
                              a->indices, a->values, index, base, vendor->values);
   case VENDOR_SLICED:
-#if CUSPARSE_VERSION >= 12101
     vendor->algorithm = CUSPARSE_SPMV_SELL_ALG1;
     return cusparseCreateSlicedEll(&vendor->matrix, a->rows, a->columns, a->entries, a->stored,
                                    SLICE_ROWS, a->starts, a->indices, a->values, index, index, base,
                                    vendor->values);
-#else
-    return CUSPARSE_STATUS_NOT_SUPPORTED;
-#endif
   case VENDOR_BLOCKS:
     if (size == 1) break; /* which is CSR */
 #if CUSPARSE_VERSION >= 12603
@@ -80,14 +76,12 @@ static struct outcome create(struct backend_stream *stream, const struct vendor_
 static struct outcome prepare(struct backend_stream *stream, void *handle, void *workspace) {
   struct vendor *vendor = handle;
   vendor->workspace = workspace;
-#if CUSPARSE_VERSION >= 12300
   union coefficient one = coefficient_of(vendor->type, spargo_real(1));
   cusparseSpMVAlg_t algorithm = vendor->algorithm;
   if (algorithm == CUSPARSE_SPMV_CSR_ALG1 || algorithm == CUSPARSE_SPMV_CSR_ALG2)
     return cuda_sparse_outcome(cusparseSpMV_preprocess(
         cuda_sparse_handle(stream), CUSPARSE_OPERATION_NON_TRANSPOSE, &one, vendor->matrix,
         vendor->x, &one, vendor->y, vendor->values, algorithm, workspace));
-#endif
   return (struct outcome){SPARGO_SUCCESS, NULL};
 }
 

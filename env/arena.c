@@ -101,10 +101,3 @@ void arena_release(struct arena *arena) {
     dispose(held.context, allocation);
   }
 }
-
-int64_t arena_backend_bytes(const struct arena *arena) {
-  int64_t bytes = 0;
-  for (const struct allocation *held = arena->first; held; held = held->next)
-    bytes += is_backend(held->kind) ? held->bytes : 0;
-  return bytes;
-}

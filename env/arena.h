@@ -18,7 +18,6 @@ spargo_status arena_allocate(struct arena *arena, enum memory_kind kind, int64_t
 bool arena_free(struct arena *arena, const void *pointer);
 bool arena_move(struct arena *from, struct arena *to, const void *pointer);
 void arena_release(struct arena *arena);
-int64_t arena_backend_bytes(const struct arena *arena);
 
 /* An arena that is released when its scope ends. */
 #define SCRATCH(name, owner)                                                                       \

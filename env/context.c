@@ -207,6 +207,19 @@ struct entry context_enter(spargo_context *context) {
 
 void context_leave(struct entry *entry) { entry->backend->device->leave(entry->previous); }
 
+struct suspended context_suspend(spargo_context *context) {
+  struct suspended suspended = {context->skip, context->stream->failure};
+  context->skip = NULL;
+  context->suspensions++;
+  return suspended;
+}
+
+void context_resume(spargo_context *context, struct suspended suspended) {
+  context->suspensions--;
+  context->skip = suspended.skip;
+  stream_note(context->stream, suspended.failure);
+}
+
 void context_copy(spargo_context *context, void *target, const void *source, int64_t bytes) {
   if (bytes) context->backend->memory->copy(context->stream, target, source, (size_t)bytes);
 }

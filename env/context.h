@@ -35,8 +35,9 @@ struct spargo_context {
 
   /* While a solver steps: a flag in backend memory that, once set, empties maps and products. */
   const int *skip;
-  bool recording; /* into a graph, so nothing may wait or time itself */
-  bool watched;   /* by the `profile` setting or by an NVTX consumer */
+  int suspensions; /* the functions of the caller's that are running */
+  bool recording;  /* into a graph, so nothing may wait or time itself */
+  bool watched;    /* by the `profile` setting or by an NVTX consumer */
   struct profile *profile;
 
   /* The rest is private to env/. */
@@ -71,6 +72,15 @@ struct entry context_enter(spargo_context *context);
 void context_leave(struct entry *entry);
 #define ENTER(context)                                                                             \
   struct entry entered __attribute__((cleanup(context_leave), unused)) = context_enter(context)
+
+/* Around a function of the caller's, which may use the context for work that must not be skipped.
+ */
+struct suspended {
+  const int *skip;
+  struct outcome failure;
+};
+struct suspended context_suspend(spargo_context *context);
+void context_resume(spargo_context *context, struct suspended suspended);
 
 /* Queues a kernel of common/kernels.h, with designated initialisers for its arguments. */
 #define LAUNCH(context, kernel, ...)                                                               \

@@ -6,7 +6,8 @@
  *   set up, read, write or solve return the same status on every rank.
  * - Objects are reference counted and may be destroyed in any order. A destroy call clears the
  *   handle, and accepts one that is already null.
- * - A parameter written `name[]` is an array in host memory. Outputs come last.
+ * - A parameter written `name[]` is an array in host memory. Outputs come last, but in
+ *   spargo_memory_copy and its like, which follow memcpy.
  * - Settings are text such as "method=cg rtol=1e-10". NULL is the same as "".
  * - Work on backend memory is queued on the context's stream. Results in host memory are complete
  *   when the call returns. */

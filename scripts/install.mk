@@ -24,8 +24,8 @@ $(PACKAGE_FILES): $(wildcard packaging/*) include/spargo/types.h
 # not write into it, which would crash the programs that have it loaded.
 install uninstall: export TARGET = $(DESTDIR)$(PREFIX)
 install: product
-	umask 022 && mkdir -p "$$TARGET" && tar -C $(BUILD) -c --mode=u+w,go=u-w $(INSTALLED) | \
-	  tar -C "$$TARGET" -x --no-same-owner
+	umask 022 && mkdir -p "$$TARGET" && bash -o pipefail -c \
+	  'tar -C $(BUILD) -c --mode=u+w,go=u-w $(INSTALLED) | tar -C "$$TARGET" -x --no-same-owner'
 
 uninstall:
 	cd "$$TARGET" && rm -f $(INSTALLED)

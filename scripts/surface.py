@@ -68,7 +68,13 @@ def command_facts(folder: Path) -> Iterator[str]:
         )
     (folder / "a_b.mtx").write_text("1 2\n" * 144)
     matrix, problem = folder / "a.mtx", "--problem=poisson2d:12"
+    parts = folder / "a.petsc", folder / "b.petsc"
+    command("convert", problem, parts[0], "--backend=cpu")
+    command("solve", problem, "--output", parts[1], "--backend=cpu")
+    (folder / "system").write_bytes(b"".join(part.read_bytes() for part in parts))
     for verb, *flags in (
+        ("convert", folder / "system", matrix),
+        ("convert", folder / "system", matrix, "--rhs-output", parts[1]),
         ("convert", problem, matrix),
         ("solve", matrix, "--precond=amg", "--history", folder / "history.csv"),
         ("solve", problem, "--rhs", folder / "a_b.mtx"),

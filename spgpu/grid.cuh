@@ -1,6 +1,7 @@
 /* Launches, loads and repeatable reductions. */
 #pragma once
 
+#include "spgpu/outcome.h"
 #include "spgpu/scalar.cuh"
 
 constexpr int WARP = 32, BLOCK = 256;
@@ -10,11 +11,14 @@ constexpr unsigned ALL_LANES = ~0U;
  * registers that each may use. Complex numbers get twice as many. */
 template <typename scalar>
 constexpr int blocks_for(int threads) {
+#if __CUDA_ARCH__ == 750
+  threads = MINIMUM(threads, 1024); /* all that it holds */
+#endif
   return threads / BLOCK / (std::is_floating_point_v<scalar> ? 1 : 2);
 }
 
 inline void note(backend_stream *stream, cudaError_t code) {
-  if (code != cudaSuccess) stream_note(stream, {SPARGO_DEVICE_FAILURE, cudaGetErrorString(code)});
+  stream_note(stream, cuda_outcome(code));
 }
 
 /* Kernels loop over their work, so any number of blocks is right. One that reduces runs as one

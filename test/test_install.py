@@ -134,7 +134,12 @@ def pip(*arguments):
 
 
 def wheel_of(source, folder):
-    pip("wheel", source, "--wheel-dir", folder)
+    """By way of a source distribution, as `python -m build` goes."""
+    script = (
+        f"from setuptools.build_meta import build_sdist; build_sdist({str(folder / 'sdist')!r})"
+    )
+    run(sys.executable, "-c", script, cwd=source)
+    pip("wheel", folder / "sdist" / f"spargo-{VERSION}.tar.gz", "--wheel-dir", folder)
     (wheel,) = folder.glob(f"spargo-{VERSION}-py3-none-linux_*.whl")
     return wheel
 

@@ -212,7 +212,7 @@ def test_the_report_lists_the_levels(world):
     assert (rows[0], entries[0]) == (a.shape[0], a.nnz) and rows[-1] <= 100
     assert (np.divide(rows[1:], rows[:-1]) < 0.25).all()
     assert report["operator_complexity"] == pytest.approx(sum(entries) / a.nnz)
-    assert not report["setup_on_host"]
+    assert report["setup_on_host"] == (world.ranks > 1 and world.backend.name != "cpu")
     assert levels_of(solver, "local_entries")[-1] == (entries[-1] if world.rank == 0 else 0)
 
 

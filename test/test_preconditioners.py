@@ -157,7 +157,7 @@ def test_schwarz_fits_its_definition(world, overlap):
 
 
 @pytest.mark.sweep(
-    ranks=[1, 2], precond=["block_jacobi", "sgs", "ilu", "ilut precond.drop=0.2", "fsai", "schwarz"]
+    ranks=[1, 2], precond=["block_jacobi", "sgs", "ilu", "ilut precond.drop=0.6", "fsai", "schwarz"]
 )
 def test_the_adjoint_lets_bicg_end_within_the_size(world, precond):
     rng = np.random.default_rng(0)

@@ -1,10 +1,15 @@
 """The Python package, as its users call it."""
 
+import contextlib
+import copy
+import gc
 import os
 import pickle
 import signal
 import subprocess
 import sys
+import weakref
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -132,11 +137,13 @@ def test_bad_input_is_a_value_error_that_names_the_cause(world):
         ("single or double precision", (a, b.astype(np.longdouble)), {}),
         ("single or double precision", (a, list("abcde")), {}),
         ("two dimensions", ("a.mtx", b), {}),
+        ("too small for float32", (a, b * 1e-50), {"scalar": "real32"}),
+        ("with `precond`", (a, b), {"M": "amg"}),
         ("square", (a[:, 1:], b), {}),
         ("index pointer", (broken, b), {}),
         ("row offsets", (falling, b), {}),
         ("77", (beyond, b), {}),
-        ("`rows` must list", (a, b), {"rows": [0.5, 1, 2, 3, 4]}),
+        ("`row_indices` must list", (a, b), {"row_indices": [0.5, 1, 2, 3, 4]}),
     ):
         with pytest.raises(spargo.BadInput, match=pattern) as caught:
             spargo.solve(*arguments, context=context, **options)
@@ -172,14 +179,57 @@ def test_a_solver_is_a_linear_operator(world):
     (lowest,), _ = linalg.eigsh(a, 1, sigma=0, OPinv=inverse, v0=b)
     assert lowest == pytest.approx(4 * np.sin(np.pi / 402) ** 2, 1e-8)
     cycle = spargo.Solver(a, context=context, method="richardson", precond="ilu", max_iterations=1)
-    x, status = linalg.cg(a, b, M=cycle, rtol=1e-8, maxiter=3)
+    x, status = linalg.cg(a, b, M=cycle.as_preconditioner(), rtol=1e-8, maxiter=3)
     assert status == 0
     assert_solves(a, b, x)
-    sweep = spargo.Solver(a, context=context, method="richardson", precond="jacobi")
+    sweep = spargo.Solver(
+        a, context=context, method="richardson", precond="jacobi", max_iterations=1
+    )
     with pytest.raises(spargo.NotConverged):
         sweep @ b
-    sweep.configure(max_iterations=1)
-    np.testing.assert_allclose(sweep @ b, b / 2)
+    np.testing.assert_allclose(sweep.as_preconditioner() @ b, b / 2)
+
+
+@pytest.mark.sweep(ranks=[1, 2])
+def test_a_solver_of_any_context_preconditions(world):
+    a, comm = tridiagonal(50, np.float64).tocsr(), world.communicator
+    rows = np.array_split(np.arange(50), world.ranks)[world.rank]
+    b, options = np.ones(rows.size), {"backend": world.backend.setting, "max_iterations": 2}
+    whole, block = (
+        spargo.Solver(a[rows], comm=comm, **options),
+        spargo.Solver(a[rows][:, rows], **options),
+    )
+    for system in (a[rows], spargo.Matrix(a[rows], context=together(world))):
+        for inner in (whole, block):
+            solver = spargo.Solver(system, comm=comm, M=inner)
+            np.testing.assert_allclose(solver.solve(b), (rows + 1) * (50 - rows) / 2, 1e-6)
+            assert solver.report["method"] == "fgmres"
+
+
+@pytest.mark.sweep()
+def test_the_preconditioners_matrix_has_the_settings_and_takes_new_values(world):
+    upper = sp.triu(tridiagonal(50, np.float64))
+    options = {"symmetric": "upper", "precond": "ilu", "preconditioner_matrix": upper}
+    solver = spargo.Solver(upper, context=alone(world), **options)
+    for shift in (0, 1):
+        for matrix in (solver.matrix, solver.preconditioner_matrix):
+            matrix.update(upper + shift * sp.eye_array(50))
+        solver.solve(np.ones(50))
+        assert solver.report["iterations"] == 1
+    assert solver.preconditioner_matrix.inspect()["symmetric"]
+
+
+@pytest.mark.sweep()
+def test_objects_are_not_copied_and_threads_take_turns(world):
+    a, b = skewed(300), random_values((16, 300), np.float64)
+    solver = spargo.Solver(a, context=alone(world))
+    for ours in (solver, solver.matrix, solver.context):
+        for duplicate in (copy.deepcopy, pickle.dumps):
+            with pytest.raises(TypeError, match="pickle"):
+                duplicate(ours)
+    with ThreadPoolExecutor(4) as pool:
+        for solve in (solver.solve, lambda column: spargo.solve(solver.matrix, column)):
+            assert_solves(a, b.T, np.transpose(list(pool.map(solve, b))))
 
 
 @pytest.mark.sweep()
@@ -202,11 +252,11 @@ def test_operators_and_preconditioners_may_be_python(world):
         x = spargo.solve(linalg.aslinearoperator(a), b, context=context, method=method)
         assert_solves(a, b, x)
     for options in (
-        {"preconditioner": lambda r: inverse @ r},
-        {"preconditioner": linalg.aslinearoperator(inverse)},
-        {"preconditioner": inverse},
-        {"preconditioner": spargo.Solver(a, context=context, rtol=1e-13)},
-        {"preconditioner": spargo.Solver(a, context=alone(world), rtol=1e-13)},
+        {"M": lambda r: inverse @ r},
+        {"M": linalg.aslinearoperator(inverse)},
+        {"M": inverse},
+        {"M": spargo.Solver(a, context=context, rtol=1e-13)},
+        {"M": spargo.Solver(a, context=alone(world), rtol=1e-13)},
         {"preconditioner_matrix": a, "precond": "ilu", "precond_fill_levels": 40},
     ):
         solver = spargo.Solver(linalg.aslinearoperator(a), context=context, **options)
@@ -220,16 +270,34 @@ def test_exceptions_cross_the_library(world):
         raise KeyError("mine")
 
     a, b, context = skewed(40), np.ones(40), alone(world)
-    for options in ({"preconditioner": fail}, {"monitor": fail}):
+    for options in ({"M": fail}, {"monitor": fail}):
         with pytest.raises(KeyError, match="mine"):
             spargo.solve(a, b, context=context, **options)
     with pytest.raises(spargo.BadInput, match=r"`matvec\(x\)` has the shape"):
-        spargo.solve(a, b, context=context, preconditioner=lambda r: r[1:])
+        spargo.solve(a, b, context=context, M=lambda r: r[1:])
     with pytest.raises(spargo.NotConverged, match="interrupted"):
         spargo.solve(a, b, context=context, monitor=lambda *_: True)
     heard, solver = [], spargo.Solver(a, context=context)
+    assert_solves(a, b, solver.solve(b, monitor=lambda *_: 12))  # as a file's write returns
+    for change in (lambda: solver.solve(b), lambda: solver.matrix.update(a), solver.configure):
+        with pytest.raises(spargo.BadInput, match="in use by the solve"):
+            solver.solve(b, monitor=lambda *_, change=change: change())
     assert_solves(a, b, solver.solve(b, monitor=lambda *progress: heard.append(progress)))
     assert [iteration for _, iteration, _ in heard] == [*range(solver.report["iterations"] + 1)]
+
+
+@pytest.mark.sweep()
+def test_an_exception_keeps_no_memory(world):
+    gc.disable()
+    try:
+        for b, monitor in ((np.ones(5), lambda *_: 1 / 0), (np.ones(4), None)):
+            context = alone(world)
+            with contextlib.suppress(ZeroDivisionError, spargo.BadInput):
+                spargo.solve(skewed(5), b, context=context, monitor=monitor)
+            context = weakref.ref(context)
+            assert context() is None
+    finally:
+        gc.enable()
 
 
 ENDLESS = """
@@ -277,9 +345,9 @@ def test_ranks_give_their_own_rows(world, listed):
     a, b = skewed(50), random_values(50, np.float64)
     order = np.random.default_rng(1).permutation(50) if listed else np.arange(50)
     rows = np.split(order, [0, 20, 33][: world.ranks - 1])[world.rank]
-    matrix = spargo.Matrix(a[rows], context=together(world), rows=rows if listed else None)
+    matrix = spargo.Matrix(a[rows], context=together(world), row_indices=rows if listed else None)
     assert (matrix.shape, matrix.global_shape) == ((rows.size, rows.size), (50, 50))
-    assert (matrix.rows == rows).all()
+    assert (matrix.row_indices == rows).all()
     np.testing.assert_allclose(matrix @ b[rows], (a @ b)[rows], 1e-12)
     x = spargo.solve(matrix, b[rows], preconditioner_matrix=a[rows], precond="ilu", rtol=1e-12)
     np.testing.assert_allclose(x, linalg.spsolve(a, b)[rows], atol=1e-10)
@@ -294,13 +362,19 @@ def test_one_ranks_mistake_raises_on_all(world):
         ("span all", (a[:, int(wrong) :], b), {}),
         ("two dimensions", (None if wrong else a, b), {}),
         ("unknown setting", (a, b), {"tol" if wrong else "rtol": 0.1}),
-        ("all ranks or none", (a, b), {"rows": [2, 3] if wrong else None}),
+        ("all ranks or none", (a, b), {"row_indices": [2, 3] if wrong else None}),
         ("same on every rank", (a, b), {"method": "cg" if wrong else "gmres"}),
+        ("same options", (a, b), {"null_space": b if wrong else None}),
         ("scalar type", (a, b * (1j if wrong else 1)), {}),
     ):
         with pytest.raises(spargo.BadInput, match=pattern):
             spargo.solve(*arguments, context=context, **options)
-    assert spargo.solve(a, b, context=context).shape == (2,)
+    matrix = spargo.Matrix(a, context=context)
+    for pattern, x in (("complex on some", b * 1j), ("inhomogeneous", [1, [2]])):
+        with pytest.raises(spargo.BadInput, match=pattern):
+            matrix.matvec(x if wrong else b)
+    tail = b.astype(np.float32) if world.rank == 0 else b * 1e-50
+    assert spargo.solve(a, tail, context=context, scalar="real32").shape == (2,)
 
 
 @pytest.mark.sweep(ranks=[1, 3])
@@ -311,14 +385,16 @@ def test_files_are_read_and_written(world, tmp_path):
     written.write(tmp_path / "a.petsc")
     written.write_vector(tmp_path / "b.petsc", b[rows])
     matrix = spargo.read(tmp_path / "a.petsc", context=context, format="hll")
-    assert (matrix.to_scipy() != a[matrix.rows]).nnz == 0
-    assert (matrix.read_vector(tmp_path / "b.petsc") == b[matrix.rows]).all()
+    assert (matrix.to_scipy() != a[matrix.row_indices]).nnz == 0
+    assert (matrix.read_vector(tmp_path / "b.petsc") == b[matrix.row_indices]).all()
     assert spargo.read_system(tmp_path / "a.petsc", context=context)[1] is None
     if world.rank == 0:
         parts = [(tmp_path / name).read_bytes() for name in ("a.petsc", "b.petsc")]
         (tmp_path / "both").write_bytes(b"".join(parts))
     world.communicator.barrier()
-    assert (spargo.read_system(tmp_path / "both", context=context)[1] == b[matrix.rows]).all()
+    assert (
+        spargo.read_system(tmp_path / "both", context=context)[1] == b[matrix.row_indices]
+    ).all()
 
 
 @pytest.mark.sweep()

@@ -102,7 +102,7 @@ def test_views_products_guesses_and_new_values(library):
 def test_scipys_matrix_and_a_python_preconditioner_meet_the_librarys_arrays(library):
     a, b = skewed(30), np.ones(30)
     inverse = library.array(np.linalg.inv(a.toarray()))
-    solver = spargo.Solver(a, preconditioner=lambda r: inverse @ r)
+    solver = spargo.Solver(a, M=lambda r: inverse @ r)
     assert_solves(a, b, library.numpy(solver.solve(library.array(b))))
     assert solver.report["iterations"] == 1
 

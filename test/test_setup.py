@@ -63,15 +63,24 @@ def test_the_hpc_sdks_split_folders_are_found(skeleton):
     toolkit, libraries = skeleton / "sdk/cuda/13.0", skeleton / "sdk/math_libs/13.0"
     for path in (toolkit / "bin/nvcc", skeleton / "sdk/compilers/bin/nvcc"):
         path.parent.mkdir(parents=True)
-        path.write_text(f"#!/bin/sh\necho '#$ _HERE_={toolkit}/bin' >&2\n")
+        path.write_text(f"#!/bin/sh\necho '#$ _HERE_={toolkit}/bin' >&2; echo sm_75\n")
         path.chmod(0o755)
+    (path.parent / "nvidia-smi").write_text("#!/bin/sh\necho 6.1; echo 7.5\n")
+    (path.parent / "nvidia-smi").chmod(0o755)
     env = {"PATH": f"{path.parent}:{os.environ['PATH']}"}
-    assert "--cuda-math" in run(skeleton / "configure", env=env, status=2).stderr
+    assert "no CUDA toolkit" in run(skeleton / "configure", env=env).stdout
+    assert "--cuda-math" in run(skeleton / "configure", f"--cuda={toolkit}", status=2).stderr
     (libraries / "include").mkdir(parents=True)
     (libraries / "include" / "cusparse.h").touch()
-    run(skeleton / "configure", env=env)
+    assert "architectures 75 80 90" in run(skeleton / "configure", env=env).stdout
     show = "show:;@:$(info $(CUDA_INCLUDES) $(CUDA_LIBRARIES))"
     shown = make(skeleton, "--eval", show, "show").stdout
     for folder in (toolkit, libraries):
         assert f"-isystem {folder}/include" in shown
         assert f"-L{folder}/lib64" in shown
+
+
+@pytest.mark.parametrize(("given", "meant"), [("~/a", "/home/a"), ("a", "{}/a")])
+def test_the_prefix_is_made_absolute(skeleton, given, meant):
+    run("./configure", "--cuda=no", f"--prefix={given}", cwd=skeleton, env={"HOME": "/home"})
+    assert f"PREFIX = {meant.format(skeleton)}\n" in (skeleton / "Make.inc").read_text()

@@ -9,6 +9,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+/* cli/save.c, which has only the public API, keeps the same rules for the command's own files. */
 static spargo_status fail_to_write(const struct output *output, int code) {
   bool is_bad_path = code == ENOENT || code == ENOTDIR || code == EACCES || code == EPERM ||
                      code == EROFS || code == ENAMETOOLONG || code == ELOOP;

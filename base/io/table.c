@@ -1,5 +1,6 @@
 #include "base/io/table.h"
 
+#include "base/arrays.h"
 #include "spargo/layout.h"
 
 #include <string.h>
@@ -10,21 +11,14 @@ void table_set_shape(struct table *table, int64_t rows, int64_t columns) {
   table->index_type = MAXIMUM(rows, columns) <= INT32_MAX ? SPARGO_INT32 : SPARGO_INT64;
 }
 
-static spargo_status grow(struct table *table, int64_t capacity, spargo_type type, void **array) {
-  void *larger;
-  TRY(arena_allocate(table->arena, MEMORY_HOST, capacity, type_size(type), &larger));
-  if (*array) memcpy(larger, *array, (size_t)(table->count * type_size(type)));
-  arena_free(table->arena, *array);
-  *array = larger;
-  return SPARGO_SUCCESS;
+static spargo_status grow(struct table *table, int64_t capacity, spargo_type type, void *pointer) {
+  return array_grow(table->arena, MEMORY_HOST, table->count, capacity, type_size(type), pointer);
 }
 
 spargo_status table_reserve(struct table *table, int64_t capacity) {
   if (table->values && capacity <= table->capacity) return SPARGO_SUCCESS;
   capacity = MAXIMUM(capacity, 2 * table->capacity);
-  void *values = table->values;
-  TRY(grow(table, capacity, table_type(table), &values));
-  table->values = values;
+  TRY(grow(table, capacity, table_type(table), &table->values));
   TRY(grow(table, capacity, table->index_type, &table->column_of));
   if (!table->offsets) TRY(grow(table, capacity, table->index_type, &table->row_of));
   table->capacity = capacity;

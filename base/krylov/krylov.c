@@ -47,12 +47,6 @@ int64_t krylov_restart(const struct krylov *krylov, const struct settings *setti
   return MINIMUM(settings->restart, MAXIMUM(krylov->system->rows->global_size, 1));
 }
 
-void operator_keep(spargo_operator **kept, spargo_operator *op) {
-  if (op) object_retain(op->owner);
-  if (*kept) object_release((*kept)->owner);
-  *kept = op;
-}
-
 spargo_status krylov_refresh(struct krylov *krylov, const struct null_space *null_space) {
   int64_t version = krylov->system->version;
   if (krylov->preconditioner) version += krylov->preconditioner->version;

@@ -89,9 +89,6 @@ bool method_settings_differ(const struct settings *a, const struct settings *b);
 /* Collective. Drops or remakes what a change of the operators or the null space has outdated. */
 spargo_status krylov_refresh(struct krylov *krylov, const struct null_space *null_space);
 
-/* Swaps the operator that is retained there for another, or for none. */
-void operator_keep(spargo_operator **kept, spargo_operator *op);
-
 /* For a method's set-up. */
 spargo_status krylov_allocate(struct krylov *krylov, int vectors);
 /* Also makes `size` the period. */

@@ -66,14 +66,10 @@ void krylov_tell(struct krylov *krylov, int64_t iteration, double residual) {
   spargo_context *context = context_of(krylov);
   struct watch *watch = &krylov->watch;
   if (!watch->monitor.function) return;
-  /* The function may use this context itself, for work that must not be skipped. */
-  const int *skip = context->skip;
-  struct outcome earlier = context->stream->failure;
-  context->skip = NULL;
+  struct suspended suspended = context_suspend(context);
   if (watch->monitor.function(watch->monitor.user, watch->monitor.column, iteration, residual))
     *watch->monitor.asked = true;
-  context->skip = skip;
-  stream_note(context->stream, earlier);
+  context_resume(context, suspended);
 }
 
 /* By a kernel, since a copy between two graphs would hand the stream to another engine and back. */

@@ -71,7 +71,9 @@ spargo_status solver_apply(void *owner, const void *b, void *x) {
   goal.inner = true;
   const int *skip = context->skip;
   context->skip = NULL;
-  spargo_status status = solve_consistent(solver, goal, b, x, &solver->result);
+  /* A function of the caller's may have changed its settings since the outer solve began. */
+  spargo_status status = solver->krylov ? SPARGO_SUCCESS : solver_prepare(solver);
+  if (!status) status = solve_consistent(solver, goal, b, x, &solver->result);
   context->skip = skip;
   return status;
 }
@@ -118,14 +120,14 @@ static spargo_status start_columns(spargo_solver *solver, const spargo_vector *b
 static spargo_status solve(spargo_solver *solver, const spargo_vector *b, spargo_vector *x) {
   spargo_context *context = context_of(solver);
   TRY(ranks_agree(context, start_columns(solver, b, x)));
-  TRY(solver_prepare(solver));
+  TRY(ranks_agree(context, solver_prepare(solver)));
   PHASE(context, "solve", 0);
   double start = seconds_now();
   struct goal goal = goal_of(solver);
   struct result worst = {.converged = true};
-  bool asked = false;
+  solver->asked_to_stop = false;
   goal.monitor = solver->monitor;
-  goal.monitor.asked = &asked;
+  goal.monitor.asked = &solver->asked_to_stop;
   for (int i = 0; i < b->columns; i++) {
     struct result *result = &solver->columns[i].result;
     void *column = vector_column(b, i), *answer = vector_column(x, i);

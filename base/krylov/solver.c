@@ -35,16 +35,12 @@ static spargo_status prepare(void *solver) { return solver_prepare(solver); }
 
 static const struct operator_calls solver_calls = {prepare, solver_apply, .rest = solver_rest};
 
-static void release_operator(spargo_operator *op) {
-  if (op) object_release(op->owner);
-}
-
 static void finalize(void *object) {
   spargo_solver *solver = object;
   object_release(solver->krylov);
   object_release(solver->built);
-  release_operator(solver->system);
-  release_operator(solver->given_preconditioner);
+  operator_keep(&solver->system, NULL);
+  operator_keep(&solver->given_preconditioner, NULL);
   object_release(solver->given_matrix);
   object_release(solver->null_space);
   object_release(solver->modes);
@@ -83,8 +79,7 @@ static spargo_status create(spargo_operator *system, const char *settings, sparg
   spargo_solver *created = *solver;
   TRY(operator_initialize(&created->op, &solver_calls, created, system->columns, system->rows,
                           system->type));
-  object_retain(system->owner);
-  created->system = system;
+  operator_keep(&created->system, system);
   created->settings = context->settings;
   created->report = (spargo_report){fields, created, 0};
   created->settings_report = (spargo_report){settings_fields, &created->settings, FOR_SOLVER};
@@ -141,9 +136,7 @@ spargo_status spargo_solver_set_preconditioner(spargo_solver *solver,
   REQUIRE_GIVEN(solver);
   TRY(ranks_agree(context_of(solver), check_preconditioner(solver, preconditioner)));
   solver_forget(solver, false);
-  if (preconditioner) object_retain(preconditioner->owner);
-  release_operator(solver->given_preconditioner);
-  solver->given_preconditioner = preconditioner;
+  operator_keep(&solver->given_preconditioner, preconditioner);
   return SPARGO_SUCCESS;
 }
 

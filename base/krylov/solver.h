@@ -36,6 +36,7 @@ struct spargo_solver {
   struct null_space *null_space;
   struct modes *modes;
   struct monitor monitor;
+  bool asked_to_stop;
 
   struct result result; /* the worst of `columns` */
   struct column *columns;

@@ -44,6 +44,18 @@ spargo_status csr_from_entries(struct arena *arena, int64_t rows, int64_t column
   return SPARGO_SUCCESS;
 }
 
+spargo_status csr_renumber(struct arena *arena, const struct csr *matrix, const int32_t *places,
+                           struct csr *renumbered) {
+  SCRATCH(scratch, arena->context);
+  struct entries entries = {.count = matrix->entries, .column_bits = bits_for(matrix->rows - 1)};
+  TRY(BACKEND_ARRAY(&scratch, entries.keys, entries.count));
+  LAUNCH(arena->context, key_reordered, .count = entries.count, .matrix = *matrix, .places = places,
+         .column_bits = entries.column_bits, .keys = entries.keys);
+  TRY(sort_keys(arena->context, SPARGO_DEVICE, entries.count,
+                (matrix->rows << entries.column_bits) - 1, entries.keys, NULL));
+  return csr_from_entries(arena, matrix->rows, matrix->rows, &entries, renumbered);
+}
+
 spargo_status csr_choose_rows(struct arena *arena, spargo_type type, const struct csr *matrix,
                               int64_t *lengths, struct csr *chosen) {
   spargo_context *context = arena->context;

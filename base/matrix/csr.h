@@ -17,6 +17,10 @@ spargo_status entries_merge(struct arena *arena, spargo_type type, int64_t rows,
 spargo_status csr_from_entries(struct arena *arena, int64_t rows, int64_t columns,
                                const struct entries *entries, struct csr *matrix);
 
+/* The pattern of a square matrix with index i moved to places[i]. It has no values. */
+spargo_status csr_renumber(struct arena *arena, const struct csr *matrix, const int32_t *places,
+                           struct csr *renumbered);
+
 /* Copies the rows whose `lengths` are not zero. That array has room for one more, and is used up.
  */
 spargo_status csr_choose_rows(struct arena *arena, spargo_type type, const struct csr *matrix,

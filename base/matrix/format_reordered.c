@@ -55,19 +55,9 @@ static const struct format_calls calls = {
     .multiply = multiply, .refresh = refresh, .keep_map = keep_map};
 
 static spargo_status copy_in_order(struct format *format) {
-  spargo_context *context = context_of(format);
-  SCRATCH(scratch, context);
-  const struct csr *source = &format->source;
-  struct entries entries = {.count = source->entries, .column_bits = bits_for(source->columns - 1)};
-  TRY(BACKEND_ARRAY(&scratch, entries.keys, entries.count));
-  LAUNCH(context, key_reordered, .count = entries.count, .matrix = *source,
-         .places = format->reordered->ordering.places, .column_bits = entries.column_bits,
-         .keys = entries.keys);
-  TRY(sort_keys(context, SPARGO_DEVICE, entries.count, (source->rows << entries.column_bits) - 1,
-                entries.keys, NULL));
-  TRY(BACKEND_VALUES(arena_of(format), entries.values, entries.count, format->type));
-  TRY(csr_from_entries(arena_of(format), source->rows, source->columns, &entries,
-                       &format->reordered->matrix));
+  struct csr *copy = &format->reordered->matrix;
+  TRY(csr_renumber(arena_of(format), &format->source, format->reordered->ordering.places, copy));
+  TRY(BACKEND_VALUES(arena_of(format), copy->values, copy->entries, format->type));
   reorder_values(format, false);
   return SPARGO_SUCCESS;
 }

@@ -33,27 +33,11 @@ void pending_clear(struct pending *pending) {
       (struct pending){.arena = pending->arena, .local.column_bits = pending->local.column_bits};
 }
 
-/* Moves `count` items to an array with room for `capacity`. `pointer` is its pointer's address. */
-static spargo_status grow(struct arena *arena, enum memory_kind kind, int64_t count,
-                          int64_t capacity, int64_t size, void *pointer) {
-  void *old;
-  memcpy(&old, pointer, sizeof old);
-  TRY(arena_allocate(arena, kind, capacity, size, pointer));
-  void *grown;
-  memcpy(&grown, pointer, sizeof grown);
-  if (kind == MEMORY_BACKEND)
-    context_copy(arena->context, grown, old, count * size);
-  else if (count)
-    memcpy(grown, old, (size_t)(count * size));
-  arena_free(arena, old);
-  return SPARGO_SUCCESS;
-}
-
 static spargo_status reserve_triplets(struct arena *arena, enum memory_kind kind,
                                       struct triplet_list *list, int64_t more) {
   if (list->items && list->count + more <= list->capacity) return SPARGO_SUCCESS;
   int64_t capacity = 2 * list->count + more;
-  TRY(grow(arena, kind, list->count, capacity, sizeof *list->items, &list->items));
+  TRY(array_grow(arena, kind, list->count, capacity, sizeof *list->items, &list->items));
   list->capacity = capacity;
   return SPARGO_SUCCESS;
 }
@@ -62,8 +46,10 @@ static spargo_status reserve_entries(struct pending *pending, spargo_type type, 
   struct entries *local = &pending->local;
   if (local->values && local->count + more <= pending->capacity) return SPARGO_SUCCESS;
   int64_t count = local->count, capacity = count + MAXIMUM(more, count / 2);
-  TRY(grow(&pending->arena, MEMORY_BACKEND, count, capacity, sizeof *local->keys, &local->keys));
-  TRY(grow(&pending->arena, MEMORY_BACKEND, count, capacity, type_size(type), &local->values));
+  TRY(array_grow(&pending->arena, MEMORY_BACKEND, count, capacity, sizeof *local->keys,
+                 &local->keys));
+  TRY(array_grow(&pending->arena, MEMORY_BACKEND, count, capacity, type_size(type),
+                 &local->values));
   pending->capacity = capacity;
   return SPARGO_SUCCESS;
 }
@@ -76,8 +62,8 @@ static spargo_status record_batch(struct pending *pending, int64_t count, int64_
   int64_t size = sizeof *given->rows;
   if (given->count + count > given->capacity) {
     int64_t capacity = given->count + MAXIMUM(count + later, given->count / 2);
-    TRY(grow(arena, MEMORY_BACKEND, given->count, capacity, size, &given->rows));
-    TRY(grow(arena, MEMORY_BACKEND, given->count, capacity, size, &given->columns));
+    TRY(array_grow(arena, MEMORY_BACKEND, given->count, capacity, size, &given->rows));
+    TRY(array_grow(arena, MEMORY_BACKEND, given->count, capacity, size, &given->columns));
     given->capacity = capacity;
   }
   context_copy(arena->context, given->rows + given->count, batch.rows, count * size);

@@ -141,6 +141,9 @@ void constraints_lift(const spargo_matrix *matrix);
 spargo_status matrix_adopt(spargo_matrix *matrix, struct arena *arena, struct storage storage,
                            enum format_name format);
 
+/* Collective. Builds that format again, or the one that auto takes if it no longer suits. */
+spargo_status matrix_rebuild_format(spargo_matrix *matrix, enum format_name name);
+
 /* Collective. Fills in `properties`. */
 spargo_status matrix_inspect(spargo_matrix *matrix);
 /* Local. The magnitude of each row's largest entry, in the matrix's type. */

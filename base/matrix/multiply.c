@@ -48,7 +48,9 @@ static spargo_status apply(void *matrix, const void *x, void *y) {
 
 static void rest(void *owner) {
   struct halo *halo = ((spargo_matrix *)owner)->storage.halo;
-  if (halo && context_of(halo)->settings.free_halo_buffers) halo_free_buffers(halo);
+  const spargo_context *context = context_of(owner);
+  /* A suspended solve may need them still. */
+  if (halo && context->settings.free_halo_buffers && !context->suspensions) halo_free_buffers(halo);
 }
 
 const struct operator_calls matrix_operator_calls = {prepare, apply, apply_dot, rest,
@@ -57,17 +59,12 @@ const struct operator_calls matrix_operator_calls = {prepare, apply, apply_dot, 
 /* In the matrix's format if that suits the transpose too. */
 static spargo_status build_transpose(const spargo_matrix *matrix, bool conjugated,
                                      spargo_matrix **transpose) {
-  spargo_context *context = context_of(matrix);
-  SCRATCH(nothing_new, context);
   TRY(matrix_create_plain(matrix->op.columns, matrix->op.rows, matrix->op.type, transpose));
   spargo_matrix *built = *transpose;
   TRY(matrix_insert_matrix(built, matrix, (struct selection){WHOLE_MATRIX, 1, true, conjugated}));
   TRY(matrix_assemble(built));
   built->settings.reorder = matrix->settings.reorder;
-  spargo_status status = ranks_agree(
-      context, matrix_adopt(built, &nothing_new, built->storage, matrix->settings.format));
-  if (status != SPARGO_UNSUPPORTED) return status;
-  return matrix_adopt(built, &nothing_new, built->storage, FORMAT_AUTO);
+  return matrix_rebuild_format(built, matrix->settings.format);
 }
 
 spargo_status matrix_transposed(spargo_matrix *matrix, bool conjugated, spargo_matrix **result) {

@@ -9,4 +9,8 @@
 spargo_status ordering_by_rcm(struct arena *arena, const struct csr *matrix,
                               struct ordering *ordering);
 
+/* The same of a pattern in host memory. Rows of more than `longest` entries come last. */
+spargo_status rcm_on_host(spargo_context *context, const struct csr *graph, int64_t longest,
+                          int32_t *order);
+
 #endif

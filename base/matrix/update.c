@@ -11,11 +11,10 @@ struct update_plan {
   struct halo *halo;         /* brings other ranks' values, as if they all formed one vector */
 };
 
-static spargo_status rebuild_format(spargo_matrix *matrix) {
+spargo_status matrix_rebuild_format(spargo_matrix *matrix, enum format_name name) {
   SCRATCH(nothing_new, context_of(matrix));
   spargo_status status =
-      ranks_agree(context_of(matrix),
-                  matrix_adopt(matrix, &nothing_new, matrix->storage, matrix->settings.format));
+      ranks_agree(context_of(matrix), matrix_adopt(matrix, &nothing_new, matrix->storage, name));
   if (status != SPARGO_UNSUPPORTED) return status;
   return matrix_adopt(matrix, &nothing_new, matrix->storage, FORMAT_AUTO);
 }
@@ -35,7 +34,7 @@ spargo_status matrix_values_changed(spargo_matrix *matrix) {
     TRY(tallies_read(context, 1, &misfit));
   TRY(context_check(context));
   TRY(ranks_reduce(context, &misfit, 1, MPI_INT64_T, MPI_MAX));
-  if (misfit) return rebuild_format(matrix);
+  if (misfit) return matrix_rebuild_format(matrix, matrix->settings.format);
   matrix->stale = false;
   return SPARGO_SUCCESS;
 }

@@ -53,17 +53,6 @@ static int64_t levels_of(const struct problem *problem) {
   return problem->kind == PRECOND_SGS ? 0 : problem->settings->precond_fill_levels;
 }
 
-static spargo_status renumber(struct arena *arena, const struct csr *pattern,
-                              const int32_t *positions, struct csr *renumbered) {
-  struct entries entries = {.count = pattern->entries, .column_bits = bits_for(pattern->rows - 1)};
-  TRY(BACKEND_ARRAY(arena, entries.keys, entries.count));
-  LAUNCH(arena->context, renumber_entries, .count = pattern->rows, .matrix = *pattern,
-         .positions = positions, .entries = entries);
-  TRY(sort_keys(arena->context, SPARGO_DEVICE, entries.count,
-                (pattern->rows << entries.column_bits) - 1, entries.keys, NULL));
-  return csr_from_entries(arena, pattern->rows, pattern->rows, &entries, renumbered);
-}
-
 static spargo_status analyse(struct preconditioner *built, const struct problem *problem) {
   SCRATCH(scratch, context_of(built));
   TRY(start_analysis(built, problem));
@@ -74,7 +63,7 @@ static spargo_status analyse(struct preconditioner *built, const struct problem 
     struct schedule colours;
     before = pattern;
     TRY(schedule_from_colours(arena_of(analysis), &before, &colours));
-    TRY(renumber(&scratch, &before, colours.positions, &pattern));
+    TRY(csr_renumber(&scratch, &before, colours.positions, &pattern));
     analysis->rows = analysis->columns = colours.order;
   }
   if (levels_of(problem)) {

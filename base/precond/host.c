@@ -15,13 +15,7 @@ spargo_status host_download(struct arena *arena, spargo_type type, const struct 
 spargo_status host_reserve(struct arena *arena, int64_t wanted, int64_t size, int64_t *capacity,
                            void *pointer) {
   if (wanted <= *capacity) return SPARGO_SUCCESS;
-  void *old;
-  memcpy(&old, pointer, sizeof old);
-  void *larger;
-  TRY(arena_allocate(arena, MEMORY_HOST, 2 * wanted, size, &larger));
-  if (*capacity) memcpy(larger, old, (size_t)(*capacity * size));
-  arena_free(arena, old);
-  memcpy(pointer, &larger, sizeof larger);
+  TRY(array_grow(arena, MEMORY_HOST, *capacity, 2 * wanted, size, pointer));
   *capacity = 2 * wanted;
   return SPARGO_SUCCESS;
 }

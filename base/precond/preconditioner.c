@@ -47,7 +47,10 @@ static spargo_status prepare(void *owner) {
   struct preconditioner *preconditioner = owner;
   spargo_matrix *matrix = preconditioner->chebyshev.matrix;
   if (preconditioner->subdomain) return subdomain_prepare(preconditioner->subdomain);
-  return matrix ? operator_prepare(&matrix->op, matrix->op.type) : SPARGO_SUCCESS;
+  if (!matrix) return SPARGO_SUCCESS;
+  TRY(operator_prepare(&matrix->op, matrix->op.type));
+  preconditioner->op.version = matrix->op.version; /* a recorded `apply` holds its products */
+  return SPARGO_SUCCESS;
 }
 
 static spargo_status apply(void *owner, const void *x, void *y) {
@@ -139,9 +142,12 @@ spargo_status preconditioner_create(spargo_matrix *matrix, const struct settings
   struct preconditioner *built = *created;
   if (settings->precond == PRECOND_AMG) {
     built->op.calls = &calls_without_adjoint;
-    if (!earlier) return multigrid_create(matrix, settings, modes, &built->multigrid);
-    built->multigrid = object_retain(earlier->multigrid);
-    return multigrid_refresh(built->multigrid);
+    if (earlier) built->multigrid = object_retain(earlier->multigrid);
+    TRY(earlier ? multigrid_refresh(built->multigrid)
+                : multigrid_create(matrix, settings, modes, &built->multigrid));
+    const struct preconditioner *smoother = built->multigrid->levels->smoother;
+    built->on_host = context->ranks > 1 || (smoother && smoother->on_host);
+    return SPARGO_SUCCESS;
   }
   bool schwarz = settings->precond == PRECOND_SCHWARZ;
   struct problem problem = {.settings = settings,

@@ -46,7 +46,7 @@ spargo_status preconditioner_create(spargo_matrix *matrix, const struct settings
 spargo_status preconditioner_as_diagonal(struct preconditioner *preconditioner, spargo_type type,
                                          void **diagonal);
 
-/* The rest is for the files of this folder. */
+/* The rest is for the files of this folder, and for multigrid. */
 
 /* What a preconditioner approximates the inverse of. */
 struct problem {

@@ -1,6 +1,6 @@
 /* Additive Schwarz: each rank solves on its rows and some layers around them. The restricted form
  * keeps only the answer on its own rows. */
-#include "base/layout/overlap.h"
+#include "base/distribution/overlap.h"
 #include "base/precond/preconditioner.h"
 
 struct subdomain {

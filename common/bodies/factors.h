@@ -7,12 +7,6 @@ BODY void invert_order(const struct invert_order_arguments *a, int64_t i) {
   a->positions[a->sorted[i]] = (int32_t)i;
 }
 
-BODY void renumber_entries(const struct renumber_entries_arguments *a, int64_t row) {
-  int64_t start = (int64_t)a->positions[row] << a->entries.column_bits;
-  for (int64_t k = a->matrix.offsets[row]; k < a->matrix.offsets[row + 1]; k++)
-    a->entries.keys[k] = start | a->positions[a->matrix.indices[k]];
-}
-
 BODY void start_factors(const struct start_factors_arguments *a, int64_t row) {
   for (int64_t k = a->target.offsets[row]; k < a->target.offsets[row + 1]; k++) {
     int64_t column = a->target.indices[k];

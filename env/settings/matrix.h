@@ -37,9 +37,9 @@ enum { REORDER_NONE, REORDER_RCM };
   X(updates, "updates", FLAG, "no",                                                                \
     .help = "Keep the maps that make new values cheap. spargo_matrix_set_values needs them.")      \
   X(scalar, "scalar", CHOICE, "auto", .choices = "auto|" TYPE_CHOICES,                             \
-    .help = "The type of a matrix read from a file. auto is real64 or complex128.")                \
+    .help = "The type of a matrix from a file or from Python. auto follows its values.")           \
   X(block_size, "block_size", INTEGER, "1", .least = 1, .most = 1024,                              \
-    .help = "Unknowns at each node of a matrix read from a file.")                                 \
+    .help = "Unknowns at each node of a matrix from a file or from Python.")                       \
   X(symmetric, "symmetric", CHOICE, "no", .choices = "no|upper|lower|average",                     \
     .help = "At assembly, mirror one triangle and ignore the other, or average the two.")          \
   X(hermitian, "hermitian", FLAG, "no", .help = "Conjugate the values that `symmetric` mirrors.")

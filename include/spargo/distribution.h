@@ -44,8 +44,9 @@ SPARGO_API spargo_status spargo_vector_scatter_from_rank(spargo_vector *vector, 
 SPARGO_API spargo_status spargo_vector_redistribute(const spargo_vector *x, spargo_vector *y);
 /* Collective. An assembled copy, with the same settings, over other layouts of the same sizes.
  * It has the constrained values, but neither the constraints nor the order of insertion. */
-SPARGO_API spargo_status spargo_matrix_redistribute(const spargo_matrix *matrix,
-                                                    spargo_layout *rows, spargo_layout *columns,
-                                                    spargo_matrix **copy);
+SPARGO_API spargo_status spargo_matrix_create_redistributed(const spargo_matrix *matrix,
+                                                            spargo_layout *rows,
+                                                            spargo_layout *columns,
+                                                            spargo_matrix **copy);
 
 #endif

@@ -17,7 +17,7 @@ typedef enum {
   SPARGO_NATIVE_STREAM = 2,   /* a cudaStream_t */
   SPARGO_NATIVE_CUBLAS = 3,   /* a cublasHandle_t that queues on the stream */
   SPARGO_NATIVE_CUSPARSE = 4, /* a cusparseHandle_t, likewise */
-  SPARGO_NATIVE_SPGPU = 5     /* the first argument of the kernels in spgpu/ */
+  SPARGO_NATIVE_SPGPU = 5     /* opaque: what Spargo's own kernels run on */
 } spargo_native;
 
 /* Queues are numbered from 0. These are OpenACC's acc_async_noval and acc_async_sync. */

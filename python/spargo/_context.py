@@ -2,9 +2,10 @@
 
 import contextlib
 import ctypes
+import threading
 from collections.abc import Callable, Iterator
-from functools import partial
-from typing import TYPE_CHECKING, Any
+from functools import partial, wraps
+from typing import TYPE_CHECKING, Any, ParamSpec, TypeVar, cast
 
 from . import _handles
 from ._arrays import DType, NumPy, library_of, scalar_type
@@ -16,12 +17,38 @@ from ._settings import Value, as_text, take
 if TYPE_CHECKING:
     from mpi4py.MPI import Comm
 
+Arguments = ParamSpec("Arguments")
+Result = TypeVar("Result")
+
+
+def exclusive(method: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
+    """For a method of a `Configured`: other threads wait until it is done with the context."""
+
+    @wraps(method)
+    def locked(*arguments: Arguments.args, **keywords: Arguments.kwargs) -> Result:
+        with holding(cast(Configured, arguments[0])._lock):
+            return method(*arguments, **keywords)
+
+    return locked
+
+
+@contextlib.contextmanager
+def holding(lock: Any) -> Iterator[None]:
+    with lock:
+        token = _handles.LOCK.set(lock)
+        try:
+            yield
+        finally:
+            _handles.LOCK.reset(token)
+
 
 class Configured:
     """What contexts, matrices and solvers have in common."""
 
     _object: _handles.Configurable
     _comm: "Comm | None"
+    _lock: Any
+    _solves = 0  # that are under way with it
 
     @property
     def handle(self) -> int | None:
@@ -29,39 +56,44 @@ class Configured:
         return self._object.handle
 
     @property
+    @exclusive
     def report(self) -> dict[str, Any]:
         """The results so far, by key."""
         return dict(self._object.report)
 
     @property
+    @exclusive
     def settings(self) -> dict[str, Any]:
         """The settings in force, by keyword."""
         ours = self._object.settings
         words = {key: ours.text(key) for key in ours if ours[key] in (-1, -2)}  # such as auto
         return {key.replace(".", "_"): words.get(key, ours[key]) for key in ours if key != "guess"}
 
+    @exclusive
     def configure(self, **settings: Value) -> None:
-        """Changes settings, or on an error none."""
+        """Changes settings, or on an error none. New tolerances need no new set-up."""
+        self._require_idle()
         with agreement(self._comm):
             text = as_text(settings)
         self._object.configure(text)
+
+    def _require_idle(self) -> None:
+        if self._solves:
+            raise BadInput(f"this {self._object.kind} is in use by the solve that called you")
 
 
 @contextlib.contextmanager
 def agreement(comm: "Comm | None") -> Iterator[None]:
     """If the block raises on one rank it raises on all, so that none is left waiting."""
-    ours: Exception | None = None
     try:
         yield
     except Exception as error:
-        ours = error
-    kind = type(ours) if isinstance(ours, Error) else BadInput
-    faults = [] if comm is None else comm.allgather(ours and (kind, str(ours)))
-    if isinstance(ours, ValueError | TypeError) and not isinstance(ours, Error):
-        raise BadInput(str(ours)) from ours  # another library's verdict on the input
-    if ours:
-        raise ours
-    for rank, fault in enumerate(faults):
+        if comm is not None:
+            comm.allgather((type(error) if isinstance(error, Error) else BadInput, str(error)))
+        if isinstance(error, ValueError | TypeError) and not isinstance(error, Error):
+            raise BadInput(str(error)) from error  # another library's verdict on the input
+        raise
+    for rank, fault in enumerate([] if comm is None else comm.allgather(None)):
         if fault:
             raise fault[0](f"on rank {rank}: {fault[1]}")
 
@@ -93,16 +125,21 @@ class Context(Configured):
     def __init__(self, comm: "Comm | None" = None, **settings: Value) -> None:
         self._comm = communicator_of(comm, None)
         self._stream: tuple[int, _handles.Stream] | None = None
+        self._lock = threading.RLock()
         self._faults = Faults()
         self._library = NumPy()  # of the arrays that operators get: that of the solve's b
         with agreement(comm):
             text = as_text(settings)
-        self._object: _handles.Context = _handles.Context.create(comm, text)
+        with holding(self._lock):
+            self._object: _handles.Context = _handles.Context.create(comm, text)
         report = self._object.report
         self._device: int | None = None if report["backend"] == "cpu" else report["device"]
 
+    def _gather(self, value: Result) -> list[Result]:
+        return [value] if self._comm is None else self._comm.allgather(value)
+
     def _require_same(self, value: object, message: str) -> None:
-        if self._comm is not None and len(set(self._comm.allgather(value))) > 1:
+        if len(set(self._gather(value))) > 1:
             raise BadInput(message)
 
     def _follow(self, library: NumPy) -> None:
@@ -183,7 +220,7 @@ def context_for(
     """The caller's, or else a new one that takes its settings out of `settings`."""
     with agreement(communicator_of(comm, context)):
         ours = take(settings, "context")
-        if context and (ours or comm is not None):
+        if context and (ours or comm not in (None, context._comm)):
             raise BadInput(f"`{next(iter(ours), 'comm')}` belongs to the context that exists")
     if library.device is not None:
         ours = {"backend": "cuda", "device": library.device, **ours}

@@ -7,7 +7,10 @@ import contextlib
 import signal
 import threading
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any
+
+import numpy as np
 
 
 class Faults:
@@ -17,23 +20,27 @@ class Faults:
     def attempt(self, function: Callable[..., object], *arguments: Any) -> bool:
         """Whether the library should stop."""
         try:
-            return bool(function(*arguments) or self.kept)
+            result = function(*arguments)
         except BaseException as fault:
             self.kept.append(fault)
             return True
+        return bool(self.kept or (isinstance(result, bool | np.bool_) and result))
 
     @contextlib.contextmanager
     def collected(self) -> Iterator[None]:
         """Around a call of the library. Python may run a signal's handler where no `try` is."""
-        handler = signal.getsignal(signal.SIGINT)
-        with contextlib.ExitStack() as stack:
-            stack.callback(self.raise_first)
-            if callable(handler) and threading.current_thread() is threading.main_thread():
-                stack.callback(signal.signal, signal.SIGINT, handler)
-                signal.signal(signal.SIGINT, lambda *signalled: self.attempt(handler, *signalled))
+        handler: Any = signal.getsignal(signal.SIGINT)
+        is_ours = callable(handler) and threading.current_thread() is threading.main_thread()
+        try:
+            if is_ours:
+                signal.signal(signal.SIGINT, partial(self.attempt, handler))
             yield
+        finally:
+            if is_ours:
+                signal.signal(signal.SIGINT, handler)
+            self.raise_first()
 
     def raise_first(self) -> None:
-        kept, self.kept = self.kept, []
-        if kept:
-            raise kept[0]
+        del self.kept[1:]
+        if self.kept:
+            raise self.kept.pop()

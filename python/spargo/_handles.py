@@ -2,10 +2,12 @@
 
 import contextlib
 import os
+import sys
 import traceback
 from collections.abc import Callable, Iterator
+from contextvars import ContextVar
 from enum import IntEnum
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NoReturn
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
@@ -40,6 +42,10 @@ def require_size(data: Data, size: int) -> Data:
     return data
 
 
+# That of the context in use. Its objects may be dropped on any thread, and take it then.
+LOCK: ContextVar[Any] = ContextVar("lock", default=contextlib.nullcontext())  # noqa: B039
+
+
 class Object:
     """Destroys its handle when it is dropped, unless the handle is `lender`'s."""
 
@@ -48,7 +54,7 @@ class Object:
     def __init__(self, handle: int, *needs: object, lender: "Object | None" = None) -> None:
         self.address: int | None = handle
         self.needs = list(needs)  # Python memory that the C object points into
-        self.lender = lender
+        self.lender, self.lock = lender, LOCK.get()
 
     @property
     def handle(self) -> int | None:
@@ -62,8 +68,13 @@ class Object:
             self.call("destroy")
             self.address = None
 
-    def __del__(self) -> None:
-        self.destroy()
+    def __del__(self, is_finalizing: Callable[[], bool] = sys.is_finalizing) -> None:
+        if not is_finalizing():  # by when this module's names may be gone
+            with self.lock:
+                self.destroy()
+
+    def __reduce__(self) -> NoReturn:
+        raise TypeError(f"a {self.kind} of Spargo's cannot be copied or pickled")
 
 
 class Configurable(Object):

@@ -6,14 +6,14 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import scipy.sparse
 from numpy.typing import ArrayLike, NDArray
-from scipy.sparse.linalg import LinearOperator
 
 from . import _handles
 from ._arrays import DType, library_of, scalar_type
-from ._context import Configured, Context, agreement, context_for
+from ._context import Context, agreement, context_for, exclusive, holding
 from ._errors import BadInput
 from ._handles import Layout, Transpose, Vector
 from ._library import TYPES, call
+from ._operator import Applied
 from ._settings import Value, as_text
 
 if TYPE_CHECKING:
@@ -21,40 +21,6 @@ if TYPE_CHECKING:
 
 Path = str | os.PathLike[str]
 SCALARS = dict(zip(("real32", "real64", "complex64", "complex128"), TYPES, strict=False))
-
-
-class Applied(Configured, LinearOperator):  # type: ignore[misc]
-    """A LinearOperator on this rank's entries that also takes CuPy's and PyTorch's arrays."""
-
-    context: Context
-    dtype: DType
-    shape: tuple[int, int]
-    _object: _handles.Applicable
-
-    def _adopt(self, context: Context, ours: _handles.Applicable, *layouts: Layout) -> None:
-        self.context, self._comm, self._object = context, context._comm, ours
-        self._rows, self._columns = layouts
-
-    def _apply(self, x: Any) -> Any:
-        raise NotImplementedError
-
-    def _matmat(self, x: Any) -> Any:
-        return self._by_parts(self._apply, x)
-
-    def _by_parts(self, apply: Any, x: Any) -> Any:
-        """SciPy's methods give real operators complex vectors."""
-        library = library_of(x)
-        x = library.array(x)
-        if library.dtype(x).kind == "c" and self.dtype.kind != "c":
-            return apply(x.real) + 1j * apply(x.imag)
-        return apply(x)
-
-    # SciPy's own would turn a GPU's array into the host's.
-    matvec = matmat = _matvec = _matmat
-
-    def dot(self, x: Any) -> Any:
-        is_array = hasattr(x, "__dlpack__") and x.ndim
-        return self._matmat(x) if is_array else super().dot(x)
 
 
 def shape_of(a: Any) -> tuple[int, int]:
@@ -80,9 +46,9 @@ def row_layout(context: Context, height: int, rows: Any, settings: dict[str, Val
     with agreement(context._comm):
         owned = None if rows is None else np.array(rows, np.int64)
         if owned is not None and (owned.shape != (height,) or (owned != rows).any()):
-            raise BadInput(f"`rows` must list the global indices of this rank's {height} rows")
+            raise BadInput(f"`row_indices` must list this rank's {height} rows")
         block_size = int(settings.get("block_size", 1))
-    context._require_same(rows is None, "all ranks or none must give `rows`")
+    context._require_same(rows is None, "all ranks or none must give `row_indices`")
     if owned is None:
         return Layout.from_count(context._object, height, block_size)
     return Layout.from_indices(context._object, height, owned, block_size)
@@ -91,7 +57,7 @@ def row_layout(context: Context, height: int, rows: Any, settings: dict[str, Val
 class Matrix(Applied):
     """A copy of `A`: any sparse or dense matrix of SciPy, NumPy, CuPy or PyTorch.
 
-    With `comm`, `A` holds this rank's rows and all columns. `rows` lists their global indices; by
+    With `comm`, `A` holds this rank's rows and all columns. `row_indices` lists their global indices; by
     default they are consecutive in rank order. `shape` and all vectors are then this rank's share,
     and every call is collective.
     """
@@ -104,13 +70,14 @@ class Matrix(Applied):
         *,
         comm: "Comm | None" = None,
         context: Context | None = None,
-        rows: ArrayLike | None = None,
+        row_indices: ArrayLike | None = None,
         **settings: Value,
     ) -> None:
         context = context_for(comm, context, settings, library_of(A))
         with agreement(context._comm):
             height, dtype, text = shape_of(A)[0], type_for(A, settings), as_text(settings)
-        self._fill(context, row_layout(context, height, rows, settings), A, dtype, text)
+        with holding(context._lock):
+            self._fill(context, row_layout(context, height, row_indices, settings), A, dtype, text)
 
     def _fill(self, context: Context, rows: Layout, a: Any, dtype: DType, text: str) -> "Matrix":
         """A square matrix's columns are dealt out as its rows are."""
@@ -122,10 +89,7 @@ class Matrix(Applied):
         return self
 
     def _hold(self, context: Context, matrix: _handles.Matrix) -> "Matrix":
-        self._adopt(context, matrix, matrix.rows, matrix.columns)
-        LinearOperator.__init__(
-            self, matrix.dtype, (self._rows.local_size, self._columns.local_size)
-        )
+        self._adopt(context, matrix, matrix.dtype, matrix.rows, matrix.columns)
         return self
 
     @property
@@ -133,12 +97,14 @@ class Matrix(Applied):
         return self._rows.global_size, self._columns.global_size
 
     @property
-    def rows(self) -> NDArray[np.int64]:
+    def row_indices(self) -> NDArray[np.int64]:
         """The global indices of this rank's rows, in their local order."""
         return self._rows.to_global(np.arange(self.shape[0]))
 
+    @exclusive
     def update(self, A: Any) -> None:
         """Takes the values of `A`, whose entries must lie within the first pattern."""
+        self._require_idle()
         library = library_of(A)
         with agreement(self._comm):
             if shape_of(A) != (wanted := (self.shape[0], self.global_shape[1])):
@@ -170,20 +136,30 @@ class Matrix(Applied):
 
     rmatvec = rmatmat = _rmatvec = _rmatmat
 
+    @exclusive
+    def inspect(self) -> dict[str, Any]:
+        """Examines the values. Returns the report, with its keys on symmetry and the diagonal."""
+        self._object.inspect()
+        return self.report
+
+    @exclusive
     def to_scipy(self) -> Any:
         """This rank's rows, as a `scipy.sparse.csr_array`."""
         offsets, columns, values = self._object.get_rows()
         shape = self.shape[0], self.global_shape[1]
         return scipy.sparse.csr_array((values, columns, offsets), shape)
 
+    @exclusive
     def write(self, path: Path) -> None:
         """As Matrix Market (.mtx) or PETSc binary (.petsc), either with .gz."""
         self._object.write(path)
 
+    @exclusive
     def read_vector(self, path: Path) -> NDArray[Any]:
-        """This rank's rows of the file's vector, or of its columns."""
+        """This rank's rows of a right-hand side, which may have several columns."""
         return to_numpy(Vector.read(self._rows, self.dtype, path))
 
+    @exclusive
     def write_vector(self, path: Path, x: Any) -> None:
         """Writes a vector of the unknowns, in the order of their global indices."""
         with agreement(self._comm):
@@ -197,26 +173,25 @@ def to_numpy(vector: Vector) -> NDArray[Any]:
 
 
 def _read(
-    name: str, path: Path, comm: "Comm | None", context: Context | None, settings: dict[str, Value]
-) -> tuple[Context, Any]:
-    context = context_for(comm, context, settings, library_of(None))
+    path: Path, comm: "Comm | None", given: Context | None, settings: dict[str, Value], rhs: bool
+) -> tuple[Matrix, NDArray[Any] | None]:
+    context = context_for(comm, given, settings, library_of(None))
     with agreement(context._comm):
-        text, path = as_text(settings), os.fspath(path)
-    return context, call(name, context, path, text)
+        inputs = context, os.fspath(path), as_text(settings)
+    with holding(context._lock):
+        a, b = call("matrix_read_system", *inputs) if rhs else (call("matrix_read", *inputs), None)
+        return Matrix.__new__(Matrix)._hold(context, _handles.Matrix(a)), b and to_numpy(Vector(b))
 
 
 def read(
     path: Path, *, comm: "Comm | None" = None, context: Context | None = None, **settings: Value
 ) -> Matrix:
     """Reads a Matrix Market, Harwell-Boeing, Rutherford-Boeing or PETSc file, gzipped or not."""
-    context, matrix = _read("matrix_read", path, comm, context, settings)
-    return Matrix.__new__(Matrix)._hold(context, _handles.Matrix(matrix))
+    return _read(path, comm, context, settings, rhs=False)[0]
 
 
 def read_system(
     path: Path, *, comm: "Comm | None" = None, context: Context | None = None, **settings: Value
 ) -> tuple[Matrix, NDArray[Any] | None]:
     """As `read`, with the right-hand sides that the file holds, if any."""
-    context, (matrix, b) = _read("matrix_read_system", path, comm, context, settings)
-    held = Matrix.__new__(Matrix)._hold(context, _handles.Matrix(matrix))
-    return held, b and to_numpy(Vector(b))
+    return _read(path, comm, context, settings, rhs=True)

@@ -1,6 +1,7 @@
 """Solvers, and the one call that makes a solver and uses it."""
 
-from collections.abc import Callable
+import contextlib
+from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -8,38 +9,50 @@ from numpy.typing import ArrayLike
 from scipy.sparse.linalg import LinearOperator
 
 from . import _handles
-from ._arrays import DType, library_of, scalar_type
-from ._context import Context, agreement, communicator_of, context_for
+from ._arrays import DType, NumPy, library_of, scalar_type
+from ._context import Context, agreement, communicator_of, context_for, exclusive, holding
 from ._errors import BadInput, NotConverged
 from ._handles import Layout, Vector
-from ._matrix import SCALARS, Applied, Matrix, row_layout, shape_of, type_for
+from ._matrix import SCALARS, Matrix, row_layout, shape_of, type_for
+from ._operator import Applied
 from ._settings import Value, as_text, take
 
 if TYPE_CHECKING:
     from mpi4py.MPI import Comm
 
-Monitor = Callable[[int, int, float], bool | None]
+Monitor = Callable[[int, int, float], object]
+
+
+def shared_context(comm: "Comm | None", settings: dict[str, Value], *parts: Any) -> Context | None:
+    """That of the first part which must, or can, be in the solver's."""
+    for part in parts:
+        if isinstance(part, Matrix):
+            return part.context
+    for part in parts:
+        if isinstance(part, Solver) and comm in (None, part._comm):
+            return None if take(dict(settings), "context") else part.context
+    return None
 
 
 class Solver(Applied):
     """A method and a preconditioner for `A`, which are set up once for many solves.
 
     `A` is a `Matrix`, whatever makes one, or an operator with `shape`, `dtype` and `matvec`.
-    `preconditioner` approximates the inverse: a function, an operator or a matrix. Without it,
-    the `precond` setting's is built from `preconditioner_matrix`, or else from `A`.
+    `M` approximates the inverse: a function, an operator, a matrix or a solver. Without it, the
+    `precond` setting's preconditioner is built from `preconditioner_matrix`, or else from `A`.
 
-    As a LinearOperator a solver applies the inverse. That raises NotConverged as `solve` does,
-    unless it stopped at a `max_iterations` that you set, as a preconditioner's solver would.
+    As a LinearOperator a solver applies the inverse, and raises NotConverged as `solve` does.
     """
 
     _object: _handles.Solver
-    matrix: Matrix | None
+    matrix: Matrix | None = None
+    preconditioner_matrix: Matrix | None = None
 
     def __init__(
         self,
         A: Any,
         *,
-        preconditioner: Any = None,
+        M: Any = None,
         preconditioner_matrix: Any = None,
         null_space: Any = None,
         left_null_space: Any = None,
@@ -47,44 +60,50 @@ class Solver(Applied):
         coordinates: Any = None,
         comm: "Comm | None" = None,
         context: Context | None = None,
-        rows: ArrayLike | None = None,
+        row_indices: ArrayLike | None = None,
         **settings: Value,
     ) -> None:
-        parts = (A, preconditioner, preconditioner_matrix)
-        if context is None:
-            context = next((part.context for part in parts if isinstance(part, Applied)), None)
+        context = context or (A.context if isinstance(A, Matrix) else None)
+        with agreement(communicator_of(comm, context)):
+            context = context or shared_context(comm, settings, A, preconditioner_matrix, M)
+            if isinstance(M, str) or (M is not None and "precond" in settings):
+                raise BadInput("name a preconditioner with `precond`, or give your own as `M`")
         context = context_for(comm, context, settings, library_of(A))
-        self._is_limited = "max_iterations" in settings
-        matrix_settings = take(settings, "matrix")
+        options = (
+            M,
+            preconditioner_matrix,
+            null_space,
+            left_null_space,
+            near_null_space,
+            coordinates,
+        )
+        given = tuple(option is None for option in options)
+        context._require_same(given, "every rank must give a solver the same options")
+        if isinstance(M, Solver) and M.context is not context:
+            M = M.as_preconditioner()
+            settings.setdefault("method", "fgmres")  # as auto takes where it can see a solver
+        of_matrix = take(settings, "matrix")
         with agreement(context._comm):
-            text = as_text(settings)
-        system, layout, dtype = self._system(context, A, rows, matrix_settings)
-        self._adopt(context, _handles.Solver.create(system, f"{text} guess=given"), layout, layout)
-        LinearOperator.__init__(self, dtype, (layout.local_size, layout.local_size))
-        if preconditioner_matrix is not None:
-            self._object.set_preconditioner_matrix(self._matrix(preconditioner_matrix))
-        if preconditioner is not None:
-            self._object.set_preconditioner(self._preconditioner(preconditioner))
-        if null_space is not None or left_null_space is not None:
-            right = self._given(null_space, "null_space")
-            self._object.set_null_space(right, self._given(left_null_space, "left_null_space"))
-        if near_null_space is not None:
-            self._object.set_near_null_space(self._given(near_null_space, "near_null_space"))
-        if coordinates is not None:
-            with agreement(self._comm):
-                points = context._accept(coordinates, "coordinates", None, np.dtype(float))
-            nodes = Layout.from_count(context._object, len(points))
-            self._object.set_coordinates(context._vector(nodes, points))
+            text, matrix_text = as_text(settings), as_text(of_matrix)
+        with holding(context._lock):
+            system, layout, dtype = self._system(context, A, row_indices, of_matrix)
+            ours = _handles.Solver.create(system, f"{text} guess=given")
+            self._adopt(context, ours, dtype, layout, layout)
+            if preconditioner_matrix is not None:
+                self.preconditioner_matrix = self._matrix(preconditioner_matrix, matrix_text)
+                ours.set_preconditioner_matrix(self.preconditioner_matrix._object)
+            if M is not None:
+                ours.set_preconditioner(self._preconditioner(M))
+            self._set_spaces(null_space, left_null_space, near_null_space, coordinates)
 
     def _system(
         self, context: Context, a: Any, rows: ArrayLike | None, settings: dict[str, Value]
     ) -> tuple[_handles.Operator, Layout, DType]:
         if isinstance(a, Matrix):
             if rows is not None or settings or a.context is not context:
-                raise BadInput("a Matrix keeps its context, `rows` and settings; see its configure")
+                raise BadInput("a Matrix keeps its context, rows and settings; see its configure")
             self.matrix = a
         elif hasattr(a, "matvec"):
-            self.matrix = None
             with agreement(context._comm):
                 if (shape := shape_of(a))[0] != shape[1]:
                     raise BadInput(f"an operator's shape must be square, not {shape}")
@@ -92,20 +111,32 @@ class Solver(Applied):
             layout = row_layout(context, shape[0], rows, settings)
             return context._operator(a, layout, dtype), layout, dtype
         else:
-            self.matrix = Matrix(a, comm=None, context=context, rows=rows, **settings)
+            self.matrix = Matrix(a, comm=None, context=context, row_indices=rows, **settings)
         return self.matrix._object.operator, self.matrix._rows, self.matrix.dtype
 
-    def _matrix(self, a: Any) -> _handles.Matrix:
+    def _matrix(self, a: Any, text: str) -> Matrix:
         if isinstance(a, Matrix):
-            return a._object
-        return Matrix.__new__(Matrix)._fill(self.context, self._rows, a, self.dtype, "")._object
+            return a
+        return Matrix.__new__(Matrix)._fill(self.context, self._rows, a, self.dtype, text)
 
     def _preconditioner(self, given: Any) -> _handles.Operator:
         if isinstance(given, Applied) and given.context is self.context:
             return given._object.operator
         if hasattr(given, "matvec") or callable(given):
             return self.context._operator(given, self._rows, self.dtype)
-        return self._matrix(given).operator
+        return self._matrix(given, "")._object.operator
+
+    def _set_spaces(self, right: Any, left: Any, near: Any, coordinates: Any) -> None:
+        if right is not None or left is not None:
+            spaces = self._given(right, "null_space"), self._given(left, "left_null_space")
+            self._object.set_null_space(*spaces)
+        if near is not None:
+            self._object.set_near_null_space(self._given(near, "near_null_space"))
+        if coordinates is not None:
+            with agreement(self._comm):
+                points = self.context._accept(coordinates, "coordinates", None, np.dtype(float))
+            nodes = Layout.from_count(self.context._object, len(points))
+            self._object.set_coordinates(self.context._vector(nodes, points))
 
     def _given(self, values: Any, name: str) -> Vector | None:
         if values is None:
@@ -114,37 +145,65 @@ class Solver(Applied):
             packed = self.context._accept(values, name, self.shape[0], self.dtype)
         return self.context._vector(self._rows, packed)
 
-    def configure(self, **settings: Value) -> None:
-        """Changes settings, or on an error none. New tolerances need no new set-up."""
-        super().configure(**settings)
-        self._is_limited |= "max_iterations" in settings
+    @contextlib.contextmanager
+    def _running(self, library: NumPy) -> Iterator[None]:
+        """The caller's functions get that library's arrays, and cannot change what is in use."""
+        context = self.context
+        used = [
+            part for part in (self, self.matrix, self.preconditioner_matrix) if part is not None
+        ]
+        outer, context._library = context._library, library
+        for part in used:
+            part._solves += 1
+        try:
+            with context._faults.collected():
+                yield
+        finally:
+            context._library = outer
+            for part in used:
+                part._solves -= 1
 
+    def _require_in_range(self, b: Any) -> None:
+        """A b that single precision rounds to zero would be solved by zero."""
+        sizes = abs(b).reshape(len(b), -1).T if len(b) else []
+        largest = self.context._gather([float(column.max()) for column in sizes])
+        for column in zip(*filter(None, largest), strict=False):
+            if 0 < max(column) < np.finfo(self.dtype).tiny:
+                raise BadInput(f"`b` is too small for {self.dtype}; scale it, or widen the matrix")
+
+    @exclusive
     def set_up(self) -> None:
         """Sets up afresh. Optional: a solve sets up whatever is missing or out of date."""
-        with self.context._faults.collected():
+        self._require_idle()
+        with self._running(self.context._library):
             self._object.set_up()
 
+    @exclusive
     def solve(self, b: Any, x0: Any = None, *, monitor: Monitor | None = None) -> Any:
         """Returns x, an array like `b`, which may have several columns.
 
         `monitor` gets the column, the iteration and an estimate of the relative residual. True from
         it ends the solve.
         """
-        context, faults = self.context, self.context._faults
+        self._require_idle()
+        context, library = self.context, library_of(b)
         with agreement(self._comm):
-            b = context._accept(b, "b", self.shape[0], self.dtype)
-            context._library = library = library_of(b)
-            x = library.zeros(tuple(b.shape), self.dtype)
+            packed = context._accept(b, "b", self.shape[0], self.dtype)
+            x = library.zeros(tuple(packed.shape), self.dtype)
             if x0 is not None:
                 x0 = context._accept(library.array(x0), "x0", self.shape[0], self.dtype)
                 if x0.shape != x.shape:
                     raise BadInput(f"`x0` has the shape {tuple(x0.shape)}, unlike b")
                 x[...] = x0
-        vectors = context._vector(self._rows, b), context._vector(self._rows, x)
+            b = library.array(b)
+        is_wider = library.dtype(b).char in "dD" and self.dtype.char in "fF"
+        if any(context._gather(is_wider)):
+            self._require_in_range(b)
+        vectors = context._vector(self._rows, packed), context._vector(self._rows, x)
         watch = monitor or (lambda *_: False)
-        self._object.set_monitor(lambda *progress: faults.attempt(watch, *progress))
+        self._object.set_monitor(lambda *progress: context._faults.attempt(watch, *progress))
         try:
-            with faults.collected():
+            with self._running(library):
                 self._object.solve(*vectors)
         except NotConverged as error:
             error.x, error.report = context._deliver(vectors[1], x), self.report
@@ -154,20 +213,36 @@ class Solver(Applied):
         return context._deliver(vectors[1], x)
 
     def _apply(self, x: Any) -> Any:
+        return self.solve(x)
+
+    def as_preconditioner(self) -> Any:
+        """A LinearOperator that gives the answer so far where this one would raise NotConverged."""
+        return Approximation(self)
+
+
+class Approximation(LinearOperator):  # type: ignore[misc]
+    def __init__(self, solver: Solver) -> None:
+        super().__init__(solver.dtype, solver.shape)
+        self.solver = solver
+
+    def _attempt(self, x: Any) -> Any:
         try:
-            return self.solve(x)
+            return self.solver.solve(x)
         except NotConverged as error:
-            if self._is_limited and error.report["reason"] == "limit":
-                return error.x
-            raise
+            return error.x
+
+    def _matmat(self, x: Any) -> Any:
+        return self.solver._by_parts(self._attempt, x)
+
+    matvec = matmat = _matvec = _matmat
 
 
 def solve(A: Any, b: Any, x0: Any = None, *, monitor: Monitor | None = None, **options: Any) -> Any:
     """Returns the x of A x = b, in the type that holds both. `options` are those of `Solver`."""
-    library = library_of(b)
     if not isinstance(A, Matrix):
         with agreement(communicator_of(options.get("comm"), options.get("context"))):
             shape_of(A)
+            library = library_of(b)
             dtype = scalar_type(library_of(A).dtype(A), library.dtype(library.array(b)))
         options.setdefault("scalar", next(name for name in SCALARS if SCALARS[name] == dtype))
     return Solver(A, **options).solve(b, x0, monitor=monitor)

@@ -94,4 +94,4 @@ def redistribute_vector(x: Vector, y: Vector) -> None:
 
 
 def redistribute_matrix(matrix: Matrix, rows: Layout, columns: Layout) -> Matrix:
-    return Matrix(matrix.call("redistribute", rows, columns))
+    return Matrix(matrix.call("create_redistributed", rows, columns))

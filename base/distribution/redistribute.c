@@ -83,8 +83,8 @@ static spargo_status copy_matrix(const spargo_matrix *matrix, spargo_layout *row
   return SPARGO_SUCCESS;
 }
 
-spargo_status spargo_matrix_redistribute(const spargo_matrix *matrix, spargo_layout *rows,
-                                         spargo_layout *columns, spargo_matrix **copy) {
+spargo_status spargo_matrix_create_redistributed(const spargo_matrix *matrix, spargo_layout *rows,
+                                                 spargo_layout *columns, spargo_matrix **copy) {
   REQUIRE_GIVEN(matrix);
   ENTER(context_of(matrix));
   spargo_matrix *created = NULL;

@@ -1,5 +1,5 @@
 /* Layouts from METIS, which runs on rank 0. The graph's nodes are the matrix's blocks. */
-#include "base/layout/overlap.h"
+#include "base/distribution/overlap.h"
 #include "base/matrix/matrix.h"
 #include "env/communication.h"
 

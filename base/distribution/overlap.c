@@ -1,4 +1,4 @@
-#include "base/layout/overlap.h"
+#include "base/distribution/overlap.h"
 
 #include "base/algebra/strip.h"
 #include "env/communication.h"

@@ -1,0 +1,47 @@
+"""SciPy's LinearOperator, on a rank's entries, for the arrays of any library."""
+
+from collections.abc import Callable
+from typing import Any
+
+from scipy.sparse.linalg import LinearOperator
+
+from . import _handles
+from ._arrays import DType, library_of
+from ._context import Configured, Context, agreement, exclusive
+
+
+class Applied(Configured, LinearOperator):  # type: ignore[misc]
+    context: Context
+    dtype: DType
+    shape: tuple[int, int]
+    _object: _handles.Applicable
+
+    def _adopt(
+        self, context: Context, ours: _handles.Applicable, dtype: DType, *layouts: _handles.Layout
+    ) -> None:
+        self.context, self._comm, self._lock = context, context._comm, context._lock
+        self._object, (self._rows, self._columns) = ours, layouts
+        LinearOperator.__init__(self, dtype, (self._rows.local_size, self._columns.local_size))
+
+    def _apply(self, x: Any) -> Any:
+        raise NotImplementedError
+
+    def _matmat(self, x: Any) -> Any:
+        return self._by_parts(self._apply, x)
+
+    @exclusive
+    def _by_parts(self, apply: Callable[[Any], Any], x: Any) -> Any:
+        """SciPy's methods give real operators complex vectors."""
+        with agreement(self._comm):
+            library = library_of(x)
+            x = library.array(x)
+            is_split = library.dtype(x).kind == "c" and self.dtype.kind != "c"
+        self.context._require_same(is_split, "`x` is complex on some ranks only")
+        return apply(x.real) + 1j * apply(x.imag) if is_split else apply(x)
+
+    # SciPy's own would turn a GPU's array into the host's.
+    matvec = matmat = _matvec = _matmat
+
+    def dot(self, x: Any) -> Any:
+        is_array = hasattr(x, "__dlpack__") and x.ndim
+        return self._matmat(x) if is_array else super().dot(x)
