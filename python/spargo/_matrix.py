@@ -57,9 +57,9 @@ def row_layout(context: Context, height: int, rows: Any, settings: dict[str, Val
 class Matrix(Applied):
     """A copy of `A`: any sparse or dense matrix of SciPy, NumPy, CuPy or PyTorch.
 
-    With `comm`, `A` holds this rank's rows and all columns. `row_indices` lists their global indices; by
-    default they are consecutive in rank order. `shape` and all vectors are then this rank's share,
-    and every call is collective.
+    With `comm`, `A` holds this rank's rows and all columns. `row_indices` lists their global
+    indices; by default they are consecutive in rank order. `shape` and all vectors are then this
+    rank's share, and every call is collective.
     """
 
     _object: _handles.Matrix
