@@ -69,7 +69,7 @@ def follow(page, folder, on_gpu):
             printed = run("sh", "-ec", code, cwd=folder, env=env, timeout=120).stdout
         elif language == "python":
             script += code
-            printed = run(sys.executable, "-c", script, cwd=folder, env=env).stdout
+            printed = run(sys.executable, "-c", script, cwd=folder, env=env, timeout=120).stdout
         else:
             (folder / "example.f90").write_text(code)
             printed = run(compile_against("mpifort", folder / "example.f90"), ranks=2).stdout

@@ -3,10 +3,9 @@
 One cannot cross C. So it is kept, the library is asked to stop, and it is raised afterwards.
 """
 
-import contextlib
 import signal
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -26,15 +25,14 @@ class Faults:
             return True
         return bool(self.kept or (isinstance(result, bool | np.bool_) and result))
 
-    @contextlib.contextmanager
-    def collected(self) -> Iterator[None]:
-        """Around a call of the library. Python may run a signal's handler where no `try` is."""
+    def around(self, call: Callable[..., None], *arguments: Any) -> None:
+        """Makes a call of the library. Python may run a signal's handler where no `try` is."""
         handler: Any = signal.getsignal(signal.SIGINT)
         is_ours = callable(handler) and threading.current_thread() is threading.main_thread()
         try:
             if is_ours:
                 signal.signal(signal.SIGINT, partial(self.attempt, handler))
-            yield
+            call(*arguments)
         finally:
             if is_ours:
                 signal.signal(signal.SIGINT, handler)

@@ -1,7 +1,6 @@
 """Solvers, and the one call that makes a solver and uses it."""
 
-import contextlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -145,8 +144,7 @@ class Solver(Applied):
             packed = self.context._accept(values, name, self.shape[0], self.dtype)
         return self.context._vector(self._rows, packed)
 
-    @contextlib.contextmanager
-    def _running(self, library: NumPy) -> Iterator[None]:
+    def _run(self, library: NumPy, call: Callable[..., None], *arguments: Any) -> None:
         """The caller's functions get that library's arrays, and cannot change what is in use."""
         context = self.context
         used = [
@@ -156,8 +154,7 @@ class Solver(Applied):
         for part in used:
             part._solves += 1
         try:
-            with context._faults.collected():
-                yield
+            context._faults.around(call, *arguments)
         finally:
             context._library = outer
             for part in used:
@@ -175,8 +172,7 @@ class Solver(Applied):
     def set_up(self) -> None:
         """Sets up afresh. Optional: a solve sets up whatever is missing or out of date."""
         self._require_idle()
-        with self._running(self.context._library):
-            self._object.set_up()
+        self._run(self.context._library, self._object.set_up)
 
     @exclusive
     def solve(self, b: Any, x0: Any = None, *, monitor: Monitor | None = None) -> Any:
@@ -203,8 +199,7 @@ class Solver(Applied):
         watch = monitor or (lambda *_: False)
         self._object.set_monitor(lambda *progress: context._faults.attempt(watch, *progress))
         try:
-            with self._running(library):
-                self._object.solve(*vectors)
+            self._run(library, self._object.solve, *vectors)
         except NotConverged as error:
             error.x, error.report = context._deliver(vectors[1], x), self.report
             raise
