@@ -10,7 +10,7 @@ import time
 from multiprocessing.connection import Connection, wait
 from pathlib import Path
 
-from support.launch import ROOT, start
+from support.launch import CUDA, ROOT, start
 
 TIME_LIMIT = 60
 GRACE = 3  # for the other ranks to answer, once one has failed
@@ -22,7 +22,8 @@ class Team:
 
     def __init__(self, backend, size, wrapper=()):
         self.backend, self.size, self.wrapper = backend, size, wrapper
-        self.time_limit = TIME_LIMIT * (5 if wrapper else 1)
+        # Processes take turns on a GPU, so there a test is slowed by those that run beside it.
+        self.time_limit = TIME_LIMIT * (5 if wrapper or backend == CUDA else 1)
         self.process = None
 
     def start(self):
