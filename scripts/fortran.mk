@@ -2,7 +2,6 @@
 ifneq ($(FC),)
 
 FORTRAN_SOURCE = $(BUILD)/fortran/spargo.f90
-FORTRAN_MODULE = $(BUILD)/fortran/spargo.mod
 FORTRAN_LIBRARY = $(BUILD)/lib/libspargo_fortran.a
 FORTRAN_OBJECT = $(BUILD)/objects/fortran/spargo.o
 FORTRAN_SAMPLES = $(call named,samples/%_fortran,samples/*.f90)
@@ -26,9 +25,7 @@ compile_fortran = $(call step,fc  ) cd $1 && \
   $(FC) $(FFLAGS) -I"$(abspath $(BUILD)/fortran)" -c "$(abspath $<)" -o "$(abspath $@)"
 
 $(FORTRAN_OBJECT): $(FORTRAN_SOURCE) Make.inc | prerequisites
-	$(call compile_fortran,$(dir $(FORTRAN_MODULE)))
-
-$(FORTRAN_MODULE): $(FORTRAN_OBJECT) ;
+	$(call compile_fortran,$(<D))
 
 $(FORTRAN_LIBRARY): $(FORTRAN_OBJECT)
 	$(call step,ar  ) $(AR) rcs $@ $<

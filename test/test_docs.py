@@ -19,13 +19,12 @@ import scipy.sparse as sp
 
 from spargo import describe_settings
 from spargo._library import API
-from support.building import compile_against
-from support.launch import BUILD, ROOT, SPARGO, run
+from support.building import HAS_FORTRAN, compile_against
+from support.launch import BUILD, ROOT, SPARGO, WITH_PACKAGE, run
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 COMMANDS = r'(SPARGO_OPTIONS=".*" )?(spargo|mpirun|mpicc|mpifort) '
 FILE_NAME = r"(?:/\*|!|#) (\w+\.(?:c|f90|py))\b"
-HAS_FORTRAN = (BUILD / "lib" / "libspargo_fortran.a").exists()
 
 
 def blocks_of(page):
@@ -55,7 +54,7 @@ def follow(page, folder, on_gpu):
             [str(BUILD / "bin"), str(Path(sys.executable).parent), os.environ["PATH"]]
         ),
         "PKG_CONFIG_PATH": str(BUILD / "lib" / "pkgconfig"),
-        "PYTHONPATH": str(ROOT / "python"),
+        **WITH_PACKAGE,
     }
     script, printed = "", ""
     for language, code in blocks_of(page):

@@ -7,10 +7,9 @@ from pathlib import Path
 
 import pytest
 
-from support.building import NO_OUTER_MAKE, VERSION, compile_against, make
-from support.launch import BUILD, ROOT, run
+from support.building import HAS_FORTRAN, NO_OUTER_MAKE, VERSION, compile_against, make
+from support.launch import ROOT, run
 
-HAS_FORTRAN = (BUILD / "lib" / "libspargo_fortran.a").exists()
 SOLVE = ("solve", "--problem", "poisson2d:8", "--backend", "cpu", "--json")
 QUICK_BUILD = ("--cuda=no", "--fc=no", "--werror")
 BUILD_TIME = 900

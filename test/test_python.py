@@ -18,7 +18,7 @@ import scipy.sparse.linalg as linalg
 
 import spargo
 from spargo import capi
-from support.launch import BUILD, ROOT, run
+from support.launch import BUILD, ROOT, WITH_PACKAGE, run
 from support.structures import tridiagonal
 from support.sweep import RANKS
 from support.world import SCALARS, random_values
@@ -316,7 +316,7 @@ except KeyboardInterrupt:
 
 
 def test_control_c_ends_a_solve_that_needed_no_mpi(backend):
-    env = os.environ | backend.env | {"PYTHONPATH": str(ROOT / "python")}
+    env = os.environ | backend.env | WITH_PACKAGE
     command = [sys.executable, "-c", ENDLESS, backend.setting]
     options = {"preexec_fn": lambda: signal.signal(signal.SIGINT, signal.SIG_DFL), "text": True}
     with subprocess.Popen(command, env=env, stdout=subprocess.PIPE, **options) as process:
@@ -425,7 +425,7 @@ def test_the_binding_has_every_call_of_the_library():
 @pytest.mark.parametrize("ranks", [1, 3])
 def test_the_sample_agrees_with_the_c_one(backend, ranks):
     arguments = "12", f"backend={backend.setting} precond=jacobi rtol=1e-4"
-    options = {"ranks": ranks, "env": {"PYTHONPATH": str(ROOT / "python")}}
+    options = {"ranks": ranks, "env": WITH_PACKAGE}
     ours = backend.run(sys.executable, ROOT / "samples" / "pde3d.py", *arguments, **options)
     assert ours.stdout == backend.run(BUILD / "samples" / "pde3d", *arguments, **options).stdout
     assert "iterations" in ours.stdout

@@ -4,16 +4,15 @@ import sys
 
 import pytest
 
-from support.launch import ROOT, run
+from support.launch import ROOT, WITH_PACKAGE, run
 
-ENVIRONMENT = {"PYTHONPATH": str(ROOT / "python")}
 RECORDED = set((ROOT / "test" / "surface.txt").read_text().splitlines())
 
 
 @pytest.fixture(scope="module")
 def surface():
     return set(
-        run(sys.executable, ROOT / "scripts/surface.py", env=ENVIRONMENT).stdout.splitlines()
+        run(sys.executable, ROOT / "scripts/surface.py", env=WITH_PACKAGE).stdout.splitlines()
     )
 
 
@@ -26,7 +25,7 @@ def test_everything_public_is_recorded(surface):
 
 
 def test_the_reference_pages_are_current(tmp_path):
-    run(sys.executable, ROOT / "scripts/reference.py", tmp_path, env=ENVIRONMENT)
+    run(sys.executable, ROOT / "scripts/reference.py", tmp_path, env=WITH_PACKAGE)
     pages = list(tmp_path.iterdir())
     assert pages
     for page in pages:

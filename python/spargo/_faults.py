@@ -9,7 +9,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-import numpy as np
+from ._handles import asks_to_stop
 
 
 class Faults:
@@ -23,7 +23,7 @@ class Faults:
         except BaseException as fault:
             self.kept.append(fault)
             return True
-        return bool(self.kept or (isinstance(result, bool | np.bool_) and result))
+        return bool(self.kept) or asks_to_stop(result)
 
     def around(self, call: Callable[..., None], *arguments: Any) -> None:
         """Makes a call of the library. Python may run a signal's handler where no `try` is."""

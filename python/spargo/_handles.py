@@ -262,6 +262,11 @@ class Vector(Object):
         return self.reduce("maximum", np.float64)
 
 
+def asks_to_stop(result: object) -> bool:
+    """Only True does, since a callback may end in any call, such as a file's `write`."""
+    return isinstance(result, bool | np.bool_) and bool(result)
+
+
 def guarded(kind: str, function: Callable[..., object]) -> Any:
     """A C callback that drops `user`, and is nonzero if the function raises or returns True."""
 
@@ -271,7 +276,7 @@ def guarded(kind: str, function: Callable[..., object]) -> Any:
         except Exception:
             traceback.print_exc()
             return 1
-        return int(isinstance(result, bool | np.bool_) and result)
+        return int(asks_to_stop(result))
 
     return callback_type(kind)(callback)
 

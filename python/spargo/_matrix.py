@@ -162,9 +162,7 @@ class Matrix(Applied):
     @exclusive
     def write_vector(self, path: Path, x: Any) -> None:
         """Writes a vector of the unknowns, in the order of their global indices."""
-        with agreement(self._comm):
-            x = self.context._accept(x, "x", self.shape[1], self.dtype)
-        self.context._vector(self._columns, x).write(path)
+        self._input(x, "x", self._columns).write(path)
 
 
 def to_numpy(vector: Vector) -> NDArray[Any]:

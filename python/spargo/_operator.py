@@ -23,6 +23,11 @@ class Applied(Configured, LinearOperator):  # type: ignore[misc]
         self._object, (self._rows, self._columns) = ours, layouts
         LinearOperator.__init__(self, dtype, (self._rows.local_size, self._columns.local_size))
 
+    def _input(self, values: Any, name: str, layout: _handles.Layout) -> _handles.Vector:
+        with agreement(self._comm):
+            packed = self.context._accept(values, name, layout.local_size, self.dtype)
+        return self.context._vector(layout, packed)
+
     def _apply(self, x: Any) -> Any:
         raise NotImplementedError
 

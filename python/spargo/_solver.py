@@ -138,11 +138,7 @@ class Solver(Applied):
             self._object.set_coordinates(self.context._vector(nodes, points))
 
     def _given(self, values: Any, name: str) -> Vector | None:
-        if values is None:
-            return None
-        with agreement(self._comm):
-            packed = self.context._accept(values, name, self.shape[0], self.dtype)
-        return self.context._vector(self._rows, packed)
+        return None if values is None else self._input(values, name, self._rows)
 
     def _run(self, library: NumPy, call: Callable[..., None], *arguments: Any) -> None:
         """The caller's functions get that library's arrays, and cannot change what is in use."""
@@ -184,6 +180,7 @@ class Solver(Applied):
         self._require_idle()
         context, library = self.context, library_of(b)
         with agreement(self._comm):
+            b = library.array(b)
             packed = context._accept(b, "b", self.shape[0], self.dtype)
             x = library.zeros(tuple(packed.shape), self.dtype)
             if x0 is not None:
@@ -191,7 +188,6 @@ class Solver(Applied):
                 if x0.shape != x.shape:
                     raise BadInput(f"`x0` has the shape {tuple(x0.shape)}, unlike b")
                 x[...] = x0
-            b = library.array(b)
         is_wider = library.dtype(b).char in "dD" and self.dtype.char in "fF"
         if any(context._gather(is_wider)):
             self._require_in_range(b)

@@ -5,6 +5,7 @@ import shlex
 
 from support.launch import BUILD, ROOT, run
 
+HAS_FORTRAN = (BUILD / "lib" / "libspargo_fortran.a").exists()
 NO_OUTER_MAKE = {"MAKEFLAGS": "", "MAKELEVEL": "0"}
 (VERSION,) = re.findall(r'SPARGO_VERSION "(.*)"', (ROOT / "include/spargo/types.h").read_text())
 

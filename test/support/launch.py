@@ -13,6 +13,7 @@ import pytest
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = ROOT / os.environ.get("SPARGO_BUILD", "build")
 SPARGO = BUILD / "bin" / "spargo"
+WITH_PACKAGE = {"PYTHONPATH": str(ROOT / "python")}
 
 # Tests run on one host, as any user, with more ranks and threads than cores.
 CROWDED_HOST = {
