@@ -1,5 +1,7 @@
 #include "env/error.h"
 
+#include "env/plain_locale.h"
+
 #include <stdarg.h>
 #include <stdio.h>
 
@@ -9,6 +11,7 @@ struct error *error_of_thread(void) {
 }
 
 void error_format(const char *format, ...) {
+  PLAIN_LOCALE;
   struct error error = {.agreed_in = NULL};
   va_list arguments;
   va_start(arguments, format);

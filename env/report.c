@@ -1,5 +1,7 @@
 #include "env/report.h"
 
+#include "env/plain_locale.h"
+
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -48,6 +50,7 @@ void field_to_text(const struct field *field, const void *values, char text[SPAR
   } else if (field->type == FIELD_INTEGER) {
     snprintf(text, SPARGO_TEXT_SIZE, "%" PRId64, integer_of(field, values));
   } else {
+    PLAIN_LOCALE;
     snprintf(text, SPARGO_TEXT_SIZE, "%.15g", real);
     if (strtod(text, NULL) != real) snprintf(text, SPARGO_TEXT_SIZE, "%.17g", real);
   }

@@ -2,8 +2,8 @@
 #include "env/settings.h"
 
 #include "env/communication.h"
+#include "env/plain_locale.h"
 
-#include <locale.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -15,12 +15,10 @@ static const char *object_name(int object) {
   return object == FOR_CONTEXT ? "context" : object == FOR_MATRIX ? "matrix" : "solver";
 }
 
-/* The calling program's locale may have a decimal comma. */
 static bool parse_number(const char *text, double *number) {
-  locale_t plain = newlocale(LC_ALL_MASK, "C", (locale_t)0);
+  PLAIN_LOCALE;
   char *end;
-  *number = strtod_l(text, &end, plain);
-  freelocale(plain);
+  *number = strtod(text, &end);
   return end != text && !*end;
 }
 

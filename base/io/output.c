@@ -1,8 +1,9 @@
 #include "base/io/output.h"
 
+#include "env/plain_locale.h"
+
 #include <errno.h>
 #include <fcntl.h>
-#include <locale.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -55,13 +56,11 @@ static int write_share(int descriptor, bool compressed, write_function *write, c
     return ENOMEM;
   }
   gzbuffer(file, 1 << 18);
-  locale_t plain = newlocale(LC_ALL_MASK, "C", (locale_t)0), callers = uselocale(plain);
+  PLAIN_LOCALE;
   errno = 0;
   write(file, contents, part);
   int code = 0;
   if (gzflush(file, Z_FINISH) != Z_OK) code = errno ? errno : EIO;
-  uselocale(callers);
-  freelocale(plain);
   if (gzclose(file) != Z_OK && !code) code = EIO;
   return code;
 }

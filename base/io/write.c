@@ -3,6 +3,7 @@
 #include "base/io/petsc.h"
 #include "base/io/table.h"
 #include "env/object.h"
+#include "env/plain_locale.h"
 #include "spargo.h"
 
 #include <endian.h>
@@ -82,6 +83,7 @@ static void write_petsc(gzFile file, const void *opaque, int part) {
 }
 
 static bool strip_ending(const char *path, size_t *length, const char *ending) {
+  PLAIN_LOCALE;
   size_t letters = strlen(ending);
   bool matches = *length >= letters && !strncasecmp(path + *length - letters, ending, letters);
   if (matches) *length -= letters;

@@ -1,6 +1,7 @@
 /* Chooses a format, builds it, and multiplies by it. */
 #include "base/matrix/format.h"
 
+#include "env/plain_locale.h"
 #include "env/profile.h"
 
 #include <math.h>
@@ -125,6 +126,7 @@ static void explain(struct format *format, bool automatic) {
       [FORMAT_DIA] = "the entries lie on few diagonals",
       [FORMAT_SYMMETRIC_DIA] = "the entries lie on few diagonals, and equal their mirrors",
       [FORMAT_REPEATED_ROWS] = "there are few distinct rows"};
+  PLAIN_LOCALE;
   double entries = (double)MAXIMUM(format->source.entries, 1);
   int used = snprintf(
       format->reason, sizeof format->reason, "%s: %.2f bytes an entry, against %.2f in csr",
