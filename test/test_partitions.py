@@ -2,6 +2,7 @@
 
 import itertools
 import math
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -159,6 +160,20 @@ def test_metis_takes_tiny_and_odd_graphs(world):
         assert layout.local_size <= 1 + a.shape[0] / 3
     with refused("square"):
         layout_from_graph(world.matrix(structures.wide(np.float64)))
+
+
+@needs_metis
+@pytest.mark.sweep(ranks=[2])
+def test_metis_gives_threads_the_partition_that_it_gives_one(world):
+    a = structures.diffusion(np.float64, (24, 24, 24))
+    matrices = [world.matrix(a, context=world.new_context()) for _ in range(2)]
+
+    def partitions(matrix, count=4):
+        return {world.owned(layout_from_graph(matrix)).tobytes() for _ in range(count)}
+
+    with ThreadPoolExecutor(2) as pool:
+        found = list(pool.map(partitions, matrices))
+    assert found == [partitions(matrices[0], 1)] * 2
 
 
 @pytest.mark.sweep(ranks=[] if HAS_METIS else [2])

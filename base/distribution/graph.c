@@ -51,7 +51,10 @@ static spargo_status run_metis(spargo_context *context, int64_t nodes, int64_t c
     for (; k < count && edges[k] / nodes == node; k++) neighbours[k] = (idx_t)(edges[k] % nodes);
   METIS_SetDefaultOptions(options);
   options[METIS_OPTION_SEED] = 1;
-  int code =
+  int code;
+  /* METIS draws on rand(), which all threads share. */
+#pragma omp critical(spargo_metis)
+  code =
       METIS_PartGraphKway(&(idx_t){(idx_t)nodes}, &(idx_t){1}, offsets, neighbours, NULL, NULL,
                           NULL, &(idx_t){(idx_t)context->ranks}, NULL, NULL, options, &cut, parts);
   if (code == METIS_ERROR_MEMORY) return FAIL(SPARGO_OUT_OF_MEMORY, "METIS ran out of memory");
