@@ -333,6 +333,18 @@ def test_forms_habits_and_case_36_faults(jobs, backend, ranks):
     jobs.run(backend, ranks)
 
 
+def test_petsc_integers_have_64_bits_when_a_size_needs_them(jobs):
+    a = sp.csr_array(([1.5, -2.5], [0, 2**31 + 5], [0, 1, 2]), (2, 2**31 + 7))
+
+    def check(status, message, output):
+        assert status == 0, message
+        assert output.read_bytes() == petsc_bytes(a, ">i8")
+
+    jobs.add("wide.mtx", market_text(a), check, ending=".petsc")
+    jobs.add("wide.petsc", petsc_bytes(a, ">i8"), check, ending=".petsc")
+    jobs.run(CPU, 2)
+
+
 def test_numbers_round_correctly(jobs):
     rng = np.random.default_rng(2)
     values = rng.integers(0, 0x7FE << 52, 20_000).view(float).tolist()
