@@ -16,7 +16,9 @@ spargo_status mpi_check(int code) {
 static atomic_bool mpi_is_taken;
 
 spargo_status mpi_begin_turn(void) {
-  int level, is_main;
+  int finalized, level, is_main;
+  MPI_Finalized(&finalized);
+  REQUIRE(!finalized, "a collective call came after MPI_Finalize");
   MPI_Query_thread(&level);
   MPI_Is_thread_main(&is_main);
   REQUIRE(is_main || level >= MPI_THREAD_SERIALIZED,
@@ -29,6 +31,13 @@ spargo_status mpi_begin_turn(void) {
 }
 
 void mpi_end_turn(void) { mpi_is_taken = false; }
+
+spargo_status mpi_require_usable(const spargo_context *context) {
+  if (context->ranks == 1) return SPARGO_SUCCESS;
+  TRY(mpi_begin_turn());
+  mpi_end_turn();
+  return SPARGO_SUCCESS;
+}
 
 static spargo_status agree(spargo_context *context, spargo_status status) {
   struct error *error = error_of_thread();
@@ -52,9 +61,6 @@ static spargo_status agree(spargo_context *context, spargo_status status) {
 
 spargo_status ranks_agree(spargo_context *context, spargo_status status) {
   if (context->ranks == 1 || (status && error_of_thread()->agreed_in == context)) return status;
-  int finalized;
-  MPI_Finalized(&finalized);
-  REQUIRE(!finalized, "a collective call came after MPI_Finalize");
   spargo_status refusal = mpi_begin_turn();
   if (refusal) {
     error_of_thread()->agreed_in = context; /* so that the call does not try MPI again */

@@ -41,8 +41,10 @@ spargo_status route_answer(const struct route *route, int64_t size, const void *
 
 spargo_status mpi_check(int code);
 
-/* Fails unless MPI's thread level lets this thread call MPI now. End a turn that began. */
+/* Fails unless MPI runs and its thread level lets this thread call it. End a turn that began. */
 spargo_status mpi_begin_turn(void);
 void mpi_end_turn(void);
+/* The same check, for a step that starts with no agreement. */
+spargo_status mpi_require_usable(const spargo_context *context);
 
 #endif

@@ -85,6 +85,7 @@ spargo_status spargo_halo_end(spargo_halo *halo) {
   REQUIRE_GIVEN(halo);
   ENTER(context_of(halo));
   REQUIRE(halo->under_way, "the halo has no exchange to end; call spargo_halo_begin first");
+  TRY(mpi_require_usable(context_of(halo)));
   halo->under_way = false;
   TRY(halo_end_into(halo->plan, halo->target));
   return context_check(context_of(halo));

@@ -189,6 +189,7 @@ static spargo_status post(struct halo *halo) {
 
 static spargo_status begin(struct halo *halo, bool reverse, const void *source) {
   spargo_context *context = context_of(halo);
+  TRY(mpi_require_usable(context));
   halo->reverse = reverse;
   const struct halo_side *from = sender(halo), *to = receiver(halo);
   if (from->count)

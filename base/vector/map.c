@@ -34,6 +34,7 @@ spargo_status sums_collect(spargo_context *context, int count, enum reduction re
   for (int i = 0; reduction == KEEP_LARGEST && i < count; i++)
     if (sums[i].re == 0 && !signbit(sums[i].re)) sums[i].re = -INFINITY;
   if (context->ranks == 1) return context_check(context);
+  TRY(mpi_require_usable(context));
   PHASE(context, "reduce", 0);
   sums[count] = spargo_real(context->stream->failure.status);
   /* MPI_MAX may lose a NaN, so one travels as a flag. */

@@ -9,10 +9,10 @@
  *   on several threads at once             MPI_THREAD_MULTIPLE, and contexts that are created at
  *                                          once need different communicators
  *
- * With too low a level, a call that creates, assembles, sets up, solves, reads or writes gives
- * SPARGO_BAD_INPUT on each rank that sees the breach, which cannot tell the others. Products and
- * vector operations do not check. A thread that may not call MPI can still destroy a context, whose
- * communicator then lasts until MPI_Finalize.
+ * With too low a level, a call that would communicate gives SPARGO_BAD_INPUT on each rank that sees
+ * the breach, which cannot tell the others. Two threads at once are seen only if their checks meet.
+ * A thread that may not call MPI can still destroy a context, whose communicator then lasts until
+ * MPI_Finalize.
  *
  * On a GPU a solve records CUDA graphs, during which CUDA forbids cudaDeviceSynchronize on every
  * thread. While another thread may be solving, call spargo_device_synchronize in its place. */

@@ -1,5 +1,5 @@
 /* Contexts before, during and after MPI, on two ranks. Usage: context_life SETTINGS */
-#include "expect.h"
+#include "tridiagonal.h"
 
 static spargo_context *at_exit;
 static spargo_stream *stream_at_exit;
@@ -68,8 +68,15 @@ int main(int count, char **arguments) {
   SUCCEEDS(spargo_stream_get_native(stream_at_exit, SPARGO_NATIVE_CUSPARSE, &handle));
   backend_memory(at_exit, 8);
   pinned_memory(at_exit, 8);
+  struct example example = create_example(context);
   MPI_Finalize();
 
+  REFUSED(spargo_matrix_multiply(example.matrix, SPARGO_NO_TRANSPOSE, spargo_real(1), example.b,
+                                 spargo_real(0), example.x),
+          "MPI_Finalize");
+  REFUSED(spargo_vector_dot(example.x, example.b, &(spargo_scalar){0, 0}), "MPI_Finalize");
+  REFUSED(spargo_solver_solve(example.solver, example.b, example.x), "MPI_Finalize");
+  destroy_example(&example);
   REFUSED(spargo_context_configure(context, "threads=1"), "MPI_Finalize");
   SUCCEEDS(spargo_context_destroy(&context));
   REFUSED(spargo_context_create(MPI_COMM_WORLD, settings, &context), "MPI_Finalize");

@@ -127,6 +127,10 @@ static void *be_refused(void *argument) {
   REFUSED(spargo_solver_solve(example->solver, example->b, example->x), "MPI_THREAD_MULTIPLE");
   REFUSED(spargo_solver_set_up(example->solver), "MPI_THREAD_MULTIPLE");
   REFUSED(spargo_vector_write(example->x, "x.mtx"), "MPI_THREAD_MULTIPLE");
+  REFUSED(spargo_matrix_multiply(example->matrix, SPARGO_NO_TRANSPOSE, spargo_real(1), example->b,
+                                 spargo_real(0), example->x),
+          "MPI_THREAD_MULTIPLE");
+  REFUSED(spargo_vector_dot(example->x, example->b, &(spargo_scalar){0, 0}), "MPI_THREAD_MULTIPLE");
   return NULL;
 }
 
