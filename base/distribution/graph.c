@@ -5,6 +5,7 @@
 
 #ifdef SPARGO_WITH_METIS
 #include <metis.h>
+#include <pthread.h>
 
 /* METIS prints a complaint when a part runs out of nodes, so tiny graphs are dealt out in order. */
 enum { FEWEST_NODES_A_RANK = 8 };
@@ -51,12 +52,13 @@ static spargo_status run_metis(spargo_context *context, int64_t nodes, int64_t c
     for (; k < count && edges[k] / nodes == node; k++) neighbours[k] = (idx_t)(edges[k] % nodes);
   METIS_SetDefaultOptions(options);
   options[METIS_OPTION_SEED] = 1;
-  int code;
   /* METIS draws on rand(), which all threads share. */
-#pragma omp critical(spargo_metis)
-  code =
+  static pthread_mutex_t turn = PTHREAD_MUTEX_INITIALIZER;
+  pthread_mutex_lock(&turn);
+  int code =
       METIS_PartGraphKway(&(idx_t){(idx_t)nodes}, &(idx_t){1}, offsets, neighbours, NULL, NULL,
                           NULL, &(idx_t){(idx_t)context->ranks}, NULL, NULL, options, &cut, parts);
+  pthread_mutex_unlock(&turn);
   if (code == METIS_ERROR_MEMORY) return FAIL(SPARGO_OUT_OF_MEMORY, "METIS ran out of memory");
   if (code != METIS_OK) return FAIL(SPARGO_SYSTEM_FAILURE, "METIS failed with the code %d", code);
   for (int64_t node = 0; node < nodes; node++) owners[node] = parts[node];
