@@ -130,7 +130,8 @@ $(LIBRARY): $(LIBRARY).$(MAJOR)
 $(BUILD)/lib/libspargo_cuda.so: $(call objects,spgpu/*.cu cuda/*.c)
 	$(link_shared) -Wl,-z,defs $(CUDA_LIBRARIES) -lcudart_static -lrt -ldl -lm
 
-$(BUILD)/test/checking/libspargo_cuda.so: $(call objects,test/checking/*.c) $(CPU_OBJECTS)
+$(BUILD)/test/checking/libspargo_cuda.so: $(call objects,test/checking/*.c) $(CPU_OBJECTS) \
+    $(call objects,env/floating_point.c env/threads.c)
 	$(link_shared) -Wl,-z,defs $(BLAS) -ldl -lm
 
 $(TEST_LIBRARIES): $(BUILD)/test/lib%.so: $(BUILD)/objects/test/libraries/%.c.o

@@ -134,6 +134,7 @@ spargo_status spargo_operator_create(spargo_layout *rows, spargo_layout *columns
                                      spargo_apply_function apply, void *user,
                                      spargo_operator **op) {
   REQUIRE_GIVEN(rows);
+  DEFAULT_FLOATING_POINT;
   struct callback *created = NULL;
   spargo_status status = create(rows, columns, type, apply, user, &created);
   status = object_deliver(context_of(rows), status, created, op);

@@ -1,7 +1,10 @@
 /* The CPU backend. Work runs as it is queued, so a stream is always in order and always idle. */
 #include "env/backend.h"
 
+#include "env/threads.h"
+
 #include <omp.h>
+#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -134,7 +137,7 @@ static int threads_for(const struct backend_stream *stream, size_t bytes) {
 /* Threads take the same even parts as in the kernels, since this may be the first touch. */
 static void copy(struct backend_stream *stream, void *target, const void *source, size_t bytes) {
   int parts = threads_for(stream, bytes);
-#pragma omp parallel for num_threads(parts) schedule(static)
+  PARALLEL_FOR(parts)
   for (int part = 0; part < parts; part++) {
     size_t first = bytes * part / parts, end = bytes * (part + 1) / parts;
     memmove((char *)target + first, (const char *)source + first, end - first);
@@ -143,7 +146,7 @@ static void copy(struct backend_stream *stream, void *target, const void *source
 
 static void set(struct backend_stream *stream, void *target, int byte, size_t bytes) {
   int parts = threads_for(stream, bytes);
-#pragma omp parallel for num_threads(parts) schedule(static)
+  PARALLEL_FOR(parts)
   for (int part = 0; part < parts; part++) {
     size_t first = bytes * part / parts, end = bytes * (part + 1) / parts;
     memset((char *)target + first, byte, end - first);
@@ -151,7 +154,7 @@ static void set(struct backend_stream *stream, void *target, int byte, size_t by
 }
 
 static void copy_pitched(struct backend_stream *stream, const struct pitched_copy *runs) {
-#pragma omp parallel for num_threads(threads_for(stream, runs->width * runs->count))
+  PARALLEL_FOR(threads_for(stream, runs->width * runs->count))
   for (size_t i = 0; i < runs->count; i++)
     memmove((char *)runs->target + i * runs->target_pitch,
             (const char *)runs->source + i * runs->source_pitch, runs->width);
@@ -166,6 +169,28 @@ static struct outcome pin(void *pointer, size_t bytes, void **mapped) {
   (void)bytes;
   *mapped = pointer;
   return success;
+}
+
+struct dense_job {
+  struct backend_stream *stream;
+  const struct dense_call *call;
+};
+
+static void *run_dense_job(void *untyped) {
+  const struct dense_job *job = untyped;
+  cpu_dense(job->stream, job->call);
+  return NULL;
+}
+
+/* A BLAS that uses OpenMP would compute on the caller's workers, under their traps. A new thread
+ * has a team of its own, which inherits the default floating-point environment. */
+static void dense(struct backend_stream *stream, const struct dense_call *call) {
+  pthread_t thread;
+  if (!floating_point_caller_traps())
+    cpu_dense(stream, call);
+  else if (pthread_create(&thread, NULL, run_dense_job, &(struct dense_job){stream, call}) ||
+           pthread_join(thread, NULL))
+    stream_note(stream, (struct outcome){SPARGO_SYSTEM_FAILURE, "no thread could start for BLAS"});
 }
 
 const struct backend cpu_backend = {
@@ -205,4 +230,4 @@ const struct backend cpu_backend = {
     .vendor = &(const struct vendor_calls){.create = NULL},
     .mark = &(const struct mark_calls){.push = NULL},
     .kernels = &cpu_kernels,
-    .dense = cpu_dense};
+    .dense = dense};

@@ -33,7 +33,7 @@ static void sort_by_digit(struct backend_stream *stream, const struct sort_argum
   int pieces = MINIMUM(piece_count(a->count), stream->width);
   int64_t mask = ((int64_t)1 << MINIMUM(DIGIT_BITS, a->bits - shift)) - 1;
   int64_t(*places)[DIGITS] = memset(a->scratch, 0, sizeof *places * (size_t)pieces);
-#pragma omp parallel for num_threads(pieces)
+  PARALLEL_FOR(pieces)
   for (int piece = 0; piece < pieces; piece++) {
     int64_t end = piece_start(a->count, pieces, piece + 1);
     for (int64_t i = piece_start(a->count, pieces, piece); i < end; i++)
@@ -45,7 +45,7 @@ static void sort_by_digit(struct backend_stream *stream, const struct sort_argum
       places[piece][digit] = start;
       start += count;
     }
-#pragma omp parallel for num_threads(pieces)
+  PARALLEL_FOR(pieces)
   for (int piece = 0; piece < pieces; piece++) {
     int64_t end = piece_start(a->count, pieces, piece + 1);
     for (int64_t i = piece_start(a->count, pieces, piece); i < end; i++) {

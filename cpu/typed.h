@@ -3,6 +3,7 @@
 #define SPARGO_CPU_TYPED_H
 
 #include "common/kernels.h"
+#include "env/threads.h"
 
 #define CPU_KERNEL_NAME(name, type) cpu_##name##_##type
 #define CPU_KERNEL(name, type)                                                                     \

@@ -4,7 +4,9 @@ static void announce(const struct call *call, spargo_moment moment) {
   spargo_context *context = call->context;
   if (!context->callback || context->in_callback) return;
   context->in_callback = true;
+  enum floating_point previous = floating_point_switch(FLOATING_POINT_CALLERS);
   context->callback(context->callback_user, moment, call->name, (int)context->device, call->queue);
+  floating_point_switch(previous);
   context->in_callback = false;
 }
 

@@ -6,6 +6,7 @@
 #include "env/placement.h"
 #include "env/plugin.h"
 #include "env/profile.h"
+#include "env/threads.h"
 #include "env/transport.h"
 
 #include <stdio.h>
@@ -23,7 +24,8 @@ static bool mpi_is_running(void) {
 
 static void apply_settings(spargo_context *context) {
   int64_t threads = context->settings.threads;
-  context->threads = threads == AUTOMATIC ? context->automatic_threads : threads;
+  context->threads =
+      threads_usable((int)(threads == AUTOMATIC ? context->automatic_threads : threads));
   context->host_stream.width = (int)context->threads;
   stream_update_width(context->queues.stream);
   context->watched = context->settings.profile || context->mark;
@@ -31,7 +33,8 @@ static void apply_settings(spargo_context *context) {
 
 static spargo_status start_device(spargo_context *context) {
   const struct backend *backend = context->backend;
-  struct entry entry __attribute__((cleanup(context_leave))) = {.backend = backend};
+  struct entry entry __attribute__((cleanup(context_leave))) = {
+      .backend = backend, .floating_point = floating_point_switch(FLOATING_POINT_DEFAULT)};
   TRY(outcome_check(backend->device->enter((int)context->device, &entry.previous),
                     "use the device"));
   struct backend_stream *stream = &context->first_stream.backend;
@@ -66,6 +69,7 @@ static spargo_status start(spargo_context *context, const char *settings) {
 }
 
 static void stop(spargo_context *context) {
+  DEFAULT_FLOATING_POINT;
   if (context->stream) {
     ENTER(context);
     memory_unregister_all(context);
@@ -84,6 +88,7 @@ static void stop(spargo_context *context) {
 /* Takes over the communicator. */
 static spargo_status create(MPI_Comm communicator, int rank, int ranks, const char *settings,
                             spargo_context **result) {
+  DEFAULT_FLOATING_POINT;
   /* A rank with no memory for a context must still tell the others. */
   spargo_context bare = {.references = 1,
                          .communicator = communicator,
@@ -126,6 +131,7 @@ static spargo_status duplicate(MPI_Comm communicator, MPI_Comm *ours, int *rank,
 
 spargo_status spargo_context_create(MPI_Comm communicator, const char *settings,
                                     spargo_context **context) {
+  DEFAULT_FLOATING_POINT;
   TRY(require_mpi(context));
   TRY(mpi_begin_turn());
   MPI_Comm ours;
@@ -172,6 +178,7 @@ static spargo_status parse_changes(spargo_context *context, const char *text,
 
 spargo_status spargo_context_configure(spargo_context *context, const char *settings) {
   REQUIRE_GIVEN(context);
+  DEFAULT_FLOATING_POINT;
   struct settings changed = context->settings;
   TRY(ranks_agree(context, parse_changes(context, settings, &changed)));
   context->settings = changed;
@@ -200,21 +207,27 @@ const spargo_report *spargo_context_settings(const spargo_context *context) {
 }
 
 struct entry context_enter(spargo_context *context) {
-  struct entry entry = {.backend = context->backend};
+  struct entry entry = {.backend = context->backend,
+                        .floating_point = floating_point_switch(FLOATING_POINT_DEFAULT)};
   stream_note(context->stream, entry.backend->device->enter((int)context->device, &entry.previous));
   return entry;
 }
 
-void context_leave(struct entry *entry) { entry->backend->device->leave(entry->previous); }
+void context_leave(struct entry *entry) {
+  entry->backend->device->leave(entry->previous);
+  floating_point_switch(entry->floating_point);
+}
 
 struct suspended context_suspend(spargo_context *context) {
-  struct suspended suspended = {context->skip, context->stream->failure};
+  struct suspended suspended = {context->skip, context->stream->failure,
+                                floating_point_switch(FLOATING_POINT_CALLERS)};
   context->skip = NULL;
   context->suspensions++;
   return suspended;
 }
 
 void context_resume(spargo_context *context, struct suspended suspended) {
+  floating_point_switch(suspended.floating_point);
   context->suspensions--;
   context->skip = suspended.skip;
   stream_note(context->stream, suspended.failure);

@@ -2,6 +2,7 @@
 #define SPARGO_ENV_CONTEXT_H
 
 #include "env/arena.h"
+#include "env/floating_point.h"
 #include "env/settings.h"
 #include "env/stream.h"
 #include "spargo/context.h"
@@ -62,22 +63,24 @@ extern const struct field context_fields[];
 
 void context_release(spargo_context *context);
 
-/* Makes the context's device current until the end of the scope. Starts every public call that
- * reaches the backend. */
+/* Makes the context's device current, and the floating-point environment the default one, until the
+ * end of the scope. Starts every public call that reaches the backend or computes. */
 struct entry {
   const struct backend *backend;
   void *previous;
+  enum floating_point floating_point;
 };
 struct entry context_enter(spargo_context *context);
 void context_leave(struct entry *entry);
 #define ENTER(context)                                                                             \
   struct entry entered __attribute__((cleanup(context_leave), unused)) = context_enter(context)
 
-/* Around a function of the caller's, which may use the context for work that must not be skipped.
- */
+/* Around a function of the caller's, which runs in the caller's floating-point environment, and may
+ * use the context for work that must not be skipped. */
 struct suspended {
   const int *skip;
   struct outcome failure;
+  enum floating_point floating_point;
 };
 struct suspended context_suspend(spargo_context *context);
 void context_resume(spargo_context *context, struct suspended suspended);

@@ -5,6 +5,7 @@
 
 spargo_status spargo_device_count(int *count) {
   REQUIRE_GIVEN(count);
+  DEFAULT_FLOATING_POINT;
   *count = plugin_count_devices();
   return SPARGO_SUCCESS;
 }

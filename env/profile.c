@@ -118,6 +118,7 @@ static spargo_status collect(spargo_context *context, int *count) {
 
 spargo_status spargo_profile_collect(spargo_context *context, int *count) {
   REQUIRE_GIVEN(context);
+  DEFAULT_FLOATING_POINT;
   return ranks_agree(context, collect(context, count));
 }
 

@@ -1,6 +1,7 @@
 /* The caller's NVTX ranges and thread names. These only read the context, so any thread may call.
  */
 #include "env/context.h"
+#include "env/threads.h"
 
 #include <omp.h>
 #include <stdio.h>
@@ -37,8 +38,7 @@ spargo_status spargo_thread_set_team_name(spargo_context *context, const char *n
   REQUIRE_GIVEN(context);
   REQUIRE_GIVEN(name);
   if (!context->mark) return SPARGO_SUCCESS;
-#pragma omp parallel num_threads(MAXIMUM(omp_get_max_threads(), context->host_stream.width))
-  {
+  PARALLEL(MAXIMUM(omp_get_max_threads(), context->host_stream.width)) {
     char numbered[SPARGO_TEXT_SIZE];
     snprintf(numbered, sizeof numbered, "%.480s %d", name, omp_get_thread_num());
     context->mark->name_thread(numbered);

@@ -1,5 +1,6 @@
 #include "env/report.h"
 
+#include "env/floating_point.h"
 #include "env/plain_locale.h"
 
 #include <stdio.h>
@@ -111,6 +112,7 @@ spargo_status spargo_report_get_integer(const spargo_report *report, const char 
 }
 
 spargo_status spargo_report_get_real(const spargo_report *report, const char *key, double *value) {
+  DEFAULT_FLOATING_POINT;
   const struct field *field;
   TRY(look_up(report, key, SPARGO_KIND_REAL, value, &field));
   *value = real_of(field, report->values);
@@ -119,6 +121,7 @@ spargo_status spargo_report_get_real(const spargo_report *report, const char *ke
 
 spargo_status spargo_report_get_text(const spargo_report *report, const char *key, size_t size,
                                      char *value) {
+  DEFAULT_FLOATING_POINT;
   const struct field *field;
   TRY(look_up(report, key, SPARGO_KIND_TEXT, value, &field));
   char text[SPARGO_TEXT_SIZE];

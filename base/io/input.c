@@ -1,6 +1,7 @@
 #include "base/io/input.h"
 
 #include "base/io/numbers.h"
+#include "env/threads.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -77,7 +78,7 @@ spargo_status input_read(struct input *input, int64_t offset, int64_t bytes, voi
   if (input->compressed) return read_compressed(input, offset, bytes, target, got);
   bytes = MAXIMUM(0, MINIMUM(bytes, input->stored_bytes - offset));
   int code = 0;
-#pragma omp parallel for num_threads(input->threads) if (bytes > THREAD_BYTES) reduction(max : code)
+  PARALLEL_FOR(bytes > THREAD_BYTES ? input->threads : 1, reduction(max : code))
   for (int64_t start = 0; start < bytes; start += THREAD_BYTES) {
     int ours = read_fully(input->descriptor, offset + start, MINIMUM(THREAD_BYTES, bytes - start),
                           (char *)target + start);

@@ -2,6 +2,7 @@
 #include "base/io/petsc.h"
 
 #include "base/io/reader.h"
+#include "env/threads.h"
 #include "spargo/layout.h"
 
 #include <endian.h>
@@ -27,7 +28,7 @@ static spargo_status read_words(const struct binary *file, int64_t offset, int64
   TRY(input_read(input, offset, count * bytes, words, &got));
   REQUIRE(got == count * bytes, "%s: the PETSc file is cut short at %" PRId64 " bytes", input->path,
           file->size);
-#pragma omp parallel for num_threads(input->threads) if (count > 1 << 16)
+  PARALLEL_FOR(count > 1 << 16 ? input->threads : 1)
   for (int64_t i = 0; i < count; i++) {
     char *place = (char *)words + i * bytes;
     if (bytes == 4) {
@@ -149,9 +150,7 @@ static spargo_status read_sparse(const struct binary *file, const struct header 
   TRY(table_reserve(table, count));
   table->count = count;
   TRY(read_words(file, columns + before * bytes, count, file->integer_bytes, table->column_of));
-#pragma omp parallel for num_threads(file->reader->input.threads) if (count > 1 << 16)             \
-    reduction(min                                                                                  \
-              : bad)
+  PARALLEL_FOR(count > 1 << 16 ? file->reader->input.threads : 1, reduction(min : bad))
   for (int64_t i = 0; i < count; i++)
     if ((uint64_t)index_at(table, table->column_of, i) >= (uint64_t)table->columns)
       bad = MINIMUM(bad, i);

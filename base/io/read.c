@@ -199,6 +199,7 @@ static spargo_status read_system(spargo_context *context, const char *path, cons
 spargo_status spargo_matrix_read(spargo_context *context, const char *path, const char *settings,
                                  spargo_matrix **matrix) {
   REQUIRE_GIVEN(context);
+  DEFAULT_FLOATING_POINT;
   spargo_matrix *read = NULL;
   spargo_status status = read_system(context, path, settings, &read, NULL);
   return object_deliver(context, status, read, matrix);
@@ -208,6 +209,7 @@ spargo_status spargo_matrix_read_system(spargo_context *context, const char *pat
                                         const char *settings, spargo_matrix **matrix,
                                         spargo_vector **rhs) {
   REQUIRE_GIVEN(context);
+  DEFAULT_FLOATING_POINT;
   spargo_matrix *read = NULL;
   spargo_vector *read_rhs = NULL;
   spargo_status status = matrix && rhs ? read_system(context, path, settings, &read, &read_rhs)
@@ -229,6 +231,7 @@ static spargo_status read_vector(spargo_layout *layout, spargo_type type, const 
 spargo_status spargo_vector_read(spargo_layout *layout, spargo_type type, const char *path,
                                  spargo_vector **vector) {
   REQUIRE_GIVEN(layout);
+  DEFAULT_FLOATING_POINT;
   spargo_vector *read = NULL;
   spargo_status status = read_vector(layout, type, path, &read);
   return object_deliver(context_of(layout), status, read, vector);

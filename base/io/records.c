@@ -1,6 +1,7 @@
 #include "base/io/records.h"
 
 #include "base/io/numbers.h"
+#include "env/threads.h"
 
 #include <string.h>
 
@@ -115,7 +116,7 @@ static spargo_status parse_lines(struct input *input, const struct record_form *
     pieces[i].lines.begin = i ? pieces[i - 1].lines.end : lines.begin;
     pieces[i].lines.end = skip_line(lines.begin + bytes * (i + 1) / threads - 1);
   }
-#pragma omp parallel for num_threads(threads)
+  PARALLEL_FOR(threads)
   for (int i = 0; i < threads; i++) pieces[i].count = count_lines(pieces[i].lines);
   for (int i = 0; i < threads; i++) {
     /* Many short lines cannot each be a long record. */
@@ -124,7 +125,7 @@ static spargo_status parse_lines(struct input *input, const struct record_form *
     end += MINIMUM(pieces[i].count, most) * form->entries;
   }
   TRY(table_reserve(table, end));
-#pragma omp parallel for num_threads(threads)
+  PARALLEL_FOR(threads)
   for (int i = 0; i < threads; i++) parse_piece(form, table, &pieces[i]);
 
   for (const struct piece *piece = pieces; piece < pieces + threads; piece++) {

@@ -205,11 +205,13 @@ static spargo_status write_vector(const spargo_vector *vector, const char *path)
 
 spargo_status spargo_matrix_write(const spargo_matrix *matrix, const char *path) {
   REQUIRE_GIVEN(matrix);
+  DEFAULT_FLOATING_POINT;
   return ranks_agree(context_of(matrix), write_matrix(matrix, path));
 }
 
 spargo_status spargo_vector_write(const spargo_vector *vector, const char *path) {
   REQUIRE_GIVEN(vector);
+  DEFAULT_FLOATING_POINT;
   return ranks_agree(context_of(vector), write_vector(vector, path));
 }
 
@@ -222,5 +224,6 @@ static spargo_status try_file(spargo_context *context, const char *path) {
 
 spargo_status spargo_file_check_writable(spargo_context *context, const char *path) {
   REQUIRE_GIVEN(context);
+  DEFAULT_FLOATING_POINT;
   return ranks_agree(context, try_file(context, path));
 }

@@ -66,8 +66,9 @@ void krylov_tell(struct krylov *krylov, int64_t iteration, double residual) {
   spargo_context *context = context_of(krylov);
   struct watch *watch = &krylov->watch;
   if (!watch->monitor.function) return;
+  volatile double computed = residual; /* now, and not under the caller's traps */
   struct suspended suspended = context_suspend(context);
-  if (watch->monitor.function(watch->monitor.user, watch->monitor.column, iteration, residual))
+  if (watch->monitor.function(watch->monitor.user, watch->monitor.column, iteration, computed))
     *watch->monitor.asked = true;
   context_resume(context, suspended);
 }

@@ -89,6 +89,7 @@ static spargo_status create(spargo_operator *system, const char *settings, sparg
 spargo_status spargo_solver_create(spargo_operator *op, const char *settings,
                                    spargo_solver **solver) {
   REQUIRE_GIVEN(op);
+  DEFAULT_FLOATING_POINT;
   spargo_solver *created = NULL;
   spargo_status status = create(op, settings, &created);
   return object_deliver(context_of(op->owner), status, created, solver);
@@ -98,6 +99,7 @@ spargo_status spargo_solver_destroy(spargo_solver **solver) { return object_dest
 
 spargo_status spargo_solver_configure(spargo_solver *solver, const char *settings) {
   REQUIRE_GIVEN(solver);
+  DEFAULT_FLOATING_POINT;
   return ranks_agree(context_of(solver), configure(solver, settings));
 }
 

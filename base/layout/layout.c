@@ -89,6 +89,7 @@ static spargo_status create_even(spargo_context *context, int64_t total, int blo
 spargo_status spargo_layout_create(spargo_context *context, int64_t global_size, int block_size,
                                    spargo_layout **layout) {
   REQUIRE_GIVEN(context);
+  DEFAULT_FLOATING_POINT;
   spargo_layout *created = NULL;
   spargo_status status = create_even(context, global_size, block_size, &created);
   return object_deliver(context, status, created, layout);
@@ -102,6 +103,7 @@ spargo_status layout_create_from_count(spargo_context *context, int64_t count, i
 spargo_status spargo_layout_create_from_count(spargo_context *context, int64_t local_size,
                                               int block_size, spargo_layout **layout) {
   REQUIRE_GIVEN(context);
+  DEFAULT_FLOATING_POINT;
   spargo_layout *created = NULL;
   spargo_status status = layout_create_from_count(context, local_size, block_size, &created);
   return object_deliver(context, status, created, layout);
@@ -273,6 +275,7 @@ spargo_status layout_find_owners(const spargo_layout *layout, int64_t count, con
 spargo_status spargo_layout_find_owners(const spargo_layout *layout, int64_t count,
                                         const int64_t *global, int *ranks, int64_t *local) {
   REQUIRE_GIVEN(layout);
+  DEFAULT_FLOATING_POINT;
   spargo_context *context = context_of(layout);
   spargo_status status = array_check_input(context, spargo_host_array(global, SPARGO_INT64), count,
                                            SPARGO_INT64, "global");

@@ -97,6 +97,7 @@ static spargo_status create(spargo_layout *rows, spargo_layout *columns, spargo_
 spargo_status spargo_matrix_create(spargo_layout *rows, spargo_layout *columns, spargo_type type,
                                    const char *settings, spargo_matrix **matrix) {
   REQUIRE_GIVEN(rows);
+  DEFAULT_FLOATING_POINT;
   spargo_matrix *created = NULL;
   spargo_status status = create(rows, columns, type, settings, &created);
   return object_deliver(context_of(rows), status, created, matrix);

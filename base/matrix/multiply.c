@@ -86,9 +86,9 @@ spargo_status spargo_matrix_multiply(spargo_matrix *matrix, spargo_transpose tra
   const spargo_operator *op = &matrix->op;
   TRY(vector_check_pair(x, "x", transpose ? op->rows : op->columns, y, "y",
                         transpose ? op->columns : op->rows, op->type));
+  ENTER(context_of(matrix));
   TRY(scalar_check(alpha, op->type, "alpha"));
   TRY(scalar_check(beta, op->type, "beta"));
-  ENTER(context_of(matrix));
   if (transpose)
     TRY(matrix_transposed(
         matrix, transpose == SPARGO_CONJUGATE_TRANSPOSE && type_is_complex(op->type), &matrix));

@@ -46,6 +46,7 @@ static double real_result(const struct operation *operation, const spargo_scalar
 }
 
 static spargo_status run(const struct operation *operation) {
+  DEFAULT_FLOATING_POINT;
   TRY(check(operation));
   const spargo_vector *shape = first_operand(operation)->vector;
   spargo_context *context = context_of(shape);
@@ -86,6 +87,7 @@ spargo_status spargo_vector_scale(spargo_vector *x, spargo_scalar alpha) {
 
 spargo_status spargo_vector_axpby(spargo_scalar alpha, const spargo_vector *x, spargo_scalar beta,
                                   spargo_vector *y) {
+  DEFAULT_FLOATING_POINT;
   enum map_name map = beta.re == 0 && beta.im == 0 ? MAP_scale : MAP_axpby;
   return run(&(struct operation){map, {{y, "y"}, {x, "x"}}, .constants = {alpha, beta}});
 }

@@ -68,7 +68,7 @@ TYPED_KERNEL(map) {
   int pieces = piece_count(a->count);
   for (int column = 0; column < a->columns; column++) {
     wide parts[MOST_PIECES][MAP_GROUP];
-#pragma omp parallel for num_threads(stream->width) if (pieces > 1)
+    PARALLEL_FOR(pieces > 1 ? stream->width : 1)
     for (int piece = 0; piece < pieces; piece++)
       maps[a->name].piece(a, column, piece_start(a->count, pieces, piece),
                           piece_start(a->count, pieces, piece + 1), parts[piece]);

@@ -9,7 +9,7 @@ static void multiply(struct backend_stream *stream, piece_function *function, co
   if (product->skip && *product->skip) return;
   int pieces = piece_count(work);
   wide parts[MOST_PIECES], dot = 0;
-#pragma omp parallel for num_threads(stream->width) if (pieces > 1)
+  PARALLEL_FOR(pieces > 1 ? stream->width : 1)
   for (int piece = 0; piece < pieces; piece++)
     parts[piece] = function(layout, product, piece_start(items, pieces, piece),
                             piece_start(items, pieces, piece + 1));

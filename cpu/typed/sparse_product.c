@@ -59,7 +59,7 @@ static void sum_product_values(const struct multiply_rows_arguments *a, int64_t 
 
 TYPED_KERNEL(multiply_rows) {
   (void)stream;
-#pragma omp parallel for num_threads(a->workers)
+  PARALLEL_FOR(a->workers)
   for (int64_t worker = 0; worker < a->workers; worker++) {
     const struct multiply_rows_arguments copy = *a;
     int32_t *marks = a->scratch + worker * a->b.columns;

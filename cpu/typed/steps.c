@@ -2,9 +2,6 @@
 
 enum { FEW = 1024 }; /* indices, which one thread does before others would have started */
 
-#define PRAGMA(text) _Pragma(#text)
-#define PARALLEL_FOR PRAGMA(omp parallel for num_threads(stream->width) firstprivate(copy))
-
 /* The arguments are copied, so that the compiler knows that no store changes them. */
 #define DEFINE_STEP(name)                                                                          \
   TYPED_KERNEL(name) {                                                                             \
@@ -13,6 +10,7 @@ enum { FEW = 1024 }; /* indices, which one thread does before others would have 
       return;                                                                                      \
     }                                                                                              \
     const struct name##_arguments copy = *a;                                                       \
-    PARALLEL_FOR for (int64_t i = 0; i < copy.count; i++) name(&copy, i);                          \
+    PARALLEL_FOR(stream->width, firstprivate(copy))                                                \
+    for (int64_t i = 0; i < copy.count; i++) name(&copy, i);                                       \
   }
 STEPS(DEFINE_STEP)

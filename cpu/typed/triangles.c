@@ -23,7 +23,7 @@ TYPED_KERNEL(walk_rows) {
     for (int64_t i = 0; i < a->count; i++) visit_row(a, i);
     return;
   }
-#pragma omp parallel num_threads(stream->width)
+  PARALLEL(stream->width)
   for (int64_t level = 0; level < schedule->levels; level++) {
 #pragma omp for
     for (int64_t i = schedule->starts[level]; i < schedule->starts[level + 1]; i++) visit_row(a, i);
@@ -47,7 +47,7 @@ TYPED_KERNEL(solve_triangle) {
     for (int64_t i = 0; i < triangle->matrix.rows; i++) solve_row(a, i);
     return;
   }
-#pragma omp parallel num_threads(stream->width)
+  PARALLEL(stream->width)
   for (int64_t level = 0; level < triangle->levels; level++) {
 #pragma omp for
     for (int64_t i = triangle->starts[level]; i < triangle->starts[level + 1]; i++) solve_row(a, i);
