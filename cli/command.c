@@ -4,6 +4,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 static int world_rank(void) {
   int rank;
@@ -52,6 +53,10 @@ void abort_for_memory(void) {
   fputs("spargo: out of host memory\n", stderr);
   MPI_Abort(MPI_COMM_WORLD, EXIT_NO_RESOURCES);
   exit(EXIT_NO_RESOURCES);
+}
+
+bool is_built_in_vector(const char *name) {
+  return !strcmp(name, "ones") || !strcmp(name, "rowsums");
 }
 
 int64_t parse_count(const char *text, int64_t most) {

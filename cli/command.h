@@ -46,6 +46,9 @@ _Noreturn void quit(int exit_status, const char *format, ...) __attribute__((for
 /* Local, for the few bytes whose lack the ranks cannot agree on. */
 _Noreturn void abort_for_memory(void);
 
+/* Whether a vector's name is `ones` or `rowsums`, and so not a file's. */
+bool is_built_in_vector(const char *name);
+
 /* A whole number from 1 to `most`, or 0 for any other text. */
 int64_t parse_count(const char *text, int64_t most);
 

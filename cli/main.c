@@ -1,5 +1,6 @@
 /* The spargo command. See docs/command.md. */
 #include "command.h"
+#include "save.h"
 
 #include <signal.h>
 #include <stdio.h>
@@ -10,6 +11,7 @@ static void run(struct command *command) {
   /* The context has taken these as its defaults. Left set, they would undo each change of format.
    */
   unsetenv("SPARGO_OPTIONS");
+  check_outputs(command);
   command->run(command);
   if (integer_at(spargo_context_settings(command->context), "profile")) add_profile(command);
   check(spargo_context_destroy(&command->context));

@@ -1,73 +1,73 @@
-/* The rules are those of the library's writers, in docs/files.md. */
 #include "save.h"
 
-#include <errno.h>
-#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <time.h>
-#include <unistd.h>
+#include <strings.h>
 
-enum { NOT_REGULAR = -1 }; /* beside errno's values, which the functions here return */
+enum role { INPUT, GUESS, SOLUTION, DATA, TEXT }; /* outputs from SOLUTION on */
 
-/* Follows links. `*mode` is the old file's, or 0. */
-static int find_target(const char *path, char target[PATH_MAX], mode_t *mode) {
-  struct stat old;
-  *mode = 0;
-  if (stat(path, &old)) {
-    if (errno != ENOENT) return errno;
-    snprintf(target, PATH_MAX, "%s", path);
-    return 0;
+struct named_file {
+  const char *flag, *path;
+  enum role role;
+  const char *ending; /* of text */
+};
+
+static void check_writable(const struct command *command, const struct named_file *output) {
+  if (output->role != TEXT) {
+    check(spargo_file_check_writable(command->context, output->path));
+    return;
   }
-  if (!S_ISREG(old.st_mode)) return NOT_REGULAR;
-  *mode = (old.st_mode & 0777) | S_IWUSR;
-  return access(path, W_OK) || !realpath(path, target) ? errno : 0;
+  const char *ending = strrchr(output->path, '.');
+  if (!ending || strcasecmp(ending, output->ending) != 0)
+    quit(EXIT_BAD_INPUT, "cannot write %s: end its name with %s", output->path, output->ending);
+  check(spargo_file_write_text(command->context, output->path, NULL));
 }
 
-/* With no `print`, only tries the place. */
-static int write_whole(const char *path, void (*print)(FILE *, const void *),
-                       const void *contents) {
-  char target[PATH_MAX], temporary[PATH_MAX + 64];
-  mode_t mode;
-  int cause = find_target(path, target, &mode);
-  if (cause) return cause;
-  /* The time too, since a killed run in a container may have had this process number. */
-  struct timespec now;
-  clock_gettime(CLOCK_REALTIME, &now);
-  snprintf(temporary, sizeof temporary, "%.*s.spargo-%d-%ld.partial",
-           (int)(basename(target) - target), target, (int)getpid(), now.tv_nsec);
-  FILE *file = fopen(temporary, "wxe");
-  if (!file) return errno;
-  if (mode) fchmod(fileno(file), mode);
-  errno = 0;
-  if (print) print(file, contents);
-  if (fflush(file) || ferror(file) || fsync(fileno(file))) cause = errno ? errno : EIO;
-  if (fclose(file) && !cause) cause = errno;
-  if (!cause && print && rename(temporary, target)) cause = errno;
-  if (cause || !print) unlink(temporary);
-  return cause;
+static void check_apart(const struct command *command, const struct named_file *output,
+                        const struct named_file *other) {
+  if (!other->path || (output->role == SOLUTION && other->role == GUESS)) return;
+  int same;
+  check(spargo_file_is_same(command->context, output->path, other->path, &same));
+  if (same)
+    quit(EXIT_BAD_INPUT, "%s %s would replace %s %s; it needs another file", output->flag,
+         output->path, other->flag, other->path);
 }
 
-static int exit_status_of(int cause) {
-  bool is_bad_path = cause == NOT_REGULAR || cause == ENOENT || cause == ENOTDIR ||
-                     cause == EACCES || cause == EPERM || cause == EROFS || cause == ENAMETOOLONG ||
-                     cause == ELOOP;
-  return is_bad_path ? EXIT_BAD_INPUT : EXIT_NO_RESOURCES;
+static const char *unless_built_in(const char *vector) {
+  return vector && is_built_in_vector(vector) ? NULL : vector;
+}
+
+void check_outputs(const struct command *command) {
+  const struct named_file files[] = {
+      {"the matrix", command->input, .role = INPUT},
+      {"--rhs", unless_built_in(command->rhs), .role = INPUT},
+      {"--null-space", unless_built_in(command->null_space), .role = INPUT},
+      {"--near-null-space", command->near_null_space, .role = INPUT},
+      {"--coordinates", command->coordinates, .role = INPUT},
+      {"--guess", command->guess, .role = GUESS},
+      {"the output", command->output, .role = SOLUTION},
+      {"--rhs-output", command->rhs_output, .role = DATA},
+      {"--history", command->history, .role = TEXT, .ending = ".csv"},
+      {"--plot", command->plot, .role = TEXT, .ending = ".svg"},
+      {"--spy", command->spy, .role = TEXT, .ending = ".svg"},
+  };
+  for (size_t i = 0; i < sizeof files / sizeof *files; i++) {
+    if (!files[i].path || files[i].role < SOLUTION) continue;
+    check_writable(command, &files[i]);
+    for (size_t j = 0; j < i; j++) check_apart(command, &files[i], &files[j]);
+  }
 }
 
 void save_file(const struct command *command, const char *path,
                void (*print)(FILE *file, const void *contents), const void *contents) {
-  int cause = command->rank == 0 ? write_whole(path, print, contents) : 0;
-  cause = (int)combine_over_ranks(cause, MPI_SUM);
-  if (cause)
-    quit(exit_status_of(cause), "cannot write %s: %s", path,
-         cause == NOT_REGULAR ? "it is not a regular file" : strerror(cause));
-}
-
-void check_savable(const struct command *command, const char *path, const char *ending) {
-  const char *given = strrchr(path, '.');
-  if (!given || strcasecmp(given, ending) != 0)
-    quit(EXIT_BAD_INPUT, "cannot write %s: end its name with %s", path, ending);
-  save_file(command, path, NULL, NULL);
+  char *text = NULL;
+  size_t length;
+  if (command->rank == 0) {
+    FILE *stream = open_memstream(&text, &length);
+    if (!stream) abort_for_memory();
+    print(stream, contents);
+    if (ferror(stream) || fclose(stream) || !text) abort_for_memory();
+  }
+  check(spargo_file_write_text(command->context, path, text));
+  free(text);
 }

@@ -36,8 +36,8 @@ static spargo_vector *read_vector(const spargo_matrix *a, const char *path) {
 }
 
 static spargo_vector *make_vector(spargo_matrix *a, const char *name) {
+  if (!is_built_in_vector(name)) return read_vector(a, name);
   bool is_ones = !strcmp(name, "ones");
-  if (!is_ones && strcmp(name, "rowsums") != 0) return read_vector(a, name);
   spargo_vector *ones, *b;
   check(spargo_matrix_create_vectors(a, &ones, &b));
   check(spargo_vector_fill(is_ones ? b : ones, spargo_real(1)));
@@ -178,9 +178,6 @@ static void report_attempt(struct command *command, const spargo_matrix *a,
 }
 
 void run_solve(struct command *command) {
-  if (command->output) check(spargo_file_check_writable(command->context, command->output));
-  if (command->history) check_savable(command, command->history, ".csv");
-  if (command->plot) check_savable(command, command->plot, ".svg");
   spargo_vector *b = NULL;
   spargo_matrix *a = load_matrix(command, command->rhs ? NULL : &b);
   int64_t rows = integer_at(spargo_matrix_report(a), "rows"),

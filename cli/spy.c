@@ -62,7 +62,6 @@ static void print_drawing(FILE *file, const void *contents) {
 
 void draw_pattern(const struct command *command, const spargo_report *report,
                   const struct rows *rows) {
-  check_savable(command, command->spy, ".svg");
   struct grid grid = {.rows = integer_at(report, "rows"),
                       .columns = integer_at(report, "cols"),
                       .entries = integer_at(report, "entries")};

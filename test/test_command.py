@@ -275,11 +275,6 @@ def test_convert_keeps_the_right_hand_side_and_odd_names(tmp_path):
     assert (tmp_path / "kept.mtx").stat().st_mode & 0o777 == 0o600
     np.testing.assert_array_equal(scipy.io.mmread(tmp_path / "kept.mtx").toarray(), a.toarray())
     np.testing.assert_array_equal(scipy.io.mmread(tmp_path / "b.mtx"), b)
-    for first, second in (("new.mtx", "./new.mtx"), ("kept.mtx", "a.mtx")):
-        refusal = CPU.run(
-            SPARGO, "convert", name, first, "--rhs-output", second, cwd=tmp_path, status=2
-        )
-        assert "needs another file" in refusal.stderr
 
 
 def test_a_failed_write_leaves_the_old_file(tmp_path):

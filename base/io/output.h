@@ -28,4 +28,8 @@ spargo_status output_finish(struct output *output);
 /* Removes the temporary file, if it is still there. Local. */
 void output_discard(struct output *output);
 
+#define OUTPUT(name, owner, given_path)                                                            \
+  struct output name                                                                               \
+      __attribute__((cleanup(output_discard))) = {.context = (owner), .path = (given_path)}
+
 #endif

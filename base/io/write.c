@@ -134,8 +134,7 @@ static spargo_status write_file(const char *path, const spargo_layout *layout,
                                 struct contents *contents) {
   struct table *table = &contents->table;
   spargo_context *context = table->arena->context;
-  struct output output
-      __attribute__((cleanup(output_discard))) = {.context = context, .path = path};
+  OUTPUT(output, context, path);
   bool is_petsc;
   int64_t before;
   TRY(start_file(&output, &is_petsc));
@@ -216,8 +215,7 @@ spargo_status spargo_vector_write(const spargo_vector *vector, const char *path)
 }
 
 static spargo_status try_file(spargo_context *context, const char *path) {
-  struct output output
-      __attribute__((cleanup(output_discard))) = {.context = context, .path = path};
+  OUTPUT(output, context, path);
   bool is_petsc;
   return start_file(&output, &is_petsc);
 }

@@ -31,5 +31,13 @@ SPARGO_API spargo_status spargo_vector_write(const spargo_vector *vector, const 
 /* Collective. Fails if a write to the path would fail for its ending or its folder, so that a
  * program can find out before long work. Changes no file. */
 SPARGO_API spargo_status spargo_file_check_writable(spargo_context *context, const char *path);
+/* Collective. Whether two paths lead to one file, also through symbolic or hard links, as rank 0
+ * sees them. The file need not exist yet. */
+SPARGO_API spargo_status spargo_file_is_same(spargo_context *context, const char *first,
+                                             const char *second, int *same);
+/* Collective. Writes rank 0's text as it is, under any name, whole or not at all. With null text it
+ * only tests that it could. */
+SPARGO_API spargo_status spargo_file_write_text(spargo_context *context, const char *path,
+                                                const char *text);
 
 #endif
