@@ -12,39 +12,55 @@
 struct place {
   char host[HOST_NAME_SIZE];
   cpu_set_t cores;
+  int64_t launched_as; /* the launcher's rank on the host, or -1 */
 };
 
-/* What Open MPI, MPICH, MVAPICH, Cray's launchers and Slurm say of the job's ranks on this host.
- * Slurm comes last, since a launcher that runs inside it passes its values on. */
-static const char *const rank_variables[] = {
-    "OMPI_COMM_WORLD_LOCAL_RANK", "MPI_LOCALRANKID", "MV2_COMM_WORLD_LOCAL_RANK",
-    "PALS_LOCAL_RANKID",          "SLURM_LOCALID",   NULL};
-static const char *const size_variables[] = {"OMPI_COMM_WORLD_LOCAL_SIZE", "MPI_LOCALNRANKS",
-                                             "MV2_COMM_WORLD_LOCAL_SIZE",  "PALS_LOCAL_SIZE",
-                                             "SLURM_STEP_TASKS_PER_NODE",  NULL};
+/* The variables in which a launcher gives the rank on its host, and the number of ranks there. */
+struct launcher {
+  const char *rank, *size;
+  const char *hosts; /* given if `size` counts the whole job's ranks */
+};
 
-/* A context on part of a job cannot see its neighbours, but the launcher can. */
-static int64_t ask_launcher(const spargo_context *context, const char *const *variables,
-                            int64_t seen) {
-  int job_ranks = 0;
-  if (context->communicator != MPI_COMM_NULL) MPI_Comm_size(MPI_COMM_WORLD, &job_ranks);
-  for (; context->ranks != job_ranks && *variables; variables++) {
-    const char *text = getenv(*variables);
-    if (text && *text >= '0' && *text <= '9') return strtol(text, NULL, 10);
-  }
-  return seen;
+/* Innermost first, since a launcher passes on the values of the one that it runs inside. */
+static const struct launcher launchers[] = {
+    {.rank = "OMPI_COMM_WORLD_LOCAL_RANK", .size = "OMPI_COMM_WORLD_LOCAL_SIZE"},
+    {.rank = "MPI_LOCALRANKID", .size = "MPI_LOCALNRANKS"},
+    {.rank = "MV2_COMM_WORLD_LOCAL_RANK", .size = "MV2_COMM_WORLD_LOCAL_SIZE"},
+    {.rank = "FLUX_TASK_LOCAL_ID", .size = "FLUX_JOB_SIZE", .hosts = "FLUX_JOB_NNODES"},
+    {.rank = "JSM_NAMESPACE_LOCAL_RANK", .size = "JSM_NAMESPACE_LOCAL_SIZE"},
+    {.rank = "PALS_LOCAL_RANKID", .size = "PALS_LOCAL_SIZE"},
+    {.rank = "SLURM_LOCALID", .size = "SLURM_STEP_TASKS_PER_NODE"}};
+
+static int64_t number_in(const char *variable) {
+  const char *text = variable ? getenv(variable) : NULL;
+  return text && *text >= '0' && *text <= '9' ? strtol(text, NULL, 10) : -1;
 }
 
-static void find_place(const spargo_context *context, struct place *place) {
+/* A context on part of a job cannot see its neighbours, but the launcher can. What is not known,
+ * or not needed, is left as it is. */
+static spargo_status ask_launcher(const spargo_context *context, int64_t *rank, int64_t *size) {
+  int job_ranks = 0;
+  if (context->communicator != MPI_COMM_NULL)
+    TRY(mpi_check(MPI_Comm_size(MPI_COMM_WORLD, &job_ranks)));
+  for (int i = 0; context->ranks != job_ranks && *rank < 0 && i < LENGTH_OF(launchers); i++) {
+    *rank = number_in(launchers[i].rank);
+    int64_t ranks = number_in(launchers[i].size), hosts = number_in(launchers[i].hosts);
+    if (*rank >= 0 && ranks > 0) *size = hosts > 0 ? 1 + (ranks - 1) / hosts : ranks;
+  }
+  return SPARGO_SUCCESS;
+}
+
+static spargo_status find_place(const spargo_context *context, struct place *place) {
   char host[MPI_MAX_PROCESSOR_NAME] = "";
   int length;
   if (context->communicator == MPI_COMM_NULL)
     gethostname(host, sizeof host - 1);
   else
-    MPI_Get_processor_name(host, &length);
+    TRY(mpi_check(MPI_Get_processor_name(host, &length)));
   snprintf(place->host, sizeof place->host, "%.*s", HOST_NAME_SIZE - 1, host);
   if (sched_getaffinity(0, sizeof place->cores, &place->cores))
     memset(&place->cores, 0xff, sizeof place->cores);
+  return SPARGO_SUCCESS;
 }
 
 /* A container may see every core, and be allowed the time of only a few. */
@@ -68,10 +84,27 @@ static int64_t share_of_cores(int64_t ranks_on_our_cores, int64_t ranks_on_host)
   return share < 1 ? 1 : MINIMUM(share, most);
 }
 
-static spargo_status take_device(spargo_context *context, int count, int64_t rank_on_host) {
+/* The context's ranks on this host choose in turn. Each takes the device of the launcher's rank, so
+ * that disjoint contexts spread, or else the next that no rank has taken in this round. */
+static spargo_status deal_devices(spargo_context *context, const struct place *places, int count,
+                                  int *device) {
+  SCRATCH(scratch, context);
+  int64_t *users, turn = 0;
+  TRY(HOST_ARRAY(&scratch, users, count));
+  for (int rank = 0; rank <= context->rank; rank++) {
+    if (strcmp(places[rank].host, context->host) != 0) continue;
+    *device = (int)(MAXIMUM(places[rank].launched_as, 0) % count);
+    while (users[*device] > turn / count) *device = (*device + 1) % count;
+    users[*device]++;
+    turn++;
+  }
+  return SPARGO_SUCCESS;
+}
+
+static spargo_status take_device(spargo_context *context, const struct place *places, int count) {
   const struct device_calls *calls = context->backend->device;
   int device = (int)context->settings.device;
-  if (device == AUTOMATIC) device = (int)(rank_on_host % count);
+  if (device == AUTOMATIC) TRY(deal_devices(context, places, count, &device));
   if (device == DEVICE_CURRENT)
     TRY(outcome_check(calls->get_current(&device), "find the current device"));
   REQUIRE(device < count, "there is no device %d: the %s backend has %d on %s, numbered from 0",
@@ -101,23 +134,23 @@ static spargo_status find_sharers(spargo_context *context) {
 
 spargo_status placement_decide(spargo_context *context, int device_count) {
   SCRATCH(scratch, context);
-  struct place ours = {.host = ""}, *places;
-  find_place(context, &ours);
+  struct place ours = {.launched_as = -1}, *places;
+  int64_t launched_here = 0;
+  TRY(find_place(context, &ours));
+  TRY(ask_launcher(context, &ours.launched_as, &launched_here));
   memcpy(context->host, ours.host, sizeof ours.host);
   TRY(HOST_ARRAY(&scratch, places, context->ranks));
   TRY(ranks_gather(context, &ours, sizeof ours, places));
 
-  int64_t before_us = 0, on_host = 0, on_our_cores = 0;
+  int64_t on_host = 0, on_our_cores = 0;
   for (int rank = 0; rank < context->ranks; rank++) {
     if (strcmp(places[rank].host, ours.host) != 0) continue;
     cpu_set_t common;
     CPU_AND(&common, &places[rank].cores, &ours.cores);
-    before_us += rank < context->rank;
     on_our_cores += CPU_COUNT(&common) > 0;
     on_host++;
   }
-  context->automatic_threads =
-      share_of_cores(on_our_cores, ask_launcher(context, size_variables, on_host));
-  TRY(take_device(context, device_count, ask_launcher(context, rank_variables, before_us)));
+  context->automatic_threads = share_of_cores(on_our_cores, MAXIMUM(launched_here, on_host));
+  TRY(take_device(context, places, device_count));
   return find_sharers(context);
 }
