@@ -30,13 +30,15 @@ LIBRARY = $(BUILD)/lib/libspargo.so
 PLUGIN = $(if $(and $(CUDA),$(wildcard cuda/*.c)),$(BUILD)/lib/libspargo_cuda.so)
 COMMAND = $(if $(wildcard cli/*.c),$(BUILD)/bin/spargo)
 CHECKING_PLUGIN = $(if $(wildcard test/checking/*.c),$(BUILD)/test/checking/libspargo_cuda.so)
+POOLLESS_PLUGIN = $(if $(PLUGIN),$(BUILD)/test/poolless/libspargo_cuda.so)
 SAMPLES = $(call named,samples/%,samples/*.c $(if $(CUDA),samples/*.cu))
 BENCH_PROGRAMS = $(call named,bench/%,bench/*.c $(if $(CUDA),bench/*.cu))
 TEST_PROGRAMS = $(call named,test/%,test/programs/*.c $(if $(CUDA),test/programs/*.cu))
 TEST_LIBRARIES = $(call named,test/lib%.so,test/libraries/*.c)
 
 .PHONY: all product clean prerequisites run test test-full sanitize bench bench-multigrid record
-all: product $(SAMPLES) $(BENCH_PROGRAMS) $(TEST_PROGRAMS) $(TEST_LIBRARIES) $(CHECKING_PLUGIN)
+all: product $(SAMPLES) $(BENCH_PROGRAMS) $(TEST_PROGRAMS) $(TEST_LIBRARIES) $(CHECKING_PLUGIN) \
+  $(POOLLESS_PLUGIN)
 product: $(LIBRARY) $(COMMAND) $(PLUGIN)
 	$(if $(CUDA),,@echo "No CUDA toolkit: the GPU plugin is left out, and Spargo runs on the CPU.")
 
@@ -127,8 +129,12 @@ $(LIBRARY).$(MAJOR): $(LIBRARY).$(VERSION)
 $(LIBRARY): $(LIBRARY).$(MAJOR)
 	@ln -sf $(<F) $@
 
+link_plugin = $(link_shared) -Wl,-z,defs $(CUDA_LIBRARIES) -lcudart_static -lrt -ldl -lm
 $(BUILD)/lib/libspargo_cuda.so: $(call objects,spgpu/*.cu cuda/*.c)
-	$(link_shared) -Wl,-z,defs $(CUDA_LIBRARIES) -lcudart_static -lrt -ldl -lm
+	$(link_plugin)
+
+$(BUILD)/test/poolless/libspargo_cuda.so: $(call objects,spgpu/*.cu cuda/*.c test/poolless/*.c)
+	$(link_plugin) -Wl,--wrap=cudaDeviceGetAttribute,--wrap=cudaMemPoolCreate
 
 $(BUILD)/test/checking/libspargo_cuda.so: $(call objects,test/checking/*.c) $(CPU_OBJECTS) \
     $(call objects,env/floating_point.c env/threads.c)

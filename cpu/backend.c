@@ -70,6 +70,8 @@ static struct outcome create_stream(const struct stream_request *request,
   return success;
 }
 
+static struct outcome destroy_stream(struct backend_stream *stream) { return stream->failure; }
+
 static void stay_idle(struct backend_stream *stream) { (void)stream; }
 
 static bool query_stream(struct backend_stream *stream) {
@@ -86,6 +88,11 @@ static struct outcome create_event(bool timed, void **event) {
   (void)timed;
   *event = calloc(1, sizeof(double));
   return *event ? success : no_memory;
+}
+
+static struct outcome destroy_event(void *event) {
+  free(event);
+  return success;
 }
 
 static void record(struct backend_stream *stream, void *event) {
@@ -206,12 +213,12 @@ const struct backend cpu_backend = {
                                            .synchronize = synchronize_device,
                                            .get_memory = get_memory},
     .stream = &(const struct stream_calls){.create = create_stream,
-                                           .destroy = stay_idle,
+                                           .destroy = destroy_stream,
                                            .synchronize = stay_idle,
                                            .query = query_stream,
                                            .get_native = get_native},
     .event = &(const struct event_calls){.create = create_event,
-                                         .destroy = free,
+                                         .destroy = destroy_event,
                                          .record = record,
                                          .wait = wait_for_event,
                                          .query = query_event,

@@ -61,23 +61,27 @@ static struct outcome describe(int device, struct device_properties *properties)
   return cuda_outcome(cudaSuccess);
 }
 
-void *cuda_current_context(void) {
-  CUcontext context = NULL;
-  get_context(&context);
-  return context;
+struct outcome cuda_current_context(void **context) {
+  CUcontext current = NULL;
+  CUresult code = get_context(&current);
+  *context = current;
+  return cuda_outcome((cudaError_t)code); /* the runtime numbers its errors as the driver does */
 }
 
 /* With no context, the plugin's runtime would answer with the device that we used last. */
 static struct outcome get_current(int *device) {
+  void *context;
   *device = 0;
-  return cuda_outcome(cuda_current_context() ? cudaGetDevice(device) : cudaSuccess);
+  RETURN_IF_FAILED(cuda_current_context(&context));
+  return cuda_outcome(context ? cudaGetDevice(device) : cudaSuccess);
 }
 
 static struct outcome enter(int device, void **previous) {
-  *previous = cuda_current_context();
+  RETURN_IF_FAILED(cuda_current_context(previous));
   return cuda_outcome(cudaSetDevice(device));
 }
 
+/* This fails only once the driver has shut down, which the next `enter` reports. */
 static void leave(void *previous) { set_context(previous); }
 
 static struct outcome synchronize(void) {

@@ -7,7 +7,7 @@ static struct outcome create(bool timed, void **event) {
   return cuda_outcome(code);
 }
 
-static void destroy(void *event) { cudaEventDestroy(event); }
+static struct outcome destroy(void *event) { return cuda_outcome(cudaEventDestroy(event)); }
 
 static void record(struct backend_stream *stream, void *event) {
   stream_note(stream, cuda_outcome(cudaEventRecord(event, stream->native)));

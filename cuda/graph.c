@@ -36,8 +36,8 @@ static void *end(struct backend_stream *stream) {
   cudaError_t code = cudaStreamEndCapture(state->capture, &recorded);
   pthread_rwlock_unlock(&recordings);
   if (!code) code = cudaGraphInstantiate(&graph, recorded, 0);
-  if (recorded) cudaGraphDestroy(recorded);
   stream_note(stream, cuda_outcome(code));
+  if (recorded) stream_note(stream, cuda_outcome(cudaGraphDestroy(recorded)));
   return code ? NULL : graph;
 }
 
@@ -45,7 +45,7 @@ static void launch(struct backend_stream *stream, void *graph) {
   stream_note(stream, cuda_outcome(cudaGraphLaunch(graph, stream->native)));
 }
 
-static void destroy(void *graph) { cudaGraphExecDestroy(graph); }
+static struct outcome destroy(void *graph) { return cuda_outcome(cudaGraphExecDestroy(graph)); }
 
 const struct graph_calls cuda_graph_calls = {
     .begin = begin, .end = end, .launch = launch, .destroy = destroy};

@@ -3,15 +3,20 @@
 /* Frees that are still queued count only once the stream has reached them. */
 static void trim(struct backend_stream *stream) {
   stream_note(stream, cuda_outcome(cudaStreamSynchronize(stream->native)));
-  stream_note(stream, cuda_outcome(cudaMemPoolTrimTo(state_of(stream)->pool, 0)));
+  cudaMemPool_t pool = state_of(stream)->pool;
+  if (pool) stream_note(stream, cuda_outcome(cudaMemPoolTrimTo(pool, 0)));
+}
+
+static bool is_pooled(const struct backend_stream *stream, enum memory_kind kind) {
+  return kind == MEMORY_BACKEND && state_of(stream)->pool;
 }
 
 static struct outcome allocate_on_device(struct backend_stream *stream, enum memory_kind kind,
                                          size_t bytes, void **pointer) {
   struct outcome outcome = cuda_outcome(
-      kind == MEMORY_SENDABLE
-          ? cudaMalloc(pointer, bytes)
-          : cudaMallocFromPoolAsync(pointer, bytes, state_of(stream)->pool, stream->native));
+      is_pooled(stream, kind)
+          ? cudaMallocFromPoolAsync(pointer, bytes, state_of(stream)->pool, stream->native)
+          : cudaMalloc(pointer, bytes));
   if (outcome.status == SPARGO_OUT_OF_MEMORY) trim(stream);
   return outcome;
 }
@@ -26,13 +31,15 @@ static struct outcome allocate(struct backend_stream *stream, enum memory_kind k
 }
 
 static void release(struct backend_stream *stream, enum memory_kind kind, void *pointer) {
-  if (kind != MEMORY_BACKEND) {
-    stream_note(stream, cuda_outcome(cudaStreamSynchronize(stream->native)));
-    stream_note(stream,
-                cuda_outcome(kind == MEMORY_PINNED ? cudaFreeHost(pointer) : cudaFree(pointer)));
-  } else {
+  if (is_pooled(stream, kind)) {
     stream_note(stream, cuda_outcome(cudaFreeAsync(pointer, stream->native)));
+    return;
   }
+  stream_note(stream, cuda_outcome(cudaStreamSynchronize(stream->native)));
+  cuda_hold_recordings(); /* both may wait for the whole device */
+  cudaError_t code = kind == MEMORY_PINNED ? cudaFreeHost(pointer) : cudaFree(pointer);
+  cuda_allow_recordings();
+  stream_note(stream, cuda_outcome(code));
 }
 
 static void copy(struct backend_stream *stream, void *target, const void *source, size_t bytes) {
@@ -62,7 +69,7 @@ static struct outcome pin(void *pointer, size_t bytes, void **mapped) {
   RETURN_IF_FAILED(cuda_outcome(
       cudaHostRegister(pointer, bytes, cudaHostRegisterPortable | cudaHostRegisterMapped)));
   struct outcome outcome = cuda_outcome(cudaHostGetDevicePointer(mapped, pointer, 0));
-  if (outcome.status) cudaHostUnregister(pointer);
+  if (outcome.status) outcome_keep_first(&outcome, cuda_outcome(cudaHostUnregister(pointer)));
   return outcome;
 }
 

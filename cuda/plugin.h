@@ -10,8 +10,8 @@
 #include <cusparse.h>
 
 struct stream_state {
-  cudaMemPool_t pool;
-  bool owns_pool, owns_stream;
+  cudaMemPool_t pool; /* null on a device that has no memory pools */
+  bool joined_pool, owns_stream;
   cudaStream_t stream;  /* `native`, except while a graph is recorded */
   cudaStream_t capture; /* this and the handles are made when first needed */
   cublasHandle_t blas;
@@ -36,8 +36,13 @@ struct outcome cuda_sparse_outcome(cusparseStatus_t code);
 cublasHandle_t cuda_blas_handle(struct backend_stream *stream);
 cusparseHandle_t cuda_sparse_handle(struct backend_stream *stream);
 
+/* The pool that the device's contexts share, or null if the device has no memory pools. */
+struct outcome cuda_pool_join(int device, cudaMemPool_t *pool);
+/* Gives back the pool's unused memory. The last to leave destroys it. */
+struct outcome cuda_pool_leave(cudaMemPool_t pool);
+
 /* This thread's CUcontext, or null if it has none. */
-void *cuda_current_context(void);
+struct outcome cuda_current_context(void **context);
 
 /* Around a call that waits for the whole device. Between them no thread records a graph. */
 void cuda_hold_recordings(void);

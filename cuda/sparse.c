@@ -14,7 +14,7 @@ struct vendor {
 
 union coefficient {
   float single[2];
-  spargo_scalar wide;
+  _Alignas(cuDoubleComplex) spargo_scalar wide;
 };
 
 static union coefficient coefficient_of(spargo_type type, spargo_scalar number) {
@@ -85,25 +85,33 @@ static struct outcome prepare(struct backend_stream *stream, void *handle, void 
   return (struct outcome){SPARGO_SUCCESS, NULL};
 }
 
-static void multiply(struct backend_stream *stream, void *handle, const struct product *product) {
-  struct vendor *vendor = handle;
+static struct outcome queue_product(cusparseHandle_t sparse, const struct vendor *vendor,
+                                    const struct product *product) {
   union coefficient alpha = coefficient_of(vendor->type, product->alpha);
   union coefficient beta =
       coefficient_of(vendor->type, product->z ? product->beta : spargo_real(0));
-  cusparseDnVecSetValues(vendor->x, (void *)product->x);
-  cusparseDnVecSetValues(vendor->y, product->y);
-  stream_note(stream, cuda_sparse_outcome(
-                          cusparseSpMV(cuda_sparse_handle(stream), CUSPARSE_OPERATION_NON_TRANSPOSE,
-                                       &alpha, vendor->matrix, vendor->x, &beta, vendor->y,
-                                       vendor->values, vendor->algorithm, vendor->workspace)));
+  /* A descriptor that refuses an address keeps its old one, which the product would then use. */
+  RETURN_IF_FAILED(cuda_sparse_outcome(cusparseDnVecSetValues(vendor->x, (void *)product->x)));
+  RETURN_IF_FAILED(cuda_sparse_outcome(cusparseDnVecSetValues(vendor->y, product->y)));
+  return cuda_sparse_outcome(cusparseSpMV(sparse, CUSPARSE_OPERATION_NON_TRANSPOSE, &alpha,
+                                          vendor->matrix, vendor->x, &beta, vendor->y,
+                                          vendor->values, vendor->algorithm, vendor->workspace));
 }
 
-static void destroy(void *handle) {
+static void multiply(struct backend_stream *stream, void *handle, const struct product *product) {
+  cusparseHandle_t sparse = cuda_sparse_handle(stream);
+  if (sparse) stream_note(stream, queue_product(sparse, handle, product));
+}
+
+static struct outcome destroy(void *handle) {
   struct vendor *vendor = handle;
-  if (vendor->x) cusparseDestroyDnVec(vendor->x);
-  if (vendor->y) cusparseDestroyDnVec(vendor->y);
-  if (vendor->matrix) cusparseDestroySpMat(vendor->matrix);
+  struct outcome outcome = {SPARGO_SUCCESS, NULL};
+  if (vendor->x) outcome_keep_first(&outcome, cuda_sparse_outcome(cusparseDestroyDnVec(vendor->x)));
+  if (vendor->y) outcome_keep_first(&outcome, cuda_sparse_outcome(cusparseDestroyDnVec(vendor->y)));
+  if (vendor->matrix)
+    outcome_keep_first(&outcome, cuda_sparse_outcome(cusparseDestroySpMat(vendor->matrix)));
   free(vendor);
+  return outcome;
 }
 
 const struct vendor_calls cuda_vendor_calls = {create, prepare, multiply, destroy};

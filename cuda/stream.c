@@ -3,17 +3,6 @@
 
 #include <stdlib.h>
 
-/* A pool of our own leaves the caller's alone. It keeps what is freed, and starts empty. */
-static struct outcome create_pool(int device, struct stream_state *state) {
-  struct cudaMemPoolProps properties = {
-      .allocType = cudaMemAllocationTypePinned,
-      .location = {.type = cudaMemLocationTypeDevice, .id = device}};
-  RETURN_IF_FAILED(cuda_outcome(cudaMemPoolCreate(&state->pool, &properties)));
-  state->owns_pool = true;
-  uint64_t keep = UINT64_MAX;
-  return cuda_outcome(cudaMemPoolSetAttribute(state->pool, cudaMemPoolAttrReleaseThreshold, &keep));
-}
-
 static struct outcome adopt(int device, cudaStream_t native, struct stream_state *state) {
   state->stream = native;
 #if CUDART_VERSION >= 12080
@@ -33,10 +22,12 @@ static struct outcome start(const struct stream_request *request, struct backend
   RETURN_IF_FAILED(cuda_outcome(cudaGetDevice(&device)));
   RETURN_IF_FAILED(
       cuda_outcome(cudaDeviceGetAttribute(&stream->width, cudaDevAttrMultiProcessorCount, device)));
-  if (request->first)
+  if (request->first) {
     state->pool = state_of(request->first)->pool;
-  else
-    RETURN_IF_FAILED(create_pool(device, state));
+  } else {
+    RETURN_IF_FAILED(cuda_pool_join(device, &state->pool));
+    state->joined_pool = state->pool != NULL;
+  }
   if (request->adopt) return adopt(device, request->native, state);
   /* CUDA counts priorities downwards, and clamps them to the device's range. */
   int priority = -MAXIMUM(request->priority, 0);
@@ -46,19 +37,25 @@ static struct outcome start(const struct stream_request *request, struct backend
   return cuda_outcome(cudaSuccess);
 }
 
-static void destroy(struct backend_stream *stream) {
-  struct stream_state *state = state_of(stream);
+static void release_resources(struct backend_stream *stream) {
+  const struct stream_state *state = state_of(stream);
+  cuda_hold_recordings(); /* destroying a handle waits for the device */
+  if (state->blas) stream_note(stream, cuda_blas_outcome(cublasDestroy(state->blas)));
+  if (state->sparse) stream_note(stream, cuda_sparse_outcome(cusparseDestroy(state->sparse)));
+  cuda_allow_recordings();
+  if (state->capture) stream_note(stream, cuda_outcome(cudaStreamDestroy(state->capture)));
+  if (state->owns_stream) stream_note(stream, cuda_outcome(cudaStreamDestroy(state->stream)));
+  if (state->joined_pool) stream_note(stream, cuda_pool_leave(state->pool));
+}
+
+static struct outcome destroy(struct backend_stream *stream) {
+  cudaError_t code = cudaStreamSynchronize(state_of(stream)->stream);
   /* In an exit handler CUDA may be gone already, with all that we held. */
-  if (cudaStreamSynchronize(state->stream) != cudaErrorCudartUnloading) {
-    cuda_hold_recordings(); /* destroying a handle waits for the device */
-    if (state->blas) cublasDestroy(state->blas);
-    if (state->sparse) cusparseDestroy(state->sparse);
-    cuda_allow_recordings();
-    if (state->capture) cudaStreamDestroy(state->capture);
-    if (state->owns_stream) cudaStreamDestroy(state->stream);
-    if (state->owns_pool) cudaMemPoolDestroy(state->pool);
-  }
-  free(state);
+  bool gone = code == cudaErrorCudartUnloading;
+  stream_note(stream, cuda_outcome(code));
+  if (!gone) release_resources(stream);
+  free(stream->state);
+  return gone ? cuda_outcome(cudaSuccess) : stream->failure;
 }
 
 static struct outcome create(const struct stream_request *request, struct backend_stream *stream) {
@@ -68,7 +65,7 @@ static struct outcome create(const struct stream_request *request, struct backen
   struct outcome outcome = start(request, stream);
   stream->native = state->stream;
   if (outcome.status) {
-    if (state->owns_pool) cudaMemPoolDestroy(state->pool);
+    if (state->joined_pool) outcome_keep_first(&outcome, cuda_pool_leave(state->pool));
     free(state);
   }
   return outcome;
@@ -90,7 +87,7 @@ static struct outcome prepare_blas(struct backend_stream *stream) {
   cublasHandle_t handle = state->blas;
   if (!handle) RETURN_IF_FAILED(cuda_blas_outcome(cublasCreate(&handle)));
   state->blas = handle;
-  cublasSetPointerMode(handle, CUBLAS_POINTER_MODE_HOST);
+  RETURN_IF_FAILED(cuda_blas_outcome(cublasSetPointerMode(handle, CUBLAS_POINTER_MODE_HOST)));
   return cuda_blas_outcome(cublasSetStream(handle, stream->native));
 }
 
@@ -99,7 +96,7 @@ static struct outcome prepare_sparse(struct backend_stream *stream) {
   cusparseHandle_t handle = state->sparse;
   if (!handle) RETURN_IF_FAILED(cuda_sparse_outcome(cusparseCreate(&handle)));
   state->sparse = handle;
-  cusparseSetPointerMode(handle, CUSPARSE_POINTER_MODE_HOST);
+  RETURN_IF_FAILED(cuda_sparse_outcome(cusparseSetPointerMode(handle, CUSPARSE_POINTER_MODE_HOST)));
   return cuda_sparse_outcome(cusparseSetStream(handle, stream->native));
 }
 
@@ -117,11 +114,12 @@ cusparseHandle_t cuda_sparse_handle(struct backend_stream *stream) {
 
 static void *get_native(struct backend_stream *stream, spargo_native which) {
   int device = 0;
+  void *context;
   switch (which) {
   case SPARGO_NATIVE_DEVICE:
     stream_note(stream, cuda_outcome(cudaGetDevice(&device)));
     return (void *)(intptr_t)device; // NOLINT(performance-no-int-to-ptr)
-  case SPARGO_NATIVE_CONTEXT: return cuda_current_context();
+  case SPARGO_NATIVE_CONTEXT: stream_note(stream, cuda_current_context(&context)); return context;
   case SPARGO_NATIVE_STREAM: return stream->native;
   case SPARGO_NATIVE_CUBLAS: return cuda_blas_handle(stream);
   case SPARGO_NATIVE_CUSPARSE: return cuda_sparse_handle(stream);

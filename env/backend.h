@@ -6,6 +6,11 @@
 #include "common/kernels.h"
 #include "spargo/blas.h"
 
+/* For steps that must all run, whichever of them fail. */
+static inline void outcome_keep_first(struct outcome *kept, struct outcome next) {
+  if (!kept->status) *kept = next;
+}
+
 /* What does not apply to a backend stays zero. */
 struct device_properties {
   char name[256];
@@ -33,7 +38,7 @@ struct device_calls {
 };
 
 struct stream_request {
-  const struct backend_stream *first; /* owns the memory pool and outlives the rest; null for it */
+  const struct backend_stream *first; /* holds the memory pool and outlives the rest; null for it */
   int priority;                       /* larger is more urgent */
   bool adopt;                         /* use `native`, which stays the caller's */
   void *native;
@@ -42,7 +47,7 @@ struct stream_request {
 struct stream_calls {
   /* Fills in `native`, `state` and, where the backend decides it, `width`. */
   struct outcome (*create)(const struct stream_request *request, struct backend_stream *stream);
-  void (*destroy)(struct backend_stream *stream);
+  struct outcome (*destroy)(struct backend_stream *stream);
   void (*synchronize)(struct backend_stream *stream);
   bool (*query)(struct backend_stream *stream);
   void *(*get_native)(struct backend_stream *stream, spargo_native which);
@@ -50,7 +55,7 @@ struct stream_calls {
 
 struct event_calls {
   struct outcome (*create)(bool timed, void **event);
-  void (*destroy)(void *event);
+  struct outcome (*destroy)(void *event);
   void (*record)(struct backend_stream *stream, void *event);
   void (*wait)(struct backend_stream *stream, void *event);
   struct outcome (*query)(void *event, bool *done);
@@ -61,7 +66,7 @@ struct event_calls {
 
 enum memory_kind {
   MEMORY_HOST,    /* from the C library; no backend sees it */
-  MEMORY_BACKEND, /* pooled, and allocated and freed in stream order */
+  MEMORY_BACKEND, /* from a pool if there is one, and freed in stream order */
   MEMORY_PINNED,  /* host memory that kernels and queued copies may use too */
   MEMORY_SENDABLE /* backend memory from no pool, which a GPU-aware MPI can be given */
 };
@@ -99,16 +104,19 @@ struct graph_calls {
   void (*begin)(struct backend_stream *stream);
   void *(*end)(struct backend_stream *stream);
   void (*launch)(struct backend_stream *stream, void *graph);
-  void (*destroy)(void *graph);
+  struct outcome (*destroy)(void *graph);
 };
 
-/* The vendor's sparse products. A backend that has none leaves the table empty. */
+/* The vendor's sparse products, whose x and y start at a multiple of VENDOR_ALIGNMENT bytes. A
+ * backend that has none leaves the table empty. */
+enum { VENDOR_ALIGNMENT = 16 };
+
 struct vendor_calls {
   struct outcome (*create)(struct backend_stream *stream, const struct vendor_matrix *matrix,
                            void **handle, size_t *workspace_bytes);
   struct outcome (*prepare)(struct backend_stream *stream, void *handle, void *workspace);
   void (*multiply)(struct backend_stream *stream, void *handle, const struct product *product);
-  void (*destroy)(void *handle);
+  struct outcome (*destroy)(void *handle);
 };
 
 enum dense_routine { DENSE_GEMM, DENSE_GEMV, DENSE_TRMM, DENSE_TRSM };

@@ -1,15 +1,52 @@
 #include "env/communication.h"
 
+#include <dlfcn.h>
 #include <limits.h>
 #include <stdatomic.h>
+#include <stdio.h>
 #include <string.h>
 
 spargo_status mpi_check(int code) {
   if (code == MPI_SUCCESS) return SPARGO_SUCCESS;
   char text[MPI_MAX_ERROR_STRING];
   int length;
-  MPI_Error_string(code, text, &length);
+  if (MPI_Error_string(code, text, &length) != MPI_SUCCESS)
+    return FAIL(SPARGO_SYSTEM_FAILURE, "MPI failed with the code %d", code);
   return FAIL(SPARGO_SYSTEM_FAILURE, "MPI failed: %s", text);
+}
+
+bool mpi_is_running(void) {
+  int initialized, finalized;
+  return MPI_Initialized(&initialized) == MPI_SUCCESS && initialized &&
+         MPI_Finalized(&finalized) == MPI_SUCCESS && !finalized;
+}
+
+/* Of all MPI's calls, this one has the same binary interface in every implementation. */
+static spargo_status name_mpi(int (*get_version)(char *, int *), char name[SPARGO_TEXT_SIZE]) {
+  char text[1 << 14] = ""; /* more than any implementation's MPI_MAX_LIBRARY_VERSION_STRING */
+  int length;
+  if (get_version(text, &length)) return FAIL(SPARGO_SYSTEM_FAILURE, "MPI cannot give its version");
+  snprintf(name, SPARGO_TEXT_SIZE, "%.*s", (int)strcspn(text, ",\n"), text);
+  return SPARGO_SUCCESS;
+}
+
+/* The loader binds our calls to the first MPI in the process, which is the program's. A search
+ * from this library finds the one that it was linked with. */
+spargo_status mpi_require_same(void) {
+  static const char symbol[] = "MPI_Get_library_version";
+  Dl_info place;
+  void *library = dladdr(symbol, &place) ? dlopen(place.dli_fname, RTLD_LAZY | RTLD_NOLOAD) : NULL;
+  if (!library) return SPARGO_SUCCESS; /* Spargo is part of the program */
+  int (*linked)(char *, int *) = (int (*)(char *, int *))dlsym(library, symbol);
+  dlclose(library);
+  char ours[SPARGO_TEXT_SIZE], theirs[SPARGO_TEXT_SIZE];
+  TRY(name_mpi(linked ? linked : MPI_Get_library_version, ours));
+  TRY(name_mpi(MPI_Get_library_version, theirs));
+  REQUIRE(!strcmp(ours, theirs),
+          "Spargo was built with \"%s\", but the program runs on \"%s\"; build both with the same "
+          "mpicc",
+          ours, theirs);
+  return SPARGO_SUCCESS;
 }
 
 /* Global, as MPI's thread level is. Set only under MPI_THREAD_SERIALIZED. */
@@ -17,10 +54,10 @@ static atomic_bool mpi_is_taken;
 
 spargo_status mpi_begin_turn(void) {
   int finalized, level, is_main;
-  MPI_Finalized(&finalized);
+  TRY(mpi_check(MPI_Finalized(&finalized)));
   REQUIRE(!finalized, "a collective call came after MPI_Finalize");
-  MPI_Query_thread(&level);
-  MPI_Is_thread_main(&is_main);
+  TRY(mpi_check(MPI_Query_thread(&level)));
+  TRY(mpi_check(MPI_Is_thread_main(&is_main)));
   REQUIRE(is_main || level >= MPI_THREAD_SERIALIZED,
           "MPI's thread level lets only the thread that started it communicate; ask "
           "MPI_Init_thread for MPI_THREAD_MULTIPLE, or give this thread a serial context");
@@ -141,12 +178,13 @@ static spargo_status exchange(const struct route *route, int64_t size, const voi
   TRY(ranks_agree(context, SPARGO_SUCCESS));
   MPI_Datatype record;
   TRY(mpi_check(MPI_Type_contiguous((int)size, MPI_BYTE, &record)));
-  MPI_Type_commit(&record);
-  int code =
-      MPI_Alltoallv(source, route->send_counts, route->send_starts, record, target,
-                    route->receive_counts, route->receive_starts, record, context->communicator);
-  MPI_Type_free(&record);
-  return mpi_check(code);
+  int code = MPI_Type_commit(&record);
+  if (code == MPI_SUCCESS)
+    code =
+        MPI_Alltoallv(source, route->send_counts, route->send_starts, record, target,
+                      route->receive_counts, route->receive_starts, record, context->communicator);
+  int freed = MPI_Type_free(&record);
+  return mpi_check(code == MPI_SUCCESS ? freed : code);
 }
 
 spargo_status route_send(struct arena *arena, const struct route *route, int64_t size,

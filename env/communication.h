@@ -41,6 +41,12 @@ spargo_status route_answer(const struct route *route, int64_t size, const void *
 
 spargo_status mpi_check(int code);
 
+/* Between MPI_Init and MPI_Finalize. */
+bool mpi_is_running(void);
+/* Refuses a program that runs on another MPI than Spargo was built with. Any other call of MPI may
+ * crash in such a program. */
+spargo_status mpi_require_same(void);
+
 /* Fails unless MPI runs and its thread level lets this thread call it. End a turn that began. */
 spargo_status mpi_begin_turn(void);
 void mpi_end_turn(void);

@@ -15,13 +15,6 @@
 
 enum { FOR_ALL = FOR_CONTEXT | FOR_MATRIX | FOR_SOLVER };
 
-static bool mpi_is_running(void) {
-  int initialized, finalized;
-  MPI_Initialized(&initialized);
-  MPI_Finalized(&finalized);
-  return initialized && !finalized;
-}
-
 static void apply_settings(spargo_context *context) {
   int64_t threads = context->settings.threads;
   context->threads =
@@ -68,21 +61,24 @@ static spargo_status start(spargo_context *context, const char *settings) {
   return start_device(context);
 }
 
-static void stop(spargo_context *context) {
+static struct outcome stop(spargo_context *context) {
   DEFAULT_FLOATING_POINT;
+  struct outcome outcome = {SPARGO_SUCCESS, NULL};
   if (context->stream) {
     ENTER(context);
     memory_unregister_all(context);
     arena_release(&context->arena);
-    context->backend->stream->destroy(&context->first_stream.backend);
+    outcome = context->backend->stream->destroy(&context->first_stream.backend);
   } else {
     arena_release(&context->arena);
   }
   if (context->communicator != MPI_COMM_NULL && mpi_is_running() && !mpi_begin_turn()) {
-    MPI_Comm_free(&context->communicator);
+    if (MPI_Comm_free(&context->communicator) != MPI_SUCCESS)
+      outcome_keep_first(&outcome, (struct outcome){SPARGO_SYSTEM_FAILURE, "MPI_Comm_free failed"});
     mpi_end_turn();
   }
   plugin_close(context->plugin);
+  return outcome;
 }
 
 /* Takes over the communicator. */
@@ -112,6 +108,7 @@ static spargo_status create(MPI_Comm communicator, int rank, int ranks, const ch
 
 static spargo_status require_mpi(spargo_context **context) {
   if (context) *context = NULL;
+  TRY(mpi_require_same());
   REQUIRE(mpi_is_running(), "a context on a communicator must be made between MPI_Init and "
                             "MPI_Finalize; spargo_context_create_serial needs neither");
   return SPARGO_SUCCESS;
@@ -123,10 +120,9 @@ static spargo_status duplicate(MPI_Comm communicator, MPI_Comm *ours, int *rank,
   TRY(mpi_check(MPI_Comm_test_inter(communicator, &joins_two_groups)));
   REQUIRE(!joins_two_groups, "a context cannot be made on an intercommunicator; merge it first");
   TRY(mpi_check(MPI_Comm_dup(communicator, ours)));
-  MPI_Comm_set_errhandler(*ours, MPI_ERRORS_RETURN);
-  MPI_Comm_rank(*ours, rank);
-  MPI_Comm_size(*ours, ranks);
-  return SPARGO_SUCCESS;
+  TRY(mpi_check(MPI_Comm_set_errhandler(*ours, MPI_ERRORS_RETURN)));
+  TRY(mpi_check(MPI_Comm_rank(*ours, rank)));
+  return mpi_check(MPI_Comm_size(*ours, ranks));
 }
 
 spargo_status spargo_context_create(MPI_Comm communicator, const char *settings,
@@ -152,17 +148,18 @@ spargo_status spargo_context_create_serial(const char *settings, spargo_context 
   return create(MPI_COMM_NULL, 0, 1, settings, context);
 }
 
-void context_release(spargo_context *context) {
-  if (--context->references) return;
-  stop(context);
+struct outcome context_release(spargo_context *context) {
+  if (--context->references) return (struct outcome){SPARGO_SUCCESS, NULL};
+  struct outcome outcome = stop(context);
   free(context);
+  return outcome;
 }
 
 spargo_status spargo_context_destroy(spargo_context **context) {
   REQUIRE_GIVEN(context);
-  if (*context) context_release(*context);
+  spargo_context *ending = *context;
   *context = NULL;
-  return SPARGO_SUCCESS;
+  return ending ? outcome_check(context_release(ending), "end the context") : SPARGO_SUCCESS;
 }
 
 static spargo_status parse_changes(spargo_context *context, const char *text,

@@ -61,7 +61,7 @@ struct spargo_context {
 
 extern const struct field context_fields[];
 
-void context_release(spargo_context *context);
+struct outcome context_release(spargo_context *context);
 
 /* Makes the context's device current, and the floating-point environment the default one, until the
  * end of the scope. Starts every public call that reaches the backend or computes. */

@@ -17,24 +17,27 @@ spargo_status spargo_event_create(spargo_context *context, spargo_event **event)
   CALL(context);
   void *native;
   TRY(outcome_check(context->backend->event->create(true, &native), "create an event"));
-  spargo_status status = handle_create(context, &context->spare_events, sizeof **event, event);
-  if (status)
-    context->backend->event->destroy(native);
-  else
-    **event = (spargo_event){.handle = (*event)->handle, .native = native};
-  return status;
+  spargo_event *created;
+  spargo_status status = handle_create(context, &context->spare_events, sizeof *created, &created);
+  if (status) {
+    stream_note(context->stream, context->backend->event->destroy(native));
+    return status;
+  }
+  *created = (spargo_event){.handle = created->handle, .native = native};
+  *event = handle_to_caller(created);
+  return SPARGO_SUCCESS;
 }
 
 spargo_status spargo_event_destroy(spargo_event **event) {
   REQUIRE_GIVEN(event);
-  spargo_event *ending = *event;
-  if (!ending) return SPARGO_SUCCESS;
-  REQUIRE(ending->handle.alive, "the event is destroyed already");
+  if (!*event) return SPARGO_SUCCESS;
+  spargo_event *ending = handle_from_caller(*event);
+  REQUIRE(ending, "the event is destroyed already");
   CALL(ending->handle.context);
-  calls_of(ending)->destroy(ending->native);
+  struct outcome outcome = calls_of(ending)->destroy(ending->native);
   handle_retire(&ending->handle, &call.context->spare_events);
   *event = NULL;
-  return SPARGO_SUCCESS;
+  return outcome_check(outcome, "destroy the event");
 }
 
 spargo_status spargo_event_record(spargo_event *event, spargo_stream *stream) {

@@ -131,9 +131,10 @@ spargo_status spargo_memory_unregister(spargo_context *context, void *pointer) {
 }
 
 void memory_unregister_all(spargo_context *context) {
-  if (context->regions) context->backend->device->synchronize();
+  if (context->regions) stream_note(context->stream, context->backend->device->synchronize());
   for (const struct region *region = context->regions; region; region = region->next)
-    if (region->registered) context->backend->memory->unpin(region->start);
+    if (region->registered)
+      stream_note(context->stream, context->backend->memory->unpin(region->start));
 }
 
 spargo_status spargo_memory_trim(spargo_context *context) {

@@ -53,7 +53,7 @@ static spargo_status order_after(spargo_stream *earlier, spargo_stream *later) {
   TRY(outcome_check(calls->create(false, &event), "create an event"));
   calls->record(&earlier->backend, event);
   calls->wait(&later->backend, event);
-  calls->destroy(event);
+  stream_note(&later->backend, calls->destroy(event));
   TRY(stream_check(&earlier->backend));
   return stream_check(&later->backend);
 }
@@ -85,7 +85,7 @@ spargo_status spargo_context_get_stream(spargo_context *context, spargo_stream *
   REQUIRE_GIVEN(context);
   REQUIRE_GIVEN(stream);
   CALL_ON_QUEUE(context, SPARGO_QUEUE_DEFAULT);
-  *stream = context->queues.stream;
+  *stream = handle_to_caller(context->queues.stream);
   return SPARGO_SUCCESS;
 }
 
@@ -102,7 +102,7 @@ spargo_status spargo_queue_get_stream(spargo_context *context, int queue, spargo
   REQUIRE_QUEUE(queue);
   REQUIRE_GIVEN(stream);
   CALL_ON_QUEUE(context, queue);
-  *stream = stream_of(context, queue);
+  *stream = handle_to_caller(stream_of(context, queue));
   return SPARGO_SUCCESS;
 }
 

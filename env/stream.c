@@ -4,6 +4,8 @@
 
 #include <string.h>
 
+enum { GENERATION_SHIFT = 48 };
+
 spargo_status handle_create(spargo_context *context, struct handle **spares, size_t size,
                             void *result) {
   struct handle *handle = *spares;
@@ -11,7 +13,7 @@ spargo_status handle_create(spargo_context *context, struct handle **spares, siz
     *spares = handle->next_spare;
   else
     TRY(arena_allocate(&context->arena, MEMORY_HOST, 1, (int64_t)size, &handle));
-  *handle = (struct handle){.context = context, .alive = true};
+  *handle = (struct handle){.context = context, .alive = true, .generation = handle->generation};
   context->references++;
   memcpy(result, &handle, sizeof handle);
   return SPARGO_SUCCESS;
@@ -19,9 +21,25 @@ spargo_status handle_create(spargo_context *context, struct handle **spares, siz
 
 void handle_retire(struct handle *handle, struct handle **spares) {
   handle->alive = false;
-  handle->next_spare = *spares;
-  *spares = handle;
+  /* One that has been through every generation is not used again. */
+  if (++handle->generation) {
+    handle->next_spare = *spares;
+    *spares = handle;
+  }
   context_release(handle->context);
+}
+
+void *handle_to_caller(const void *object) {
+  uintptr_t generation = object ? ((const struct handle *)object)->generation : 0;
+  /* NOLINTNEXTLINE(performance-no-int-to-ptr) */
+  return (void *)((uintptr_t)object | generation << GENERATION_SHIFT);
+}
+
+void *handle_from_caller(const void *given) {
+  uintptr_t generation = (uintptr_t)given >> GENERATION_SHIFT;
+  /* NOLINTNEXTLINE(performance-no-int-to-ptr) */
+  struct handle *handle = (void *)((uintptr_t)given ^ generation << GENERATION_SHIFT);
+  return handle->alive && handle->generation == generation ? handle : NULL;
 }
 
 spargo_status stream_check(struct backend_stream *stream) {
@@ -46,12 +64,15 @@ static spargo_status create(spargo_context *context, struct stream_request reque
   struct backend_stream created;
   TRY(outcome_check(context->backend->stream->create(&request, &created),
                     request.adopt ? "adopt the stream" : "create a stream"));
-  spargo_status status = handle_create(context, &context->spare_streams, sizeof **result, result);
-  if (status)
-    context->backend->stream->destroy(&created);
-  else
-    (*result)->backend = created;
-  return status;
+  spargo_stream *stream;
+  spargo_status status = handle_create(context, &context->spare_streams, sizeof *stream, &stream);
+  if (status) {
+    stream_note(context->stream, context->backend->stream->destroy(&created));
+    return status;
+  }
+  stream->backend = created;
+  *result = handle_to_caller(stream);
+  return SPARGO_SUCCESS;
 }
 
 spargo_status spargo_stream_create(spargo_context *context, int priority, spargo_stream **stream) {
@@ -74,18 +95,18 @@ spargo_status spargo_stream_adopt(spargo_context *context, void *native, spargo_
 
 spargo_status spargo_stream_destroy(spargo_stream **stream) {
   REQUIRE_GIVEN(stream);
-  spargo_stream *ending = *stream;
-  if (!ending) return SPARGO_SUCCESS;
-  REQUIRE(ending->handle.alive, "the stream is destroyed already");
+  if (!*stream) return SPARGO_SUCCESS;
+  spargo_stream *ending = handle_from_caller(*stream);
+  REQUIRE(ending, "the stream is destroyed already");
   CALL_ON_STREAM(ending);
   spargo_context *context = call.context;
   REQUIRE(ending != &context->first_stream, "a context's own stream ends only with the context");
   spargo_status status = stream_wait(ending);
   queues_forget(ending);
-  context->backend->stream->destroy(&ending->backend);
+  struct outcome outcome = context->backend->stream->destroy(&ending->backend);
   handle_retire(&ending->handle, &context->spare_streams);
   *stream = NULL;
-  return status;
+  return status ? status : outcome_check(outcome, "destroy the stream");
 }
 
 spargo_status spargo_stream_synchronize(spargo_stream *stream) {

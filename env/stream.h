@@ -5,10 +5,13 @@
 #include "env/backend.h"
 #include "env/error.h"
 
-/* A destroyed stream or event stays in its context's memory, so that its use can be refused. */
+/* A destroyed stream or event stays in its context's memory, for the next to reuse. The caller's
+ * pointer carries the generation in its top bits, which no address uses, so an old one is refused.
+ */
 struct handle {
   spargo_context *context;
   bool alive;
+  uint16_t generation;
   struct handle *next_spare;
 };
 
@@ -28,9 +31,18 @@ spargo_status handle_create(spargo_context *context, struct handle **spares, siz
                             void *result);
 void handle_retire(struct handle *handle, struct handle **spares);
 
+/* The pointer that the caller is given for a stream or an event, or null for null. */
+void *handle_to_caller(const void *object);
+/* The stream or event behind a pointer of the caller's, or null if that has been destroyed. */
+void *handle_from_caller(const void *given);
+
+/* Replaces the caller's pointer by the stream or event behind it. */
 #define REQUIRE_ALIVE(object)                                                                      \
-  REQUIRE((object) && (object)->handle.alive, "%s: `%s` is %s", __func__, #object,                 \
-          (object) ? "destroyed" : "null")
+  do {                                                                                             \
+    REQUIRE(object, "%s: `%s` is null", __func__, #object);                                        \
+    (object) = handle_from_caller(object);                                                         \
+    REQUIRE(object, "%s: `%s` is destroyed", __func__, #object);                                   \
+  } while (0)
 
 #define REQUIRE_IN(owner, object)                                                                  \
   REQUIRE((object)->handle.context == (owner), "%s: `%s` belongs to another context", __func__,    \

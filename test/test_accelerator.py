@@ -5,7 +5,7 @@ import signal
 
 import pytest
 
-from support.launch import BUILD, CHECKING, CPU, CUDA, SPARGO
+from support.launch import BUILD, CHECKING, CPU, CUDA, SPARGO, Backend
 
 PROGRAMS = BUILD / "test"
 
@@ -90,3 +90,22 @@ def test_solves_on_streams_and_devices(backend):
 @pytest.mark.gpu
 def test_beside_the_callers_own_cuda():
     assert CUDA.run(PROGRAMS / "beside_cuda").stdout == "passed\n"
+
+
+def test_thousands_of_contexts_each_hold_a_matrix(backend):
+    """The checking plugin searches its allocations one by one, so it gets fewer."""
+    count = 100 if backend == CHECKING else 2000
+    result = backend.run(
+        PROGRAMS / "many_contexts", f"backend={backend.setting} threads=1", count, timeout=300
+    )
+    assert result.stdout == "passed\n"
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize(
+    ("program", "ranks"), [("layer_memory", None), ("layer_streams", None), ("device_solves", 2)]
+)
+def test_a_gpu_with_no_memory_pools(program, ranks):
+    poolless = Backend("poolless", "cuda", PROGRAMS / "poolless")
+    result = poolless.run(PROGRAMS / program, "backend=cuda", ranks=ranks, timeout=120)
+    assert result.stdout == "passed\n" * (ranks or 1)

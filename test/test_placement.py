@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 
 import pytest
 
@@ -50,6 +51,30 @@ def test_disjoint_contexts_spread_over_the_host():
     reports = place(CHECKING, 4, env={"SPARGO_CHECKING_DEVICES": "4"}, PLACEMENT_GROUP="aabb")
     assert column(reports, "rank") == list("0101")
     assert column(reports, "device") == list("0123")
+
+
+@pytest.mark.parametrize(("groups", "devices"), [("abab", "0110"), ("abba", "0101")])
+def test_the_ranks_of_a_subcommunicator_take_different_devices(groups, devices):
+    reports = place(CHECKING, 4, PLACEMENT_GROUP=groups)
+    assert column(reports, "device") == list(devices)
+    assert column(reports, "shared_with") == [""] * 4
+
+
+@pytest.mark.parametrize(
+    ("variable", "sizes"),
+    [
+        ("FLUX_TASK_LOCAL_ID", {"FLUX_JOB_SIZE": "88", "FLUX_JOB_NNODES": "44"}),
+        ("JSM_NAMESPACE_LOCAL_RANK", {"JSM_NAMESPACE_LOCAL_SIZE": "22"}),
+    ],
+    ids=["flux", "jsrun"],
+)
+def test_a_launcher_inside_slurm_overrides_what_it_inherits(variable, sizes, monkeypatch):
+    monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
+    inherited = {"SLURM_LOCALID": "00", "SLURM_STEP_TASKS_PER_NODE": "11"}
+    variables = {"OMPI_COMM_WORLD_LOCAL_RANK": ["", ""], variable: "10", **sizes, **inherited}
+    reports = place(CHECKING, 2, PLACEMENT_GROUP="ab", **variables)
+    assert column(reports, "device") == list("10")
+    assert column(reports, "threads") == column(place(CHECKING, 2), "threads")
 
 
 def test_case_12_sharing_goes_by_uuid_when_a_scheduler_shows_one_device():
@@ -114,3 +139,11 @@ def test_ranks_share_the_cores_of_their_host(monkeypatch):
 def test_case_35_contexts_before_during_and_after_mpi(backend):
     result = backend.run(BUILD / "test/context_life", f"backend={backend.setting}", ranks=2)
     assert result.stdout == "passed\n" * 2
+
+
+def test_a_program_on_another_mpi_is_refused_with_both_names(backend):
+    other = f"{os.environ.get('LD_PRELOAD', '')} {BUILD}/test/libother_mpi.so"
+    program = BUILD / "test/halo_transport", f"backend={backend.setting}"
+    result = backend.run("env", f"LD_PRELOAD={other}", *program, ranks=2, status=3)
+    refusal = r'built with "Open MPI v\d.*", but the program runs on "Other MPI 7.0"'
+    assert len(re.findall(refusal, result.stdout)) == 2

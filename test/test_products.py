@@ -5,6 +5,7 @@ import pytest
 import scipy.sparse as sp
 
 from spargo._handles import Layout, Matrix, Transpose, Vector
+from spargo._library import Array, Space, type_number
 from support import structures
 from support.products import (
     OWN_FORMATS,
@@ -82,20 +83,41 @@ def test_case_2_one_column_owned_by_one_rank(world, format):
     assert world.gather(x).ravel().tolist() == [10]
 
 
-@pytest.mark.sweep(ranks=[1, 2], format=formats, scalar=SCALARS[:3])
+def wrapped(layout, memory, byte, scalar):
+    return Vector.wrap(layout, Array(memory.address + byte, type_number(scalar), Space.DEVICE))
+
+
+@pytest.mark.sweep(ranks=[1, 2], format=formats, scalar=SCALARS)
 def test_case_17_unaligned_vectors_and_alternating_matrices(world, format, scalar):
     pair = [made(structures.symmetric_odd_rows, scalar), made(structures.constant_stencil, scalar)]
     matrices = [world.matrix(a, f"format={format}") for a in pair]
     layout, x_values = matrices[0].rows, random_values((pair[0].shape[0], 1), scalar)
-    margin = 8 // np.dtype(scalar).itemsize
-    padded = np.pad(x_values[world.owned(layout), 0], margin, constant_values=np.nan)
+    parts = x_values[world.owned(layout), 0].view(np.finfo(scalar).dtype)
+    margin = 8 // parts.itemsize
+    padded = np.pad(parts, margin, constant_values=np.nan)
     memories = [DeviceArray(world, padded), DeviceArray(world, padded)]
-    x, y = (Vector.wrap(layout, memory.starting_at(8)) for memory in memories)
+    x, y = (wrapped(layout, memory, 8, scalar) for memory in memories)
     for a, matrix in list(zip(pair, matrices, strict=True)) * 2:
         matrix.multiply(x, y)
         assert_within(world.gather(y), *product_and_bound(a, x_values, x_values, 1, 0))
     after = memories[1].read()
     assert np.isnan([after[:margin], after[-margin:]]).all(), "written outside y"
+
+
+@pytest.mark.sweep(ranks=[1, 2], format=formats, scalar=[np.float32, np.complex128])
+def test_a_vector_aligned_to_its_real_parts_spoils_nothing(world, format, scalar):
+    a = made(structures.symmetric_odd_rows, scalar)
+    matrix, part = world.matrix(a, f"format={format}"), np.finfo(scalar).dtype.itemsize
+    x_values, y_values = (random_values((a.shape[0], 1), scalar, seed) for seed in (1, 2))
+    owned = world.owned(matrix.rows)
+    for starts in ((part, 0), (0, part), (part, part), (0, 0)):
+        memories = [DeviceArray(world, np.zeros(owned.size + 1, scalar)) for _ in starts]
+        x, y = (wrapped(matrix.rows, *pair, scalar) for pair in zip(memories, starts, strict=True))
+        x.set_values(x_values[owned])
+        y.set_values(y_values[owned])
+        matrix.multiply(x, y, 2, -1)
+        assert_within(world.gather(y), *product_and_bound(a, x_values, y_values, 2, -1))
+    assert (world.gather_matrix(matrix) != a).nnz == 0
 
 
 @pytest.mark.sweep(ranks=[1, 4], format=formats, scalar=SCALARS)

@@ -14,9 +14,10 @@ struct spargo_halo {
 
 static void finalize(void *object) {
   spargo_halo *halo = object;
-  int finalized;
-  MPI_Finalized(&finalized);
-  if (halo->under_way && !finalized) halo_wait(halo->plan);
+  if (halo->under_way && mpi_is_running() && halo_wait(halo->plan))
+    stream_note(
+        context_of(halo)->stream,
+        (struct outcome){SPARGO_SYSTEM_FAILURE, "MPI failed in a destroyed halo's exchange"});
   object_release(halo->plan);
 }
 

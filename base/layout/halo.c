@@ -7,8 +7,9 @@
 
 static void finalize(void *object) {
   struct halo *halo = object;
+  spargo_context *context = context_of(halo);
   halo_free_buffers(halo);
-  if (halo->packed) context_of(halo)->backend->event->destroy(halo->packed);
+  if (halo->packed) stream_note(context->stream, context->backend->event->destroy(halo->packed));
 }
 
 /* Messages are posted when packing happens to be done, so only a tag tells two halos' apart. */

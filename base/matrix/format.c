@@ -50,7 +50,9 @@ int64_t format_bytes(const struct format *format) {
 
 static void finalize(void *object) {
   struct format *format = object;
-  if (format->vendor) context_of(format)->backend->vendor->destroy(format->vendor);
+  spargo_context *context = context_of(format);
+  if (format->vendor)
+    stream_note(context->stream, context->backend->vendor->destroy(format->vendor));
 }
 
 static spargo_status analyse(const struct format_request *request, enum format_name name,

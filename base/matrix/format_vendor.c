@@ -91,8 +91,9 @@ static spargo_status fill(struct format *format, int64_t *odd) {
   spargo_context *context = context_of(format);
   const struct vendor_calls *vendor = context->backend->vendor;
   const struct csr *source = &format->source;
-  /* cuSPARSE leaves y alone when there are no entries. */
-  if (!source->entries) return csr_calls.fill(format, odd);
+  /* Our CSR takes what cuSPARSE cannot: unaligned vectors, and a block with no entries. */
+  TRY(csr_calls.fill(format, odd));
+  if (!source->entries) return SPARGO_SUCCESS;
   struct vendor_matrix matrix = {.type = format->type,
                                  .rows = source->rows,
                                  .columns = source->columns,
@@ -115,7 +116,7 @@ static spargo_status fill(struct format *format, int64_t *odd) {
 static void multiply(const struct format *format, const struct product *product) {
   spargo_context *context = context_of(format);
   int64_t rows = format->source.rows;
-  if (!format->vendor) {
+  if (!format->vendor || ((uintptr_t)product->x | (uintptr_t)product->y) % VENDOR_ALIGNMENT) {
     csr_calls.multiply(format, product);
     return;
   }

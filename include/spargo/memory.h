@@ -6,7 +6,7 @@
 
 #include "stream.h"
 
-/* Backend memory, from the context's pool. It is ready for any stream, and its contents are
+/* Backend memory, from the device's pool. It is ready for any stream, and its contents are
  * undefined. A size of zero still gives a pointer of its own. */
 SPARGO_API spargo_status spargo_memory_allocate(spargo_context *context, int64_t bytes,
                                                 void **pointer);

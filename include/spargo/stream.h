@@ -1,8 +1,8 @@
 /* Streams, events and numbered queues. All calls are local. On the CPU backend work runs as it is
  * queued, so a stream is always idle.
  *
- * A stream or an event keeps its context alive. A copy of a destroyed handle is refused, until the
- * context ends or gives that handle out again. */
+ * A stream or an event keeps its context alive. For as long as that lasts, a copy of a destroyed
+ * handle is refused. */
 #ifndef SPARGO_STREAM_H
 #define SPARGO_STREAM_H
 

@@ -118,7 +118,7 @@ static struct outcome create_stream(const struct stream_request *request,
   return success;
 }
 
-static void destroy_stream(struct backend_stream *stream) {
+static struct outcome destroy_stream(struct backend_stream *stream) {
   LOCK;
   finish_stream(stream);
   struct state *state = stream->state;
@@ -129,6 +129,7 @@ static void destroy_stream(struct backend_stream *stream) {
     free(state->line);
   }
   free(state);
+  return stream->failure;
 }
 
 static bool query_stream(struct backend_stream *stream) {
@@ -174,10 +175,11 @@ static struct outcome create_event(bool timed, void **result) {
   return success;
 }
 
-static void destroy_event(void *event) {
+static struct outcome destroy_event(void *event) {
   LOCK;
   release_marker(((struct event *)event)->marker);
   free(event);
+  return success;
 }
 
 static void record(struct backend_stream *stream, void *handle) {
@@ -245,12 +247,13 @@ static void launch_graph(struct backend_stream *stream, void *graph) {
     enqueue(stream, work->task, work->arguments, work->size);
 }
 
-static void destroy_graph(void *graph) {
+static struct outcome destroy_graph(void *graph) {
   for (struct work *work = ((struct line *)graph)->first, *next; work; work = next) {
     next = work->next;
     free(work);
   }
   free(graph);
+  return success;
 }
 
 const struct stream_calls checking_stream_calls = {.create = create_stream,

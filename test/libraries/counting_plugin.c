@@ -18,18 +18,18 @@ static struct outcome create_stream(const struct stream_request *request,
   return tally(counted->stream->create(request, stream), &live_streams);
 }
 
-static void destroy_stream(struct backend_stream *stream) {
+static struct outcome destroy_stream(struct backend_stream *stream) {
   live_streams--;
-  counted->stream->destroy(stream);
+  return counted->stream->destroy(stream);
 }
 
 static struct outcome create_event(bool timed, void **event) {
   return tally(counted->event->create(timed, event), &live_events);
 }
 
-static void destroy_event(void *event) {
+static struct outcome destroy_event(void *event) {
   live_events--;
-  counted->event->destroy(event);
+  return counted->event->destroy(event);
 }
 
 static void *end_graph(struct backend_stream *stream) {
@@ -38,9 +38,9 @@ static void *end_graph(struct backend_stream *stream) {
   return graph;
 }
 
-static void destroy_graph(void *graph) {
+static struct outcome destroy_graph(void *graph) {
   live_graphs--;
-  counted->graph->destroy(graph);
+  return counted->graph->destroy(graph);
 }
 
 static struct outcome allocate(struct backend_stream *stream, enum memory_kind kind, size_t bytes,

@@ -91,6 +91,15 @@ static void memory_pool(spargo_context *context) {
   EXPECT(reserved_by(pool) >= bytes);
   SUCCEEDS(spargo_memory_trim(context));
   EXPECT(reserved_by(pool) < rounding);
+
+  /* Another context shares the pool, and gives its memory back when it ends. */
+  spargo_context *other = serial_context("backend=cuda device=0");
+  cudaMemPool_t others;
+  EXPECT(!get(&others, CU_POINTER_ATTRIBUTE_MEMPOOL_HANDLE,
+              (CUdeviceptr)backend_memory(other, bytes)));
+  EXPECT(others == pool && reserved_by(pool) >= bytes);
+  SUCCEEDS(spargo_context_destroy(&other));
+  EXPECT(reserved_by(pool) < rounding);
 }
 
 static void solve_between_kernels(spargo_context *context, cudaStream_t native) {

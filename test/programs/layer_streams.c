@@ -213,9 +213,33 @@ static void destroyed_handles(void) {
     REFUSED(spargo_event_destroy(&stale_event), "destroyed already");
     refuse_handles(stale_stream, stale_event, "is destroyed");
     refuse_handles(stream, event, "is null");
+    SUCCEEDS(spargo_stream_create(context, 0, &stream));
+    SUCCEEDS(spargo_event_create(context, &event));
+    refuse_handles(stale_stream, stale_event, "is destroyed");
+    REFUSED(spargo_stream_destroy(&stale_stream), "destroyed already");
+    REFUSED(spargo_event_destroy(&stale_event), "destroyed already");
+    SUCCEEDS(spargo_queue_set_stream(context, 7, stream));
+    SUCCEEDS(spargo_queue_get_stream(context, 7, &stale_stream));
+    EXPECT(stale_stream == stream);
+    SUCCEEDS(spargo_event_record(event, stream));
+    SUCCEEDS(spargo_stream_destroy(&stream));
+    SUCCEEDS(spargo_event_destroy(&event));
     if (round == 0) host_bytes = reported(context, "host_bytes");
   }
   EXPECT(reported(context, "host_bytes") == host_bytes);
+}
+
+/* More of them than a handle has generations. */
+static void many_later_events(void) {
+  spargo_event *event, *stale;
+  SUCCEEDS(spargo_event_create(context, &event));
+  stale = event;
+  for (int round = 0; round < 70000; round++) {
+    SUCCEEDS(spargo_event_destroy(&event));
+    SUCCEEDS(spargo_event_create(context, &event));
+    REFUSED(spargo_event_synchronize(stale), "is destroyed");
+  }
+  SUCCEEDS(spargo_event_destroy(&event));
 }
 
 static void two_contexts(const char *settings) {
@@ -257,6 +281,7 @@ int main(int count, char **arguments) {
   context_stream();
   queues();
   destroyed_handles();
+  many_later_events();
   two_contexts(arguments[1]);
   SUCCEEDS(spargo_context_destroy(&context));
   SUCCEEDS(spargo_stream_destroy(&first));
