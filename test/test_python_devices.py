@@ -23,6 +23,9 @@ class CuPy:
         ours = self.sparse.csr_matrix(a)
         return [ours, ours.tocsc(), ours.tocoo(), self.array(a.toarray())]
 
+    def rows(self, a):
+        return self.sparse.csr_matrix(a)
+
     def new_stream(self):
         stream = self.module.cuda.Stream(non_blocking=True)
         return stream, stream.ptr
@@ -50,6 +53,10 @@ class PyTorch:
         dense = self.array(a.toarray())
         forms = dense.to_sparse_csc(), dense.to_sparse_coo(), dense.to_sparse_bsr((2, 2))
         return [dense.to_sparse_csr(), *forms, dense]
+
+    def rows(self, a):
+        arrays = [self.array(each) for each in (a.indptr, a.indices, a.data)]
+        return self.module.sparse_csr_tensor(*arrays, a.shape)
 
     def new_stream(self):
         stream = self.module.cuda.Stream()
@@ -134,8 +141,7 @@ def test_nothing_large_passes_through_the_host(tmp_path):
 
     def bytes_across(size, place):
         a, b = skewed(size), place(np.ones(size))
-        arrays = [library.array(each) for each in (a.indptr, a.indices, a.data)]
-        ours = torch.sparse_csr_tensor(*arrays, a.shape)
+        ours = library.rows(a)
         with torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CUDA]) as profile:
             spargo.solve(ours, b, method="bicgstab", precond="jacobi")
         profile.export_chrome_trace(str(tmp_path / "trace.json"))
@@ -153,3 +159,30 @@ def test_nothing_large_passes_through_the_host(tmp_path):
 def test_a_cpu_context_refuses_a_gpus_array(kind):
     with pytest.raises(spargo.BadInput, match="on GPU 0, but the context is on the CPU"):
         spargo.solve(skewed(5), kind().array(np.ones(5)), backend="cpu")
+
+
+def test_masks_ranges_and_stored_zeros_are_seen(library):
+    a, b = skewed(30), library.array(np.ones(30))
+    solver = spargo.Solver(library.matrices(a)[0], scalar="real32")
+    with pytest.raises(spargo.BadInput, match="`x0` has masked entries"):
+        solver.solve(b, np.ma.masked_less(np.arange(30.0), 1))
+    for scale, words in ((1e39, "too large"), (1e-44, "too small")):
+        with pytest.raises(spargo.BadInput, match=words):
+            solver.matrix.update(library.matrices(scale * a)[0])
+    padded = a.tobsr((2, 2)).tocsr()
+    assert padded.nnz > a.nnz
+    solver.matrix.update(library.rows(2 * padded))
+    assert (solver.matrix.to_scipy() != 2 * a.astype(np.float32)).nnz == 0
+
+
+@pytest.mark.gpu
+def test_cupys_diagonals_keep_their_stored_zeros():
+    library = CuPy()
+
+    def diagonals(below):
+        data = library.array(np.array([[below] * 4, [2.0] * 4]))
+        return library.sparse.dia_matrix((data, library.array(np.array([-1, 0]))), shape=(4, 4))
+
+    matrix = spargo.Matrix(diagonals(0.0))
+    matrix.update(diagonals(1.0))
+    assert (matrix.to_scipy() == 2 * np.eye(4) + np.eye(4, k=-1)).all()

@@ -25,16 +25,17 @@ class NumPy:
         """The current cudaStream_t on that GPU, and what keeps it alive."""
         raise NotImplementedError
 
-    def array(self, values: Any) -> Any:
+    def array(self, values: Any, name: str) -> Any:
+        require_unmasked(values, name)
         return self.module.asarray(values)
 
     def dtype(self, values: Any) -> DType:
-        dtype: DType = np.dtype(values.dtype)
+        dtype: DType = np.dtype((values if hasattr(values, "dtype") else np.asarray(values)).dtype)
         return dtype
 
     def packed(self, values: Any, dtype: DType) -> Any:
         """Column after column with no gaps. It is a copy only where it must be."""
-        return self.module.asarray(values, dtype, order="F")
+        return np.require(values, dtype, ["F_CONTIGUOUS", "ALIGNED"])
 
     def zeros(self, shape: tuple[int, ...], dtype: DType) -> Any:
         return self.module.zeros(shape, dtype, order="F")
@@ -43,7 +44,19 @@ class NumPy:
         return int(values.ctypes.data)
 
     def compressed_rows(self, matrix: Any) -> list[Any]:
-        """CSR's offsets, columns and values."""
+        """CSR's offsets, columns and values, with the zeros that a sparse matrix stores."""
+        if not self.sparse.issparse(matrix):
+            dense = self.array(matrix, "A")
+            matrix = dense.astype(scalar_type(self.dtype(dense)), copy=False)
+        elif matrix.format == "coo" and matrix.dtype.kind in "iu":  # duplicates could overflow
+            entries = matrix.data.astype(float), (matrix.row, matrix.col)
+            matrix = self.sparse.coo_matrix(entries, matrix.shape)
+        elif matrix.format == "dia":
+            # The conversion drops zeros, so it is given the entries' places, counted from 1.
+            data = matrix.data
+            places = self.module.arange(1, data.size + 1, dtype=float).reshape(data.shape)
+            rows = self.sparse.dia_matrix((places, matrix.offsets), shape=matrix.shape).tocsr()
+            return [rows.indptr, rows.indices, data.ravel()[rows.data.astype(np.int64) - 1]]
         rows = self.sparse.csr_matrix(matrix)
         return [rows.indptr, rows.indices, rows.data]
 
@@ -66,7 +79,7 @@ class CuPy(NumPy):
 
     def packed(self, values: Any, dtype: DType) -> Any:
         with self.module.cuda.Device(self.device):
-            return super().packed(values, dtype)
+            return self.module.asarray(values, dtype, order="F")
 
     def zeros(self, shape: tuple[int, ...], dtype: DType) -> Any:
         with self.module.cuda.Device(self.device):
@@ -87,14 +100,17 @@ class PyTorch(NumPy):
         stream = self.module.cuda.current_stream(self.place)
         return stream.cuda_stream, stream
 
-    def array(self, values: Any) -> Any:
+    def array(self, values: Any, name: str) -> Any:
+        require_unmasked(values, name)
+        if isinstance(values, list | tuple):
+            values = np.asarray(values)  # PyTorch would round them to single precision
         return self.module.as_tensor(values, device=self.place).detach()
 
     def dtype(self, values: Any) -> DType:
         return np.dtype(str(values.dtype).removeprefix("torch.").replace("bfloat", "float"))
 
     def packed(self, values: Any, dtype: DType) -> Any:
-        resolved = self.array(values).resolve_conj().resolve_neg()
+        resolved = values.detach().resolve_conj().resolve_neg()
         return resolved.to(getattr(self.module, dtype.name)).t().contiguous().t()
 
     def zeros(self, shape: tuple[int, ...], dtype: DType) -> Any:
@@ -105,12 +121,37 @@ class PyTorch(NumPy):
         return int(values.data_ptr())
 
     def compressed_rows(self, matrix: Any) -> list[Any]:
+        require_unmasked(matrix, "A")
         rows = matrix.detach()
         if rows.layout != self.module.sparse_csr:
             rows = rows.to_sparse_coo().coalesce().to_sparse_csr()
         if rows.values().ndim != 1:
             raise BadInput("a sparse tensor must have two sparse dimensions and no dense one")
         return [rows.crow_indices(), rows.col_indices(), rows.values()]
+
+
+def require_unmasked(values: Any, name: str) -> None:
+    """A conversion would drop the mask, and keep whatever lies under it."""
+    if hasattr(type(values), "get_mask"):
+        raise BadInput(f"`{name}` is a masked tensor; fill it with `to_tensor`")
+    if np.ma.is_masked(values):
+        raise BadInput(f"`{name}` has masked entries; give them values with `filled`")
+    if isinstance(values, list | tuple):
+        for item in values:
+            if not isinstance(item, float | int):
+                require_unmasked(item, name)
+
+
+def is_narrowed(values: Any, dtype: DType) -> bool:
+    """Whether double precision is rounded to single."""
+    return dtype.char in "fF" and library_of(values).dtype(values).char in "dD"
+
+
+def require_no_overflow(values: Any, name: str, dtype: DType) -> None:
+    if is_narrowed(values, dtype):
+        sizes = abs(values)
+        if ((sizes > float(np.finfo(dtype).max)) & (sizes < np.inf)).any():
+            raise BadInput(f"`{name}` is too large for {dtype}; scale it, or widen the matrix")
 
 
 def library_of(values: Any) -> NumPy:

@@ -1,45 +1,33 @@
 """A context, and the passage of the caller's arrays through it."""
 
-import contextlib
-import ctypes
-import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import partial, wraps
-from typing import TYPE_CHECKING, Any, ParamSpec, TypeVar, cast
+from typing import TYPE_CHECKING, Any, cast
 
 from . import _handles
-from ._arrays import DType, NumPy, library_of, scalar_type
-from ._errors import BadInput, Error
-from ._faults import Faults
-from ._library import call, load
+from ._arrays import DType, NumPy, library_of, require_no_overflow, scalar_type
+from ._errors import BadInput
+from ._faults import Arguments, Result, attempt, raising_faults
+from ._library import call
+from ._locks import NO_CUDA, NO_MPI, ContextLock
+from ._ranks import Duplicate, agreement, checked, gather
 from ._settings import Value, as_text, take
 
 if TYPE_CHECKING:
     from mpi4py.MPI import Comm
 
-Arguments = ParamSpec("Arguments")
-Result = TypeVar("Result")
-
 
 def exclusive(method: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
     """For a method of a `Configured`: other threads wait until it is done with the context."""
 
+    guarded = raising_faults(method)
+
     @wraps(method)
     def locked(*arguments: Arguments.args, **keywords: Arguments.kwargs) -> Result:
-        with holding(cast(Configured, arguments[0])._lock):
-            return method(*arguments, **keywords)
+        with cast(Configured, arguments[0])._lock.held():
+            return guarded(*arguments, **keywords)
 
     return locked
-
-
-@contextlib.contextmanager
-def holding(lock: Any) -> Iterator[None]:
-    with lock:
-        token = _handles.LOCK.set(lock)
-        try:
-            yield
-        finally:
-            _handles.LOCK.reset(token)
 
 
 class Configured:
@@ -47,7 +35,7 @@ class Configured:
 
     _object: _handles.Configurable
     _comm: "Comm | None"
-    _lock: Any
+    _lock: ContextLock
     _solves = 0  # that are under way with it
 
     @property
@@ -82,39 +70,6 @@ class Configured:
             raise BadInput(f"this {self._object.kind} is in use by the solve that called you")
 
 
-@contextlib.contextmanager
-def agreement(comm: "Comm | None") -> Iterator[None]:
-    """If the block raises on one rank it raises on all, so that none is left waiting."""
-    try:
-        yield
-    except Exception as error:
-        if comm is not None:
-            comm.allgather((type(error) if isinstance(error, Error) else BadInput, str(error)))
-        if isinstance(error, ValueError | TypeError) and not isinstance(error, Error):
-            raise BadInput(str(error)) from error  # another library's verdict on the input
-        raise
-    for rank, fault in enumerate([] if comm is None else comm.allgather(None)):
-        if fault:
-            raise fault[0](f"on rank {rank}: {fault[1]}")
-
-
-def checked(comm: object) -> "Comm":
-    """A communicator of another MPI library would crash ours."""
-    from mpi4py import MPI
-
-    if not isinstance(comm, MPI.Intracomm) or comm == MPI.COMM_NULL:
-        raise BadInput(f"`comm` must be a communicator of mpi4py, not {comm!r}")
-    text = ctypes.create_string_buffer(1 << 14)
-    load().MPI_Get_library_version(text, ctypes.byref(ctypes.c_int()))
-    ours, theirs = text.value.decode().strip(), MPI.Get_library_version().strip("\0 \n")
-    if ours != theirs:
-        raise BadInput(
-            f"Spargo was built with {ours[:40]!r}, but mpi4py runs on {theirs[:40]!r}; "
-            "install both with the same mpicc"
-        )
-    return comm
-
-
 class Context(Configured):
     """A communicator, a device and a pool of memory, which several matrices may share.
 
@@ -122,24 +77,27 @@ class Context(Configured):
     their defaults here.
     """
 
+    @raising_faults
     def __init__(self, comm: "Comm | None" = None, **settings: Value) -> None:
-        self._comm = communicator_of(comm, None)
-        self._stream: tuple[int, _handles.Stream] | None = None
-        self._lock = threading.RLock()
-        self._faults = Faults()
-        self._library = NumPy()  # of the arrays that operators get: that of the solve's b
-        with agreement(comm):
+        with agreement(communicator_of(comm, None)):
             text = as_text(settings)
-        with holding(self._lock):
+        self._ranks = Duplicate(comm)
+        self._comm = self._ranks.comm
+        self._stream: tuple[int, _handles.Stream] | None = None
+        self._lock = ContextLock()
+        self._library = NumPy()  # of the arrays that operators get: that of the solve's b
+        with self._lock.held():
             self._object: _handles.Context = _handles.Context.create(comm, text)
         report = self._object.report
         self._device: int | None = None if report["backend"] == "cpu" else report["device"]
+        if self._device is not None or self._comm is not None:
+            self._lock.refusal_after_fork = NO_MPI if self._device is None else NO_CUDA
 
-    def _gather(self, value: Result) -> list[Result]:
-        return [value] if self._comm is None else self._comm.allgather(value)
+    def _suits(self, comm: "Comm | None") -> bool:
+        return comm in (None, self._ranks.original)
 
     def _require_same(self, value: object, message: str) -> None:
-        if len(set(self._gather(value))) > 1:
+        if len(set(gather(self._comm, value))) > 1:
             raise BadInput(message)
 
     def _follow(self, library: NumPy) -> None:
@@ -158,7 +116,7 @@ class Context(Configured):
     def _accept(self, values: Any, name: str, rows: int | None, dtype: DType) -> Any:
         """The caller's vector or columns, packed. Local, so it belongs in an agreement."""
         library = library_of(values)
-        values = library.array(values)
+        values = library.array(values, name)
         shape = tuple(values.shape)
         if len(shape) not in (1, 2) or rows not in (None, shape[0]) or shape[1:] == (0,):
             raise BadInput(
@@ -167,6 +125,7 @@ class Context(Configured):
         if scalar_type(library.dtype(values)).kind == "c" and dtype.kind != "c":
             raise BadInput(f"`{name}` is complex, but the matrix is {dtype}; make that complex too")
         self._follow(library)
+        require_no_overflow(values, name, dtype)
         return library.packed(values, dtype)
 
     def _vector(self, layout: _handles.Layout, packed: Any) -> _handles.Vector:
@@ -195,13 +154,15 @@ class Context(Configured):
         def apply(function: Callable[[Any], Any], x: int, y: int, _: int | None) -> None:
             source = self._library.zeros((size,), dtype)
             call("memory_copy", self, self._library.address(source), x, size * dtype.itemsize)
-            result = self._accept(function(source).reshape(-1), "matvec(x)", size, dtype)
+            result = function(source)
+            result = library_of(result).array(result, "matvec(x)").reshape(-1)
+            result = self._accept(result, "matvec(x)", size, dtype)
             call("memory_copy", self, y, library_of(result).address(result), size * dtype.itemsize)
 
-        forward = partial(self._faults.attempt, apply, getattr(given, "matvec", given))
+        forward = partial(attempt, apply, getattr(given, "matvec", given))
         operator = _handles.Operator.create(layout, layout, dtype, forward)
         if hasattr(given, "rmatvec"):
-            operator.set_adjoint(partial(self._faults.attempt, apply, given.rmatvec))
+            operator.set_adjoint(partial(attempt, apply, given.rmatvec))
         return operator
 
 
@@ -220,7 +181,7 @@ def context_for(
     """The caller's, or else a new one that takes its settings out of `settings`."""
     with agreement(communicator_of(comm, context)):
         ours = take(settings, "context")
-        if context and (ours or comm not in (None, context._comm)):
+        if context and (ours or not context._suits(comm)):
             raise BadInput(f"`{next(iter(ours), 'comm')}` belongs to the context that exists")
     if library.device is not None:
         ours = {"backend": "cuda", "device": library.device, **ours}

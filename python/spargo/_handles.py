@@ -5,15 +5,16 @@ import os
 import sys
 import traceback
 from collections.abc import Callable, Iterator
-from contextvars import ContextVar
 from enum import IntEnum
 from typing import TYPE_CHECKING, Any, NoReturn
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
-from ._errors import BadInput
+from ._errors import BadInput, Error
+from ._faults import FAULTS
 from ._library import TYPES, Array, Data, call, callback_type, type_number
+from ._locks import LOCK
 from ._reports import Report
 
 if TYPE_CHECKING:
@@ -42,10 +43,6 @@ def require_size(data: Data, size: int) -> Data:
     return data
 
 
-# That of the context in use. Its objects may be dropped on any thread, and take it then.
-LOCK: ContextVar[Any] = ContextVar("lock", default=contextlib.nullcontext())  # noqa: B039
-
-
 class Object:
     """Destroys its handle when it is dropped, unless the handle is `lender`'s."""
 
@@ -54,7 +51,7 @@ class Object:
     def __init__(self, handle: int, *needs: object, lender: "Object | None" = None) -> None:
         self.address: int | None = handle
         self.needs = list(needs)  # Python memory that the C object points into
-        self.lender, self.lock = lender, LOCK.get()
+        self.lender, self.lock, self.process = lender, LOCK.get(), os.getpid()
 
     @property
     def handle(self) -> int | None:
@@ -69,9 +66,17 @@ class Object:
             self.address = None
 
     def __del__(self, is_finalizing: Callable[[], bool] = sys.is_finalizing) -> None:
-        if not is_finalizing():  # by when this module's names may be gone
+        # At the exit this module's names may be gone. A forked child has no CUDA or MPI to call.
+        if is_finalizing() or self.process != os.getpid():
+            return
+        try:
             with self.lock:
                 self.destroy()
+        except Error:
+            raise
+        except BaseException as fault:  # a signal handler's, which Python would drop here
+            FAULTS.of_signals.append(fault)
+            raise
 
     def __reduce__(self) -> NoReturn:
         raise TypeError(f"a {self.kind} of Spargo's cannot be copied or pickled")
@@ -290,14 +295,14 @@ class Operator(Object):
         rows: Layout,
         columns: Layout,
         dtype: DTypeLike,
-        apply: Callable[[int, int, int | None], bool | None],
+        apply: Callable[[int, int, int | None], object],
     ) -> "Operator":
         """`apply` gets the addresses of x and y and the stream. If it raises, the call fails."""
         callback = guarded("apply_function", apply)
         handle = call("operator_create", rows, columns, type_number(dtype), callback, None)
         return cls(handle, callback)
 
-    def set_adjoint(self, apply: Callable[[int, int, int | None], bool | None]) -> None:
+    def set_adjoint(self, apply: Callable[[int, int, int | None], object]) -> None:
         callback = guarded("apply_function", apply)
         self.call("set_adjoint", callback)
         self.needs[1:] = [callback]
@@ -402,7 +407,7 @@ class Solver(Applicable):
     def level_report(self, level: int) -> Report:
         return Report(self, "solver_level_report", level)
 
-    def set_monitor(self, monitor: Callable[[int, int, float], bool | None] | None) -> None:
+    def set_monitor(self, monitor: Callable[[int, int, float], object] | None) -> None:
         """`monitor` gets the column, the iteration and the residual. True interrupts the solve."""
         self.monitor = monitor and guarded("monitor_function", monitor)
         self.call("set_monitor", self.monitor, None)

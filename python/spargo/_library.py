@@ -102,8 +102,10 @@ def callback_type(name: str) -> Any:
 
 
 def array_to_c(parameter: Parameter, values: NDArray[Any]) -> Any:
-    if not values.flags.f_contiguous:
-        raise BadInput(f"`{parameter.name}` must be contiguous, column after column")
+    if np.ma.is_masked(values):
+        raise BadInput(f"`{parameter.name}` has masked entries; give them values with `filled`")
+    if not (values.flags.f_contiguous and values.flags.aligned):
+        raise BadInput(f"`{parameter.name}` must be aligned and contiguous, column after column")
     if parameter.base == "spargo_array":
         return Array(values.ctypes.data, type_number(values.dtype), Space.HOST)
     if parameter.is_array:
@@ -116,14 +118,20 @@ def array_to_c(parameter: Parameter, values: NDArray[Any]) -> Any:
 def to_c(parameter: Parameter, value: Any) -> Any:
     if isinstance(value, np.ndarray):
         return array_to_c(parameter, value)
-    if parameter.type == "spargo_scalar":
+    written = parameter.type
+    if written == "spargo_scalar":
         return Scalar(value.real, value.imag)
     if value is None:
-        return Array() if parameter.type == "spargo_array" else None
-    if parameter.type == "const char*":
+        return Array() if written == "spargo_array" else None
+    if written == "const char*":
         if b"\0" in (text := os.fsencode(value)):
             raise BadInput(f"`{parameter.name}` holds a null character")
         return text
+    kind = VALUES.get(written)
+    if kind in (ctypes.c_int, ctypes.c_int64) and isinstance(value, int | np.integer):
+        if kind(value).value != value:  # ctypes wraps it round
+            raise BadInput(f"`{parameter.name}` cannot hold {value}")
+        return value
     handle = getattr(value, "handle", value)
     return ctypes.byref(ctypes.c_void_p(handle)) if parameter.pointers == 2 else handle
 

@@ -1,5 +1,6 @@
 """A sparse matrix in the backend's memory, from a library's or from a file."""
 
+import contextlib
 import os
 from typing import TYPE_CHECKING, Any
 
@@ -8,12 +9,14 @@ import scipy.sparse
 from numpy.typing import ArrayLike, NDArray
 
 from . import _handles
-from ._arrays import DType, library_of, scalar_type
-from ._context import Context, agreement, context_for, exclusive, holding
+from ._arrays import DType, is_narrowed, library_of, require_unmasked, scalar_type
+from ._context import Context, context_for, exclusive
 from ._errors import BadInput
+from ._faults import raising_faults
 from ._handles import Layout, Transpose, Vector
-from ._library import TYPES, call
+from ._library import TYPES, Array, call
 from ._operator import Applied
+from ._ranks import agreement
 from ._settings import Value, as_text
 
 if TYPE_CHECKING:
@@ -37,6 +40,19 @@ def require_offsets(offsets: Any, rows: int, entries: int) -> None:
         raise BadInput(f"the matrix needs {rows + 1} row offsets that rise from 0 to {entries}")
 
 
+def require_no_vanishing_row(offsets: Any, values: Any, dtype: DType) -> None:
+    """Single precision may lose an entry that is tiny beside its row, but not a whole row."""
+
+    def is_in_row(marks: Any) -> Any:
+        before = marks.cumsum(0)[offsets - 1] * (offsets > 0)
+        return before[1:] > before[:-1]
+
+    if len(values) and is_narrowed(values, dtype):
+        is_normal = ~(abs(values) < float(np.finfo(dtype).tiny))
+        if (is_in_row(values != 0) & ~is_in_row(is_normal)).any():
+            raise BadInput(f"a row of `A` is too small for {dtype}; scale it, or widen the matrix")
+
+
 def type_for(a: Any, settings: dict[str, Value]) -> DType:
     own = scalar_type(library_of(a).dtype(a))
     return SCALARS.get(str(settings.get("scalar")), own)
@@ -44,8 +60,11 @@ def type_for(a: Any, settings: dict[str, Value]) -> DType:
 
 def row_layout(context: Context, height: int, rows: Any, settings: dict[str, Value]) -> Layout:
     with agreement(context._comm):
+        require_unmasked(rows, "row_indices")
         owned = None if rows is None else np.array(rows, np.int64)
-        if owned is not None and (owned.shape != (height,) or (owned != rows).any()):
+        if owned is not None and (
+            owned.shape != (height,) or (owned != rows).any() or np.asarray(rows).dtype == bool
+        ):
             raise BadInput(f"`row_indices` must list this rank's {height} rows")
         block_size = int(settings.get("block_size", 1))
     context._require_same(rows is None, "all ranks or none must give `row_indices`")
@@ -64,6 +83,7 @@ class Matrix(Applied):
 
     _object: _handles.Matrix
 
+    @raising_faults
     def __init__(
         self,
         A: Any,
@@ -76,7 +96,7 @@ class Matrix(Applied):
         context = context_for(comm, context, settings, library_of(A))
         with agreement(context._comm):
             height, dtype, text = shape_of(A)[0], type_for(A, settings), as_text(settings)
-        with holding(context._lock):
+        with context._lock.held():
             self._fill(context, row_layout(context, height, row_indices, settings), A, dtype, text)
 
     def _fill(self, context: Context, rows: Layout, a: Any, dtype: DType, text: str) -> "Matrix":
@@ -103,7 +123,7 @@ class Matrix(Applied):
 
     @exclusive
     def update(self, A: Any) -> None:
-        """Takes the values of `A`, whose entries must lie within the first pattern."""
+        """Takes the values of `A`, whose nonzero entries must lie within the first pattern."""
         self._require_idle()
         library = library_of(A)
         with agreement(self._comm):
@@ -111,11 +131,24 @@ class Matrix(Applied):
                 raise BadInput(f"the matrix has the shape {shape_of(A)}, but should be {wanted}")
             offsets, columns, values = library.compressed_rows(A)
             require_offsets(offsets, self.shape[0], min(len(columns), len(values)))
-            arrays = [library.packed(each, library.dtype(each)) for each in (offsets, columns)]
-            arrays.append(self.context._accept(values, "A", None, self.dtype))
-            described = list(map(library.describe, arrays))
+            end = int(offsets[-1])
+            offsets, columns = (
+                library.packed(each, library.dtype(each)) for each in (offsets, columns[:end])
+            )
+            if (columns < 0).any():  # which the library would skip
+                raise BadInput("the matrix has a negative column index")
+            packed = self.context._accept(values[:end], "A", None, self.dtype)
+            require_no_vanishing_row(offsets, values, self.dtype)
+            arrays = list(map(library.describe, (offsets, columns, packed)))
+        with contextlib.suppress(BadInput):
+            return self._assemble(*arrays)
+        # Formats pad with zeros, which may be all that lies outside the pattern.
+        columns = library.module.where(packed != 0, columns, -1)
+        return self._assemble(arrays[0], library.describe(columns), arrays[2])
+
+    def _assemble(self, offsets: Array, columns: Array, values: Array) -> None:
         try:
-            self._object.insert_rows(*described)
+            self._object.insert_rows(offsets, columns, values)
         finally:
             self._object.assemble()  # which tells every rank of a failed insertion
 
@@ -170,13 +203,14 @@ def to_numpy(vector: Vector) -> NDArray[Any]:
     return values[:, 0] if vector.columns == 1 else values
 
 
+@raising_faults
 def _read(
     path: Path, comm: "Comm | None", given: Context | None, settings: dict[str, Value], rhs: bool
 ) -> tuple[Matrix, NDArray[Any] | None]:
     context = context_for(comm, given, settings, library_of(None))
     with agreement(context._comm):
         inputs = context, os.fspath(path), as_text(settings)
-    with holding(context._lock):
+    with context._lock.held():
         a, b = call("matrix_read_system", *inputs) if rhs else (call("matrix_read", *inputs), None)
         return Matrix.__new__(Matrix)._hold(context, _handles.Matrix(a)), b and to_numpy(Vector(b))
 

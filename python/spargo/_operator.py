@@ -6,11 +6,24 @@ from typing import Any
 from scipy.sparse.linalg import LinearOperator
 
 from . import _handles
-from ._arrays import DType, library_of
-from ._context import Configured, Context, agreement, exclusive
+from ._arrays import DType, library_of, require_unmasked
+from ._context import Configured, Context, exclusive
+from ._ranks import agreement
 
 
-class Applied(Configured, LinearOperator):  # type: ignore[misc]
+class ArrayOperator(LinearOperator):  # type: ignore[misc]
+    """SciPy's own products would turn a GPU's array into the host's, and drop a mask."""
+
+    def dot(self, x: Any) -> Any:
+        is_array = isinstance(x, list | tuple) or (hasattr(x, "__dlpack__") and x.ndim)
+        return self._matmat(x) if is_array else super().dot(x)
+
+    def __rmul__(self, x: Any) -> Any:
+        require_unmasked(x, "x")
+        return super().__rmul__(x)
+
+
+class Applied(Configured, ArrayOperator):
     context: Context
     dtype: DType
     shape: tuple[int, int]
@@ -39,14 +52,9 @@ class Applied(Configured, LinearOperator):  # type: ignore[misc]
         """SciPy's methods give real operators complex vectors."""
         with agreement(self._comm):
             library = library_of(x)
-            x = library.array(x)
+            x = library.array(x, "x")
             is_split = library.dtype(x).kind == "c" and self.dtype.kind != "c"
         self.context._require_same(is_split, "`x` is complex on some ranks only")
         return apply(x.real) + 1j * apply(x.imag) if is_split else apply(x)
 
-    # SciPy's own would turn a GPU's array into the host's.
     matvec = matmat = _matvec = _matmat
-
-    def dot(self, x: Any) -> Any:
-        is_array = hasattr(x, "__dlpack__") and x.ndim
-        return self._matmat(x) if is_array else super().dot(x)

@@ -1,19 +1,21 @@
 """Solvers, and the one call that makes a solver and uses it."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.sparse.linalg import LinearOperator
 
 from . import _handles
-from ._arrays import DType, NumPy, library_of, scalar_type
-from ._context import Context, agreement, communicator_of, context_for, exclusive, holding
+from ._arrays import DType, NumPy, is_narrowed, library_of, scalar_type
+from ._context import Context, communicator_of, context_for, exclusive
 from ._errors import BadInput, NotConverged
+from ._faults import FAULTS, attempt, raising_faults
 from ._handles import Layout, Vector
 from ._matrix import SCALARS, Matrix, row_layout, shape_of, type_for
-from ._operator import Applied
+from ._operator import Applied, ArrayOperator
+from ._ranks import agreement, gather, share_fault
 from ._settings import Value, as_text, take
 
 if TYPE_CHECKING:
@@ -28,7 +30,7 @@ def shared_context(comm: "Comm | None", settings: dict[str, Value], *parts: Any)
         if isinstance(part, Matrix):
             return part.context
     for part in parts:
-        if isinstance(part, Solver) and comm in (None, part._comm):
+        if isinstance(part, Solver) and part.context._suits(comm):
             return None if take(dict(settings), "context") else part.context
     return None
 
@@ -47,6 +49,7 @@ class Solver(Applied):
     matrix: Matrix | None = None
     preconditioner_matrix: Matrix | None = None
 
+    @raising_faults
     def __init__(
         self,
         A: Any,
@@ -84,7 +87,7 @@ class Solver(Applied):
         of_matrix = take(settings, "matrix")
         with agreement(context._comm):
             text, matrix_text = as_text(settings), as_text(of_matrix)
-        with holding(context._lock):
+        with context._lock.held():
             system, layout, dtype = self._system(context, A, row_indices, of_matrix)
             ours = _handles.Solver.create(system, f"{text} guess=given")
             self._adopt(context, ours, dtype, layout, layout)
@@ -140,7 +143,7 @@ class Solver(Applied):
     def _given(self, values: Any, name: str) -> Vector | None:
         return None if values is None else self._input(values, name, self._rows)
 
-    def _run(self, library: NumPy, call: Callable[..., None], *arguments: Any) -> None:
+    def _run(self, library: NumPy, call: Callable[[], None]) -> None:
         """The caller's functions get that library's arrays, and cannot change what is in use."""
         context = self.context
         used = [
@@ -150,16 +153,19 @@ class Solver(Applied):
         for part in used:
             part._solves += 1
         try:
-            context._faults.around(call, *arguments)
+            call()
         finally:
             context._library = outer
             for part in used:
                 part._solves -= 1
+            share_fault(self._comm, next(iter(FAULTS.pending()), None))
+            if FAULTS.pending():
+                raise FAULTS.pending()[0]
 
     def _require_in_range(self, b: Any) -> None:
         """A b that single precision rounds to zero would be solved by zero."""
         sizes = abs(b).reshape(len(b), -1).T if len(b) else []
-        largest = self.context._gather([float(column.max()) for column in sizes])
+        largest = gather(self._comm, [float(column.max()) for column in sizes])
         for column in zip(*filter(None, largest), strict=False):
             if 0 < max(column) < np.finfo(self.dtype).tiny:
                 raise BadInput(f"`b` is too small for {self.dtype}; scale it, or widen the matrix")
@@ -180,25 +186,28 @@ class Solver(Applied):
         self._require_idle()
         context, library = self.context, library_of(b)
         with agreement(self._comm):
-            b = library.array(b)
+            b = library.array(b, "b")
             packed = context._accept(b, "b", self.shape[0], self.dtype)
             x = library.zeros(tuple(packed.shape), self.dtype)
             if x0 is not None:
-                x0 = context._accept(library.array(x0), "x0", self.shape[0], self.dtype)
+                x0 = context._accept(library.array(x0, "x0"), "x0", self.shape[0], self.dtype)
                 if x0.shape != x.shape:
                     raise BadInput(f"`x0` has the shape {tuple(x0.shape)}, unlike b")
                 x[...] = x0
-        is_wider = library.dtype(b).char in "dD" and self.dtype.char in "fF"
-        if any(context._gather(is_wider)):
+        if any(gather(self._comm, is_narrowed(b, self.dtype))):
             self._require_in_range(b)
         vectors = context._vector(self._rows, packed), context._vector(self._rows, x)
-        watch = monitor or (lambda *_: False)
-        self._object.set_monitor(lambda *progress: context._faults.attempt(watch, *progress))
+
+        def run() -> None:
+            try:
+                self._object.solve(*vectors)
+            except NotConverged as error:
+                error.x, error.report = context._deliver(vectors[1], x), self.report
+                raise
+
+        self._object.set_monitor(partial(attempt, monitor or (lambda *_: False)))
         try:
-            self._run(library, self._object.solve, *vectors)
-        except NotConverged as error:
-            error.x, error.report = context._deliver(vectors[1], x), self.report
-            raise
+            self._run(library, run)
         finally:
             self._object.set_monitor(None)
         return context._deliver(vectors[1], x)
@@ -211,7 +220,7 @@ class Solver(Applied):
         return Approximation(self)
 
 
-class Approximation(LinearOperator):  # type: ignore[misc]
+class Approximation(ArrayOperator):
     def __init__(self, solver: Solver) -> None:
         super().__init__(solver.dtype, solver.shape)
         self.solver = solver
@@ -228,12 +237,13 @@ class Approximation(LinearOperator):  # type: ignore[misc]
     matvec = matmat = _matvec = _matmat
 
 
+@raising_faults
 def solve(A: Any, b: Any, x0: Any = None, *, monitor: Monitor | None = None, **options: Any) -> Any:
     """Returns the x of A x = b, in the type that holds both. `options` are those of `Solver`."""
     if not isinstance(A, Matrix):
         with agreement(communicator_of(options.get("comm"), options.get("context"))):
             shape_of(A)
             library = library_of(b)
-            dtype = scalar_type(library_of(A).dtype(A), library.dtype(library.array(b)))
+            dtype = scalar_type(library_of(A).dtype(A), library.dtype(library.array(b, "b")))
         options.setdefault("scalar", next(name for name in SCALARS if SCALARS[name] == dtype))
     return Solver(A, **options).solve(b, x0, monitor=monitor)

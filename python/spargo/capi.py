@@ -6,19 +6,28 @@ creates are the caller's to destroy.
 """
 
 import functools
+from collections.abc import Callable
 from typing import Any
 
 from . import _library
+from ._faults import attempt, raising_faults
 from ._library import Array
 
 __all__ = ["Array"]
 
 
+_call = raising_faults(_library.call)
+
+
+def _callback(name: str, function: Callable[..., object]) -> Any:
+    return _library.callback_type(name)(lambda *arguments: attempt(function, *arguments) or 0)
+
+
 def __getattr__(name: str) -> Any:
     if f"spargo_{name}" in _library.API.functions:
-        return functools.partial(_library.call, name)
+        return functools.partial(_call, name)
     if f"spargo_{name}" in _library.API.callbacks:
-        return _library.callback_type(name)
+        return functools.partial(_callback, name)
     if name in _library.CONSTANTS:
         return _library.CONSTANTS[name]
     raise AttributeError(f"the C API has no {name}")

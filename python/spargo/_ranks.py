@@ -1,0 +1,99 @@
+"""mpi4py's communicators, and the agreement of ranks on an exception."""
+
+import contextlib
+import ctypes
+import os
+import sys
+from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING, TypeVar
+
+from ._errors import BadInput, Error, NotConverged, Unsupported
+from ._library import load
+from ._locks import NO_MPI
+
+if TYPE_CHECKING:
+    from mpi4py.MPI import Comm
+
+Item = TypeVar("Item")
+
+mpi_is_inherited = False
+
+
+def note_fork() -> None:
+    global mpi_is_inherited
+    mpi = sys.modules.get("mpi4py.MPI")
+    mpi_is_inherited = mpi is not None and mpi.Is_initialized()
+
+
+os.register_at_fork(after_in_child=note_fork)
+
+
+def gather(comm: "Comm | None", value: Item) -> list[Item]:
+    if comm is None or comm.size == 1:
+        return [value]
+    if mpi_is_inherited:
+        raise Unsupported(NO_MPI)
+    return comm.allgather(value)
+
+
+def share_fault(comm: "Comm | None", fault: BaseException | None) -> None:
+    """Collective. If any rank has a fault, raises on those that have none."""
+    news: tuple[type[Error], str] = BadInput, repr(fault)
+    if isinstance(fault, Error) and not isinstance(fault, NotConverged):
+        news = type(fault), str(fault)
+    for rank, theirs in enumerate(gather(comm, None if fault is None else news)):
+        if theirs and fault is None:
+            raise theirs[0](f"on rank {rank}: {theirs[1]}")
+
+
+@contextlib.contextmanager
+def agreement(comm: "Comm | None") -> Iterator[None]:
+    """If the block raises on one rank it raises on all, so that none is left waiting."""
+    try:
+        yield
+    except Exception as error:
+        share_fault(comm, error)
+        if isinstance(error, ValueError | TypeError) and not isinstance(error, Error):
+            raise BadInput(str(error)) from error  # another library's verdict on the input
+        raise
+    share_fault(comm, None)
+
+
+def checked(comm: object) -> "Comm":
+    """A communicator of another MPI library would crash ours."""
+    from mpi4py import MPI
+
+    if not isinstance(comm, MPI.Intracomm):
+        raise BadInput(f"`comm` must be a communicator of mpi4py, not {comm!r}")
+    if comm == MPI.COMM_NULL:
+        raise BadInput("`comm` is null, or has been freed")
+    text = ctypes.create_string_buffer(1 << 14)
+    load().MPI_Get_library_version(text, ctypes.byref(ctypes.c_int()))
+    ours, theirs = text.value.decode().strip(), MPI.Get_library_version().strip("\0 \n")
+    if ours != theirs:
+        raise BadInput(
+            f"Spargo was built with {ours[:40]!r}, but mpi4py runs on {theirs[:40]!r}; "
+            "install both with the same mpicc"
+        )
+    return comm
+
+
+class Duplicate:
+    """A communicator of our own, since the caller may free theirs. One rank needs none."""
+
+    comm: "Comm | None" = None
+
+    def __init__(self, original: "Comm | None") -> None:
+        self.original = original
+        if original is not None and original.size > 1:
+            self.comm = original.Dup()
+
+    def __del__(self, is_finalizing: Callable[[], bool] = sys.is_finalizing) -> None:
+        if self.comm is None or is_finalizing() or mpi_is_inherited:
+            return
+        from mpi4py import MPI
+
+        if MPI.Is_finalized():
+            return
+        if MPI.Is_thread_main() or MPI.Query_thread() == MPI.THREAD_MULTIPLE:
+            self.comm.Free()
