@@ -138,6 +138,7 @@ static spargo_status write_text(spargo_context *context, const char *path, const
 
 spargo_status spargo_file_write_text(spargo_context *context, const char *path, const char *text) {
   REQUIRE_GIVEN(context);
+  DEFAULT_FLOATING_POINT;
   return ranks_agree(context, write_text(context, path, text));
 }
 
