@@ -40,6 +40,25 @@ subroutine count_from_one(this, matrix)
   this%status = c_matrix_set_indexing(matrix%address, int(SPARGO_INDICES_GLOBAL, c_int), 1_c_int)
 end subroutine
 
+! A matrix that C made counts from 1 for this call alone, since C may go on using it.
+subroutine borrow_indexing(this, matrix)
+  type(attempt), intent(inout) :: this
+  type(spargo_matrix), intent(in) :: matrix
+  integer(c_int), target :: indexing, first
+  if (.not. c_associated(matrix%address)) return
+  call take_status(this, c_matrix_get_indexing(matrix%address, c_loc(indexing), c_loc(first)))
+  if (first == 1) return
+  this%borrowed_indexing = indexing
+  call take_status(this, c_matrix_set_indexing(matrix%address, indexing, 1_c_int))
+end subroutine
+
+subroutine return_indexing(this, matrix)
+  type(attempt), intent(inout) :: this
+  type(spargo_matrix), intent(in) :: matrix
+  if (this%borrowed_indexing < 0) return
+  call take_status(this, c_matrix_set_indexing(matrix%address, this%borrowed_indexing, 0_c_int))
+end subroutine
+
 ! Arrays and subroutines carry text here, since gfortran keeps the length of a function's
 ! deferred-length result in static memory, which threads would share.
 pure function terminated(text) result(letters)
@@ -105,13 +124,13 @@ subroutine take_real(this, given, name, number)
   real(c_double), intent(out) :: number
   select type (given)
   type is (real(c_float))
-    number = given
+    number = widened(given)
   type is (real(c_double))
     number = given
   type is (integer(c_int32_t))
     number = given
   type is (integer(c_int64_t))
-    number = real(given, c_double)
+    number = widened(given)
   class default
     number = 0
     call refuse(this, name, "is not a number that the call can take")
@@ -126,7 +145,7 @@ subroutine take_scalar(this, given, name, number)
   real(c_double) :: part
   select type (given)
   type is (complex(c_float_complex))
-    number = given
+    number = cmplx(widened(real(given)), widened(aimag(given)), c_double_complex)
   type is (complex(c_double_complex))
     number = given
   class default
@@ -166,7 +185,7 @@ subroutine give_real(this, number, output, name)
   character(*), intent(in) :: name
   select type (output)
   type is (real(c_float))
-    output = real(number, c_float)
+    output = narrowed(number)
   type is (real(c_double))
     output = number
   class default

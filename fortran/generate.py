@@ -88,9 +88,12 @@ def wrapper(api: Api, function: Function, name: str, arguments: list[Argument]) 
         return procedure("function", name, dummies, declarations + body, " result(handle)")
 
     if call in meanings.AGREED:
-        body = [*declarations, STATUS, *start, f"call take_status(this, {invoke})"]
+        calls = [f"call take_status(this, {invoke})"]
     else:
-        body = [*declarations, STATUS, *start, f"if (is_well(this)) this%status = {invoke}"]
+        calls = [f"if (is_well(this)) this%status = {invoke}"]
+    if call in meanings.INDEXED:
+        calls = ["call borrow_indexing(this, matrix)", *calls, "call return_indexing(this, matrix)"]
+    body = [*declarations, STATUS, *start, *calls]
     after = [line for each in arguments for line in each.after]
     if after := after + ([meanings.AFTER[call]] if call in meanings.AFTER else []):
         body += ["if (is_well(this)) then", *indent(after), "end if"]
@@ -178,7 +181,7 @@ def generate(api: Api) -> str:
         except UnknownArgumentError as error:
             print(f"{function.name} is left out of the Fortran module: {error}", file=sys.stderr)
 
-    for name in ("attempts", "conversions", "lengths", "staging", "by_hand"):
+    for name in ("attempts", "precision", "conversions", "lengths", "staging", "by_hand"):
         parts[name] = [(HERE / f"{name}.f90").read_text("utf-8").rstrip()]
     template = (HERE / "typed.f90").read_text("utf-8").rstrip()
     parts["typed"] = [

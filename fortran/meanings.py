@@ -170,6 +170,7 @@ FLAGS = {"done"}
 
 # Arguments that the Fortran caller does not give.
 FIXED = {
+    "matrix_get_indexing": {"first": "c_null_ptr"},
     "matrix_set_indexing": {"first": "1_c_int"},
     "report_get_text": {"size": "int(SPARGO_TEXT_SIZE, c_size_t)"},
 }
@@ -181,12 +182,23 @@ AGREED = {
     "layout_create_from_owners",
     "layout_create_with_ghosts",
     "layout_find_owners",
+    "matrix_assemble",
     "matrix_constrain",
     "matrix_create_row_selection",
     "matrix_set_values",
     "vector_gather_to_rank",
     "vector_scatter_from_rank",
     "vector_wrap",
+}
+
+# Calls that read indices, or name them in messages, by the indexing of `matrix`.
+INDEXED = {
+    "matrix_assemble",
+    "matrix_constrain",
+    "matrix_find_slots",
+    "matrix_insert_blocks",
+    "matrix_insert_rows",
+    "matrix_insert_triplets",
 }
 
 # What follows a call that succeeds.

@@ -12,6 +12,7 @@ module spargo
   @constants@
 
   integer(c_int64_t), parameter :: UNKNOWN_LENGTH = huge(0_c_int64_t)
+  integer, parameter :: ENVIRONMENT_WORDS = 16 ! room for C's fenv_t
 
   ! An array by its address, as C takes it. Its length is known if it was made from a Fortran array.
   type, public :: spargo_array
@@ -49,6 +50,7 @@ module spargo
     integer :: status = SPARGO_SUCCESS
     type(c_ptr) :: context = c_null_ptr
     logical :: is_shifted = .false. ! C has been given indices that count from 0
+    integer(c_int) :: borrowed_indexing = -1 ! of a matrix that otherwise counts from 0
     character(:), allocatable :: refusal
   end type
 
@@ -85,6 +87,18 @@ module spargo
       integer(c_size_t), value :: bytes
       type(c_ptr) :: c_memmove
     end function
+
+    function c_feholdexcept(environment) bind(c, name="feholdexcept")
+      import
+      integer(c_int64_t), intent(out) :: environment(*)
+      integer(c_int) :: c_feholdexcept
+    end function
+
+    function c_fesetenv(environment) bind(c, name="fesetenv")
+      import
+      integer(c_int64_t), intent(in) :: environment(*)
+      integer(c_int) :: c_fesetenv
+    end function
   end interface
 
   interface spargo_context_create
@@ -96,6 +110,8 @@ module spargo
 contains
 
   @attempts@
+
+  @precision@
 
   @conversions@
 

@@ -227,7 +227,7 @@ subroutine give_results(this, staged, array, name)
   if (array%type == SPARGO_REAL64 .or. array%type == SPARGO_COMPLEX128) then
     call move_bytes(this, name, array%space, array%data, c_loc(wide), 8 * staged%count / step)
   else
-    narrow = real(wide, c_float)
+    narrow = narrowed(wide)
     call move_bytes(this, name, array%space, array%data, c_loc(narrow), 4 * staged%count / step)
   end if
 end subroutine

@@ -27,11 +27,11 @@ compiles = pytest.mark.skipif(
 
 
 @pytest.mark.parametrize("ranks", [1, 3])
-@pytest.mark.parametrize("program", ["indices", "values", "objects"])
+@pytest.mark.parametrize("program", ["indices", "values", "objects", "traps"])
 def test_program(backend, program, ranks):
     path = BUILD / "test" / f"fortran_{program}"
     output = backend.run(path, f"backend={backend.setting}", ranks=ranks).stdout
-    assert re.fullmatch(r"[1-9]\d+ checks passed\n", output)
+    assert re.fullmatch(r"[1-9]\d* checks passed\n", output)
 
 
 def test_failure_with_no_status_stops_the_program():

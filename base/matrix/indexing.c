@@ -1,6 +1,14 @@
 /* The caller's indices: global or local, and from 0 or 1. */
 #include "base/matrix/matrix.h"
 
+spargo_status spargo_matrix_get_indexing(const spargo_matrix *matrix, spargo_indexing *indexing,
+                                         int *first) {
+  REQUIRE_GIVEN(matrix);
+  if (indexing) *indexing = matrix->indexing.local ? SPARGO_INDICES_LOCAL : SPARGO_INDICES_GLOBAL;
+  if (first) *first = matrix->indexing.first;
+  return SPARGO_SUCCESS;
+}
+
 spargo_status matrix_translate(struct arena *arena, const spargo_matrix *matrix,
                                const spargo_layout *layout, int64_t count, spargo_array given,
                                int64_t stride, const int64_t **globals) {

@@ -32,6 +32,9 @@ SPARGO_API spargo_status spargo_matrix_destroy(spargo_matrix **matrix);
  * they are global and count from 0, and spargo_matrix_get_rows always answers so. */
 SPARGO_API spargo_status spargo_matrix_set_indexing(spargo_matrix *matrix, spargo_indexing indexing,
                                                     int first);
+/* Outputs that are null are skipped. */
+SPARGO_API spargo_status spargo_matrix_get_indexing(const spargo_matrix *matrix,
+                                                    spargo_indexing *indexing, int *first);
 /* Collective. Holds for later assemblies and spargo_matrix_set_values. At first it is RENEW. */
 SPARGO_API spargo_status spargo_matrix_set_insert_mode(spargo_matrix *matrix,
                                                        spargo_insert_mode mode);

@@ -18,6 +18,8 @@ static const struct environment usual = {0, FE_TONEAREST, 0};
 static const struct environment strict = {FE_ALL_EXCEPT, FE_UPWARD, 0};
 static const struct environment of_workers = {FE_ALL_EXCEPT, FE_DOWNWARD, FE_DIVBYZERO};
 
+static int supported_traps; /* most aarch64 processors have none */
+
 static void take(struct environment environment) {
   fesetenv(FE_DFL_ENV);
   fesetexcept(environment.flags);
@@ -26,8 +28,8 @@ static void take(struct environment environment) {
 }
 
 static bool is_in(struct environment environment) {
-  return fegetexcept() == environment.traps && fegetround() == environment.rounding &&
-         fetestexcept(FE_ALL_EXCEPT) == environment.flags;
+  return fegetexcept() == (environment.traps & supported_traps) &&
+         fegetround() == environment.rounding && fetestexcept(FE_ALL_EXCEPT) == environment.flags;
 }
 
 #define LEAVES_NO_TRACE(call) (SUCCEEDS(call), EXPECT(is_in(strict)))
@@ -231,6 +233,9 @@ int main(int argc, char **argv) {
   EXPECT(argc == 3);
   bool is_early = !strcmp(argv[2], "early");
   MPI_Init(&argc, &argv);
+  take(strict);
+  supported_traps = fegetexcept();
+  take(usual);
   if (is_early) {
 #pragma omp parallel num_threads(THREADS)
     take(of_workers);

@@ -18,10 +18,52 @@ program fortran_indices
   call rows_and_slots()
   call blocks()
   call constraints_and_selection()
+  call a_matrix_from_c()
   call spargo_layout_destroy(even)
   call finish()
 
 contains
+
+  subroutine a_matrix_from_c()
+    interface
+      integer(c_int) function create(rows, columns, type, settings, matrix) &
+        bind(c, name="spargo_matrix_create")
+        import
+        type(c_ptr), value :: rows, columns, settings
+        integer(c_int), value :: type
+        type(c_ptr) :: matrix
+      end function
+      integer(c_int) function get_indexing(matrix, indexing, base) &
+        bind(c, name="spargo_matrix_get_indexing")
+        import
+        type(c_ptr), value :: matrix
+        integer(c_int) :: indexing, base
+      end function
+    end interface
+    type(spargo_matrix) :: a
+    complex(real64) :: wanted(4, n)
+    integer :: slot, indexing, base
+    call expect(create(even%address, even%address, SPARGO_REAL64, c_null_ptr, a%address) == 0, "C")
+    call spargo_matrix_insert_triplets(a, 4, span(first, last), span(first, last), &
+      spread(2.0, 1, 4))
+    call spargo_matrix_insert_triplets(a, 2, [first, first + 1], [last, last], [5.0, 7.0])
+    call spargo_matrix_assemble(a)
+    call spargo_matrix_constrain(a, SPARGO_CONSTRAIN_ROWS, 1, first)
+    wanted = 0
+    do slot = 1, 4
+      wanted(slot, first + slot - 1) = 2
+    end do
+    wanted(2, last) = 7
+    call expect(all(dense(a) == wanted), "entries and constraints from 1 in a matrix from C")
+    call spargo_matrix_find_slots(a, 1, first, first, slot)
+    call expect(slot == 1, "its first slot")
+    call spargo_matrix_insert_triplets(a, 1, n + 1, 1, 1.0)
+    call spargo_matrix_assemble(a, status)
+    call expect_refusal("counting from 1")
+    call expect(get_indexing(a%address, indexing, base) == 0, "its indexing")
+    call expect(indexing == SPARGO_INDICES_GLOBAL .and. base == 0, "that C still counts from 0")
+    call spargo_matrix_destroy(a)
+  end subroutine
 
   ! The indices are dealt like cards, and held backwards.
   subroutine lists()
