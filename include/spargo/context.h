@@ -15,7 +15,11 @@
  * MPI_Finalize.
  *
  * On a GPU a solve records CUDA graphs, during which CUDA forbids cudaDeviceSynchronize on every
- * thread. While another thread may be solving, call spargo_device_synchronize in its place. */
+ * thread. While another thread may be solving, call spargo_device_synchronize in its place.
+ *
+ * Calls compute with no floating-point traps and round to nearest. They leave the caller's modes
+ * and flags as they were, on OpenMP's threads too, and callbacks run under them. In a forked child,
+ * the CPU backend uses one thread. */
 #ifndef SPARGO_CONTEXT_H
 #define SPARGO_CONTEXT_H
 
