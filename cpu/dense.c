@@ -1,7 +1,7 @@
 /* Dense BLAS through CBLAS. */
+#include "cpu/cblas.h"
 #include "env/backend.h"
 
-#include <cblas.h>
 #include <complex.h>
 
 /* CBLAS takes a real number by value, and a complex one by address. */
@@ -11,29 +11,31 @@
 #define RUN(letter, type, PASS)                                                                    \
   switch (call->routine) {                                                                         \
   case DENSE_GEMM:                                                                                 \
-    cblas_##letter##gemm(CblasColMajor, transpose_a, transpose_b, call->m, call->n, call->k,       \
+    cblas_##letter##gemm(CBLAS_COLUMN_MAJOR, transpose_a, transpose_b, call->m, call->n, call->k,  \
                          PASS(type, call->alpha), a.data, a.stride, b.data, b.stride,              \
                          PASS(type, call->beta), c.data, c.stride);                                \
     break;                                                                                         \
   case DENSE_GEMV:                                                                                 \
-    cblas_##letter##gemv(CblasColMajor, transpose_a, call->m, call->n, PASS(type, call->alpha),    \
-                         a.data, a.stride, b.data, b.stride, PASS(type, call->beta), c.data,       \
-                         c.stride);                                                                \
+    cblas_##letter##gemv(CBLAS_COLUMN_MAJOR, transpose_a, call->m, call->n,                        \
+                         PASS(type, call->alpha), a.data, a.stride, b.data, b.stride,              \
+                         PASS(type, call->beta), c.data, c.stride);                                \
     break;                                                                                         \
   default:                                                                                         \
     (call->routine == DENSE_TRMM ? cblas_##letter##trmm : cblas_##letter##trsm)(                   \
-        CblasColMajor, side, triangle, transpose_a, diagonal, call->m, call->n,                    \
+        CBLAS_COLUMN_MAJOR, side, triangle, transpose_a, diagonal, call->m, call->n,               \
         PASS(type, call->alpha), a.data, a.stride, b.data, b.stride);                              \
   }
 
 void cpu_dense(struct backend_stream *stream, const struct dense_call *call) {
   (void)stream;
-  static const CBLAS_TRANSPOSE transposes[] = {CblasNoTrans, CblasTrans, CblasConjTrans};
-  CBLAS_TRANSPOSE transpose_a = transposes[call->transpose_a];
-  CBLAS_TRANSPOSE transpose_b = transposes[call->transpose_b];
-  CBLAS_SIDE side = call->side == SPARGO_LEFT ? CblasLeft : CblasRight;
-  CBLAS_UPLO triangle = call->triangle == SPARGO_UPPER ? CblasUpper : CblasLower;
-  CBLAS_DIAG diagonal = call->diagonal == SPARGO_UNIT_DIAGONAL ? CblasUnit : CblasNonUnit;
+  static const enum cblas_transpose transposes[] = {CBLAS_NO_TRANSPOSE, CBLAS_TRANSPOSE,
+                                                    CBLAS_CONJUGATE_TRANSPOSE};
+  enum cblas_transpose transpose_a = transposes[call->transpose_a];
+  enum cblas_transpose transpose_b = transposes[call->transpose_b];
+  enum cblas_side side = call->side == SPARGO_LEFT ? CBLAS_LEFT : CBLAS_RIGHT;
+  enum cblas_triangle triangle = call->triangle == SPARGO_UPPER ? CBLAS_UPPER : CBLAS_LOWER;
+  enum cblas_diagonal diagonal =
+      call->diagonal == SPARGO_UNIT_DIAGONAL ? CBLAS_UNIT_DIAGONAL : CBLAS_STORED_DIAGONAL;
   struct dense_array a = call->a, b = call->b, c = call->c;
   switch (call->type) {
   case SPARGO_REAL32: RUN(s, float, BY_VALUE) break;

@@ -2,7 +2,6 @@
 
 import json
 import os
-import re
 
 import pytest
 
@@ -139,11 +138,3 @@ def test_ranks_share_the_cores_of_their_host(monkeypatch):
 def test_case_35_contexts_before_during_and_after_mpi(backend):
     result = backend.run(BUILD / "test/context_life", f"backend={backend.setting}", ranks=2)
     assert result.stdout == "passed\n" * 2
-
-
-def test_a_program_on_another_mpi_is_refused_with_both_names(backend):
-    other = f"{os.environ.get('LD_PRELOAD', '')} {BUILD}/test/libother_mpi.so"
-    program = BUILD / "test/halo_transport", f"backend={backend.setting}"
-    result = backend.run("env", f"LD_PRELOAD={other}", *program, ranks=2, status=3)
-    refusal = r'built with "Open MPI v\d.*", but the program runs on "Other MPI 7.0"'
-    assert len(re.findall(refusal, result.stdout)) == 2

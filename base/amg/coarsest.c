@@ -1,40 +1,115 @@
-/* The dense inverse of a small level, which LAPACK finds on the host of each rank with rows. */
+/* The dense inverse of a small level, found on the host of each rank with rows. It calls no LAPACK,
+ * since the loader may bind that to a program's own, with integers of another width. */
 #include "base/amg/multigrid.h"
 
 #include "env/communication.h"
 #include "env/profile.h"
 
-void zgesv_(const int *size, const int *columns, spargo_scalar *a, const int *a_stride, int *pivots,
-            spargo_scalar *b, const int *b_stride, int *singular);
+#include <complex.h>
+#include <math.h>
+
+/* A row of a matrix and its right-hand sides. Real and imaginary parts lie apart, so that a real
+ * matrix pays for no complex arithmetic. */
+struct equation {
+  double *re, *im;
+};
+
+struct augmented {
+  struct equation *rows;
+  int size, width;
+  bool is_complex;
+};
+
+static double complex entry_of(struct equation row, int column) {
+  return __builtin_complex(row.re[column], row.im[column]);
+}
+
+/* Over the columns from `first`. */
+static void subtract_multiple(const struct augmented *system, double complex factor,
+                              struct equation source, struct equation target, int first) {
+  double re = creal(factor), im = cimag(factor);
+  if (factor == 0) return;
+  for (int j = first; j < system->width; j++) target.re[j] -= re * source.re[j];
+  for (int j = first; system->is_complex && j < system->width; j++) {
+    target.re[j] += im * source.im[j];
+    target.im[j] -= re * source.im[j] + im * source.re[j];
+  }
+}
+
+static double pivot_size(struct equation row, int column) {
+  return fabs(row.re[column]) + fabs(row.im[column]);
+}
+
+/* Gaussian elimination with partial pivoting. Leaves each unknown times its pivot in place of the
+ * right-hand sides. Returns false at a pivot of zero. */
+static bool eliminate(const struct augmented *system) {
+  struct equation *rows = system->rows;
+  for (int k = 0; k < system->size; k++) {
+    int best = k;
+    for (int i = k + 1; i < system->size; i++)
+      if (pivot_size(rows[i], k) > pivot_size(rows[best], k)) best = i;
+    struct equation pivot = rows[best];
+    if (pivot_size(pivot, k) == 0) return false;
+    rows[best] = rows[k];
+    rows[k] = pivot;
+    for (int i = k + 1; i < system->size; i++)
+      subtract_multiple(system, entry_of(rows[i], k) / entry_of(pivot, k), pivot, rows[i], k + 1);
+  }
+  for (int k = system->size - 1; k > 0; k--)
+    for (int i = 0; i < k; i++)
+      subtract_multiple(system, entry_of(rows[i], k) / entry_of(rows[k], k), rows[k], rows[i],
+                        system->size);
+  return true;
+}
+
+/* Collective. The transpose, beside the columns of the identity whose solutions are this rank's
+ * rows of the inverse. */
+static spargo_status gather_system(struct arena *arena, const struct level *level,
+                                   struct augmented *system) {
+  const spargo_operator *op = &level->matrix->op;
+  int rows = (int)rows_of(level), size = rows ? (int)op->rows->global_size : 0, width = size + rows;
+  int64_t *wanted;
+  double *parts;
+  struct triplet_list entries;
+  *system = (struct augmented){NULL, size, width, type_is_complex(op->type)};
+  TRY(HOST_ARRAY(arena, wanted, size));
+  TRY(HOST_ARRAY(arena, system->rows, size));
+  TRY(HOST_ARRAY(arena, parts, 2 * size * width));
+  for (int i = 0; i < size; i++) {
+    wanted[i] = i;
+    system->rows[i] = (struct equation){parts + 2 * i * width, parts + (2 * i + 1) * width};
+  }
+  TRY(matrix_fetch_entries(arena, level->matrix, size, wanted, &entries));
+  for (const struct triplet *entry = entries.items; entry < entries.items + entries.count;
+       entry++) {
+    system->rows[entry->column].re[entry->row] = entry->value.re;
+    system->rows[entry->column].im[entry->row] = entry->value.im;
+  }
+  for (int i = 0; i < rows; i++) system->rows[layout_to_global(op->rows, i)].re[size + i] = 1;
+  return SPARGO_SUCCESS;
+}
 
 spargo_status level_invert(struct level *level) {
   const spargo_operator *op = &level->matrix->op;
   spargo_context *context = context_of(level->matrix);
   PHASE(context, "coarsest", 0);
   SCRATCH(scratch, context);
-  int rows = (int)rows_of(level), size = rows ? (int)op->rows->global_size : 0, singular = 0,
-      *pivots;
-  int64_t *wanted, area = (int64_t)size * size, count = (int64_t)rows * size;
-  spargo_scalar *transposed, *inverse;
+  struct augmented system;
   struct triplet *triplets;
-  struct triplet_list entries;
-  TRY(HOST_ARRAY(&scratch, wanted, size));
-  TRY(HOST_ARRAY(&scratch, pivots, size));
-  TRY(HOST_ARRAY(&scratch, transposed, area));
-  TRY(HOST_ARRAY(&scratch, inverse, count));
+  TRY(gather_system(&scratch, level, &system));
+  int size = system.size, count = (int)rows_of(level) * size, singular = !eliminate(&system);
   TRY(HOST_ARRAY(&scratch, triplets, count));
-  for (int i = 0; i < size; i++) wanted[i] = i;
-  TRY(matrix_fetch_entries(&scratch, level->matrix, size, wanted, &entries));
-  for (const struct triplet *entry = entries.items; entry < entries.items + entries.count; entry++)
-    transposed[entry->row * size + entry->column] = entry->value;
-  for (int64_t i = 0; i < rows; i++) inverse[i * size + layout_to_global(op->rows, i)].re = 1;
-  if (rows) zgesv_(&size, &rows, transposed, &size, pivots, inverse, &size, &singular);
 
   object_destroy(&level->inverse);
   TRY(ranks_reduce(context, &singular, 1, MPI_INT, MPI_MAX));
   if (singular) return SPARGO_SUCCESS;
-  for (int64_t k = 0; k < count; k++)
-    triplets[k] = (struct triplet){layout_to_global(op->rows, k / size), k % size, inverse[k]};
+  for (int k = 0; k < count; k++) {
+    int row = k / size, column = k % size;
+    struct equation solved = system.rows[column];
+    double complex value = entry_of(solved, size + row) / entry_of(solved, column);
+    triplets[k] =
+        (struct triplet){layout_to_global(op->rows, row), column, {creal(value), cimag(value)}};
+  }
   TRY(matrix_create_plain(op->rows, op->rows, op->type, &level->inverse));
   TRY(matrix_insert_list(level->inverse, count, triplets));
   return matrix_assemble(level->inverse);

@@ -1,0 +1,23 @@
+/* Preloaded, it stands for a program's own BLAS and LAPACK with 64-bit integers. */
+#include <dlfcn.h>
+#include <stdint.h>
+#include <stdlib.h>
+
+#define EXPORTED __attribute__((visibility("default")))
+
+/* It would read 64 bits behind each pointer to an int. */
+EXPORTED void zgesv_(void) { abort(); }
+
+static int narrowed(int64_t number) {
+  if (number != (int)number) abort();
+  return (int)number;
+}
+
+EXPORTED void cblas_dgemv(int order, int transpose, int64_t m, int64_t n, double alpha,
+                          const double *a, int64_t lda, const double *x, int64_t incx, double beta,
+                          double *y, int64_t incy) {
+  void (*narrow)(int, int, int, int, double, const double *, int, const double *, int, double,
+                 double *, int) = dlsym(RTLD_NEXT, __func__);
+  narrow(order, transpose, narrowed(m), narrowed(n), alpha, a, narrowed(lda), x, narrowed(incx),
+         beta, y, narrowed(incy));
+}
