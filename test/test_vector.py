@@ -167,6 +167,16 @@ def test_gather_and_scatter(world, scalar, index_type, space):
     assert np.array_equal(on_device.read(), ours)
 
 
+@pytest.mark.sweep(ranks=[1, 2], index_type=[np.int32, np.int64])
+def test_a_scatter_refuses_a_repeated_index_and_changes_nothing(world, index_type):
+    x = world.vector(world.layout(4000), np.ones(4000))
+    many = np.random.default_rng(0).permutation(2000)
+    for indices in ([5, 5], [0, 1, 2, 0], [*many, many[700]]):
+        with refused("repeats an index"):
+            x.scatter(len(indices), np.array(indices, index_type), np.zeros(len(indices)))
+    assert (world.gather(x) == 1).all()
+
+
 @pytest.mark.kernels
 @pytest.mark.sweep(ranks=[1, 3], scalar=SCALARS)
 def test_the_2_norm_survives_extreme_sizes(world, scalar):

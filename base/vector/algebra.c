@@ -46,11 +46,15 @@ static double real_result(const struct operation *operation, const spargo_scalar
 }
 
 static spargo_status run(const struct operation *operation) {
-  DEFAULT_FLOATING_POINT;
-  TRY(check(operation));
   const spargo_vector *shape = first_operand(operation)->vector;
+  REQUIRE(shape, "the vector `%s` is null", first_operand(operation)->name);
   spargo_context *context = context_of(shape);
   ENTER(context);
+  enum reduction reduction =
+      operation->map == MAP_norm_maximum || operation->map == MAP_extreme ? KEEP_LARGEST : ADD;
+  int first_sums = MINIMUM(MAP_COLUMNS, shape->columns) * operation->sum_count;
+  spargo_status refusal = check(operation);
+  if (refusal) return first_sums ? sums_abandon(context, first_sums, reduction, refusal) : refusal;
   for (int first = 0; first < shape->columns; first += MAP_COLUMNS) {
     struct map_arguments map = {.name = operation->map,
                                 .type = shape->type,
@@ -66,8 +70,7 @@ static spargo_status run(const struct operation *operation) {
     }
     map_launch(context, map);
     if (!map.sum_count) continue;
-    TRY(sums_collect(context, map.columns * map.sum_count,
-                     map.name == MAP_norm_maximum || map.name == MAP_extreme ? KEEP_LARGEST : ADD));
+    TRY(sums_collect(context, map.columns * map.sum_count, reduction));
     for (int i = 0; i < map.columns; i++) {
       const spargo_scalar *sums = map.sums + i * map.sum_count;
       if (operation->dots) operation->dots[first + i] = *sums;

@@ -28,20 +28,34 @@ void map_launch(spargo_context *context, struct map_arguments map) {
   context->backend->kernels->map(context->stream, &map);
 }
 
+/* One more number follows the sums, and is nonzero if any rank has failed. */
+static spargo_status combine(spargo_context *context, int count, enum reduction reduction,
+                             spargo_status status) {
+  spargo_scalar *sums = sums_on_host(context);
+  TRY(mpi_require_usable(context));
+  sums[count] = spargo_real(status);
+  return mpi_check(MPI_Allreduce(MPI_IN_PLACE, sums, 2 * (count + 1), MPI_DOUBLE,
+                                 reduction == ADD ? MPI_SUM : MPI_MAX, context->communicator));
+}
+
+spargo_status sums_abandon(spargo_context *context, int count, enum reduction reduction,
+                           spargo_status status) {
+  if (context->ranks == 1) return status;
+  TRY(combine(context, count, reduction, status));
+  return ranks_agree(context, status);
+}
+
 spargo_status sums_collect(spargo_context *context, int count, enum reduction reduction) {
   spargo_scalar *sums = sums_on_host(context);
   context->backend->stream->synchronize(context->stream);
   for (int i = 0; reduction == KEEP_LARGEST && i < count; i++)
     if (sums[i].re == 0 && !signbit(sums[i].re)) sums[i].re = -INFINITY;
   if (context->ranks == 1) return context_check(context);
-  TRY(mpi_require_usable(context));
   PHASE(context, "reduce", 0);
-  sums[count] = spargo_real(context->stream->failure.status);
   /* MPI_MAX may lose a NaN, so one travels as a flag. */
   for (int i = 0; reduction == KEEP_LARGEST && i < count; i++)
     if (isnan(sums[i].re)) sums[i] = spargo_complex(0, 1);
-  TRY(mpi_check(MPI_Allreduce(MPI_IN_PLACE, sums, 2 * (count + 1), MPI_DOUBLE,
-                              reduction == ADD ? MPI_SUM : MPI_MAX, context->communicator)));
+  TRY(combine(context, count, reduction, context->stream->failure.status));
   for (int i = 0; reduction == KEEP_LARGEST && i < count; i++)
     if (sums[i].im) sums[i] = spargo_real(NAN);
   return sums[count].re ? ranks_agree(context, context_check(context)) : SPARGO_SUCCESS;

@@ -21,6 +21,10 @@ static inline spargo_scalar *sums_on_host(spargo_context *context) {
  * any rank travels with them, and ends the call on all. The largest of no numbers is -infinity. */
 spargo_status sums_collect(spargo_context *context, int count, enum reduction reduction);
 
+/* In place of sums_collect, on a rank that has failed and has no sums. Ends the call on all. */
+spargo_status sums_abandon(spargo_context *context, int count, enum reduction reduction,
+                           spargo_status status);
+
 /* Collective. The largest magnitude in an array, over the ranks. */
 spargo_status largest_entry(spargo_context *context, spargo_type type, int64_t count, void *vector,
                             double *largest);

@@ -190,6 +190,25 @@ static spargo_status exchange_all(const spargo_vector *vector, spargo_array valu
   return exchange(vector, vector->layout->local_size, NULL, values, inward);
 }
 
+/* Scatters the list's positions and gathers them back. They still ascend only if no index repeats.
+ */
+static spargo_status check_distinct(spargo_context *context, struct index_list list, int64_t size) {
+  SCRATCH(scratch, context);
+  int64_t *positions, *spread, repeats;
+  TRY(BACKEND_ARRAY(&scratch, positions, list.length));
+  TRY(BACKEND_ARRAY(&scratch, spread, size));
+  LAUNCH(context, enumerate, .count = list.length, .numbers = positions);
+  for (int pass = 0; pass < 2; pass++)
+    LAUNCH(context, permute, .type = SPARGO_REAL64, .count = INDEX_STEPS(list.length),
+           .indices = list, .spread = spread, .packed = positions, .scatter = pass == 0);
+  LAUNCH(context, mark_runs, .count = list.length, .keys = positions,
+         .disorder = tallies_start(context));
+  TRY(tallies_read(context, 1, &repeats));
+  REQUIRE(!repeats, "`indices` repeats an index, and a scatter would keep only one of its values; "
+                    "sum them first");
+  return SPARGO_SUCCESS;
+}
+
 static spargo_status exchange_some(const spargo_vector *vector, int64_t count, spargo_array indices,
                                    spargo_array values, bool inward) {
   TRY(vector_check(vector, "vector"));
@@ -205,6 +224,7 @@ static spargo_status exchange_some(const spargo_vector *vector, int64_t count, s
   TRY(tallies_read(context, 1, &outside));
   REQUIRE(!outside, "indices[%" PRId64 "] is not a local index, from 0 to below %" PRId64,
           outside - 1, size);
+  if (inward && count > 1) TRY(check_distinct(context, list, size));
   return exchange(vector, count, &list, values, inward);
 }
 

@@ -35,7 +35,7 @@ SPARGO_API spargo_status spargo_vector_give_back(spargo_vector *vector);
 SPARGO_API spargo_status spargo_vector_set_values(spargo_vector *vector, spargo_array values);
 SPARGO_API spargo_status spargo_vector_get_values(const spargo_vector *vector, spargo_array values);
 
-/* Copy `count` entries of each column, at local indices. Those of a scatter must be distinct. */
+/* Copy `count` entries of each column, at local indices. A scatter refuses one that repeats. */
 SPARGO_API spargo_status spargo_vector_scatter(spargo_vector *vector, int64_t count,
                                                spargo_array indices, spargo_array values);
 SPARGO_API spargo_status spargo_vector_gather(const spargo_vector *vector, int64_t count,
