@@ -14,7 +14,7 @@ struct spargo_halo {
 
 static void finalize(void *object) {
   spargo_halo *halo = object;
-  if (halo->under_way && mpi_is_running() && halo_wait(halo->plan))
+  if (halo->under_way && mpi_is_running() && halo_drop(halo->plan))
     stream_note(
         context_of(halo)->stream,
         (struct outcome){SPARGO_SYSTEM_FAILURE, "MPI failed in a destroyed halo's exchange"});
@@ -73,10 +73,16 @@ spargo_status spargo_halo_begin(spargo_halo *halo, spargo_halo_direction directi
   ENTER(context_of(halo));
   REQUIRE(!halo->under_way, "the halo's last exchange has not ended; call spargo_halo_end first");
   REQUIRE((unsigned)direction <= SPARGO_HALO_REVERSE, "`direction` cannot be %d", direction);
-  TRY(check_array(halo->plan, owned, halo->local_size, "owned"));
-  TRY(check_array(halo->plan, ghosts, halo->plan->wanted.count, "ghosts"));
   bool reverse = direction == SPARGO_HALO_REVERSE;
+  spargo_status refusal = check_array(halo->plan, owned, halo->local_size, "owned");
+  if (!refusal) refusal = check_array(halo->plan, ghosts, halo->plan->wanted.count, "ghosts");
+  if (refusal) {
+    TRY(halo_decline(halo->plan, reverse));
+    return refusal;
+  }
   TRY(reverse ? halo_begin_reverse(halo->plan, ghosts.data) : halo_begin(halo->plan, owned.data));
+  /* Before the end, the caller may wait for a rank that needs these messages. */
+  TRY(halo_post(halo->plan));
   halo->target = reverse ? owned.data : ghosts.data;
   halo->under_way = true;
   return SPARGO_SUCCESS;

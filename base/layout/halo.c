@@ -172,7 +172,7 @@ static int message_count(const struct halo *halo) {
 }
 
 /* Only once packing is done: whatever reads the last exchange's buffers was queued before it. */
-static spargo_status post(struct halo *halo) {
+static spargo_status post(struct halo *halo, bool empty) {
   MPI_Comm communicator = context_of(halo)->communicator;
   MPI_Datatype type = datatype_of(halo->type);
   MPI_Request *request = halo->requests;
@@ -183,8 +183,8 @@ static spargo_status post(struct halo *halo) {
                             halo->tag, communicator, request++)));
   for (const struct message *out = from->messages; out < from->messages + from->message_count;
        out++)
-    TRY(mpi_check(MPI_Isend(item_at(halo, from, out->start), out->count * halo->width, type,
-                            out->rank, halo->tag, communicator, request++)));
+    TRY(mpi_check(MPI_Isend(item_at(halo, from, out->start), empty ? 0 : out->count * halo->width,
+                            type, out->rank, halo->tag, communicator, request++)));
   return SPARGO_SUCCESS;
 }
 
@@ -202,7 +202,7 @@ static spargo_status begin(struct halo *halo, bool reverse, const void *source) 
   context->backend->event->record(context->stream, halo->packed);
   bool done = halo->posted = false;
   stream_note(context->stream, context->backend->event->query(halo->packed, &done));
-  return done ? post(halo) : SPARGO_SUCCESS;
+  return done ? post(halo, false) : SPARGO_SUCCESS;
 }
 
 spargo_status halo_begin(struct halo *halo, const void *x) { return begin(halo, false, x); }
@@ -211,17 +211,41 @@ spargo_status halo_begin_reverse(struct halo *halo, const void *ghosts) {
   return begin(halo, true, ghosts);
 }
 
-spargo_status halo_wait(struct halo *halo) {
+spargo_status halo_post(struct halo *halo) {
+  spargo_context *context = context_of(halo);
+  if (!message_count(halo) || halo->posted) return SPARGO_SUCCESS;
+  stream_note(context->stream, context->backend->event->synchronize(halo->packed));
+  return post(halo, false);
+}
+
+/* Finishes the messages, and finds a rank that sent an empty one, or -1. */
+static spargo_status await_messages(struct halo *halo, int *declining) {
+  *declining = -1;
+  for (int i = 0; i < message_count(halo); i++) {
+    MPI_Status status;
+    int count = 1;
+    TRY(mpi_check(MPI_Wait(&halo->requests[i], &status)));
+    if (i < receiver(halo)->message_count)
+      TRY(mpi_check(MPI_Get_count(&status, datatype_of(halo->type), &count)));
+    if (!count) *declining = status.MPI_SOURCE;
+  }
+  return SPARGO_SUCCESS;
+}
+
+spargo_status halo_drop(struct halo *halo) {
+  TRY(halo_post(halo));
+  return await_messages(halo, &(int){0});
+}
+
+spargo_status halo_decline(struct halo *halo, bool reverse) {
   spargo_context *context = context_of(halo);
   if (!message_count(halo)) return SPARGO_SUCCESS;
-  if (!halo->posted) {
-    stream_note(context->stream, context->backend->event->synchronize(halo->packed));
-    TRY(post(halo));
-  }
-  /* One by one, since gcc takes MPICH's MPI_STATUSES_IGNORE for an array that is too short. */
-  for (int i = 0; i < message_count(halo); i++)
-    TRY(mpi_check(MPI_Wait(&halo->requests[i], MPI_STATUS_IGNORE)));
-  return SPARGO_SUCCESS;
+  TRY(mpi_require_usable(context));
+  halo->reverse = reverse;
+  /* Queued work may still read the last exchange's buffers. */
+  context->backend->stream->synchronize(context->stream);
+  TRY(post(halo, true));
+  return halo_drop(halo);
 }
 
 spargo_status halo_end_into(struct halo *halo, void *target) {
@@ -230,7 +254,11 @@ spargo_status halo_end_into(struct halo *halo, void *target) {
   int64_t items = halo->owned.count + halo->wanted.count, count = to->count * halo->width;
   if (!items) return SPARGO_SUCCESS;
   PHASE(context, "halo", bytes_of(halo, items));
-  TRY(halo_wait(halo));
+  int declining;
+  TRY(halo_post(halo));
+  TRY(await_messages(halo, &declining));
+  REQUIRE(declining < 0, "rank %d sent no entries, since its spargo_halo_begin was refused",
+          declining);
   if (!count) return SPARGO_SUCCESS;
   if (halo->reverse)
     LAUNCH(context, add_items, .type = carrier_of(halo->type), .count = count, .width = halo->width,

@@ -52,10 +52,12 @@ spargo_status halo_create_between(const spargo_layout *source, const spargo_layo
 spargo_status halo_prepare(struct halo *halo);
 void halo_free_buffers(struct halo *halo);
 
-/* Work queued between a begin and its end overlaps the messages. Arrays are backend memory. Several
- * halos may be under way, if all ranks end them in the same order. */
+/* Work queued between a begin and its end overlaps the messages. Arrays are backend memory. */
 spargo_status halo_begin(struct halo *halo, const void *x);
 spargo_status halo_begin_reverse(struct halo *halo, const void *ghosts);
+/* After a begin, waits for the packing and posts the messages. Otherwise they may wait for the end,
+ * and until then this rank must not wait for another. */
+spargo_status halo_post(struct halo *halo);
 /* The target is the ghosts or, in reverse, x, whose entries gain their ghosts in rank order. */
 spargo_status halo_end_into(struct halo *halo, void *target);
 static inline spargo_status halo_end(struct halo *halo) {
@@ -63,6 +65,8 @@ static inline spargo_status halo_end(struct halo *halo) {
 }
 
 /* Ends either kind of exchange, and delivers nothing. */
-spargo_status halo_wait(struct halo *halo);
+spargo_status halo_drop(struct halo *halo);
+/* In place of a begin and its end. Sends empty messages, at which their receivers' ends fail. */
+spargo_status halo_decline(struct halo *halo, bool reverse);
 
 #endif
