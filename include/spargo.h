@@ -3,7 +3,7 @@
  * Rules that hold for every call:
  * - It returns a status; spargo_last_error() then says what failed and what to do.
  * - "Collective" means that every rank of the context makes the call. Those that create, assemble,
- *   set up, read, write or solve return the same status on every rank.
+ *   multiply, set up, read, write or solve return the same status on every rank.
  * - Objects are reference counted and may be destroyed in any order. A destroy call clears the
  *   handle, and accepts one that is already null.
  * - A parameter written `name[]` is an array in host memory. Outputs come last, but in

@@ -5,9 +5,11 @@ import pytest
 import scipy.sparse as sp
 
 from spargo import capi
-from spargo._handles import Solver
+from spargo._handles import Matrix, Solver, Transpose
+from spargo._library import call
 from support import structures
 from support.assembling import TWO_SCALARS, UPDATES, assert_holds, no_allocation, thinned
+from support.distribution import redistribute_matrix
 from support.products import check_product
 from support.structures import canonical, made, tridiagonal, with_random_values
 from support.world import PARTITIONS, SPACES, assert_within, random_values, refused
@@ -118,3 +120,77 @@ def test_bad_constraints_are_refused_and_keep_the_old(world):
     with refused("share their layout"):
         constrain(world.matrix(a[:4]), [0])
     assert_holds(world, matrix, constrained(a, [1], capi.CONSTRAIN_ROWS_AND_COLUMNS))
+
+
+def redistributed(world, matrix):
+    layout = world.layout(matrix.rows.global_size, "listed")
+    return redistribute_matrix(matrix, layout, layout)
+
+
+def copied(world, matrix):
+    return Matrix(matrix.call("create_transpose", Transpose.NO, ""))
+
+
+@pytest.mark.sweep(
+    ranks=[1, 3],
+    scalar=TWO_SCALARS,
+    kind=[capi.CONSTRAIN_ROWS, capi.CONSTRAIN_ROWS_AND_COLUMNS],
+    copy_of=[redistributed, copied],
+)
+def test_constraints_travel_with_a_copy(world, scalar, kind, copy_of):
+    size = 26
+    a, fixed = tridiagonal(size, scalar), [0, size - 1]
+    matrix = world.matrix(a, partition="uneven")
+    constrain(matrix, fixed, kind)
+    copy = copy_of(world, matrix)
+    for each in (matrix, copy):
+        assert_holds(world, each, constrained(a, fixed, kind))
+    del matrix, each
+
+    line = np.linspace(100, 0, size).astype(scalar)
+    x, b = world.vector(copy.rows, line), world.vector(copy.rows, 0 * line)
+    copy.call("correct_rhs", x, b)
+    x.fill(0)
+    Solver.create(copy.operator, "method=gmres precond=none restart=30").solve(b, x)
+    assert_within(world.gather(x)[:, 0], line, 0.05)
+    constrain(copy, [])
+    assert_holds(world, copy, a)
+
+
+@pytest.mark.sweep(ranks=[1, 3])
+def test_a_transpose_keeps_constraints_of_rows_and_columns(world):
+    a = with_random_values(tridiagonal(9), np.complex128)
+    matrix = world.matrix(a)
+    constrain(matrix, [2, 6])
+    adjoint = Matrix(matrix.call("create_transpose", Transpose.CONJUGATE, ""))
+    assert_holds(world, adjoint, constrained(a.conj().T, [2, 6], capi.CONSTRAIN_ROWS_AND_COLUMNS))
+    constrain(adjoint, [])
+    assert_holds(world, adjoint, a.conj().T)
+
+
+@pytest.mark.sweep(ranks=[1, 2])
+def test_constraints_that_cannot_travel_are_not_dropped_silently(world):
+    plain, matrix = world.matrix(tridiagonal(8)), world.matrix(tridiagonal(8))
+    constrain(matrix, [0], capi.CONSTRAIN_ROWS)
+    with refused("constraints.*share their layout"):
+        redistribute_matrix(matrix, matrix.rows, world.layout(8, "listed"))
+    refreshed = Matrix(plain.call("create_product", plain, ""))
+    plain.call("refresh_product", matrix, refreshed)
+    band = Matrix(matrix.call("create_band", -1, 1, ""))
+    for result in (
+        Matrix(call("matrix_create_sum", 1, plain, 1, matrix, "")),
+        Matrix(plain.call("create_product", matrix, "")),
+        Matrix(matrix.call("create_galerkin", plain, Transpose.PLAIN, "")),
+        Matrix(matrix.call("create_transpose", Transpose.PLAIN, "")),
+        Matrix(matrix.call("create_without_zeros", 0, "")),
+        redistributed(world, band),
+        refreshed,
+        band,
+    ):
+        x, b = result.create_vectors()
+        with refused("computed from a constrained"):
+            result.call("correct_rhs", x, b)
+    constrain(band, [0], capi.CONSTRAIN_ROWS)
+    x.fill(100)
+    band.call("correct_rhs", x, b)
+    assert world.gather(b)[:, 0].tolist() == [200] + [0] * 7

@@ -118,6 +118,47 @@ def test_exchanges_under_way_together_stay_apart(world):
         field.check(direction)
 
 
+@pytest.mark.sweep(ranks=[2], direction=list(Direction), size=[40, 50_000])
+def test_a_rank_may_wait_for_its_neighbours_end_before_its_own(world, direction, size):
+    field = Field(world, ghosted_layout(world, size, seed=0), np.float64, 1, seed=0)
+    # Queued work keeps a GPU from packing at once.
+    busy = Vector.create(world.layout(1 << 20), np.float64)
+    for _ in range(20):
+        busy.scale(2)
+    field.halo.begin(direction, *field.parts)
+    if world.rank == 1:
+        world.communicator.recv(source=0)
+    field.halo.end()
+    if world.rank == 0:
+        world.communicator.send("ended", dest=1)
+    field.check(direction)
+
+
+@pytest.mark.sweep(ranks=[2, 3])
+def test_ranks_may_end_their_exchanges_in_different_orders(world):
+    layout = ghosted_layout(world, 20_000, seed=0)
+    fields = [Field(world, layout, np.float64, 1, seed) for seed in (10, 20, 30)]
+    for field in fields:
+        field.halo.begin(Direction.FORWARD, *field.parts)
+    for number in np.roll(range(3), world.rank):
+        fields[number].halo.end()
+    for field in fields:
+        field.check(Direction.FORWARD)
+
+
+@pytest.mark.sweep(ranks=[2], direction=list(Direction), size=[40, 50_000])
+def test_arrays_refused_on_one_rank_fail_its_neighbours_end(world, direction, size):
+    even = world.layout(size)
+    ghosts = np.setdiff1d(np.arange(size), world.owned(even))
+    field = Field(world, layout_with_ghosts(even, ghosts.size, ghosts), np.float64, 1, seed=0)
+    before = field.array.read()
+    with refused("`ghosts` is null" if world.rank else "rank 1 sent no entries"):
+        field.halo.begin(direction, field.parts[0], None if world.rank else field.parts[1])
+        field.halo.end()
+    assert np.array_equal(field.array.read(), before)
+    field.exchange(direction)
+
+
 @pytest.mark.sweep(ranks=[2])
 def test_a_halo_may_be_destroyed_under_way(world):
     layout = ghosted_layout(world, 50_000, seed=0)
@@ -265,8 +306,10 @@ def test_a_redistributed_matrix_has_the_values_that_products_saw(world):
     check_product(world, copy, seen)
     with refused("updates=yes"):
         copy.call("set_values", copy.report["local_entries"], copy.get_rows()[2])
+    with refused("updates=yes"):
+        copy.call("set_values", 0, None)
     world.assemble(copy, 2 * a)
-    check_product(world, copy, 2 * a)
+    check_product(world, copy, 2 * seen)
 
 
 @pytest.mark.sweep(ranks=[2])
@@ -295,6 +338,8 @@ def test_case_7_after_redistribution(world):
 def test_case_34_allocations_fail_in_partitions_and_moves(world):
     matrix = world.matrix(structures.tridiagonal(20))
     x, layout = world.vector(matrix.rows, np.arange(20.0)), random_layout(world, 20, seed=0)
+    constrain(matrix, [3, 17])
+    constrained = world.gather_matrix(matrix)
     for work in (
         lambda: random_layout(world, 20, seed=1),
         lambda: layout_from_grid(world.context, [10, 2]),
@@ -304,3 +349,4 @@ def test_case_34_allocations_fail_in_partitions_and_moves(world):
         *[lambda: layout_from_graph(matrix)] * HAS_METIS,
     ):
         fail_each_allocation(world, work)
+    assert (world.gather_matrix(matrix) != constrained).nnz == 0

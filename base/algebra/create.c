@@ -17,6 +17,7 @@
 static spargo_status create(spargo_layout *rows, spargo_layout *columns, const spargo_matrix *like,
                             const char *settings, spargo_matrix **result) {
   TRY(spargo_matrix_create(rows, columns, like->op.type, "symmetric=no", result));
+  (*result)->lost_constraints = constraints_shaped(like);
   return spargo_matrix_configure(*result, settings);
 }
 
@@ -50,6 +51,7 @@ static spargo_status create_sum(spargo_scalar alpha, const spargo_matrix *a, spa
   if (a->summary.rows != b->summary.rows || a->summary.cols != b->summary.cols)
     return refuse_sizes("A + B", a, b);
   TRY(create(a->op.rows, a->op.columns, a, settings, result));
+  (*result)->lost_constraints |= constraints_shaped(b);
   return derive_sum(alpha, a, beta, b, *result);
 }
 
@@ -64,7 +66,11 @@ static spargo_status create_transpose(const spargo_matrix *a, spargo_transpose t
   REQUIRE((unsigned)transpose <= SPARGO_CONJUGATE_TRANSPOSE, "`transpose` cannot be %d", transpose);
   TRY(create(transpose ? a->op.columns : a->op.rows, transpose ? a->op.rows : a->op.columns, a,
              settings, result));
-  return derive_transpose(a, transpose, *result);
+  if (transpose && !constraints_cover_columns(a)) return derive_transpose(a, transpose, *result);
+  constraints_lift(a);
+  spargo_status status = derive_transpose(a, transpose, *result);
+  constraints_impose(a);
+  return status ? status : constraints_copy(a, *result);
 }
 
 spargo_status spargo_matrix_create_transpose(const spargo_matrix *a, spargo_transpose transpose,
@@ -76,6 +82,7 @@ static spargo_status create_product(const spargo_matrix *a, const spargo_matrix 
                                     const char *settings, spargo_matrix **result) {
   TRY(operands_check_product(a, b));
   TRY(create(a->op.rows, b->op.columns, a, settings, result));
+  (*result)->lost_constraints |= constraints_shaped(b);
   return derive_product(a, b, *result);
 }
 
@@ -93,6 +100,7 @@ static spargo_status create_galerkin(const spargo_matrix *a, const spargo_matrix
   if (a->summary.rows != p->summary.rows || a->summary.cols != p->summary.rows)
     return refuse_sizes("P^T A P", a, p);
   TRY(create(p->op.columns, p->op.columns, a, settings, result));
+  (*result)->lost_constraints |= constraints_shaped(p);
   spargo_matrix *restriction RELEASED = NULL;
   return derive_galerkin(a, p, transpose, &restriction, *result);
 }

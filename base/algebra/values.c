@@ -171,6 +171,7 @@ spargo_status matrix_refresh_product(const spargo_matrix *a, const spargo_matrix
   struct blocks fresh = blocks_of(c);
   TRY(derive_product_values(&scratch, a, b, &fresh));
   TRY(ranks_agree(context, SPARGO_SUCCESS));
+  c->lost_constraints = !c->constraints && (constraints_shaped(a) || constraints_shaped(b));
   matrix_open_values(c);
   context_copy(context, c->storage.local.csr.values, fresh.local.values,
                (fresh.local.entries + fresh.remote.entries) * type_size(c->op.type));

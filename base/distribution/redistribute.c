@@ -77,10 +77,15 @@ static spargo_status copy_matrix(const spargo_matrix *matrix, spargo_layout *row
   /* The entries are mirrored already. */
   (*copy)->settings = matrix->settings;
   (*copy)->settings.symmetric = SYMMETRIC_NO;
-  TRY(matrix_insert_matrix(*copy, matrix, (struct selection){WHOLE_MATRIX, 1, false, false}));
+  constraints_lift(matrix);
+  spargo_status status =
+      matrix_insert_matrix(*copy, matrix, (struct selection){WHOLE_MATRIX, .scale = 1});
+  constraints_impose(matrix);
+  TRY(status);
   TRY(matrix_assemble(*copy));
+  object_destroy(&(*copy)->plan); /* the caller has inserted nothing that it could map */
   (*copy)->settings.symmetric = matrix->settings.symmetric;
-  return SPARGO_SUCCESS;
+  return constraints_copy(matrix, *copy);
 }
 
 spargo_status spargo_matrix_create_redistributed(const spargo_matrix *matrix, spargo_layout *rows,

@@ -181,7 +181,7 @@ static spargo_status swap_values(spargo_matrix *matrix, void *values) {
 
 static spargo_status renew(struct arena *arena, spargo_matrix *matrix, struct update_plan **plan) {
   void *values;
-  TRY(matrix_check_values(matrix));
+  TRY(matrix_check_not_lent(matrix));
   TRY(collect_values(arena, matrix, &values));
   TRY(plan_updates(matrix, &matrix->storage, plan));
   TRY(ranks_agree(arena->context, SPARGO_SUCCESS));
@@ -240,8 +240,14 @@ spargo_status matrix_assemble(spargo_matrix *matrix) {
   return status;
 }
 
+static spargo_status assemble_if_needed(spargo_matrix *matrix) {
+  int needed = !matrix->assemblies || matrix->pending.inserted;
+  TRY(ranks_reduce(context_of(matrix), &needed, 1, MPI_INT, MPI_MAX));
+  return needed ? matrix_assemble(matrix) : matrix_check_not_lent(matrix);
+}
+
 spargo_status spargo_matrix_assemble(spargo_matrix *matrix) {
   REQUIRE_GIVEN(matrix);
   ENTER(context_of(matrix));
-  return ranks_agree(context_of(matrix), matrix_assemble(matrix));
+  return ranks_agree(context_of(matrix), assemble_if_needed(matrix));
 }

@@ -100,14 +100,16 @@ static spargo_status choose_rows(struct arena *arena, const spargo_matrix *matri
   return csr_choose_rows(arena, matrix->op.type, &block->matrix, lengths, &block->hidden);
 }
 
-static spargo_status create(const spargo_matrix *matrix, bool columns, int64_t count,
-                            spargo_array indices, struct constraints **constraints) {
+/* Collective. Takes over the marks of the fixed rows, which the other arena holds. */
+static spargo_status create(const spargo_matrix *matrix, bool columns, struct arena *holder,
+                            const void *marks, struct constraints **constraints) {
   const struct storage *storage = &matrix->storage;
   TRY(object_create(context_of(matrix), sizeof **constraints, NULL, constraints));
   struct arena *arena = arena_of(*constraints);
   struct constrained_block *local = &(*constraints)->local, *remote = &(*constraints)->remote;
-  *local = (struct constrained_block){.matrix = storage->local.csr, .has_diagonal = true};
-  TRY(mark_rows(arena, matrix, count, indices, &local->fixed_rows));
+  *local = (struct constrained_block){
+      .matrix = storage->local.csr, .fixed_rows = marks, .has_diagonal = true};
+  arena_move(holder, arena, marks);
   if (columns) local->fixed_columns = local->fixed_rows;
   TRY(choose_rows(arena, matrix, local));
   if (!storage->halo) return SPARGO_SUCCESS;
@@ -117,11 +119,44 @@ static spargo_status create(const spargo_matrix *matrix, bool columns, int64_t c
   return choose_rows(arena, matrix, remote);
 }
 
+/* Collective. With no marks, removes the constraints. */
+static spargo_status replace(spargo_matrix *matrix, bool columns, struct arena *holder,
+                             const void *marks) {
+  struct constraints *constraints RELEASED = NULL;
+  if (marks) TRY(create(matrix, columns, holder, marks, &constraints));
+  TRY(ranks_agree(context_of(matrix), SPARGO_SUCCESS));
+  matrix_open_values(matrix);
+  object_release(matrix->constraints);
+  matrix->constraints = object_retain(constraints);
+  matrix->lost_constraints = false;
+  return matrix_values_changed(matrix);
+}
+
+bool constraints_cover_columns(const spargo_matrix *matrix) {
+  return matrix->constraints && matrix->constraints->local.fixed_columns;
+}
+
+spargo_status constraints_copy(const spargo_matrix *source, spargo_matrix *copy) {
+  copy->lost_constraints = source->lost_constraints;
+  if (!source->constraints) return SPARGO_SUCCESS;
+  REQUIRE(layouts_match(copy->op.rows, copy->op.columns),
+          "the matrix has constraints, so its copy's rows and columns must share their layout");
+  SCRATCH(scratch, context_of(copy));
+  struct halo *halo RELEASED = NULL;
+  void *marks;
+  TRY(BACKEND_VALUES(&scratch, marks, copy->op.rows->local_size, copy->op.type));
+  TRY(halo_create_between(source->op.rows, copy->op.rows, copy->op.type, 1, &halo));
+  TRY(halo_begin(halo, source->constraints->local.fixed_rows));
+  TRY(halo_end_into(halo, marks));
+  return replace(copy, constraints_cover_columns(source), &scratch, marks);
+}
+
 static spargo_status constrain(spargo_matrix *matrix, spargo_constraint kind, int64_t count,
                                spargo_array indices) {
   spargo_context *context = context_of(matrix);
-  struct constraints *constraints RELEASED = NULL;
-  TRY(matrix_check_values(matrix));
+  SCRATCH(scratch, context);
+  const void *marks = NULL;
+  TRY(matrix_check_not_lent(matrix));
   REQUIRE((unsigned)kind <= SPARGO_CONSTRAIN_ROWS_AND_COLUMNS, "`kind` cannot be %d", kind);
   REQUIRE(layouts_match(matrix->op.rows, matrix->op.columns),
           "constraints need a matrix whose rows and columns share their layout");
@@ -130,13 +165,8 @@ static spargo_status constrain(spargo_matrix *matrix, spargo_constraint kind, in
   int chosen = 1 << kind | (count ? ANY_INDICES : 0);
   TRY(ranks_reduce(context, &chosen, 1, MPI_INT, MPI_BOR));
   REQUIRE(chosen % ANY_INDICES == 1 << kind, "the ranks ask for different kinds of constraint");
-  if (chosen & ANY_INDICES)
-    TRY(create(matrix, kind == SPARGO_CONSTRAIN_ROWS_AND_COLUMNS, count, indices, &constraints));
-  TRY(ranks_agree(context, SPARGO_SUCCESS));
-  matrix_open_values(matrix);
-  object_release(matrix->constraints);
-  matrix->constraints = object_retain(constraints);
-  return matrix_values_changed(matrix);
+  if (chosen & ANY_INDICES) TRY(mark_rows(&scratch, matrix, count, indices, &marks));
+  return replace(matrix, kind == SPARGO_CONSTRAIN_ROWS_AND_COLUMNS, &scratch, marks);
 }
 
 spargo_status spargo_matrix_constrain(spargo_matrix *matrix, spargo_constraint kind, int64_t count,
@@ -152,13 +182,22 @@ static void correct(const spargo_matrix *matrix, struct constrained_block block,
          .block = block, .x = x, .b = b);
 }
 
+static spargo_status check_correction(const spargo_matrix *matrix, const spargo_vector *x,
+                                      const spargo_vector *b) {
+  TRY(matrix_check_values(matrix));
+  REQUIRE(!matrix->lost_constraints,
+          "this matrix was computed from a constrained one, and lacks the terms that b needs; "
+          "compute it from unconstrained matrices, and then constrain it");
+  return vector_check_pair(x, "x", matrix->op.columns, b, "b", matrix->op.rows, matrix->op.type);
+}
+
 spargo_status spargo_matrix_correct_rhs(spargo_matrix *matrix, const spargo_vector *x,
                                         spargo_vector *b) {
-  TRY(matrix_check_values(matrix));
-  TRY(vector_check_pair(x, "x", matrix->op.columns, b, "b", matrix->op.rows, matrix->op.type));
+  REQUIRE_GIVEN(matrix);
+  ENTER(context_of(matrix));
+  TRY(ranks_agree(context_of(matrix), check_correction(matrix, x, b)));
   const struct constraints *constraints = matrix->constraints;
   if (!constraints) return SPARGO_SUCCESS;
-  ENTER(context_of(matrix));
   const struct storage *storage = &matrix->storage;
   struct halo *halo = constraints->remote.fixed_columns ? storage->halo : NULL;
   if (halo) TRY(halo_prepare(halo));

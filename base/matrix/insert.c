@@ -239,6 +239,8 @@ static spargo_status insert_given(spargo_matrix *matrix, struct insertion source
   TRY(array_check_input(context, source.columns, source.count, SPARGO_INT64, "columns"));
   if (source.values.data)
     TRY(array_check_input(context, source.values, source.count, matrix->op.type, "values"));
+  /* Empty rows are values too: those of a matrix of zeros. */
+  matrix->pending.inserted |= source.count || source.offsets;
   if (!source.count) return SPARGO_SUCCESS;
   if (!source.offsets && source.count < SMALL_INSERTION && source.rows.space == SPARGO_HOST &&
       source.columns.space == SPARGO_HOST &&
@@ -253,7 +255,10 @@ static spargo_status insert_given(spargo_matrix *matrix, struct insertion source
 /* Bad arguments change nothing. After any other failure entries are missing, which the next
  * assembly must tell every rank. */
 static spargo_status remember(spargo_matrix *matrix, spargo_status status) {
-  if (status && status != SPARGO_BAD_INPUT) matrix->pending.failure = status;
+  if (status && status != SPARGO_BAD_INPUT) {
+    matrix->pending.failure = status;
+    matrix->pending.inserted = true;
+  }
   return status;
 }
 

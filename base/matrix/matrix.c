@@ -111,9 +111,16 @@ spargo_status matrix_check_pattern(const spargo_matrix *matrix) {
   return SPARGO_SUCCESS;
 }
 
-spargo_status matrix_check_values(const spargo_matrix *matrix) {
+spargo_status matrix_check_not_lent(const spargo_matrix *matrix) {
   TRY(matrix_check_pattern(matrix));
   REQUIRE(!matrix->lent, "the matrix's values are lent; call spargo_matrix_give_back first");
+  return SPARGO_SUCCESS;
+}
+
+spargo_status matrix_check_values(const spargo_matrix *matrix) {
+  TRY(matrix_check_not_lent(matrix));
+  REQUIRE(!matrix->pending.inserted, "entries have been inserted since the matrix's last assembly; "
+                                     "call spargo_matrix_assemble first");
   return SPARGO_SUCCESS;
 }
 
@@ -234,7 +241,7 @@ spargo_status matrix_adopt(spargo_matrix *matrix, struct arena *arena, struct st
 
 static spargo_status convert(spargo_matrix *matrix) {
   SCRATCH(nothing_new, context_of(matrix));
-  TRY(matrix_check_values(matrix));
+  TRY(matrix_check_not_lent(matrix));
   return matrix_adopt(matrix, &nothing_new, matrix->storage, matrix->settings.format);
 }
 

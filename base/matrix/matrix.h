@@ -28,6 +28,7 @@ struct pending {
   struct triplet_list foreign;  /* of other ranks' rows */
   struct triplet_list buffered; /* small insertions, not yet looked at */
   struct positions given;       /* with updates=yes: all of the caller's entries, in order */
+  bool inserted;                /* by the caller */
   spargo_status failure;        /* of an insertion that stopped half way */
 };
 
@@ -73,6 +74,7 @@ struct spargo_matrix {
   struct ordering ordering;        /* of the local block, once reorder=rcm has needed it */
   struct update_plan *plan;        /* may be null */
   struct constraints *constraints; /* may be null */
+  bool lost_constraints;           /* it was computed from constrained values */
   int64_t assemblies;              /* grows with every change of values */
   bool lent, stale;                /* stale: new values did not reach the format */
   spargo_matrix *transposes[2];    /* plain and conjugate, made when first needed */
@@ -87,6 +89,8 @@ spargo_status matrix_create_plain(spargo_layout *rows, spargo_layout *columns, s
 /* Refuses a matrix that has no pattern yet. */
 spargo_status matrix_check_pattern(const spargo_matrix *matrix);
 /* Also one whose values are lent. */
+spargo_status matrix_check_not_lent(const spargo_matrix *matrix);
+/* Also one into which this rank has inserted entries since the last assembly. */
 spargo_status matrix_check_values(const spargo_matrix *matrix);
 /* Also one that cannot multiply. */
 spargo_status matrix_check_assembled(const spargo_matrix *matrix);
@@ -134,6 +138,14 @@ spargo_status update_plan_create(const spargo_matrix *matrix, const struct stora
  */
 void constraints_impose(const spargo_matrix *matrix);
 void constraints_lift(const spargo_matrix *matrix);
+/* Whether constraints shaped the values: the matrix's own, or those of an operand. */
+static inline bool constraints_shaped(const spargo_matrix *matrix) {
+  return matrix->constraints || matrix->lost_constraints;
+}
+/* Whether there are constraints, and they hold for the transpose too. */
+bool constraints_cover_columns(const spargo_matrix *matrix);
+/* Collective. Gives the source's constraints to a copy of its unconstrained values. */
+spargo_status constraints_copy(const spargo_matrix *source, spargo_matrix *copy);
 
 /* Collective. Gives the blocks of `storage` their formats. On success that storage, whose new
  * arrays are in the arena, becomes the matrix's; on a failure the matrix is as it was. A new

@@ -30,10 +30,14 @@ spargo_status matrix_product(spargo_matrix *matrix, struct product product) {
   return SPARGO_SUCCESS;
 }
 
-static spargo_status prepare(void *owner) {
-  spargo_matrix *matrix = owner;
-  TRY(matrix_check_assembled(matrix));
+static spargo_status prepare_halo(const spargo_matrix *matrix) {
   return matrix->storage.halo ? halo_prepare(matrix->storage.halo) : SPARGO_SUCCESS;
+}
+
+/* Insertion is local, so one rank alone may know that the matrix is not ready. */
+static spargo_status prepare(void *matrix) {
+  TRY(ranks_agree(context_of(matrix), matrix_check_assembled(matrix)));
+  return prepare_halo(matrix);
 }
 
 static spargo_status apply_dot(void *matrix, const void *x, void *y, const void *w,
@@ -78,21 +82,29 @@ spargo_status matrix_transposed(spargo_matrix *matrix, bool conjugated, spargo_m
   return SPARGO_SUCCESS;
 }
 
-spargo_status spargo_matrix_multiply(spargo_matrix *matrix, spargo_transpose transpose,
-                                     spargo_scalar alpha, const spargo_vector *x,
-                                     spargo_scalar beta, spargo_vector *y) {
+static spargo_status check_product(const spargo_matrix *matrix, spargo_transpose transpose,
+                                   spargo_scalar alpha, const spargo_vector *x, spargo_scalar beta,
+                                   const spargo_vector *y) {
   TRY(matrix_check_assembled(matrix));
   REQUIRE((unsigned)transpose <= SPARGO_CONJUGATE_TRANSPOSE, "`transpose` cannot be %d", transpose);
   const spargo_operator *op = &matrix->op;
   TRY(vector_check_pair(x, "x", transpose ? op->rows : op->columns, y, "y",
                         transpose ? op->columns : op->rows, op->type));
-  ENTER(context_of(matrix));
   TRY(scalar_check(alpha, op->type, "alpha"));
-  TRY(scalar_check(beta, op->type, "beta"));
+  return scalar_check(beta, op->type, "beta");
+}
+
+spargo_status spargo_matrix_multiply(spargo_matrix *matrix, spargo_transpose transpose,
+                                     spargo_scalar alpha, const spargo_vector *x,
+                                     spargo_scalar beta, spargo_vector *y) {
+  REQUIRE_GIVEN(matrix);
+  ENTER(context_of(matrix));
+  TRY(ranks_agree(context_of(matrix), check_product(matrix, transpose, alpha, x, beta, y)));
   if (transpose)
     TRY(matrix_transposed(
-        matrix, transpose == SPARGO_CONJUGATE_TRANSPOSE && type_is_complex(op->type), &matrix));
-  TRY(prepare(matrix));
+        matrix, transpose == SPARGO_CONJUGATE_TRANSPOSE && type_is_complex(matrix->op.type),
+        &matrix));
+  TRY(prepare_halo(matrix));
   TRY(matrix_product(matrix, (struct product){x->data, y->data,
                                               beta.re != 0 || beta.im != 0 ? y->data : NULL, alpha,
                                               beta, x->columns, x->stride, .y_stride = y->stride}));

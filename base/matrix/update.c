@@ -199,7 +199,7 @@ spargo_status spargo_matrix_set_values(spargo_matrix *matrix, int64_t count, spa
 
 spargo_status spargo_matrix_borrow(spargo_matrix *matrix, spargo_array *values) {
   REQUIRE_GIVEN(values);
-  TRY(matrix_check_values(matrix));
+  TRY(matrix_check_not_lent(matrix));
   ENTER(context_of(matrix));
   matrix_open_values(matrix);
   matrix->lent = true;

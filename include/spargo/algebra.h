@@ -46,7 +46,8 @@ SPARGO_API spargo_status spargo_matrix_refresh_product(const spargo_matrix *a,
 SPARGO_API spargo_status spargo_matrix_create_sum(spargo_scalar alpha, const spargo_matrix *a,
                                                   spargo_scalar beta, const spargo_matrix *b,
                                                   const char *settings, spargo_matrix **result);
-/* SPARGO_NO_TRANSPOSE gives a copy. */
+/* SPARGO_NO_TRANSPOSE gives a copy, which has the constraints too. So has a transpose, if they are
+ * of rows and columns. */
 SPARGO_API spargo_status spargo_matrix_create_transpose(const spargo_matrix *a,
                                                         spargo_transpose transpose,
                                                         const char *settings,

@@ -25,10 +25,10 @@ SPARGO_API spargo_status spargo_halo_create_between(const spargo_layout *source,
 SPARGO_API spargo_status spargo_halo_destroy(spargo_halo **halo);
 
 /* Collective. Both arrays are in the backend's memory and of the halo's type, and may be two parts
- * of one. The source is read by work that `begin` queues on the context's stream, and the target is
- * written by work that `end` queues. Several halos may be under way, if all ranks end them in the
- * same order. Neither call allocates or agrees: a refused call has done nothing, and the other
- * ranks wait for a good one. */
+ * of one. `begin` reads the source after the work on the context's stream, and starts the messages.
+ * The target is written by work that `end` queues. Neither call allocates, and a rank waits only
+ * for its neighbours. If `begin` refuses a rank's arrays, `end` fails on the ranks that needed its
+ * entries, and writes nothing there. */
 SPARGO_API spargo_status spargo_halo_begin(spargo_halo *halo, spargo_halo_direction direction,
                                            spargo_array owned, spargo_array ghosts);
 SPARGO_API spargo_status spargo_halo_end(spargo_halo *halo);
@@ -42,8 +42,8 @@ SPARGO_API spargo_status spargo_vector_scatter_from_rank(spargo_vector *vector, 
 
 /* Collective. y = x, where y has another layout of the same global size. */
 SPARGO_API spargo_status spargo_vector_redistribute(const spargo_vector *x, spargo_vector *y);
-/* Collective. An assembled copy, with the same settings, over other layouts of the same sizes.
- * It has the constrained values, but neither the constraints nor the order of insertion. */
+/* Collective. An assembled copy, with the same settings and constraints, over other layouts of the
+ * same sizes. It refuses spargo_matrix_set_values until the caller has assembled it. */
 SPARGO_API spargo_status spargo_matrix_create_redistributed(const spargo_matrix *matrix,
                                                             spargo_layout *rows,
                                                             spargo_layout *columns,

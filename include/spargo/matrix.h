@@ -1,7 +1,8 @@
 /* A sparse matrix over a row layout and a column layout.
  *
  * Insert entries, then assemble. The first assembly fixes the pattern. Each later one gives new
- * values, and refuses an entry outside the pattern. */
+ * values, and refuses an entry outside the pattern. From an insertion to the next assembly, calls
+ * that need the values refuse the matrix. */
 #ifndef SPARGO_MATRIX_H
 #define SPARGO_MATRIX_H
 
@@ -54,7 +55,8 @@ SPARGO_API spargo_status spargo_matrix_insert_rows(spargo_matrix *matrix, spargo
 SPARGO_API spargo_status spargo_matrix_insert_blocks(spargo_matrix *matrix, int64_t count,
                                                      int height, int width, spargo_array rows,
                                                      spargo_array columns, spargo_array values);
-/* Collective. Uses up the inserted entries. On an error the matrix keeps its old values. */
+/* Collective. Uses up the inserted entries. If no rank has inserted any, and on an error, the
+ * matrix keeps its old values. */
 SPARGO_API spargo_status spargo_matrix_assemble(spargo_matrix *matrix);
 
 /* Collective. Does what inserting the last assembly's entries again with these values, in the same
