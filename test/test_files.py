@@ -1,9 +1,10 @@
 """The readers and writers. A test queues many jobs, and runs them in one launch."""
 
+import ctypes
 import decimal
 import gzip
 import io
-import re
+import platform
 import tarfile
 
 import numpy as np
@@ -12,10 +13,8 @@ import scipy.io
 import scipy.sparse as sp
 
 from support.file_forms import boeing_text, from_petsc, index_of, petsc_bytes, supplement_text
-from support.launch import BUILD, CPU
-
-REAL64, COMPLEX128 = 1, 3
-BAD_INPUT = 2
+from support.file_jobs import COMPLEX64, COMPLEX128, REAL64, Jobs
+from support.launch import CPU, ROOT, run
 
 
 def random_matrix(rows, columns, density=0.3, kind=float, seed=1):
@@ -32,66 +31,10 @@ Z = random_matrix(11, 11, kind=complex)
 B = random_matrix(11, 3, 1.0).toarray()
 
 
-def dense(matrix):
-    return matrix.toarray() if sp.issparse(matrix) else np.asarray(matrix)
-
-
 def market_text(matrix, symmetry="general"):
     buffer = io.BytesIO()
     scipy.io.mmwrite(buffer, matrix, precision=17, symmetry=symmetry)
     return buffer.getvalue().decode()
-
-
-class Jobs:
-    def __init__(self, folder):
-        self.folder, self.words, self.checks = folder, [], []
-
-    def add(self, name, contents, check, kind="matrix", argument="", ending=".mtx"):
-        """`contents` is text, bytes or a path. `check` gets the status, message and output."""
-        source = self.folder / name
-        if isinstance(contents, str | bytes):
-            assert not source.exists()
-            source.write_bytes(contents.encode() if isinstance(contents, str) else contents)
-        elif contents:
-            source = contents
-        output = self.folder / f"{len(self.checks)}.out{ending}"
-        self.words += [kind, source, output, argument]
-        self.checks.append((name, check, output))
-
-    def accept(self, name, contents, expected, rhs=None, load=scipy.io.mmread, **options):
-        def check(status, message, output):
-            assert status == 0, message
-            np.testing.assert_array_equal(dense(load(output)), dense(expected))
-            rhs_output = output.with_name(output.name + ".rhs.mtx")
-            assert rhs_output.exists() == (rhs is not None)
-            if rhs is not None:
-                np.testing.assert_array_equal(scipy.io.mmread(rhs_output), dense(rhs))
-
-        self.add(name, contents, check, **options)
-
-    def refuse(self, name, contents, cause, line=None, **options):
-        def check(status, message, output):
-            assert status == BAD_INPUT, message
-            assert (f"{name}, line {line}: " if line else name) in message
-            assert re.search(cause, message), message
-            assert not output.exists()
-
-        self.add(name, contents, check, **options)
-
-    def run(self, backend, ranks):
-        program, settings = BUILD / "test" / "copy_files", f"backend={backend.setting} threads=3"
-        lines = backend.run(
-            program, settings, *self.words, ranks=ranks, timeout=120
-        ).stdout.splitlines()
-        faults = []
-        for line, (name, check, output) in zip(lines, self.checks, strict=True):
-            status, _, message = line.partition(" ")
-            try:
-                check(int(status), message, output)
-            except AssertionError as fault:
-                faults.append(f"{name}: {fault}")
-        assert not faults, "\n".join(faults)
-        assert not list(self.folder.glob(".*partial"))
 
 
 @pytest.fixture
@@ -202,14 +145,19 @@ def add_vectors(jobs):
     )
 
 
+def succeeded(status, message, _):
+    assert status == 0, message
+
+
+def same_bytes(expected, unpack=bytes):
+    def check(status, message, output):
+        assert status == 0, message
+        assert unpack(output.read_bytes()) == expected
+
+    return check
+
+
 def add_writes(jobs):
-    def same_bytes(expected, unpack=bytes):
-        def check(status, message, output):
-            assert status == 0, message
-            assert unpack(output.read_bytes()) == expected
-
-        return check
-
     for kind in ("matrix", "dealt"):
         jobs.add(f"{kind}.mtx", market_text(Z), same_bytes(petsc_bytes(Z)), kind, ending=".petsc")
         jobs.accept(f"{kind}.gz.mtx", market_text(A), A, kind=kind, ending=".mtx.gz")
@@ -237,8 +185,9 @@ def add_habits(jobs):
         "mark": "\ufeff" + clean,
         "tabs": clean.replace(" ", "\t"),
         "padded": "\n" + clean.replace("\n", "  \n\n \t\n   "),
-        "long_comment": clean.replace("\n", "\n%" + "é" * 600_000 + "\n", 1),
+        "long_comment": clean.replace("\n", "\n%" + "é" * (9 << 20) + "\n", 1),
         "comments": "% first\n" + clean.replace("\n", " % why\n% more\n"),
+        "glued_comments": with_lines(lambda _, i, j, v: (i, j, v + "#why")),
         "capitals": clean.upper(),
         "small_letters": clean.lower(),
         "no_last_newline": clean.rstrip(),
@@ -274,6 +223,8 @@ def add_faults(jobs):
         ("overflow", "3 3 1e999", "'1e999' is not"),
         ("comma", "3 3 1,5", "'1,5'.* decimal point"),
         ("minus", "3 3 \u22121", r"\\xE2\\x88\\x921"),
+        ("windows_inf", "3 3 1.#INF", "'1.#INF' is not .* write inf"),
+        ("percentage", "3 3 1.5%", "'1.5%' is not .* percentage"),
         ("few", "3 3", "too few"),
         ("many", "3 3 1 0", "too many"),
     ]:
@@ -289,7 +240,6 @@ def add_faults(jobs):
     jobs.refuse("two_sizes.mtx", banner + "3 3\n", "3 sizes", 2)
     jobs.refuse("field.mtx", banner.replace("real", "rael"), "'rael'", 1)
     jobs.refuse("no_banner.mtx", "3 3 1\n1 1 1\n", "%%MatrixMarket", 1)
-    jobs.refuse("long_line.mtx", banner + "%" * (17 << 20), "16 MiB", 2)
     symmetric, skew = (banner.replace("general", word) for word in ("symmetric", "skew-symmetric"))
     jobs.refuse("both.mtx", symmetric + "3 3 3\n2 1 5\n3 3 1\n1 2 5\n", r"both \(2, 1\)", 1)
     jobs.refuse("oblong.mtx", symmetric + "3 2 0\n", "square", 2)
@@ -345,7 +295,7 @@ def test_petsc_integers_have_64_bits_when_a_size_needs_them(jobs):
     jobs.run(CPU, 2)
 
 
-def test_numbers_round_correctly(jobs):
+def hard_numbers():
     rng = np.random.default_rng(2)
     values = rng.integers(0, 0x7FE << 52, 20_000).view(float).tolist()
     words = [form % value for value in values for form in ("%r", "%.16e", "%.24e", "%.5g")]
@@ -353,7 +303,11 @@ def test_numbers_round_correctly(jobs):
         for value in [*values[:500], *rng.random(5000).tolist(), 0.0, 2.0**53]:
             middle = (decimal.Decimal(value) + decimal.Decimal(np.nextafter(value, np.inf))) / 2
             words += [f"{middle:e}", f"{middle:.18e}", f"{middle:.20e}"]
-    words += ["1" + "0" * 300, "0." + "0" * 300 + "7", "-inf", "NaN", "1e-999", "1.", ".5"]
+    return [*words, "1" + "0" * 300, "0." + "0" * 300 + "7", "-inf", "NaN", "1e-999", "1.", ".5"]
+
+
+def test_numbers_round_correctly(jobs):
+    words = hard_numbers()
     expected = [*map(float, words), 2.5e-120, -1e100]
     text = "\n".join([*words, "0.25-119", "-1.0+100"])
     jobs.accept(
@@ -364,6 +318,96 @@ def test_numbers_round_correctly(jobs):
         argument=f"{len(expected)} {REAL64}",
     )
     jobs.run(CPU, None)
+
+
+def test_numbers_round_correctly_with_the_wide_long_double_of_aarch64(tmp_path):
+    flags = ["-mlong-double-128"] if platform.machine() == "x86_64" else []
+    flags += ["-O2", "-shared", "-fPIC", "-D_GNU_SOURCE", f"-I{ROOT}", f"-I{ROOT}/include"]
+    run("mpicc", *flags, ROOT / "base/io/numbers.c", "-lm", "-o", tmp_path / "numbers.so")
+    parse, value = ctypes.CDLL(tmp_path / "numbers.so").parse_fortran_real, ctypes.c_double()
+
+    def read(word):
+        nothing_implied = ctypes.c_int64(0)
+        parse(word.encode() + bytes(8), nothing_implied, ctypes.byref(value))
+        return value.value
+
+    words = hard_numbers()
+    np.testing.assert_array_equal([*map(read, words)], [*map(float, words)])
+
+
+def diagonal_text(form, *lines):
+    """Harwell-Boeing for a diagonal of four values."""
+    header = ["A title", f"{2 + len(lines)} 1 1 {len(lines)}", "RUA 4 4 4", f"(5I2.1) (4I2) {form}"]
+    return "\n".join([*header, " 1 2 3 4 5", " 1 2 3 4", *lines])
+
+
+@pytest.mark.parametrize("ranks", [1, 4])
+def test_boeing_fields_mean_what_fortran_reads(jobs, ranks):
+    for name, form, lines, values in [
+        ("implied", "(2F8.3)", ["    1500      -7", "    2.25    15E2"], [1.5, -0.007, 2.25, 1.5]),
+        ("touching", "(4F4.1)", ["1234-567   1  .5"], [123.4, -56.7, 0.1, 0.5]),
+        ("left", "(1F8.3)", ["1500", "25", "1.", "3"], [1.5, 0.025, 1, 0.003]),
+        ("implied_e", "(4E8.3)", ["    1500  1500E1     2.5       0"], [1.5, 15, 2.5, 0]),
+        ("scaled", "(1P,4E9.2)", ["    15.00 1.50E+01      150    1.5D0"], [1.5, 15, 0.15, 1.5]),
+        ("scaled_f", "(-2P4F6.1)", ["   1.5    15  -0.1 1.0E0"], [150, 150, -10, 1]),
+        (
+            "scaled_g",
+            "(1P2G9.2)",
+            ["      15. 1.50E+01", "      2.5      3.5"],
+            [1.5, 15, 0.25, 0.35],
+        ),
+        ("free", "(1P,3E20.12)", ["4 -1 2.5", "7"], [4, -1, 2.5, 7]),
+        ("free_f", "(1P,3F20.2)", ["40.0 -10.0 25", "70.0"], [4, -1, 2.5, 7]),
+    ]:
+        jobs.accept(f"{name}.hb", diagonal_text(form, *lines), np.diag(values))
+    printed = "".join(f"{value:20.12g}" for value in (2.5, 4, 1e-20, 1))
+    jobs.refuse("printed.hb", diagonal_text("(4E20.12)", printed), r"4e-12.*\(4F20.0\)", 7)
+    jobs.accept("as_advised.hb", diagonal_text("(4F20.0)", printed), np.diag([2.5, 4, 1e-20, 1]))
+    jobs.run(CPU, ranks)
+
+
+@pytest.mark.parametrize("ranks", [1, 3])
+def test_petsc_complex_singles_are_not_taken_for_real_doubles(jobs, ranks):
+    z, b = Z.astype(np.complex64), (B[:, :1] * (1 + 2j)).astype(np.complex64)
+    vector = petsc_bytes(b.astype(complex).ravel(), real=">f4")
+    singles = petsc_bytes(z.astype(complex), real=">f4") + vector
+    single, double = (f"scalar=complex64 petsc_precision={each}" for each in ("single", "double"))
+    jobs.refuse("a.petsc", singles, "petsc_precision=single", argument="scalar=complex64")
+    jobs.refuse(
+        "b.petsc", vector, "petsc_precision=single", kind="vector", argument=f"11 {COMPLEX64}"
+    )
+    jobs.accept("single.petsc", singles, z, rhs=b, argument=single)
+    jobs.accept("widened.petsc", singles, z, rhs=b, argument="petsc_precision=single")
+    jobs.accept("double.petsc", petsc_bytes(A), A.astype(np.float32), argument=double)
+    jobs.accept("complex128.petsc", petsc_bytes(Z), z, argument="scalar=complex64")
+    jobs.accept("still_complex128.petsc", petsc_bytes(Z), z, argument=single)
+    empty = petsc_bytes(sp.csr_array((11, 11))) + petsc_bytes(B[:, 0] * 1j)
+    jobs.accept(
+        "empty.petsc", empty, np.zeros((11, 11)), rhs=B[:, :1] * 1j, argument="scalar=complex128"
+    )
+    jobs.run(CPU, ranks)
+
+
+@pytest.mark.parametrize("ranks", [1, 3])
+def test_every_written_vector_reads_back(jobs, ranks):
+    special = np.array([[np.nan, -0.0], [np.inf, 5e-324], [-np.inf, 1.7976931348623157e308]])
+    for name, values in {
+        "wide": np.arange(3 * 1025.0).reshape(3, 1025) / 7,
+        "whole_numbers": np.array([[1.0, 5], [2, 500], [3, 7]]),
+        "one_row": np.array([[1.0, 2, 3]]),
+        "special": special,
+        "complex": np.array([[1.5 + 100j, 0], [1e-9 - 1e20j, 2]]),
+        "special_complex": special.view(complex),
+    }.items():
+        kind = COMPLEX128 if np.iscomplexobj(values) else REAL64
+        options = {"kind": "vector", "argument": f"{len(values)} {kind}"}
+        data = petsc_bytes(values[:, 0].copy() if values.shape[1] == 1 else values)
+        for ending in (".mtx", ".petsc", ".csv", ".txt", ".CSV.gz"):
+            written = jobs.add(name + ending, data, succeeded, ending=ending, **options)
+            jobs.add(written.name, None, same_bytes(data), ending=".petsc", **options)
+    many_columns = market_text(sp.coo_array((3, 10**9)))
+    jobs.refuse("sparse.mtx", many_columns, "1 to 1024", kind="vector", argument=f"3 {REAL64}")
+    jobs.run(CPU, ranks)
 
 
 @pytest.mark.parametrize("ranks", [1, 4])
@@ -387,5 +431,5 @@ def test_running_out_of_memory_on_one_rank(jobs):
     text = market_text(either_side).replace("general", "symmetric")
     jobs.accept("a.mtx", text, strict + strict.T, kind="starved")
     jobs.accept("a.hb", boeing_text(A, "RUA", B), A, rhs=B, kind="starved")
-    jobs.accept("a.petsc", petsc_bytes(A), A, kind="starved")
+    jobs.accept("a.petsc", petsc_bytes(A), A, kind="starved", argument="petsc_triangular=no")
     jobs.run(CPU, 2)

@@ -1,28 +1,33 @@
 #include "base/io/fortran.h"
 
-#include "base/io/numbers.h"
-
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
 enum { WIDEST = 120 };
 
-/* Takes [kP[,]][n]Lw..., where L is I, E, ES, EN, D, F or G. */
+/* Takes [kP[,]][n]Lw[.d][Ee], where L is I, E, ES, EN, D, F or G. */
 static bool parse_format(struct span text, struct fortran_format *format) {
   char compact[32] = "", *cursor = compact;
   for (int length = 0; text.begin < text.end && length + 1 < LENGTH_OF(compact); text.begin++)
     if (!is_blank(*text.begin)) compact[length++] = (char)(*text.begin | ' ');
-  char *scale = strchr(compact, 'p');
-  if (scale) cursor = scale + 1 + (scale[1] == ',');
+  long scale_factor = 0;
+  if (strchr(compact, 'p')) {
+    scale_factor = strtol(cursor, &cursor, 10);
+    if (*cursor != 'p' || scale_factor < -WIDEST || scale_factor > WIDEST) return false;
+    cursor += 1 + (cursor[1] == ',');
+  }
   long per_line = is_digit(*cursor) ? strtol(cursor, &cursor, 10) : 1;
-  /* A scale factor changes the value of a number with no exponent, and of no other. */
-  if (!*cursor || !strchr(scale ? "ed" : "iedfg", *cursor)) return false;
+  char letter = *cursor;
+  if (!letter || !strchr("iedfg", letter)) return false;
   cursor += cursor[1] == 's' || cursor[1] == 'n' ? 2 : 1;
   long width = strtol(cursor, &cursor, 10);
-  *format = (struct fortran_format){(int)per_line, (int)width};
-  return per_line >= 1 && per_line <= 10000 && width >= 1 && width <= WIDEST &&
-         !cursor[strspn(cursor, ".e0123456789")];
+  long decimals = *cursor == '.' ? strtol(cursor + 1, &cursor, 10) : 0;
+  *format =
+      (struct fortran_format){.per_line = (int)per_line, .width = (int)width, .letter = letter};
+  if (letter != 'i') format->implied = (struct implied){(int)decimals, (int)scale_factor};
+  return per_line >= 1 && per_line <= 10000 && width >= 1 && width <= WIDEST && decimals >= 0 &&
+         decimals <= WIDEST && !cursor[strspn(cursor, "e0123456789")];
 }
 
 spargo_status fortran_read_formats(struct input *input, struct span line, int room,
@@ -58,13 +63,32 @@ static spargo_status start_line(struct section *section) {
   struct span line = section->line;
   int64_t expected = MINIMUM(section->format.per_line, section->total - section->position);
   int words = 0;
-  bool splits_number = false;
+  bool splits_number = false, within_fields = true;
   for (const char *at = skip_blanks(line.begin); at < line.end; at = skip_blanks(skip_word(at))) {
-    words++;
+    int64_t field = (int64_t)words++ * section->format.width;
+    within_fields &=
+        at - line.begin >= field && skip_word(at) - line.begin <= field + section->format.width;
     splits_number |= is_exponent_letter(skip_word(at)[-1]);
   }
   section->is_separated = words == expected && !splits_number;
+  if (section->position == 0) section->keeps_columns = within_fields || !section->is_separated;
   return SPARGO_SUCCESS;
+}
+
+/* Fortran cannot read numbers that leave their columns, so those mean what they show. Only an F
+ * format's scale factor stays, since no writer would declare it and not use it. */
+static struct implied implied_in(const struct section *section) {
+  const struct fortran_format *format = &section->format;
+  if (section->keeps_columns) return format->implied;
+  return (struct implied){.scale_factor = format->letter == 'f' ? format->implied.scale_factor : 0};
+}
+
+/* Under E20.12 Fortran reads 4 as 4e-12, but C's %20.12g writes it for 4. */
+static bool is_ambiguous(const struct section *section, const char *number, double value) {
+  const char *digits = number + (*number == '+' || *number == '-');
+  size_t length = strspn(digits, "0123456789");
+  return section->format.letter != 'f' && value != 0 && length && digits[length] != '.' &&
+         (int)length < implied_in(section).decimals;
 }
 
 spargo_status section_read_real(struct section *section, double *value) {
@@ -88,9 +112,15 @@ spargo_status section_read_real(struct section *section, double *value) {
   int64_t length = MINIMUM(end - begin, WIDEST);
   for (int i = 0; i < length; i++)
     number[i] = (char)(i && begin[i] == ' ' && is_exponent_letter(begin[i - 1]) ? '+' : begin[i]);
-  const char *parsed = parse_real(number, value);
+  const char *parsed = parse_fortran_real(number, implied_in(section), value);
   REQUIRE_AT(parsed && parsed - number == end - begin, section->input, section->offset,
              "'%s' among the %s is not a number", excerpt_of(begin, end).text, section->name);
+  const struct fortran_format *format = &section->format;
+  REQUIRE_AT(!is_ambiguous(section, number, *value), section->input, section->offset,
+             "'%s' has no decimal point, so its format makes it %g; in the header write (%dF%d.0) "
+             "to read it as it stands, or (%dF%d.%d) for the implied point",
+             excerpt_of(begin, end).text, *value, format->per_line, format->width, format->per_line,
+             format->width, format->implied.decimals);
   return SPARGO_SUCCESS;
 }
 
@@ -109,7 +139,9 @@ spargo_status section_read_integer(struct section *section, int64_t least, int64
 spargo_status section_skip_to(struct section *section, int64_t position) {
   int per_line = section->format.per_line;
   while (section->position < position) {
-    if (section->position % per_line == 0 && position - section->position >= per_line) {
+    /* Every rank reads the first line, which shows whether the columns are kept. */
+    if (section->position && section->position % per_line == 0 &&
+        position - section->position >= per_line) {
       TRY(take_line(section));
       section->position += per_line;
     } else {

@@ -3,9 +3,12 @@
 #define SPARGO_BASE_IO_FORTRAN_H
 
 #include "base/io/input.h"
+#include "base/io/numbers.h"
 
 struct fortran_format {
   int per_line, width;
+  char letter; /* in lower case */
+  struct implied implied;
 };
 
 /* Reads the formats on a line of the input's window, at most `room`. */
@@ -18,9 +21,10 @@ struct section {
   const char *name; /* of its numbers, for messages */
   struct fortran_format format;
   int64_t total, position;
-  struct span line;  /* what is left of it */
-  bool is_separated; /* whether blanks, and not columns, divide this line */
-  int64_t offset;    /* of the last number read */
+  struct span line;   /* what is left of it */
+  bool is_separated;  /* whether blanks, and not columns, divide this line */
+  bool keeps_columns; /* whether the first line has the declared widths */
+  int64_t offset;     /* of the last number read */
 };
 
 spargo_status section_read_real(struct section *section, double *value);

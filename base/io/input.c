@@ -1,5 +1,6 @@
 #include "base/io/input.h"
 
+#include "base/arrays.h"
 #include "base/io/numbers.h"
 #include "env/threads.h"
 
@@ -11,14 +12,15 @@
 #include <unistd.h>
 
 enum {
-  WINDOW_BYTES = 16 << 20, /* also the longest line */
+  WINDOW_BYTES = 16 << 20, /* unless a line is longer */
   THREAD_BYTES = 1 << 19,  /* the least that is worth a thread's while to read */
   SMALL_BYTES = 1 << 16,
   BEST_COMPRESSION = 1032 /* of deflate */
 };
 
 spargo_status input_open(struct arena *arena, const char *path, struct input *input) {
-  *input = (struct input){.path = path, .threads = MAXIMUM(arena->context->host_stream.width, 1)};
+  *input = (struct input){
+      .arena = arena, .path = path, .threads = MAXIMUM(arena->context->host_stream.width, 1)};
   struct stat file;
   REQUIRE(!stat(path, &file), "cannot open %s: %s", path, strerror(errno));
   REQUIRE(S_ISREG(file.st_mode), "cannot read %s: it is %s", path,
@@ -104,18 +106,24 @@ void input_seek(struct input *input, int64_t offset) {
   input->next = input->whole = input->filled = 0;
 }
 
+static spargo_status widen_window(struct input *input) {
+  int64_t bytes = 2 * input->capacity + 1 + NUMBER_PADDING;
+  TRY(array_grow(input->arena, MEMORY_HOST, input->filled, bytes, 1, &input->window));
+  input->capacity *= 2;
+  return SPARGO_SUCCESS;
+}
+
 /* Leaves at least one whole line in the window, unless the file has ended. */
 static spargo_status refill(struct input *input, int64_t bytes) {
   if (input->next < input->whole) return SPARGO_SUCCESS;
-  char *window = input->window;
-  memmove(window, window + input->next, (size_t)(input->filled - input->next));
+  memmove(input->window, input->window + input->next, (size_t)(input->filled - input->next));
   input->window_offset += input->next;
   input->filled -= input->next;
   input->next = input->whole = 0;
   for (int64_t got = 1; got && !input->whole;) {
+    if (input->filled == input->capacity) TRY(widen_window(input));
+    char *window = input->window;
     int64_t before = input->filled, wanted = MINIMUM(bytes, input->capacity - before);
-    REQUIRE_AT(wanted > 0, input, input->window_offset,
-               "the line is longer than the limit of %d MiB", WINDOW_BYTES >> 20);
     TRY(input_read(input, input->window_offset + before, wanted, window + before, &got));
     input->filled += got;
     if (!got && before) window[input->filled++] = '\n';
@@ -148,6 +156,21 @@ spargo_status input_lines(struct input *input, int64_t limit, struct span *lines
   *lines = (struct span){input->window + input->next, skip_line(input->window + last)};
   input->next = lines->end - input->window;
   return SPARGO_SUCCESS;
+}
+
+spargo_status input_seek_share(struct input *input, int64_t *limit) {
+  const spargo_context *context = input->arena->context;
+  *limit = INT64_MAX;
+  if (context->ranks == 1) return SPARGO_SUCCESS;
+  int64_t start = input_position(input), size;
+  TRY(input_size(input, &size));
+  int64_t bytes = MAXIMUM(size - start, 0);
+  int64_t ours = start + share_start(bytes, context->rank, context->ranks);
+  *limit = start + share_start(bytes, context->rank + 1, context->ranks);
+  if (ours == start) return SPARGO_SUCCESS;
+  struct span theirs;
+  input_seek(input, ours - 1);
+  return input_line(input, &theirs);
 }
 
 struct excerpt excerpt_of(const char *begin, const char *end) {

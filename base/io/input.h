@@ -12,6 +12,7 @@ struct span {
 };
 
 struct input {
+  struct arena *arena;
   const char *path;
   int threads;
   int descriptor;
@@ -43,6 +44,15 @@ spargo_status input_line(struct input *input, struct span *line);
 /* As many lines as the window holds, of those that begin before `limit`. */
 spargo_status input_lines(struct input *input, int64_t limit, struct span *lines);
 
+/* Where a rank's even share of `total` things starts. */
+static inline int64_t share_start(int64_t total, int64_t rank, int64_t ranks) {
+  return total / ranks * rank + MINIMUM(rank, total % ranks);
+}
+
+/* Moves to this rank's lines: those that begin in its share of the remaining bytes, before
+ * `*limit`. */
+spargo_status input_seek_share(struct input *input, int64_t *limit);
+
 static inline int64_t input_offset(const struct input *input, const char *place) {
   return input->window_offset + (place - input->window);
 }
@@ -63,6 +73,8 @@ static inline const char *skip_word(const char *text) {
   while (!is_blank(*text) && !is_line_end(*text)) text++;
   return text;
 }
+
+static inline struct span word_at(const char *text) { return (struct span){text, skip_word(text)}; }
 
 static inline const char *skip_line(const char *text) {
   while (!is_line_end(*text)) text++;

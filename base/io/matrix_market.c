@@ -1,4 +1,4 @@
-/* Reads Matrix Market files, and plain columns, which are its arrays by rows and with no header. */
+/* Reads Matrix Market files. */
 #include "base/io/numbers.h"
 #include "base/io/reader.h"
 #include "base/io/records.h"
@@ -64,7 +64,8 @@ static spargo_status read_sizes(struct input *input, int count, int64_t *sizes, 
   int found = 0;
   for (cursor = line; found < count && !at_record_end(cursor); found++) {
     const char *end = parse_integer(cursor, &sizes[found]);
-    if (end != skip_word(cursor) || sizes[found] < 0) return fail_on_word(input, cursor, "a size");
+    if (end != skip_word(cursor) || sizes[found] < 0)
+      return fail_on_word(input, word_at(cursor), "a size");
     cursor = skip_blanks(end);
   }
   REQUIRE_AT(found == count && at_record_end(cursor), input, *offset,
@@ -98,7 +99,6 @@ spargo_status read_matrix_market(struct reader *reader, bool *known) {
   TRY(reader_accept_shape(reader, offset, sizes[0], is_matrix ? sizes[1] : 1));
   struct record_form form = {.indices = is_sparse ? dimensions : 0,
                              .numbers = field == PATTERN ? 0 : table_parts(table),
-                             .entries = 1,
                              .expected = is_sparse ? sizes[dimensions] : table_dense_count(table)};
   REQUIRE_AT(form.expected <= input->most_bytes, input, offset,
              "this promises %" PRId64 " entries, more than a file of %" PRId64 " bytes can hold",
@@ -109,30 +109,5 @@ spargo_status read_matrix_market(struct reader *reader, bool *known) {
              "this promises %" PRId64 " entries, but the file has %" PRId64 "; %s", form.expected,
              total, total < form.expected ? "it may have been cut short" : "correct the sizes");
   if (!is_sparse) table_place_dense(table, before, false);
-  return SPARGO_SUCCESS;
-}
-
-spargo_status read_plain_columns(struct reader *reader) {
-  struct input *input = &reader->input;
-  struct table *table = &reader->matrix;
-  const char *word;
-  TRY(find_record(input, &word));
-  REQUIRE(word, "%s holds no numbers", input->path);
-  int64_t offset = input_offset(input, word), before, total;
-  int columns = 1;
-  while (!at_record_end(word = skip_blanks(skip_word(word)))) columns++;
-  REQUIRE_AT(columns <= MOST_VECTOR_COLUMNS, input, offset,
-             "the line has %d numbers, and a vector at most %d columns; write one row to a line",
-             columns, MOST_VECTOR_COLUMNS);
-  REQUIRE_AT(columns != 2 || !type_is_complex((spargo_type)(reader->scalar - 1)), input, offset,
-             "two numbers may be one complex value or two real ones; use a Matrix Market array");
-
-  input_seek(input, offset);
-  table->index_type = SPARGO_INT64;
-  TRY(read_records(input, &(struct record_form){.numbers = columns, .entries = columns}, table));
-  TRY(sum_counts(reader->arena.context, table->count, &before, &total));
-  table->rows = total / columns;
-  table->columns = columns;
-  table_place_dense(table, before, true);
   return SPARGO_SUCCESS;
 }

@@ -6,23 +6,24 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MOST_DIGITS = 1100, EXACT_POWER = 27, MOST_POWER = 12 * EXACT_POWER };
+enum { EXACT_POWER = 27, MOST_POWER = 12 * EXACT_POWER };
 
-/* Several times as fast as strtod. The estimate is within 20 units of a long double's last place:
- * 10 for digits beyond the 19th, and a half for each product. So where both ends of that interval
- * round to one double, it is the right one. */
+/* Several times as fast as strtod. The estimate is within 20 units of a 64-bit significand's last
+ * place: 10 for digits beyond the 19th, however wide a long double is, and a half for each product.
+ * So where both ends of that interval round to one double, it is the right one. */
 static bool scale_quickly(uint64_t digits, int power, double *value) {
   static const long double tens[EXACT_POWER + 1] = {
       1e0L,  1e1L,  1e2L,  1e3L,  1e4L,  1e5L,  1e6L,  1e7L,  1e8L,  1e9L,
       1e10L, 1e11L, 1e12L, 1e13L, 1e14L, 1e15L, 1e16L, 1e17L, 1e18L, 1e19L,
       1e20L, 1e21L, 1e22L, 1e23L, 1e24L, 1e25L, 1e26L, 1e27L};
+  const long double margin = 20 * 0x1p-63L;
   if (abs(power) > MOST_POWER || LDBL_MANT_DIG < 64) return false;
   long double estimate = (long double)digits;
   for (; power < -EXACT_POWER; power += EXACT_POWER) estimate /= tens[EXACT_POWER];
   for (; power > EXACT_POWER; power -= EXACT_POWER) estimate *= tens[EXACT_POWER];
   estimate = power < 0 ? estimate / tens[-power] : estimate * tens[power];
-  *value = (double)(estimate * (1 - 20 * LDBL_EPSILON));
-  return *value == (double)(estimate * (1 + 20 * LDBL_EPSILON));
+  *value = (double)(estimate * (1 - margin));
+  return *value == (double)(estimate * (1 + margin));
 }
 
 /* With the point taken out, the locale does not matter to strtod. */
@@ -78,7 +79,7 @@ static inline int64_t append_digits(const char **cursor, uint64_t *digits) {
   return end - start;
 }
 
-static const char *parse_unsigned(const char *text, double *value) {
+static const char *parse_unsigned(const char *text, struct implied implied, double *value) {
   const char *end = text;
   uint64_t digits = 0;
   int64_t kept = append_digits(&end, &digits), shift = end - text - kept;
@@ -89,13 +90,15 @@ static const char *parse_unsigned(const char *text, double *value) {
   if (end - text > MOST_DIGITS) return NULL;
   int power = 0;
   const char *after = parse_exponent(end, has_point, &power);
+  if (!has_point) power -= implied.decimals;
+  if (after == end) power -= implied.scale_factor;
   if (!scale_quickly(digits, power + (int)shift, value)) *value = scale_exactly(text, end, power);
   return isinf(*value) ? NULL : after;
 }
 
-const char *parse_real(const char *text, double *value) {
+const char *parse_fortran_real(const char *text, struct implied implied, double *value) {
   double size = 0;
-  const char *end = parse_unsigned(text + (*text == '+' || *text == '-'), &size);
+  const char *end = parse_unsigned(text + (*text == '+' || *text == '-'), implied, &size);
   *value = copysign(size, *text == '-' ? -1 : 1);
   return end;
 }

@@ -8,6 +8,7 @@
 #include <endian.h>
 #include <string.h>
 
+enum { MOST_DIGITS = 1100 };
 enum { NUMBER_PADDING = 8 }; /* bytes after the text's end that may be loaded */
 
 static inline bool is_digit(char letter) { return letter >= '0' && letter <= '9'; }
@@ -16,8 +17,18 @@ static inline bool is_exponent_letter(char letter) {
   return (letter | ' ') == 'e' || (letter | ' ') == 'd';
 }
 
+/* What a Fortran format such as 1P,F8.3 means for a number that leaves something out. */
+struct implied {
+  int decimals;     /* the digits after the point, if there is no point */
+  int scale_factor; /* the power of ten to divide by, if there is no exponent */
+};
+
 /* Rounds correctly. Takes inf and nan, but not a finite number that overflows. */
-const char *parse_real(const char *text, double *value);
+const char *parse_fortran_real(const char *text, struct implied implied, double *value);
+
+static inline const char *parse_real(const char *text, double *value) {
+  return parse_fortran_real(text, (struct implied){0, 0}, value);
+}
 
 /* Also takes whole numbers written as reals, such as 1.2e+01. Saturates. */
 const char *parse_whole_real(const char *text, int64_t *value);

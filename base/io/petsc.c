@@ -87,18 +87,28 @@ static spargo_status read_header(const struct binary *file, int64_t offset, int6
   return SPARGO_SUCCESS;
 }
 
-/* The file does not name its scalar type. It is the one whose values end where the file does, or
- * where another object starts. Doubles cut in half would pass for singles, so those must be asked
- * for. */
+/* The file does not name its scalar type. A value has the size with which the values end where the
+ * file does, or where another object starts. That leaves two doubts, which the settings resolve:
+ * doubles cut in half pass for real singles, and complex singles for real doubles. */
 static spargo_status find_scalar_type(struct binary *file, int64_t offset, int64_t count,
                                       int64_t *end) {
-  bool allows_single = type_is_single((spargo_type)(file->reader->scalar - 1));
-  static const spargo_type types[] = {SPARGO_REAL64, SPARGO_COMPLEX128, SPARGO_REAL32};
+  const char *path = file->reader->input.path;
+  spargo_type wanted = reader_type(file->reader);
+  int precision = file->reader->settings.petsc_precision;
+  bool is_single = precision == PETSC_PRECISION_SINGLE;
+  bool allows_single = is_single || (precision == PETSC_PRECISION_AUTO && type_is_single(wanted));
+  const spargo_type types[] = {is_single && count ? SPARGO_COMPLEX64 : SPARGO_REAL64,
+                               SPARGO_COMPLEX128, SPARGO_REAL32};
   for (int i = 0; i < 2 + allows_single; i++) {
     int64_t id = 0;
     *end = offset + count * type_size(types[i]);
     if (*end < file->size) TRY(read_id(file, *end, &id));
     if (*end != file->size && !id) continue;
+    REQUIRE(!count || types[i] != SPARGO_REAL64 || wanted != SPARGO_COMPLEX64 ||
+                precision != PETSC_PRECISION_AUTO,
+            "%s holds complex singles or real doubles, which a PETSc file does not tell apart; set "
+            "petsc_precision=single or petsc_precision=double",
+            path);
     file->is_complex = type_is_complex(types[i]);
     file->real_bytes = type_is_single(types[i]) ? 4 : 8;
     return SPARGO_SUCCESS;
@@ -106,8 +116,9 @@ static spargo_status find_scalar_type(struct binary *file, int64_t offset, int64
   return FAIL(SPARGO_BAD_INPUT,
               "%s: the PETSc file has %" PRId64 " bytes for %" PRId64
               " values, so it is cut short or damaged%s",
-              file->reader->input.path, MAXIMUM(file->size - offset, 0), count,
-              allows_single ? "" : "; or, if they are in single precision, set scalar=real32");
+              path, MAXIMUM(file->size - offset, 0), count,
+              allows_single ? ""
+                            : "; or, if they are in single precision, set petsc_precision=single");
 }
 
 static spargo_status read_dense(const struct binary *file, const struct header *header,
@@ -163,15 +174,16 @@ static spargo_status read_sparse(const struct binary *file, const struct header 
 }
 
 /* As in PETSc's own examples, the right-hand side is a vector that comes next. */
-static spargo_status read_rhs(const struct binary *file, int64_t offset) {
+static spargo_status read_rhs(struct binary *file, const struct header *first, int64_t offset) {
   struct table *rhs = &file->reader->rhs;
   const struct table *matrix = &file->reader->matrix;
-  int64_t id;
+  int64_t id, end;
   struct header header;
   TRY(read_id(file, offset, &id));
   if (id != PETSC_VECTOR_ID) return SPARGO_SUCCESS;
   TRY(read_header(file, offset, id, &header));
   if (header.rows != matrix->rows) return SPARGO_SUCCESS;
+  if (!first->entries) TRY(find_scalar_type(file, header.data, header.rows, &end));
   table_set_shape(rhs, header.rows, 1);
   rhs->is_complex = file->is_complex;
   rhs->first_row = matrix->first_row;
@@ -197,7 +209,8 @@ static spargo_status read_objects(struct binary *file, int64_t id) {
   TRY(find_scalar_type(file, header.data + indices * file->integer_bytes, count, &end));
   table->is_complex = file->is_complex;
   TRY(is_dense ? read_dense(file, &header, table) : read_sparse(file, &header, table));
-  return id == PETSC_MATRIX_ID && reader->wants_rhs ? read_rhs(file, end) : SPARGO_SUCCESS;
+  if (!is_dense) TRY(reader_check_triangle(reader));
+  return id == PETSC_MATRIX_ID && reader->wants_rhs ? read_rhs(file, &header, end) : SPARGO_SUCCESS;
 }
 
 spargo_status read_petsc(struct reader *reader, bool *known) {

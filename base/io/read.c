@@ -7,6 +7,8 @@
 #include <math.h>
 #include <string.h>
 
+enum { MOST_SPARSE_COLUMNS = 1024 }; /* of a vector, which is dense however short its file is */
+
 static void reader_close(struct reader *reader) {
   input_close(&reader->input);
   spargo_layout_destroy(&reader->layout);
@@ -15,7 +17,7 @@ static void reader_close(struct reader *reader) {
 
 #define READER(name, owner)                                                                        \
   struct reader name __attribute__((cleanup(reader_close))) = {.arena.context = (owner),           \
-                                                               .block_size = 1,                    \
+                                                               .settings = (owner)->settings,      \
                                                                .matrix.arena = &(name).arena,      \
                                                                .rhs.arena = &(name).arena}
 
@@ -27,8 +29,9 @@ static spargo_status check_shape(const struct reader *reader, int64_t rows, int6
   REQUIRE(rows == columns || reader->matrix.symmetry == GENERAL,
           "a matrix stored by one triangle must be square, not %" PRId64 " by %" PRId64, rows,
           columns);
-  REQUIRE(rows % reader->block_size == 0 && columns % reader->block_size == 0,
-          "block_size=%d does not divide %" PRId64 " by %" PRId64, reader->block_size, rows,
+  int64_t block_size = reader->settings.block_size;
+  REQUIRE(rows % block_size == 0 && columns % block_size == 0,
+          "block_size=%" PRId64 " does not divide %" PRId64 " by %" PRId64, block_size, rows,
           columns);
   return SPARGO_SUCCESS;
 }
@@ -40,7 +43,8 @@ spargo_status reader_accept_shape(struct reader *reader, int64_t offset, int64_t
     return FAIL(SPARGO_BAD_INPUT, "%s: %s", reader->input.path, spargo_last_error());
   }
   table_set_shape(&reader->matrix, rows, columns);
-  return spargo_layout_create(reader->arena.context, rows, reader->block_size, &reader->layout);
+  return spargo_layout_create(reader->arena.context, rows, (int)reader->settings.block_size,
+                              &reader->layout);
 }
 
 /* Refuses what people often have in place of a matrix file, and finds where text starts. */
@@ -127,11 +131,11 @@ static spargo_status make_matrix(struct reader *reader, const char *settings,
                                  spargo_matrix **matrix) {
   spargo_context *context = reader->arena.context;
   struct table *table = &reader->matrix;
-  spargo_type type = reader->scalar ? (spargo_type)(reader->scalar - 1) : table_type(table);
+  spargo_type type = reader->settings.scalar ? reader_type(reader) : table_type(table);
   TRY(check_values(reader->input.path, table, type));
   RELEASED spargo_layout *columns = NULL;
   if (table->columns != table->rows)
-    TRY(spargo_layout_create(context, table->columns, reader->block_size, &columns));
+    TRY(spargo_layout_create(context, table->columns, (int)reader->settings.block_size, &columns));
   TRY(spargo_matrix_create(reader->layout, columns ? columns : reader->layout, type, settings,
                            matrix));
   /* This puts a file that is sorted by columns in order, for less than assembly's sort costs. */
@@ -153,12 +157,15 @@ static spargo_status make_vector(const char *path, struct table *table, spargo_l
                                  spargo_type type, spargo_vector **vector) {
   int64_t rows, global_rows;
   TRY(spargo_layout_get_sizes(layout, &rows, &global_rows, NULL));
+  if (table->rows == 1 && table->columns == global_rows) TRY(table_transpose(table));
   REQUIRE(table->rows == global_rows,
-          "%s is %" PRId64 " by %" PRId64 ", but a vector of %" PRId64 " rows is needed", path,
-          table->rows, table->columns, global_rows);
-  REQUIRE(table->columns >= 1 && table->columns <= MOST_VECTOR_COLUMNS,
-          "%s has %" PRId64 " columns, and a vector from a file may have 1 to %d", path,
-          table->columns, MOST_VECTOR_COLUMNS);
+          "%s is %" PRId64 " by %" PRId64 ", but a vector of %" PRId64 " rows is needed%s", path,
+          table->rows, table->columns, global_rows,
+          table->columns == global_rows ? "; save its transpose" : "");
+  int most_columns = table->is_dense ? INT32_MAX : MOST_SPARSE_COLUMNS;
+  REQUIRE(table->columns >= 1 && table->columns <= most_columns,
+          "%s has %" PRId64 " columns, and a vector from a %s file may have 1 to %d", path,
+          table->columns, table->is_dense ? "dense" : "sparse", most_columns);
   TRY(check_values(path, table, type));
   TRY(table_send_to_owners(table, layout));
 
@@ -181,12 +188,9 @@ static spargo_status make_vector(const char *path, struct table *table, spargo_l
 static spargo_status read_system(spargo_context *context, const char *path, const char *text,
                                  spargo_matrix **matrix, spargo_vector **rhs) {
   REQUIRE(path, "cannot read a matrix: the path is null");
-  struct settings settings = context->settings;
-  TRY(settings_parse(&settings, FOR_MATRIX, text));
-  TRY(settings_compare(context, &settings));
   READER(reader, context);
-  reader.scalar = settings.scalar;
-  reader.block_size = (int)settings.block_size;
+  TRY(settings_parse(&reader.settings, FOR_MATRIX, text));
+  TRY(settings_compare(context, &reader.settings));
   reader.wants_rhs = rhs != NULL;
   TRY(read_file(&reader, path, false));
   TRY(make_matrix(&reader, text, matrix));
@@ -222,7 +226,10 @@ static spargo_status read_vector(spargo_layout *layout, spargo_type type, const 
   REQUIRE(path, "cannot read a vector: the path is null");
   REQUIRE(type_is_scalar(type), "a vector cannot hold %s", type_name(type));
   READER(reader, context_of(layout));
-  reader.scalar = (int)type + 1;
+  reader.settings.scalar = (int)type + 1;
+  reader.settings.block_size = 1;
+  reader.settings.petsc_triangular = TRIANGULAR_YES;
+  TRY(spargo_layout_get_sizes(layout, NULL, &reader.vector_rows, NULL));
   reader.wants_rhs = true;
   TRY(read_file(&reader, path, true));
   return make_vector(path, reader.rhs.columns ? &reader.rhs : &reader.matrix, layout, type, vector);

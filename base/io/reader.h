@@ -5,13 +5,11 @@
 #include "base/io/input.h"
 #include "base/io/table.h"
 
-enum { MOST_VECTOR_COLUMNS = 1024 };
-
 struct reader {
   struct arena arena;
   struct input input;
-  int scalar; /* the setting */
-  int block_size;
+  struct settings settings;
+  int64_t vector_rows; /* that the caller needs, if it asked for a vector */
   bool wants_rhs;
 
   spargo_layout *layout; /* of the rows, once the shape is accepted */
@@ -19,6 +17,12 @@ struct reader {
   struct table rhs;        /* has no columns if there is none */
   int64_t symmetry_offset; /* where the file states its symmetry */
 };
+
+/* The type that the caller asked for, or else the widest. */
+static inline spargo_type reader_type(const struct reader *reader) {
+  int scalar = reader->settings.scalar;
+  return scalar == SCALAR_AUTO ? SPARGO_COMPLEX128 : (spargo_type)(scalar - 1);
+}
 
 /* Collective. Tests the matrix's sizes, which the file states at `offset` (negative in a binary
  * file), against the limits, then sets them and makes the layout. */
@@ -34,5 +38,8 @@ spargo_status read_plain_columns(struct reader *reader);
 
 /* Collective. Adds the triangle that the matrix's symmetry implies. */
 spargo_status reader_mirror(struct reader *reader);
+/* Collective. Refuses a square matrix in CSR form that may be half of a symmetric one, unless the
+ * settings say what it is. */
+spargo_status reader_check_triangle(struct reader *reader);
 
 #endif

@@ -24,7 +24,7 @@ struct piece {
 };
 
 static inline bool ends_word(const char *end) {
-  return end && (is_blank(*end) || at_record_end(end));
+  return end && (is_blank(*end) || is_line_end(*end) || starts_glued_comment(end));
 }
 
 /* Moves `*cursor` to the end of the record, or to the word at fault. */
@@ -60,26 +60,36 @@ static void parse_piece(const struct record_form *form, const struct table *tabl
     if (at_record_end(cursor)) continue;
     fault = parse_record(form, table, entry, &cursor);
     if (fault) break;
-    entry += form->entries;
+    entry++;
   }
   *piece = (struct piece){piece->lines, piece->first, entry - piece->first, fault, cursor};
 }
 
-spargo_status fail_on_word(struct input *input, const char *text, const char *wanted) {
-  const char *end = skip_word(text), *advice = "";
-  if (memchr(text, ',', (size_t)(end - text)) || memchr(text, ';', (size_t)(end - text)))
-    advice =
-        "; a comma or semicolon is ambiguous: write a decimal point, and spaces between numbers";
-  return FAIL_AT(input, input_offset(input, text), "'%s' is not %s%s", excerpt_of(text, end).text,
-                 wanted, advice);
+spargo_status fail_on_word(struct input *input, struct span word, const char *wanted) {
+  static const struct {
+    const char *sign, *advice;
+  } causes[] = {
+      {".#", "; write inf or nan in place of Windows' 1.#INF, 1.#IND and 1.#QNAN"},
+      {"%", "; write a percentage as a plain number, and a blank before a comment"},
+      {"#", "; a spreadsheet shows this where it has no value"},
+      {",", "; write a decimal point, and blanks between numbers"},
+      {";", "; write blanks between numbers"},
+  };
+  const char *advice = "";
+  for (int i = 0; i < LENGTH_OF(causes) && !*advice; i++)
+    if (memmem(word.begin, (size_t)(word.end - word.begin), causes[i].sign, strlen(causes[i].sign)))
+      advice = causes[i].advice;
+  return FAIL_AT(input, input_offset(input, word.begin), "'%s' is not %s%s",
+                 excerpt_of(word.begin, word.end).text, wanted, advice);
 }
 
 static spargo_status explain(struct input *input, const struct record_form *form,
                              const struct table *table, const struct piece *piece) {
   const char *word = piece->word, *line = word;
   int64_t offset = input_offset(input, word);
-  if (piece->fault == NOT_AN_INDEX) return fail_on_word(input, word, "a whole number");
-  if (piece->fault == NOT_A_NUMBER) return fail_on_word(input, word, "a double-precision number");
+  if (piece->fault == NOT_AN_INDEX) return fail_on_word(input, word_at(word), "a whole number");
+  if (piece->fault == NOT_A_NUMBER)
+    return fail_on_word(input, word_at(word), "a double-precision number");
   if (piece->fault == BAD_ROW || piece->fault == BAD_COLUMN)
     return FAIL_AT(input, offset, "%s index %s is out of range; indices count from 1 to %" PRId64,
                    piece->fault == BAD_ROW ? "row" : "column",
@@ -119,10 +129,8 @@ static spargo_status parse_lines(struct input *input, const struct record_form *
   PARALLEL_FOR(threads)
   for (int i = 0; i < threads; i++) pieces[i].count = count_lines(pieces[i].lines);
   for (int i = 0; i < threads; i++) {
-    /* Many short lines cannot each be a long record. */
-    int64_t most = (pieces[i].lines.end - pieces[i].lines.begin) / form->entries + 1;
     pieces[i].first = end;
-    end += MINIMUM(pieces[i].count, most) * form->entries;
+    end += pieces[i].count;
   }
   TRY(table_reserve(table, end));
   PARALLEL_FOR(threads)
@@ -140,22 +148,6 @@ static spargo_status parse_lines(struct input *input, const struct record_form *
   return SPARGO_SUCCESS;
 }
 
-/* A rank has the lines that begin in its share of the bytes. */
-static spargo_status seek_share(struct input *input, const spargo_context *context,
-                                int64_t *limit) {
-  *limit = INT64_MAX;
-  if (context->ranks == 1) return SPARGO_SUCCESS;
-  int64_t start = input_position(input), size;
-  TRY(input_size(input, &size));
-  int64_t bytes = MAXIMUM(size - start, 0);
-  int64_t ours = start + share_start(bytes, context->rank, context->ranks);
-  *limit = start + share_start(bytes, context->rank + 1, context->ranks);
-  if (ours == start) return SPARGO_SUCCESS;
-  struct span theirs;
-  input_seek(input, ours - 1);
-  return input_line(input, &theirs);
-}
-
 spargo_status read_records(struct input *input, const struct record_form *form,
                            struct table *table) {
   spargo_context *context = table->arena->context;
@@ -163,7 +155,7 @@ spargo_status read_records(struct input *input, const struct record_form *form,
   struct piece *pieces;
   int64_t limit;
   TRY(HOST_ARRAY(&scratch, pieces, input->threads));
-  TRY(seek_share(input, context, &limit));
+  TRY(input_seek_share(input, &limit));
   /* Room for the claim saves copies, as far as a file of this size makes it likely. */
   int64_t likely = MINIMUM(form->expected, input->stored_bytes / 2) / context->ranks;
   TRY(table_reserve(table, (table->symmetry == GENERAL ? likely : 2 * likely) + likely / 16));

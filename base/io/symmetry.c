@@ -1,4 +1,4 @@
-/* Completes a matrix of which the file holds one triangle. */
+/* Matrices of which the file holds one triangle. */
 #include "base/io/reader.h"
 
 #include <stdlib.h>
@@ -76,5 +76,41 @@ spargo_status reader_mirror(struct reader *reader) {
     }
   }
   table->symmetry = GENERAL;
+  return SPARGO_SUCCESS;
+}
+
+enum { MOST_BLOCK_SIZE = 64 };
+enum { BREAKS_FORM = 1, ABOVE_BLOCKS = 2 };
+
+/* Compares this rank's rows with PETSc's SBAIJ form: whole blocks, on or above the diagonal. */
+static int compare_with_upper_blocks(const struct table *table, int64_t block_size) {
+  if (table->rows % block_size) return BREAKS_FORM;
+  int found = 0;
+  for (int64_t row = table->first_row; row < table->end_row; row++) {
+    const int64_t *offsets = table->offsets + (row - table->first_row);
+    int64_t block_start = row - row % block_size;
+    if ((offsets[1] - offsets[0]) % block_size) return BREAKS_FORM;
+    for (int64_t entry = offsets[0]; entry < offsets[1]; entry++) {
+      int64_t column = index_at(table, table->column_of, entry);
+      if (column < block_start) return BREAKS_FORM;
+      if (column >= block_start + block_size) found = ABOVE_BLOCKS;
+    }
+  }
+  return found;
+}
+
+spargo_status reader_check_triangle(struct reader *reader) {
+  const struct table *table = &reader->matrix;
+  if (reader->settings.petsc_triangular != TRIANGULAR_NO ||
+      reader->settings.symmetric != SYMMETRIC_NO || table->rows != table->columns)
+    return SPARGO_SUCCESS;
+  int found[MOST_BLOCK_SIZE];
+  for (int i = 0; i < MOST_BLOCK_SIZE; i++) found[i] = compare_with_upper_blocks(table, i + 1);
+  TRY(ranks_reduce(reader->arena.context, found, MOST_BLOCK_SIZE, MPI_INT, MPI_BOR));
+  for (int i = 0; i < MOST_BLOCK_SIZE; i++)
+    REQUIRE(found[i] != ABOVE_BLOCKS,
+            "%s holds only an upper triangle, which is how PETSc saves a symmetric (SBAIJ) matrix; "
+            "set symmetric=upper to mirror it%s, or petsc_triangular=yes if it is the whole matrix",
+            reader->input.path, table->is_complex ? " (with hermitian=yes to conjugate)" : "");
   return SPARGO_SUCCESS;
 }

@@ -45,6 +45,16 @@ spargo_status table_list_rows(struct table *table) {
   return SPARGO_SUCCESS;
 }
 
+spargo_status table_transpose(struct table *table) {
+  TRY(table_list_rows(table));
+  struct table old = *table;
+  table->rows = old.columns;
+  table->columns = old.rows;
+  table->row_of = old.column_of;
+  table->column_of = old.row_of;
+  return SPARGO_SUCCESS;
+}
+
 static void copy_value(const struct table *table, const double *source, double *target) {
   target[0] = source[0];
   if (table->is_complex) target[1] = source[1];
@@ -101,6 +111,7 @@ static int64_t top_of(const struct table *table, int64_t column) {
 }
 
 void table_place_dense(struct table *table, int64_t position, bool by_rows) {
+  table->is_dense = true;
   int64_t length = by_rows ? table->columns : table->rows;
   int64_t slow = 0, fast = top_of(table, 0) + position;
   for (int64_t entry = 0; entry < table->count; entry++, fast++) {

@@ -11,6 +11,7 @@ struct table {
   struct arena *arena;
   int64_t rows, columns; /* of the whole */
   bool is_complex;
+  bool is_dense;          /* the file stores every entry */
   enum symmetry symmetry; /* unless general, one triangle stands for both */
 
   int64_t count, capacity;
@@ -41,11 +42,6 @@ static inline void set_index(const struct table *table, void *indices, int64_t e
     ((int64_t *)indices)[entry] = index;
 }
 
-/* Where a rank's even share of `total` things starts. */
-static inline int64_t share_start(int64_t total, int64_t rank, int64_t ranks) {
-  return total / ranks * rank + MINIMUM(rank, total % ranks);
-}
-
 /* Sets the sizes, and the narrowest indices that suit them. */
 void table_set_shape(struct table *table, int64_t rows, int64_t columns);
 /* Makes room for at least `capacity` entries, and keeps those that are there. */
@@ -53,6 +49,8 @@ spargo_status table_reserve(struct table *table, int64_t capacity);
 void table_free(struct table *table);
 /* Turns CSR form into triplets. */
 spargo_status table_list_rows(struct table *table);
+/* Leaves triplets. */
+spargo_status table_transpose(struct table *table);
 /* Turns triplets, whose rows are below `rows`, into CSR form. A row's entries keep their order. */
 spargo_status table_group_rows(struct table *table, int64_t rows);
 

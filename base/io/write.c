@@ -1,4 +1,4 @@
-/* Writes Matrix Market and PETSc binary files, always in double precision. */
+/* Writes Matrix Market, PETSc binary and plain columns, always in double precision. */
 #include "base/io/output.h"
 #include "base/io/petsc.h"
 #include "base/io/table.h"
@@ -14,6 +14,7 @@
 struct contents {
   struct table table;
   bool is_vector, has_header;
+  char separator;  /* of plain columns */
   int64_t entries; /* on all ranks */
 };
 
@@ -82,6 +83,37 @@ static void write_petsc(gzFile file, const void *opaque, int part) {
     }
 }
 
+/* Every number has a point, so that no comma can be taken for a decimal mark. */
+static void write_plain_columns(gzFile file, const void *opaque, int part) {
+  (void)part;
+  const struct contents *contents = opaque;
+  const struct table *table = &contents->table;
+  for (int64_t entry = 0; entry < table->count; entry++) {
+    const double *value = table->values + entry * table_parts(table);
+    gzprintf(file, "%.16e", value[0]);
+    if (table->is_complex) gzprintf(file, "%+.16ej", value[1]);
+    gzputc(file, (entry + 1) % table->columns ? contents->separator : '\n');
+  }
+}
+
+static const struct form {
+  const char *ending;
+  write_function *write;
+  char separator; /* of plain columns, which hold only vectors */
+} forms[] = {
+    {".mtx", .write = write_matrix_market},
+    {".petsc", .write = write_petsc},
+    {".bin", .write = write_petsc},
+    {".csv", .write = write_plain_columns, .separator = ','},
+    {".txt", .write = write_plain_columns, .separator = ' '},
+};
+
+static int count_parts(const struct form *form, const struct contents *contents) {
+  if (form->write == write_petsc) return PETSC_PARTS;
+  return form->write == write_matrix_market && contents->is_vector ? (int)contents->table.columns
+                                                                   : 1;
+}
+
 static bool strip_ending(const char *path, size_t *length, const char *ending) {
   PLAIN_LOCALE;
   size_t letters = strlen(ending);
@@ -90,15 +122,18 @@ static bool strip_ending(const char *path, size_t *length, const char *ending) {
   return matches;
 }
 
-static spargo_status start_file(struct output *output, bool *is_petsc) {
+static spargo_status start_file(struct output *output, bool is_vector, const struct form **form) {
   const char *path = output->path;
   REQUIRE(path, "cannot write a file: the path is null");
   size_t length = strlen(path);
   output->compressed = strip_ending(path, &length, ".gz");
-  *is_petsc = strip_ending(path, &length, ".petsc") || strip_ending(path, &length, ".bin");
-  REQUIRE(*is_petsc || strip_ending(path, &length, ".mtx"),
-          "cannot write %s: end its name with .mtx for Matrix Market, or .petsc or .bin for PETSc "
-          "binary, and .gz after either to compress it",
+  *form = NULL;
+  for (int i = 0; i < LENGTH_OF(forms) && !*form; i++)
+    if ((is_vector || !forms[i].separator) && strip_ending(path, &length, forms[i].ending))
+      *form = &forms[i];
+  REQUIRE(*form,
+          "cannot write %s: end its name with .mtx for Matrix Market, .petsc or .bin for PETSc "
+          "binary, or for a vector .csv or .txt; add .gz to compress it",
           path);
   int64_t ours = (int64_t)crc32_z(0, (const Bytef *)path, strlen(path)), first = ours;
   TRY(ranks_broadcast(output->context, 0, &first, sizeof first));
@@ -135,15 +170,17 @@ static spargo_status write_file(const char *path, const spargo_layout *layout,
   struct table *table = &contents->table;
   spargo_context *context = table->arena->context;
   OUTPUT(output, context, path);
-  bool is_petsc;
+  const struct form *form;
   int64_t before;
-  TRY(start_file(&output, &is_petsc));
+  TRY(start_file(&output, contents->is_vector, &form));
+  REQUIRE(table->rows || !form->separator, "cannot write %s: plain columns need a row; use .mtx",
+          path);
+  contents->separator = form->separator;
   TRY(order_rows(table, layout));
   TRY(sum_counts(context, table->count, &before, &contents->entries));
   contents->has_header = context->rank == 0;
-  int parts = is_petsc ? PETSC_PARTS : contents->is_vector ? (int)table->columns : 1;
-  for (int part = 0; part < parts; part++)
-    TRY(output_append(&output, is_petsc ? write_petsc : write_matrix_market, contents, part));
+  for (int part = 0; part < count_parts(form, contents); part++)
+    TRY(output_append(&output, form->write, contents, part));
   return output_finish(&output);
 }
 
@@ -216,8 +253,8 @@ spargo_status spargo_vector_write(const spargo_vector *vector, const char *path)
 
 static spargo_status try_file(spargo_context *context, const char *path) {
   OUTPUT(output, context, path);
-  bool is_petsc;
-  return start_file(&output, &is_petsc);
+  const struct form *form;
+  return start_file(&output, true, &form);
 }
 
 spargo_status spargo_file_check_writable(spargo_context *context, const char *path) {

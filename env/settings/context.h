@@ -8,6 +8,8 @@ enum { BACKEND_AUTO, BACKEND_CPU, BACKEND_CUDA };
 #define TRANSPORT_CHOICES "auto|direct|staging"
 enum { TRANSPORT_AUTO, TRANSPORT_DIRECT, TRANSPORT_STAGING };
 
+enum { COMMA_REFUSE, COMMA_DECIMAL, COMMA_SEPARATOR };
+
 #define CONTEXT_SETTINGS(X)                                                                        \
   X(backend, "backend", CHOICE, "auto", .choices = BACKEND_CHOICES,                                \
     .help = "Where to compute. auto takes a GPU if there is one.")                                 \
@@ -21,6 +23,8 @@ enum { TRANSPORT_AUTO, TRANSPORT_DIRECT, TRANSPORT_STAGING };
   X(free_halo_buffers, "free_halo_buffers", FLAG, "no",                                            \
     .help = "Free a matrix's halo buffers after each solve.")                                      \
   X(profile, "profile", FLAG, "no", .help = "Time each phase, and mark it with an NVTX range.")    \
+  X(ambiguous_comma, "ambiguous_comma", CHOICE, "refuse", .choices = "refuse|decimal|separator",   \
+    .help = "What the comma of 1,5 or 1,234 is, where a file of plain columns does not show it.")  \
   X(fail_allocation, "fail_allocation", INTEGER, "0", .most = INT32_MAX, .per_rank = true,         \
     .help = "For tests: make the n-th allocation from now fail. 0 is never.")                      \
   X(poison, "poison", FLAG, "no", .per_rank = true,                                                \

@@ -27,6 +27,8 @@ enum format_name {
 
 enum { SCALAR_AUTO }; /* any other choice is a spargo_type plus one */
 enum { SYMMETRIC_NO, SYMMETRIC_UPPER, SYMMETRIC_LOWER, SYMMETRIC_AVERAGE };
+enum { PETSC_PRECISION_AUTO, PETSC_PRECISION_SINGLE, PETSC_PRECISION_DOUBLE };
+enum { TRIANGULAR_AUTO, TRIANGULAR_YES, TRIANGULAR_NO };
 enum { REORDER_NONE, REORDER_RCM };
 
 #define MATRIX_SETTINGS(X)                                                                         \
@@ -40,6 +42,12 @@ enum { REORDER_NONE, REORDER_RCM };
     .help = "The type of a matrix from a file or from Python. auto follows its values.")           \
   X(block_size, "block_size", INTEGER, "1", .least = 1, .most = 1024,                              \
     .help = "Unknowns at each node of a matrix from a file or from Python.")                       \
+  X(petsc_precision, "petsc_precision", CHOICE, "auto", .choices = "auto|single|double",           \
+    .help = "The precision in a PETSc file. Complex singles need it, having the size of real "     \
+            "doubles.")                                                                            \
+  X(petsc_triangular, "petsc_triangular", CHOICE, "auto", .choices = "auto|yes|no",                \
+    .help = "Whether a PETSc file's lone upper triangle is the whole matrix. auto is yes, except " \
+            "in `spargo solve`.")                                                                  \
   X(symmetric, "symmetric", CHOICE, "no", .choices = "no|upper|lower|average",                     \
     .help = "At assembly, mirror one triangle and ignore the other, or average the two.")          \
   X(hermitian, "hermitian", FLAG, "no", .help = "Conjugate the values that `symmetric` mirrors.")

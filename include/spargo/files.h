@@ -2,8 +2,9 @@
  * it.
  *
  * A file that is read is known by its contents: Matrix Market, Harwell-Boeing, Rutherford-Boeing or
- * PETSc binary, and for vectors also plain columns of numbers. A file that is written is chosen by
- * its ending: .mtx for Matrix Market, .petsc or .bin for PETSc binary. Any may be gzipped (.gz).
+ * PETSc binary, and for vectors also plain columns of numbers, such as CSV. A file that is written
+ * is chosen by its ending: .mtx for Matrix Market, .petsc or .bin for PETSc binary, and for vectors
+ * .csv or .txt for plain columns. Any may be gzipped (.gz).
  *
  * Written values read back exactly. A written file appears whole or not at all. */
 #ifndef SPARGO_FILES_H
@@ -28,8 +29,8 @@ SPARGO_API spargo_status spargo_vector_read(spargo_layout *layout, spargo_type t
 /* Collective. Writes the rows in the order of their global indices. */
 SPARGO_API spargo_status spargo_vector_write(const spargo_vector *vector, const char *path);
 
-/* Collective. Fails if a write to the path would fail for its ending or its folder, so that a
- * program can find out before long work. Changes no file. */
+/* Collective. Fails if writing a vector to the path would fail for its ending or its folder, so
+ * that a program can find out before long work. Changes no file. */
 SPARGO_API spargo_status spargo_file_check_writable(spargo_context *context, const char *path);
 /* Collective. Whether two paths lead to one file, also through symbolic or hard links, as rank 0
  * sees them. The file need not exist yet. */

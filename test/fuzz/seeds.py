@@ -38,6 +38,9 @@ def files():
     yield from (market_bytes(a, field=field) for field in ("real", "pattern"))
     yield b"%%MatrixMarket vector coordinate integer general\r\n4 2\r\n1 5\r\n3.0 -2 % a note"
     yield b"# plain\n1 2 3\n1.5D+02 .5 inf\n0.15-119 nan 1e1\n4\t5\t6\n"
+    yield b'Title\n"x";"y";\n1,5;"1.234,5";\n;;\n2;-3e-1;\n0;1;\n4;5; # a note\n'
+    yield b"(1+2j),-3.5e1-4i,5,6\n"
+    yield b"T\n3 1 1 1\nRUA 2 2 2\n(3I2) (2I2) (1P,2F6.2)\n 1 2 3\n 1 2\n  1500  2.50\n"
     for stored, code, rhs in [
         (a, "RUA", b),
         (a, "PRA", a[:, :2]),

@@ -1,0 +1,195 @@
+/* Reads vectors from plain columns: any headings, then a row of numbers to a line. */
+#include "base/io/dialect.h"
+#include "base/io/numbers.h"
+#include "base/io/reader.h"
+#include "base/io/records.h"
+
+#include <stdio.h>
+
+/* The lines above the numbers. */
+struct headings {
+  int64_t end;     /* where the first row starts, or -1 if there is none */
+  int64_t suspect; /* the word that spoils the last line with a number, or -1 */
+  int suspect_length;
+  /* Of the last line, which may be a header. */
+  bool has_commas;   /* as in x,y but not as in "Load, kN" */
+  bool starts_empty; /* as above row numbers */
+};
+
+struct columns {
+  struct reader *reader;
+  struct dialect dialect;
+  int64_t margin, count; /* the empty cells before the numbers, and the numbers */
+  int has_imaginary;
+};
+
+/* The first word of the line that is not a number in any dialect, or an empty span. */
+static struct span find_text(struct span line, bool *has_number) {
+  struct span text = {line.end, line.end};
+  struct cell_value value;
+  *has_number = false;
+  for (struct span word; take_token(&line, ",;", &word);) {
+    /* Points may also divide thousands. */
+    bool is_number = parse_cell(word, '.', &value) || parse_cell(word, ',', &value);
+    *has_number |= is_digit(word.begin[*word.begin == '-']);
+    if (!is_number && span_is_empty(text)) text = word;
+  }
+  return text;
+}
+
+static bool starts_with_empty_cell(struct span line) {
+  struct span first;
+  return take_cell(&line, span_find(line, ';') ? ';' : ',', &first) && span_is_empty(first);
+}
+
+static spargo_status pass_headings(struct input *input, struct headings *headings) {
+  *headings = (struct headings){.end = -1, .suspect = -1};
+  for (;;) {
+    struct span line;
+    bool has_number;
+    TRY(next_row(input, INT64_MAX, &line));
+    if (!line.begin) return SPARGO_SUCCESS;
+    struct span text = find_text(line, &has_number);
+    if (span_is_empty(text)) {
+      headings->end = input_offset(input, line.begin);
+      return SPARGO_SUCCESS;
+    }
+    if (has_number) {
+      headings->suspect = input_offset(input, text.begin);
+      headings->suspect_length = (int)MINIMUM(text.end - text.begin, INT32_MAX);
+    }
+    const char *comma = span_find(line, ',');
+    headings->has_commas = comma && comma + 1 < line.end && !is_blank(comma[1]);
+    headings->starts_empty = starts_with_empty_cell(line);
+  }
+}
+
+/* When rows are missing, a heading may have been meant as one. */
+static spargo_status fail_on_suspect(struct reader *reader, const struct headings *headings) {
+  struct span rest;
+  input_seek(&reader->input, headings->suspect);
+  TRY(input_line(&reader->input, &rest));
+  char wanted[128];
+  snprintf(wanted, sizeof wanted,
+           "a number, and below this line are only %" PRId64 " of the %" PRId64 " rows needed",
+           reader->matrix.rows, reader->vector_rows);
+  return fail_on_word(&reader->input,
+                      (struct span){rest.begin, rest.begin + headings->suspect_length}, wanted);
+}
+
+/* Sets where the numbers of every row must lie, from the first. */
+static spargo_status measure_row(struct columns *columns, const struct headings *headings) {
+  struct input *input = &columns->reader->input;
+  struct span row, cell;
+  input_seek(input, headings->end);
+  TRY(next_row(input, INT64_MAX, &row));
+  for (int64_t place = 0; take_cell(&row, columns->dialect.separator, &cell); place++) {
+    if (span_is_empty(cell)) continue;
+    if (!columns->count) columns->margin = place;
+    columns->count = place + 1 - columns->margin;
+  }
+  REQUIRE_AT(!headings->starts_empty || columns->margin || columns->count == 1, input,
+             headings->end,
+             "the first column has no heading, and may hold row numbers; remove it, or name it");
+  return SPARGO_SUCCESS;
+}
+
+static spargo_status append_cell(struct columns *columns, struct span cell) {
+  struct input *input = &columns->reader->input;
+  struct table *table = &columns->reader->matrix;
+  int64_t offset = input_offset(input, cell.begin);
+  bool has_decimal_comma = columns->dialect.decimal_mark == ',';
+  struct cell_value value;
+  REQUIRE_AT(!span_is_empty(cell), input, offset, "a cell is empty; write 0 if that is its value");
+  if (!parse_cell(cell, columns->dialect.decimal_mark, &value))
+    return fail_on_word(input, cell,
+                        has_decimal_comma
+                            ? "a number with a decimal comma, as others in the file are"
+                            : "a double-precision number");
+  int resolving = has_decimal_comma ? COMMA_DECIMAL : COMMA_SEPARATOR;
+  REQUIRE_AT(!value.is_ambiguous || columns->reader->settings.ambiguous_comma == resolving, input,
+             offset,
+             "the mark in '%s' may divide thousands or start the decimals; save the numbers "
+             "without thousands separators, or set ambiguous_comma=%s",
+             excerpt_of(cell.begin, cell.end).text,
+             has_decimal_comma ? "decimal for thousands" : "separator or ambiguous_comma=decimal");
+  REQUIRE_AT(table->is_complex || !value.has_imaginary, input, offset,
+             "'%s' is complex, which %s cannot hold; set scalar=complex128",
+             excerpt_of(cell.begin, cell.end).text, type_name(reader_type(columns->reader)));
+  columns->has_imaginary |= value.has_imaginary;
+  TRY(table_reserve(table, table->count + 1));
+  for (int part = 0; part < table_parts(table); part++)
+    table->values[table->count * table_parts(table) + part] = value.parts[part];
+  table->count++;
+  return SPARGO_SUCCESS;
+}
+
+static spargo_status append_row(struct columns *columns, struct span row) {
+  struct input *input = &columns->reader->input;
+  int64_t place = 0, end = columns->margin + columns->count;
+  bool has_extra = false;
+  for (struct span rest = row, cell; take_cell(&rest, columns->dialect.separator, &cell); place++) {
+    struct cell_value value;
+    if (place >= columns->margin && place < end)
+      TRY(append_cell(columns, cell));
+    else if (parse_cell(cell, columns->dialect.decimal_mark, &value))
+      has_extra = true;
+    else if (!span_is_empty(cell))
+      return fail_on_word(input, cell, "a number");
+  }
+  REQUIRE_AT(place >= end && !has_extra, input, input_offset(input, row.begin),
+             "'%s' has too %s numbers; each line should have %" PRId64 ", as the first has",
+             excerpt_of(row.begin, row.end).text, has_extra ? "many" : "few", columns->count);
+  return SPARGO_SUCCESS;
+}
+
+static spargo_status read_rows(struct columns *columns, struct share share) {
+  struct input *input = &columns->reader->input;
+  struct table *table = &columns->reader->matrix;
+  spargo_context *context = table->arena->context;
+  table->index_type = SPARGO_INT64;
+  table->is_complex = type_is_complex(reader_type(columns->reader));
+  TRY(table_reserve(table, 0));
+  input_seek(input, share.start);
+  for (;;) {
+    struct span row;
+    TRY(next_row(input, share.limit, &row));
+    if (!row.begin) break;
+    TRY(append_row(columns, row));
+  }
+  int64_t before, total;
+  TRY(sum_counts(context, table->count, &before, &total));
+  table->rows = total / columns->count;
+  table->columns = columns->count;
+  table_place_dense(table, before, true);
+  return ranks_reduce(context, &columns->has_imaginary, 1, MPI_INT, MPI_MAX);
+}
+
+spargo_status read_plain_columns(struct reader *reader) {
+  struct input *input = &reader->input;
+  const struct table *table = &reader->matrix;
+  struct headings headings;
+  TRY(pass_headings(input, &headings));
+  if (headings.end < 0 && headings.suspect >= 0) return fail_on_suspect(reader, &headings);
+  REQUIRE(headings.end >= 0, "%s holds no numbers", input->path);
+
+  struct share share;
+  struct columns columns = {.reader = reader};
+  input_seek(input, headings.end);
+  TRY(input_seek_share(input, &share.limit));
+  share.start = input_position(input);
+  TRY(find_dialect(input, share, reader->settings.ambiguous_comma, headings.has_commas,
+                   &columns.dialect));
+  TRY(measure_row(&columns, &headings));
+  TRY(read_rows(&columns, share));
+
+  bool is_one_line = table->rows == 1 && table->columns == reader->vector_rows;
+  if (is_one_line) return SPARGO_SUCCESS;
+  if (table->rows < reader->vector_rows && headings.suspect >= 0)
+    return fail_on_suspect(reader, &headings);
+  REQUIRE_AT(table->columns != 2 || !table->is_complex || columns.has_imaginary, input,
+             headings.end,
+             "two numbers may be one complex value or two real ones; write them as 1+2j, or use a "
+             "Matrix Market array");
+  return SPARGO_SUCCESS;
+}
