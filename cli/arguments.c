@@ -50,7 +50,7 @@ static const struct flag {
     {"precond", "NAME", SOLVE, SET_KEY, "The preconditioner.", .key = "precond"},
     {"rtol", "NUMBER", SOLVE, SET_KEY, "The residual to reach, over |b|.", .key = "rtol"},
     {"max-iterations", "N", SOLVE, SET_KEY, "The most iterations.", .key = "max_iterations"},
-    {"output", "FILE", SOLVE, STORE_TEXT, "Write x, as .mtx or .petsc.", AT(output)},
+    {"output", "FILE", SOLVE, STORE_TEXT, "Write x, as .mtx, .petsc, .csv or .txt.", AT(output)},
     {"history", "FILE.csv", SOLVE, STORE_TEXT, "Write the residual of each iteration.",
      AT(history)},
     {"plot", "FILE.svg", SOLVE, STORE_TEXT, "Draw those residuals.", AT(plot)},

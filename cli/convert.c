@@ -1,7 +1,12 @@
 /* spargo convert */
 #include "matrix.h"
 
+#include <fnmatch.h>
+
 void run_convert(struct command *command) {
+  if (!fnmatch("*.@(csv|txt)?(.gz)", command->output, FNM_EXTMATCH | FNM_CASEFOLD))
+    quit(EXIT_BAD_INPUT, "cannot write a matrix to %s: end its name with .mtx, .petsc or .bin",
+         command->output);
   spargo_vector *rhs;
   spargo_matrix *matrix = load_matrix(command, &rhs);
   if (command->rhs_output && !rhs)

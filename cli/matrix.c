@@ -7,7 +7,10 @@
 #include <string.h>
 
 spargo_matrix *load_matrix(struct command *command, spargo_vector **rhs) {
-  const char *settings = "format=csr";
+  /* A symmetric matrix's lone triangle would solve without complaint, to a wrong x. */
+  struct text triangular = text_at(spargo_context_settings(command->context), "petsc_triangular");
+  bool doubts_triangle = command->run == run_solve && !strcmp(triangular.text, "auto");
+  const char *settings = doubts_triangle ? "format=csr petsc_triangular=no" : "format=csr";
   spargo_matrix *matrix;
   double start = start_clock(command->context);
   if (command->problem) {

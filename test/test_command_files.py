@@ -1,10 +1,12 @@
 """The files that the command names: none is lost, and each means what its author meant."""
 
+import json
 import os
 
 import numpy as np
 import pytest
 import scipy.io
+import scipy.sparse as sp
 
 from support.file_forms import petsc_bytes
 from support.launch import CPU, SPARGO
@@ -55,6 +57,7 @@ def folder(tmp_path):
         ("solve a.mtx --guess b.csv --history b.csv", None),
         ("solve a.mtx --plot soft.svg", None),
         ("solve a.mtx --output new.mtx --plot inner/dangling.svg", 2),
+        ("solve a.mtx --output new.csv --history new.csv", None),
         ("info a.mtx --spy soft.svg", None),
         ("convert system.petsc system.petsc", None),
         ("convert system.petsc new.mtx --rhs-output system.petsc", None),
@@ -87,3 +90,57 @@ def test_links_to_files_that_do_not_exist_yet_are_followed(folder):
     assert (folder / "x.mtx").is_symlink() and (folder / "inner/dangling.svg").is_symlink()
     np.testing.assert_allclose(np.loadtxt(folder / "inner/solution", skiprows=2), X)
     assert (folder / "new.mtx").read_text().startswith("<svg")
+
+
+@pytest.mark.parametrize(("name", "delimiter"), [("x.csv", ","), ("x.txt", None)])
+@pytest.mark.parametrize("factors", [[1, 2], [1j, 2 - 3j]])
+def test_x_is_written_as_plain_columns_and_resumed_from(name, delimiter, factors, folder):
+    b = np.outer(np.ones(4), factors)
+    np.savetxt(folder / "b.csv", b, delimiter=",")
+    words = f"solve a.mtx --rhs b.csv --output {name} --json"
+    words += " --scalar complex128" * np.iscomplexobj(b)
+    spargo(words, folder, ranks=3)
+    x = np.loadtxt(folder / name, b.dtype, delimiter=delimiter)
+    np.testing.assert_allclose(x, np.outer(X, factors), rtol=1e-12)
+    assert json.loads(spargo(f"{words} --guess {name}", folder).stdout)["iterations"] == 0
+
+
+@pytest.mark.parametrize(("block_size", "ranks"), [(1, None), (1, 3), (2, 3)])
+def test_solve_asks_whether_a_petsc_triangle_is_half_of_the_matrix(block_size, ranks, tmp_path):
+    block = np.eye(block_size) + 1
+    whole, upper = (sp.kron(a, block).tocsr() for a in (A, sp.triu(A)))
+    (tmp_path / "a.petsc").write_bytes(petsc_bytes(upper))
+    words = "solve a.petsc --output x.txt"
+    message = spargo(words, tmp_path, ranks=ranks, status=BAD_INPUT).stderr
+    for setting, a in [("symmetric=upper", whole), ("petsc_triangular=yes", upper)]:
+        assert setting in message
+        spargo(f"{words} --set {setting}", tmp_path, ranks=ranks)
+        np.testing.assert_allclose(a @ np.loadtxt(tmp_path / "x.txt"), 1, rtol=1e-7)
+
+
+def test_other_triangles_and_diagonals_solve_unasked(tmp_path):
+    (tmp_path / "upper.petsc").write_bytes(petsc_bytes(sp.triu(A)))
+    spargo("convert upper.petsc upper.mtx", tmp_path)
+    blocks = sp.block_diag([A.toarray() + 0.5] * 2)
+    matrices = {"lower.petsc": sp.tril(A), "diagonal.petsc": 2 * sp.eye(4), "blocks.petsc": blocks}
+    for name, a in matrices.items():
+        (tmp_path / name).write_bytes(petsc_bytes(a))
+    for name, a in (matrices | {"upper.mtx": sp.triu(A)}).items():
+        spargo(f"solve {name} --output x.txt", tmp_path)
+        np.testing.assert_allclose(a @ np.loadtxt(tmp_path / "x.txt"), 1, rtol=1e-7)
+
+
+def test_flat_coordinates_may_have_a_third_column(backend, tmp_path):
+    line = tridiagonal(30)
+    scipy.io.mmwrite(tmp_path / "a.mtx", sp.kron(sp.kronsum(line, line), np.eye(2) + 0.5))
+    points = np.indices((30, 30)).reshape(2, -1).T / 8
+    words = "solve a.mtx --precond amg --set block_size=2 --coordinates nodes.csv --output x.txt"
+
+    def solve(*columns, status=0):
+        np.savetxt(tmp_path / "nodes.csv", np.column_stack(columns), delimiter=",")
+        finished = spargo(words, tmp_path, backend, ranks=2, status=status)
+        return finished.stderr or (tmp_path / "x.txt").read_text()
+
+    assert solve(points, np.zeros(900)) == solve(points)
+    assert "third column that varies" in solve(np.arange(900), points, status=BAD_INPUT)
+    assert "has 4 columns" in solve(points, points, status=BAD_INPUT)
