@@ -263,6 +263,25 @@ def test_ranks_must_ask_for_the_same_vector(world):
 
 
 @pytest.mark.sweep()
+def test_an_output_that_overlaps_an_input_in_part_is_refused(world):
+    layout, values = world.layout(100), np.arange(300.0)
+    memory = DeviceArray(world, values)
+
+    def wrap(first):
+        return Vector.wrap(layout, memory.starting_at(8 * first), 2, stride=100)
+
+    x, twin = wrap(0), wrap(0)
+    for y in (wrap(1), wrap(100)):
+        for attempt in (("copy", x, y), ("axpby", 1, x, 1, y), ("multiply", y, x, y)):
+            with refused("overlap in part"):
+                call(f"vector_{attempt[0]}", *attempt[1:])
+    assert np.array_equal(memory.read(), values)
+    assert x.dot(wrap(1))[0] == values[:100] @ values[1:101]
+    call("vector_axpby", 1, x, 1, twin)
+    assert np.array_equal(memory.read()[:200], 2 * values[:200])
+
+
+@pytest.mark.sweep()
 def test_host_memory_wraps_only_on_the_cpu(world):
     values = np.ones(10)
     if world.backend.setting == "cpu":

@@ -8,7 +8,8 @@ struct operand {
   const char *name;
 };
 
-/* The operands are the map's vectors, in order. One with no name stands for ones. */
+/* The operands are the map's vectors, in order. One with no name stands for ones. The first is the
+ * output, unless there are sums. */
 struct operation {
   enum map_name map;
   struct operand operands[OPERANDS];
@@ -26,10 +27,13 @@ static spargo_status check(const struct operation *operation) {
   const struct operand *operand = first_operand(operation);
   const spargo_vector *first = operand->vector;
   TRY(vector_check(first, operand->name));
-  while (++operand < operation->operands + OPERANDS)
-    if (operand->name)
-      TRY(vector_check_shape(operand->vector, operand->name, first->layout, first->type,
-                             first->columns));
+  while (++operand < operation->operands + OPERANDS) {
+    if (!operand->name) continue;
+    TRY(vector_check_shape(operand->vector, operand->name, first->layout, first->type,
+                           first->columns));
+    if (!operation->sum_count)
+      TRY(vector_check_in_place(operand->vector, operand->name, first, operation->operands->name));
+  }
   REQUIRE(operation->map != MAP_extreme || !type_is_complex(first->type),
           "`x` is %s, and complex numbers have no order", type_name(first->type));
   TRY(scalar_check(operation->constants[0], first->type, "alpha"));
@@ -145,6 +149,7 @@ spargo_status spargo_vector_copy(const spargo_vector *x, spargo_vector *y) {
   TRY(vector_check(x, "x"));
   TRY(vector_check(y, "y"));
   TRY(vector_check_shape(y, "y", x->layout, y->type, x->columns));
+  TRY(vector_check_in_place(x, "x", y, "y"));
   REQUIRE(type_is_complex(y->type) || !type_is_complex(x->type),
           "`x` is complex, and would lose its imaginary parts as %s", type_name(y->type));
   spargo_context *context = context_of(x);

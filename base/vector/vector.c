@@ -75,6 +75,16 @@ spargo_status vector_check_pair(const spargo_vector *input, const char *input_na
   return SPARGO_SUCCESS;
 }
 
+spargo_status vector_check_in_place(const spargo_vector *input, const char *input_name,
+                                    const spargo_vector *output, const char *output_name) {
+  bool same = input->data == output->data && input->stride == output->stride &&
+              type_size(input->type) == type_size(output->type);
+  REQUIRE(same || !vectors_overlap(input, output),
+          "`%s` and `%s` overlap in part; they must be the same entries, or lie apart", input_name,
+          output_name);
+  return SPARGO_SUCCESS;
+}
+
 static void finalize(void *vector) { object_release(((spargo_vector *)vector)->layout); }
 
 static spargo_status create_empty(spargo_layout *layout, spargo_type type, int columns,

@@ -39,5 +39,8 @@ spargo_status vector_check_pair(const spargo_vector *input, const char *input_na
                                 const spargo_layout *input_layout, const spargo_vector *output,
                                 const char *output_name, const spargo_layout *output_layout,
                                 spargo_type type);
+/* Those of a map entry by entry, which may also be the same entries. */
+spargo_status vector_check_in_place(const spargo_vector *input, const char *input_name,
+                                    const spargo_vector *output, const char *output_name);
 
 #endif

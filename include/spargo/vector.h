@@ -1,5 +1,6 @@
 /* A vector is one or more columns over a layout, in the backend's memory. Vectors in one call share
- * their layout, scalar type and number of columns, and may be the same vector. */
+ * their layout, scalar type and number of columns, and may be the same vector. An output that
+ * overlaps an input only in part is refused. */
 #ifndef SPARGO_VECTOR_H
 #define SPARGO_VECTOR_H
 
