@@ -172,8 +172,8 @@ def test_a_transpose_keeps_constraints_of_rows_and_columns(world):
 def test_constraints_that_cannot_travel_are_not_dropped_silently(world):
     plain, matrix = world.matrix(tridiagonal(8)), world.matrix(tridiagonal(8))
     constrain(matrix, [0], capi.CONSTRAIN_ROWS)
-    with refused("constraints.*share their layout"):
-        redistribute_matrix(matrix, matrix.rows, world.layout(8, "listed"))
+    unmatched = redistribute_matrix(matrix, matrix.rows, world.layout(8, "listed"))
+    assert_holds(world, unmatched, constrained(tridiagonal(8), [0], capi.CONSTRAIN_ROWS))
     refreshed = Matrix(plain.call("create_product", plain, ""))
     plain.call("refresh_product", matrix, refreshed)
     band = Matrix(matrix.call("create_band", -1, 1, ""))
@@ -184,6 +184,8 @@ def test_constraints_that_cannot_travel_are_not_dropped_silently(world):
         Matrix(matrix.call("create_transpose", Transpose.PLAIN, "")),
         Matrix(matrix.call("create_without_zeros", 0, "")),
         redistributed(world, band),
+        copied(world, band),
+        unmatched,
         refreshed,
         band,
     ):

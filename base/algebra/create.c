@@ -66,7 +66,8 @@ static spargo_status create_transpose(const spargo_matrix *a, spargo_transpose t
   REQUIRE((unsigned)transpose <= SPARGO_CONJUGATE_TRANSPOSE, "`transpose` cannot be %d", transpose);
   TRY(create(transpose ? a->op.columns : a->op.rows, transpose ? a->op.rows : a->op.columns, a,
              settings, result));
-  if (transpose && !constraints_cover_columns(a)) return derive_transpose(a, transpose, *result);
+  bool carries = transpose ? constraints_cover_columns(a) : a->constraints != NULL;
+  if (!carries) return derive_transpose(a, transpose, *result);
   constraints_lift(a);
   spargo_status status = derive_transpose(a, transpose, *result);
   constraints_impose(a);

@@ -77,15 +77,17 @@ static spargo_status copy_matrix(const spargo_matrix *matrix, spargo_layout *row
   /* The entries are mirrored already. */
   (*copy)->settings = matrix->settings;
   (*copy)->settings.symmetric = SYMMETRIC_NO;
-  constraints_lift(matrix);
+  bool carries = matrix->constraints && layouts_match(rows, columns);
+  (*copy)->lost_constraints = constraints_shaped(matrix);
+  if (carries) constraints_lift(matrix);
   spargo_status status =
       matrix_insert_matrix(*copy, matrix, (struct selection){WHOLE_MATRIX, .scale = 1});
-  constraints_impose(matrix);
+  if (carries) constraints_impose(matrix);
   TRY(status);
   TRY(matrix_assemble(*copy));
   object_destroy(&(*copy)->plan); /* the caller has inserted nothing that it could map */
   (*copy)->settings.symmetric = matrix->settings.symmetric;
-  return constraints_copy(matrix, *copy);
+  return carries ? constraints_copy(matrix, *copy) : SPARGO_SUCCESS;
 }
 
 spargo_status spargo_matrix_create_redistributed(const spargo_matrix *matrix, spargo_layout *rows,

@@ -137,10 +137,6 @@ bool constraints_cover_columns(const spargo_matrix *matrix) {
 }
 
 spargo_status constraints_copy(const spargo_matrix *source, spargo_matrix *copy) {
-  copy->lost_constraints = source->lost_constraints;
-  if (!source->constraints) return SPARGO_SUCCESS;
-  REQUIRE(layouts_match(copy->op.rows, copy->op.columns),
-          "the matrix has constraints, so its copy's rows and columns must share their layout");
   SCRATCH(scratch, context_of(copy));
   struct halo *halo RELEASED = NULL;
   void *marks;

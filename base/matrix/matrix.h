@@ -144,7 +144,8 @@ static inline bool constraints_shaped(const spargo_matrix *matrix) {
 }
 /* Whether there are constraints, and they hold for the transpose too. */
 bool constraints_cover_columns(const spargo_matrix *matrix);
-/* Collective. Gives the source's constraints to a copy of its unconstrained values. */
+/* Collective. Gives a constrained source's constraints to a copy of its unconstrained values, whose
+ * rows and columns share a layout. */
 spargo_status constraints_copy(const spargo_matrix *source, spargo_matrix *copy);
 
 /* Collective. Gives the blocks of `storage` their formats. On success that storage, whose new

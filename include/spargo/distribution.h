@@ -42,8 +42,9 @@ SPARGO_API spargo_status spargo_vector_scatter_from_rank(spargo_vector *vector, 
 
 /* Collective. y = x, where y has another layout of the same global size. */
 SPARGO_API spargo_status spargo_vector_redistribute(const spargo_vector *x, spargo_vector *y);
-/* Collective. An assembled copy, with the same settings and constraints, over other layouts of the
- * same sizes. It refuses spargo_matrix_set_values until the caller has assembled it. */
+/* Collective. An assembled copy, with the same settings, over other layouts of the same sizes. If
+ * those match it has the constraints too, and else the constrained values. It refuses
+ * spargo_matrix_set_values until the caller has assembled it. */
 SPARGO_API spargo_status spargo_matrix_create_redistributed(const spargo_matrix *matrix,
                                                             spargo_layout *rows,
                                                             spargo_layout *columns,
