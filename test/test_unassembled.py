@@ -6,7 +6,7 @@ import scipy.sparse as sp
 
 from spargo import capi
 from spargo._handles import Solver, Transpose
-from support.assembling import assert_holds, insert, set_values
+from support.assembling import assert_holds, empty_matrix, insert, set_values
 from support.distribution import redistribute_matrix
 from support.structures import tridiagonal
 from support.world import assert_within, refused
@@ -30,6 +30,38 @@ def test_empty_rows_are_values_of_zero(world):
     matrix = world.matrix(tridiagonal(9))
     world.assemble(matrix, sp.csr_array((9, 9)))
     assert_holds(world, matrix, 0 * tridiagonal(9))
+
+
+@pytest.mark.sweep(ranks=[1, 3], assembled=[False, True])
+def test_a_retry_does_not_succeed_without_the_entries_that_were_dropped(world, assembled):
+    a = tridiagonal(9)
+    matrix = world.matrix(a) if assembled else empty_matrix(world, 9)
+    if world.rank == 0:
+        insert(matrix, (0, 0, 5), (9, 0, 1))
+    with refused("row"):
+        matrix.assemble()
+    for _ in range(2):
+        with refused("dropped its entries; insert them again"):
+            matrix.assemble()
+    world.assemble(matrix, 2 * a)
+    matrix.assemble()
+    assert_holds(world, matrix, 2 * a)
+
+
+@pytest.mark.sweep(ranks=[1, 3], settings=["", "symmetric=upper"])
+def test_an_assembly_refused_for_lent_values_keeps_its_entries(world, settings):
+    a = tridiagonal(9)
+    matrix = world.matrix(a, settings)
+    matrix.call("set_insert_mode", capi.INSERT_ADD)
+    if world.rank == 0:
+        insert(matrix, (8, 8, 5))
+    matrix.call("borrow")
+    with refused("lent"):
+        matrix.assemble()
+    matrix.call("give_back")
+    matrix.assemble()
+    a[8, 8] += 5
+    assert_holds(world, matrix, a)
 
 
 @pytest.mark.sweep(ranks=[1, 3], count=[1, 2000], precond=["jacobi", "amg"])

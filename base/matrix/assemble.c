@@ -181,7 +181,6 @@ static spargo_status swap_values(spargo_matrix *matrix, void *values) {
 
 static spargo_status renew(struct arena *arena, spargo_matrix *matrix, struct update_plan **plan) {
   void *values;
-  TRY(matrix_check_not_lent(matrix));
   TRY(collect_values(arena, matrix, &values));
   TRY(plan_updates(matrix, &matrix->storage, plan));
   TRY(ranks_agree(arena->context, SPARGO_SUCCESS));
@@ -241,9 +240,15 @@ spargo_status matrix_assemble(spargo_matrix *matrix) {
 }
 
 static spargo_status assemble_if_needed(spargo_matrix *matrix) {
-  int needed = !matrix->assemblies || matrix->pending.inserted;
-  TRY(ranks_reduce(context_of(matrix), &needed, 1, MPI_INT, MPI_MAX));
-  return needed ? matrix_assemble(matrix) : matrix_check_not_lent(matrix);
+  if (matrix->assemblies) TRY(matrix_check_not_lent(matrix));
+  int inserted = matrix->pending.inserted;
+  TRY(ranks_reduce(context_of(matrix), &inserted, 1, MPI_INT, MPI_MAX));
+  REQUIRE(inserted || !matrix->dropped_entries,
+          "the last assembly failed and dropped its entries; insert them again");
+  if (!inserted && matrix->assemblies) return SPARGO_SUCCESS;
+  spargo_status status = ranks_agree(context_of(matrix), matrix_assemble(matrix));
+  matrix->dropped_entries = status && inserted;
+  return status;
 }
 
 spargo_status spargo_matrix_assemble(spargo_matrix *matrix) {

@@ -75,6 +75,7 @@ struct spargo_matrix {
   struct update_plan *plan;        /* may be null */
   struct constraints *constraints; /* may be null */
   bool lost_constraints;           /* it was computed from constrained values */
+  bool dropped_entries;            /* an assembly failed, and no values have come since */
   int64_t assemblies;              /* grows with every change of values */
   bool lent, stale;                /* stale: new values did not reach the format */
   spargo_matrix *transposes[2];    /* plain and conjugate, made when first needed */

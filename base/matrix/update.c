@@ -26,6 +26,7 @@ spargo_status matrix_values_changed(spargo_matrix *matrix) {
   PHASE(context, "refresh", 0);
   constraints_impose(matrix);
   matrix->assemblies++;
+  matrix->dropped_entries = false;
   matrix->properties = (struct matrix_properties){.known = false};
   matrix->op.version += matrix_drop_transposes(matrix);
   matrix->stale = true;

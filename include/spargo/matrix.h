@@ -56,7 +56,7 @@ SPARGO_API spargo_status spargo_matrix_insert_blocks(spargo_matrix *matrix, int6
                                                      int height, int width, spargo_array rows,
                                                      spargo_array columns, spargo_array values);
 /* Collective. Uses up the inserted entries. If no rank has inserted any, and on an error, the
- * matrix keeps its old values. */
+ * matrix keeps its old values. After an error, a retry with no entries is refused. */
 SPARGO_API spargo_status spargo_matrix_assemble(spargo_matrix *matrix);
 
 /* Collective. Does what inserting the last assembly's entries again with these values, in the same
