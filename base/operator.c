@@ -62,12 +62,20 @@ spargo_status operator_apply(spargo_operator *op, spargo_type type, const void *
   return SPARGO_SUCCESS;
 }
 
+static spargo_status check_vectors(const spargo_operator *op, const spargo_vector *x,
+                                   const spargo_vector *y) {
+  TRY(vector_check(x, "x"));
+  return vector_check_pair(x, "x", op->columns, y, "y", op->rows, x->type);
+}
+
 spargo_status spargo_operator_apply(spargo_operator *op, const spargo_vector *x, spargo_vector *y) {
   REQUIRE_GIVEN(op);
-  TRY(vector_check(x, "x"));
-  TRY(vector_check_pair(x, "x", op->columns, y, "y", op->rows, x->type));
   spargo_context *context = context_of(op->owner);
   ENTER(context);
+  spargo_status refusal = check_vectors(op, x, y);
+  /* A refusal meets a matrix's other ranks in its `prepare`. No rank waits for a triangle's. */
+  bool agrees = op->matrix ? refusal != SPARGO_SUCCESS : !op->calls->only_queues;
+  TRY(agrees ? ranks_agree(context, refusal) : refusal);
   TRY(operator_prepare(op, x->type));
   for (int column = 0; column < x->columns; column++)
     TRY(operator_apply(op, x->type, vector_column(x, column), vector_column(y, column), NULL,

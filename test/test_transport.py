@@ -55,3 +55,9 @@ def test_case_15_with_an_mpi_that_claims_support(backend, mode, setting, pattern
 )
 def test_plain_shared_memory_gets_no_device_pointer(backend, setting, pattern):
     check_outcome(backend, setting, pattern, {"SPARGO_MOCK_MPI": "on"}, MOCKED)
+
+
+@pytest.mark.parametrize("ranks", [1, 2])
+def test_agreements_stay_out_of_iterations_and_of_products_on_one_rank(backend, ranks):
+    result = backend.run(BUILD / "test/reductions", f"backend={backend.setting}", ranks=ranks)
+    assert result.stdout == "passed\n" * ranks

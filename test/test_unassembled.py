@@ -104,11 +104,14 @@ def test_entries_that_one_rank_has_not_assembled_stop_every_rank(world, count, p
 def test_an_argument_refused_on_one_rank_fails_a_product_or_a_reduction_on_all(world):
     matrix = world.matrix(tridiagonal(9))
     x, y = matrix.create_vectors()
+    solver = Solver.create(matrix.operator)
     x.fill(1)
     if world.rank == 1:
         x.call("borrow")
     for attempt in (
         lambda: matrix.multiply(x, y),
+        lambda: matrix.operator.apply(x, y),
+        lambda: solver.operator.apply(x, y),
         lambda: matrix.call("correct_rhs", x, y),
         lambda: y.dot(x),
         x.norm,
