@@ -15,11 +15,12 @@ def preloading(library):
     return "env", f"LD_PRELOAD={os.environ.get('LD_PRELOAD', '')} {BUILD}/test/lib{library}.so"
 
 
-def test_a_program_on_another_mpi_is_refused_with_both_names(backend):
+@pytest.mark.parametrize("ranks", [1, 2])
+def test_a_program_on_another_mpi_is_refused_with_both_names(backend, ranks):
     program = BUILD / "test/halo_transport", f"backend={backend.setting}"
-    result = backend.run(*preloading("other_mpi"), *program, ranks=2, status=3)
+    result = backend.run(*preloading("other_mpi"), *program, ranks=ranks, status=3)
     refusal = r'built with "Open MPI v\d.*", but the program runs on "Other MPI 7.0"'
-    assert len(re.findall(refusal, result.stdout)) == 2
+    assert len(re.findall(refusal, result.stdout)) == ranks
 
 
 @pytest.mark.parametrize("ranks", [1, 2])

@@ -415,6 +415,14 @@ def test_the_c_api_works_on_the_packages_objects(world):
     assert heard[::2] == [b"spargo_event_create", b"spargo_event_destroy"]
 
 
+@pytest.mark.sweep()
+def test_thousands_of_small_matrices_live_at_once(world):
+    """Each has its own context. The checking plugin is slow with many, so it gets fewer."""
+    a, count = tridiagonal(4), 100 if world.backend.name == "checking" else 2000
+    matrices = [spargo.Matrix(i * a, backend=world.backend.setting) for i in range(count)]
+    assert [(matrix @ np.ones(4))[0] for matrix in matrices] == list(range(count))
+
+
 def test_the_binding_has_every_call_of_the_library():
     symbols = run("nm", "-D", "--defined-only", BUILD / "lib" / "libspargo.so").stdout
     exported = {line.split()[-1] for line in symbols.splitlines()}
