@@ -144,3 +144,12 @@ def test_flat_coordinates_may_have_a_third_column(backend, tmp_path):
     assert solve(points, np.zeros(900)) == solve(points)
     assert "third column that varies" in solve(np.arange(900), points, status=BAD_INPUT)
     assert "has 4 columns" in solve(points, points, status=BAD_INPUT)
+
+
+def test_ranks_that_see_different_files_of_one_size_are_refused(tmp_path):
+    for rank, value in enumerate((2, 3)):
+        (tmp_path / str(rank)).mkdir()
+        scipy.io.mmwrite(tmp_path / f"{rank}/a.mtx", value * sp.eye(4))
+    script = f'cd "$OMPI_COMM_WORLD_RANK" && exec "{SPARGO}" solve a.mtx --backend cpu'
+    finished = CPU.run("sh", "-c", script, ranks=2, cwd=tmp_path, status=BAD_INPUT)
+    assert "not the same file on every rank" in finished.stderr

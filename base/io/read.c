@@ -105,13 +105,23 @@ static spargo_status read_any_format(struct reader *reader, bool is_vector) {
   return read_plain_columns(reader);
 }
 
+/* Ranks that read different files would mix them, or not take the same steps. Paths may differ, as
+ * for a copy on each host, so this compares the size and the start. */
+static spargo_status check_same_file(struct input *input) {
+  unsigned char head[4096];
+  int64_t got;
+  TRY(input_read(input, 0, sizeof head, head, &got));
+  int64_t checksum = (int64_t)crc32_z(0, head, (size_t)got);
+  int64_t marks[] = {input->stored_bytes, -input->stored_bytes, checksum, -checksum};
+  TRY(ranks_reduce(input->arena->context, marks, LENGTH_OF(marks), MPI_INT64_T, MPI_MAX));
+  REQUIRE(marks[0] == -marks[1] && marks[2] == -marks[3], "%s is not the same file on every rank",
+          input->path);
+  return SPARGO_SUCCESS;
+}
+
 static spargo_status read_file(struct reader *reader, const char *path, bool is_vector) {
-  spargo_context *context = reader->arena.context;
   TRY(input_open(&reader->arena, path, &reader->input));
-  /* Ranks that read different headers would not take the same steps. */
-  int64_t sizes[2] = {reader->input.stored_bytes, -reader->input.stored_bytes};
-  TRY(ranks_reduce(context, sizes, 2, MPI_INT64_T, MPI_MAX));
-  REQUIRE(sizes[0] == -sizes[1], "%s is not the same file on every rank", path);
+  TRY(check_same_file(&reader->input));
   return read_any_format(reader, is_vector);
 }
 
