@@ -77,6 +77,8 @@ def test_each_dialect_gives_the_clean_values(jobs, backend, ranks):
         jobs.reads(name, text, COLUMN)
     jobs.reads("pairs_with_header", "x,y\n1,5\n2,5\n", [[1, 5], [2, 5]])
     jobs.reads("triples", "1,5,0\n2,500,100\n", [[1, 5, 0], [2, 500, 100]])
+    jobs.reads("blanks", "1 234,5\n2 34,5\n", [[1, 234.5], [2, 34.5]])
+    jobs.reads("blanks_and_points", "1 234.5\n2 345.5\n", [[1, 234.5], [2, 345.5]])
     jobs.reads("leading_zero", "1,05\n2,50\n", [1.05, 2.5])
     jobs.reads("three_decimals", "1,234;2\n2,500;3\n", [[1.234, 2], [2.5, 3]])
     jobs.reads("late_evidence", "1,5\n" * 50 + "2,-5\n", [[1, 5]] * 50 + [[2, -5]])
@@ -117,7 +119,17 @@ def test_a_doubtful_file_is_refused_with_its_cause(jobs, ranks):
         ("total", "1.5\n2.5\nTotal 4\n", "'Total' is not", 3),
         ("row_numbers", ",b\n0,1.5\n1,2.5\n", "row numbers", 2),
         ("lying", "1 2\n3 4\n5 6\n", "3 by 2.* transpose", None),
-        ("words", "x,y\n", "holds no numbers", None),
+        ("words", "x,y\n", "no line holds numbers alone", 1),
+        ("comments", "# x,y\n", "holds no numbers", None),
+        ("notes", "x,note\n1.5,checked\n2,checked\n", "'checked' is not .* numbers alone", 3),
+        ("first_error", "b\n#DIV/0!\n2\n", "'#DIV/0!' is not .* spreadsheet", 2),
+        ("first_missing", "n/a\n2\n", "'n/a' is not .* heading.* 1 of the 2 rows", 1),
+        ("first_hole", "x,y\n1.5,\n2.5,3\n", "the first row, '1.5,', has 1", 3),
+        ("numbered_header", "0\n1.5\n2.5\n", "3 rows.* header", 1),
+        ("plain_spaces", "1 234,5\n-12 000,0\n", "'1 234,5' may be one number or two", 1),
+        ("minus_sign", "1\n\u22122\n", "typographic minus", 2),
+        ("spaced_thousands", "1,5;2\n1\u00a0234,5;3\n", "no-break space", 2),
+        ("narrow_thousands", "1,5;2\n1\u202f234,5;3\n", "no-break space", 2),
     ]:
         jobs.refuses(name, text, cause, line)
     jobs.run(CPU, ranks)

@@ -11,7 +11,8 @@ enum evidence {
   BARE_COMMA = 8,          /* in a word that is a number with a decimal comma, as 1,234 may be */
   BARE_DECIMAL = 16,       /* in one that is a number in no other way, as 1,5 is */
   QUOTED_COMMA = 32,       /* the same two, in quotes */
-  QUOTED_DECIMAL = 64
+  QUOTED_DECIMAL = 64,
+  NO_SPACED_THOUSANDS = 128 /* a row with nothing like 1 234,5 */
 };
 
 spargo_status next_row(struct input *input, int64_t limit, struct span *row) {
@@ -37,8 +38,20 @@ static int weigh_word(struct span word, const char *comma, bool is_quoted) {
   return fits_comma ? found | BARE_COMMA | (fits_point ? 0 : BARE_DECIMAL) : found;
 }
 
+static bool may_space_thousands(struct span row) {
+  for (const char *at = row.begin + 1; at < row.end; at++) {
+    if (*at != ' ' || strspn(at + 1, "0123456789") != 3) continue;
+    const char *word = at;
+    while (word > row.begin && is_digit(word[-1])) word--;
+    bool is_whole = word == row.begin || is_blank(word[-1]) || word[-1] == '-';
+    if (is_whole && word < at && at - word <= 3 && *word != '0') return true;
+  }
+  return false;
+}
+
 static int weigh_row(struct span row) {
   int found = span_find(row, ';') ? SEMICOLON : 0, words = 0;
+  if (!may_space_thousands(row)) found |= NO_SPACED_THOUSANDS;
   if (!span_find(row, ',')) return found | NO_SEPARATING_COMMA;
   bool is_quoted = false;
   const char *seen = row.begin;
@@ -50,14 +63,15 @@ static int weigh_row(struct span row) {
   return found | (words > 1 || is_quoted ? NO_SEPARATING_COMMA : 0);
 }
 
-static spargo_status refuse_ambiguous(struct input *input, int64_t first_row) {
+/* Collective. Rank 0's share starts at the first row, and its message is the one that all get. */
+static spargo_status refuse_ambiguous(struct input *input, struct share share, const char *advice) {
+  spargo_context *context = input->arena->context;
+  if (context->rank) return ranks_agree(context, SPARGO_SUCCESS);
   struct span row;
-  input_seek(input, first_row);
+  input_seek(input, share.start);
   TRY(next_row(input, INT64_MAX, &row));
-  return FAIL_AT(input, first_row,
-                 "'%s' may be one number or two; write one with a decimal point and no comma, or "
-                 "set ambiguous_comma=decimal or ambiguous_comma=separator",
-                 excerpt_of(row.begin, row.end).text);
+  return ranks_agree(context, FAIL_AT(input, share.start, "'%s' may be one number or two; %s",
+                                      excerpt_of(row.begin, row.end).text, advice));
 }
 
 spargo_status find_dialect(struct input *input, struct share share, int ambiguous_comma,
@@ -76,20 +90,22 @@ spargo_status find_dialect(struct input *input, struct share share, int ambiguou
   bool asks_decimal = ambiguous_comma == COMMA_DECIMAL;
   if (found & SEMICOLON)
     dialect->separator = ';';
-  else if (found & SEPARATING_COMMA)
-    dialect->separator = ',';
-  else if (found & NO_SEPARATING_COMMA || asks_decimal)
+  else if (!(found & SEPARATING_COMMA) && (found & NO_SEPARATING_COMMA || asks_decimal))
     dialect->separator = ' ';
-  else if (header_has_commas || ambiguous_comma == COMMA_SEPARATOR)
+  else if (found & SEPARATING_COMMA || header_has_commas || ambiguous_comma == COMMA_SEPARATOR)
     dialect->separator = ',';
-  else /* rank 0's share starts at the first row, and its message is the one that all get */
-    return ranks_agree(context,
-                       context->rank ? SPARGO_SUCCESS : refuse_ambiguous(input, share.start));
+  else
+    return refuse_ambiguous(input, share,
+                            "write one with a decimal point and no comma, or set "
+                            "ambiguous_comma=decimal or ambiguous_comma=separator");
 
   /* Spreadsheets use semicolons where the comma is the decimal mark. */
   bool leans_decimal = asks_decimal || (found & SEMICOLON && ambiguous_comma == COMMA_REFUSE);
   int decimal = leans_decimal ? BARE_COMMA | QUOTED_COMMA : BARE_DECIMAL | QUOTED_DECIMAL;
   if (dialect->separator == ',') decimal &= QUOTED_COMMA | QUOTED_DECIMAL;
   dialect->decimal_mark = found & decimal ? ',' : '.';
+  if (dialect->separator == ' ' && dialect->decimal_mark == ',' && !(found & NO_SPACED_THOUSANDS))
+    return refuse_ambiguous(
+        input, share, "write no space between thousands, and tabs or semicolons between cells");
   return SPARGO_SUCCESS;
 }

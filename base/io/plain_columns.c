@@ -8,10 +8,10 @@
 
 /* The lines above the numbers. */
 struct headings {
-  int64_t end;     /* where the first row starts, or -1 if there is none */
-  int64_t suspect; /* the word that spoils the last line with a number, or -1 */
-  int suspect_length;
-  /* Of the last line, which may be a header. */
+  int64_t end; /* where the first row starts, or -1 if there is none */
+  /* Of the last line, which may be a header, or a row that is spoilt. */
+  int64_t word; /* where its first word that is no number starts, or -1 if there is no line */
+  int64_t word_length;
   bool has_commas;   /* as in x,y but not as in "Load, kN" */
   bool starts_empty; /* as above row numbers */
 };
@@ -20,21 +20,16 @@ struct columns {
   struct reader *reader;
   struct dialect dialect;
   int64_t margin, count; /* the empty cells before the numbers, and the numbers */
+  struct excerpt first_row;
   int has_imaginary;
 };
 
 /* The first word of the line that is not a number in any dialect, or an empty span. */
-static struct span find_text(struct span line, bool *has_number) {
-  struct span text = {line.end, line.end};
+static struct span find_text(struct span line) {
   struct cell_value value;
-  *has_number = false;
-  for (struct span word; take_token(&line, ",;", &word);) {
-    /* Points may also divide thousands. */
-    bool is_number = parse_cell(word, '.', &value) || parse_cell(word, ',', &value);
-    *has_number |= is_digit(word.begin[*word.begin == '-']);
-    if (!is_number && span_is_empty(text)) text = word;
-  }
-  return text;
+  for (struct span word; take_token(&line, ",;", &word);)
+    if (!parse_cell(word, '.', &value) && !parse_cell(word, ',', &value)) return word;
+  return (struct span){line.end, line.end};
 }
 
 static bool starts_with_empty_cell(struct span line) {
@@ -43,21 +38,18 @@ static bool starts_with_empty_cell(struct span line) {
 }
 
 static spargo_status pass_headings(struct input *input, struct headings *headings) {
-  *headings = (struct headings){.end = -1, .suspect = -1};
+  *headings = (struct headings){.end = -1, .word = -1};
   for (;;) {
     struct span line;
-    bool has_number;
     TRY(next_row(input, INT64_MAX, &line));
     if (!line.begin) return SPARGO_SUCCESS;
-    struct span text = find_text(line, &has_number);
+    struct span text = find_text(line);
     if (span_is_empty(text)) {
       headings->end = input_offset(input, line.begin);
       return SPARGO_SUCCESS;
     }
-    if (has_number) {
-      headings->suspect = input_offset(input, text.begin);
-      headings->suspect_length = (int)MINIMUM(text.end - text.begin, INT32_MAX);
-    }
+    headings->word = input_offset(input, text.begin);
+    headings->word_length = text.end - text.begin;
     const char *comma = span_find(line, ',');
     headings->has_commas = comma && comma + 1 < line.end && !is_blank(comma[1]);
     headings->starts_empty = starts_with_empty_cell(line);
@@ -65,16 +57,19 @@ static spargo_status pass_headings(struct input *input, struct headings *heading
 }
 
 /* When rows are missing, a heading may have been meant as one. */
-static spargo_status fail_on_suspect(struct reader *reader, const struct headings *headings) {
+static spargo_status fail_on_heading(struct reader *reader, const struct headings *headings) {
   struct span rest;
-  input_seek(&reader->input, headings->suspect);
+  input_seek(&reader->input, headings->word);
   TRY(input_line(&reader->input, &rest));
-  char wanted[128];
+  struct span word = {rest.begin, rest.begin + headings->word_length};
+  if (headings->end < 0)
+    return fail_on_word(&reader->input, word, "a number, and no line holds numbers alone");
+  char wanted[160];
   snprintf(wanted, sizeof wanted,
-           "a number, and below this line are only %" PRId64 " of the %" PRId64 " rows needed",
+           "a number, so this line is a heading; below it only %" PRId64 " of the %" PRId64
+           " rows needed have numbers",
            reader->matrix.rows, reader->vector_rows);
-  return fail_on_word(&reader->input,
-                      (struct span){rest.begin, rest.begin + headings->suspect_length}, wanted);
+  return fail_on_word(&reader->input, word, wanted);
 }
 
 /* Sets where the numbers of every row must lie, from the first. */
@@ -83,6 +78,7 @@ static spargo_status measure_row(struct columns *columns, const struct headings 
   struct span row, cell;
   input_seek(input, headings->end);
   TRY(next_row(input, INT64_MAX, &row));
+  columns->first_row = excerpt_of(row.begin, row.end);
   for (int64_t place = 0; take_cell(&row, columns->dialect.separator, &cell); place++) {
     if (span_is_empty(cell)) continue;
     if (!columns->count) columns->margin = place;
@@ -138,8 +134,9 @@ static spargo_status append_row(struct columns *columns, struct span row) {
       return fail_on_word(input, cell, "a number");
   }
   REQUIRE_AT(place >= end && !has_extra, input, input_offset(input, row.begin),
-             "'%s' has too %s numbers; each line should have %" PRId64 ", as the first has",
-             excerpt_of(row.begin, row.end).text, has_extra ? "many" : "few", columns->count);
+             "'%s' has too %s numbers; the first row, '%s', has %" PRId64,
+             excerpt_of(row.begin, row.end).text, has_extra ? "many" : "few",
+             columns->first_row.text, columns->count);
   return SPARGO_SUCCESS;
 }
 
@@ -165,12 +162,25 @@ static spargo_status read_rows(struct columns *columns, struct share share) {
   return ranks_reduce(context, &columns->has_imaginary, 1, MPI_INT, MPI_MAX);
 }
 
+/* Refuses the wrong numbers of rows that may come from mistaking where the headings end. */
+static spargo_status explain_row_count(struct reader *reader, const struct headings *headings) {
+  int64_t rows = reader->matrix.rows, needed = reader->vector_rows;
+  if (reader->matrix.columns == needed) return SPARGO_SUCCESS; /* a transpose */
+  if (headings->word >= 0)
+    return rows < needed ? fail_on_heading(reader, headings) : SPARGO_SUCCESS;
+  REQUIRE_AT(rows != needed + 1, &reader->input, headings->end,
+             "there are %" PRId64 " rows, but a vector of %" PRId64
+             " rows is needed; if this line is a header or a count, start it with #",
+             rows, needed);
+  return SPARGO_SUCCESS;
+}
+
 spargo_status read_plain_columns(struct reader *reader) {
   struct input *input = &reader->input;
   const struct table *table = &reader->matrix;
   struct headings headings;
   TRY(pass_headings(input, &headings));
-  if (headings.end < 0 && headings.suspect >= 0) return fail_on_suspect(reader, &headings);
+  if (headings.end < 0 && headings.word >= 0) return fail_on_heading(reader, &headings);
   REQUIRE(headings.end >= 0, "%s holds no numbers", input->path);
 
   struct share share;
@@ -183,10 +193,8 @@ spargo_status read_plain_columns(struct reader *reader) {
   TRY(measure_row(&columns, &headings));
   TRY(read_rows(&columns, share));
 
-  bool is_one_line = table->rows == 1 && table->columns == reader->vector_rows;
-  if (is_one_line) return SPARGO_SUCCESS;
-  if (table->rows < reader->vector_rows && headings.suspect >= 0)
-    return fail_on_suspect(reader, &headings);
+  if (table->rows == 1 && table->columns == reader->vector_rows) return SPARGO_SUCCESS;
+  TRY(explain_row_count(reader, &headings));
   REQUIRE_AT(table->columns != 2 || !table->is_complex || columns.has_imaginary, input,
              headings.end,
              "two numbers may be one complex value or two real ones; write them as 1+2j, or use a "

@@ -72,6 +72,9 @@ spargo_status fail_on_word(struct input *input, struct span word, const char *wa
       {".#", "; write inf or nan in place of Windows' 1.#INF, 1.#IND and 1.#QNAN"},
       {"%", "; write a percentage as a plain number, and a blank before a comment"},
       {"#", "; a spreadsheet shows this where it has no value"},
+      {"\u2212", "; write - in place of the typographic minus sign"},
+      {"\u00A0", "; it holds a no-break space, as between thousands"},
+      {"\u202F", "; it holds a no-break space, as between thousands"},
       {",", "; write a decimal point, and blanks between numbers"},
       {";", "; write blanks between numbers"},
   };
