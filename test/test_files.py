@@ -376,6 +376,22 @@ def test_petsc_complex_singles_are_not_taken_for_real_doubles(jobs, ranks):
     jobs.refuse(
         "b.petsc", vector, "petsc_precision=single", kind="vector", argument=f"11 {COMPLEX64}"
     )
+    waves = petsc_bytes(np.exp(1j * np.arange(60)), real=">f4")
+    jobs.refuse("unasked.petsc", waves, "seems to hold complex singles")
+    as_doubles = np.frombuffer(waves, ">f8", offset=8)[:, None]
+    jobs.accept("insisted.petsc", waves, as_doubles, argument="petsc_precision=double")
+    # The low halves of these are far from random.
+    steps = np.arange(1.0, 201).reshape(100, 2)
+    for name, values in {
+        "tenths": steps / 10,
+        "thirds": steps / 3,
+        "rounded": 0.3 + steps * 2.0**-54,
+        "noisy": 0.3 + steps * 2.0**-37,
+        "shifted": 0.3 + steps / 1024 + steps * 2.0**-54,
+        "whole": steps * 1234567,
+        "widened": (steps / 7).astype(np.float32).astype(float),
+    }.items():
+        jobs.accept(f"{name}_doubles.petsc", petsc_bytes(values), values)
     jobs.accept("single.petsc", singles, z, rhs=b, argument=single)
     jobs.accept("widened.petsc", singles, z, rhs=b, argument="petsc_precision=single")
     jobs.accept("double.petsc", petsc_bytes(A), A.astype(np.float32), argument=double)

@@ -6,6 +6,7 @@
 #include "spargo/layout.h"
 
 #include <endian.h>
+#include <stdlib.h>
 #include <string.h>
 
 struct binary {
@@ -121,6 +122,38 @@ static spargo_status find_scalar_type(struct binary *file, int64_t offset, int64
                             : "; or, if they are in single precision, set petsc_precision=single");
 }
 
+/* One of 64 bits, for the sign, the exponent and the first digits of a single. */
+static uint64_t hashed_bit(uint32_t single) {
+  return UINT64_C(1) << ((single >> 16) * UINT32_C(0x9E3779B1) >> 26);
+}
+
+/* Collective. A double's low half, taken for a single, is within 2^32 of its high half one time in
+ * four. That cannot be chance for many values that differ in both halves by more than rounding. */
+static spargo_status refuse_complex_singles(const struct binary *file, const struct table *table) {
+  enum { ENOUGH = 20, NEAR = 32 };
+  if (table->is_complex || file->real_bytes != 8 ||
+      file->reader->settings.petsc_precision != PETSC_PRECISION_AUTO)
+    return SPARGO_SUCCESS;
+  enum { ANY_FAR, HIGHS, LOWS };
+  uint64_t found[3] = {0, 0, 0};
+  for (int64_t i = 0; i < table->count && !found[ANY_FAR]; i++) {
+    uint64_t bits;
+    memcpy(&bits, &table->values[i], sizeof bits);
+    int high_exponent = (int)(bits >> 55 & 0xFF), low_exponent = (int)(bits >> 23 & 0xFF);
+    if (!low_exponent) continue;
+    found[ANY_FAR] = high_exponent && abs(high_exponent - low_exponent) > NEAR;
+    found[HIGHS] |= hashed_bit((uint32_t)(bits >> 32));
+    found[LOWS] |= hashed_bit((uint32_t)bits);
+  }
+  TRY(ranks_reduce(table->arena->context, found, LENGTH_OF(found), MPI_UINT64_T, MPI_BOR));
+  REQUIRE(found[ANY_FAR] || __builtin_popcountll(found[HIGHS]) < ENOUGH ||
+              __builtin_popcountll(found[LOWS]) < ENOUGH,
+          "%s seems to hold complex singles, which have the length of real doubles; set "
+          "petsc_precision=single, or petsc_precision=double if it does not",
+          file->reader->input.path);
+  return SPARGO_SUCCESS;
+}
+
 static spargo_status read_dense(const struct binary *file, const struct header *header,
                                 struct table *table) {
   int64_t first = table->first_row * table->columns;
@@ -209,6 +242,7 @@ static spargo_status read_objects(struct binary *file, int64_t id) {
   TRY(find_scalar_type(file, header.data + indices * file->integer_bytes, count, &end));
   table->is_complex = file->is_complex;
   TRY(is_dense ? read_dense(file, &header, table) : read_sparse(file, &header, table));
+  TRY(refuse_complex_singles(file, table));
   if (!is_dense) TRY(reader_check_triangle(reader));
   return id == PETSC_MATRIX_ID && reader->wants_rhs ? read_rhs(file, &header, end) : SPARGO_SUCCESS;
 }
