@@ -50,9 +50,11 @@ spargo_status operator_apply(spargo_operator *op, spargo_type type, const void *
   if (type != op->type) {
     TRY(array_copy(context, op->columns->local_size, spargo_device_array(x, type), 1,
                    spargo_device_array(op->converted_x, op->type)));
-    TRY(op->calls->apply(op->owner, op->converted_x, op->converted_y));
+    spargo_status status = op->calls->apply(op->owner, op->converted_x, op->converted_y);
+    if (status != SPARGO_NOT_CONVERGED) TRY(status);
     TRY(array_copy(context, rows, spargo_device_array(op->converted_y, op->type), 1,
                    spargo_device_array(y, type)));
+    TRY(status);
   } else if (w && op->calls->apply_dot) {
     return op->calls->apply_dot(op->owner, x, y, w, dot);
   } else {
@@ -76,11 +78,18 @@ spargo_status spargo_operator_apply(spargo_operator *op, const spargo_vector *x,
   /* A refusal meets a matrix's other ranks in its `prepare`. No rank waits for a triangle's. */
   bool agrees = op->matrix ? refusal != SPARGO_SUCCESS : !op->calls->only_queues;
   TRY(agrees ? ranks_agree(context, refusal) : refusal);
+  if (op->calls->apply_to_vector && x->type == op->type)
+    return op->calls->apply_to_vector(op->owner, x, y);
   TRY(operator_prepare(op, x->type));
-  for (int column = 0; column < x->columns; column++)
-    TRY(operator_apply(op, x->type, vector_column(x, column), vector_column(y, column), NULL,
-                       NULL));
-  return context_check(context);
+  spargo_status outcome = SPARGO_SUCCESS;
+  for (int column = 0; column < x->columns; column++) {
+    spargo_status status =
+        operator_apply(op, x->type, vector_column(x, column), vector_column(y, column), NULL, NULL);
+    if (status != SPARGO_NOT_CONVERGED) TRY(status);
+    if (status) outcome = status;
+  }
+  TRY(context_check(context));
+  return outcome;
 }
 
 struct callback {

@@ -8,7 +8,8 @@
 struct operator_calls {
   /* Collective, and may be null. Afterwards `apply` allocates nothing. */
   spargo_status (*prepare)(void *owner);
-  /* y = A x for one column. A failure on one rank is noted in the stream, not returned. */
+  /* y = A x for one column. A failure on one rank is noted in the stream, not returned. A
+   * solver may return SPARGO_NOT_CONVERGED, on all ranks, with its best y. */
   spargo_status (*apply)(void *owner, const void *x, void *y);
   /* May be null. The same, and *dot = w . y over this rank's entries, in backend memory. */
   spargo_status (*apply_dot)(void *owner, const void *x, void *y, const void *w,
@@ -17,6 +18,9 @@ struct operator_calls {
   void (*rest)(void *owner);
   /* Collective, and may be null. The conjugate transpose, which stays the owner's, or null. */
   spargo_status (*adjoint)(void *owner, spargo_operator **adjoint);
+  /* Collective, and may be null. Takes the place of `prepare` and `apply` for a caller's vectors of
+   * the operator's type. */
+  spargo_status (*apply_to_vector)(void *owner, const spargo_vector *x, spargo_vector *y);
   bool only_queues; /* so that on one rank it can be recorded in a graph */
 };
 

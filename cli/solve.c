@@ -80,8 +80,9 @@ static void report_each(struct results *results, const char *list, const char *i
 }
 
 static void report_lists(struct results *results, const spargo_solver *solver) {
-  static const char *const of_column[] = {"converged",         "reason",          "iterations",
-                                          "relative_residual", "scaled_residual", NULL};
+  static const char *const of_column[] = {
+      "converged",       "reason",         "iterations",     "relative_residual",
+      "scaled_residual", "rounding_floor", "error_estimate", NULL};
   static const char *const of_level[] = {"rows", "entries", "format", "bytes", NULL};
   if (spargo_solver_column_report(solver, 1))
     report_each(results, "columns", "column", of_column, solver, spargo_solver_column_report);

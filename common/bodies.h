@@ -20,4 +20,5 @@
 #include "common/bodies/factors.h"
 #include "common/bodies/scaling.h"
 
+#include "common/bodies/accuracy.h"
 #include "common/bodies/aggregation.h"

@@ -4,6 +4,7 @@
 #ifndef SPARGO_COMMON_KERNELS_H
 #define SPARGO_COMMON_KERNELS_H
 
+#include "common/accuracy.h"
 #include "common/algebra.h"
 #include "common/arrays.h"
 #include "common/assembly.h"
@@ -17,6 +18,7 @@
 
 /* A step runs its body, of the same name in common/bodies/, once for each index below `count`. */
 #define STEPS(X)                                                                                   \
+  ACCURACY_STEPS(X)                                                                                \
   ARRAY_STEPS(X)                                                                                   \
   ASSEMBLY_STEPS(X)                                                                                \
   CONVERSION_STEPS(X)                                                                              \
@@ -44,7 +46,7 @@ struct kernels {
 #undef DECLARE
   /* Backend memory that a scan or a sort of `count` items needs. */
   int64_t (*scratch_bytes)(int64_t count);
-  struct cost_model (*cost_model)(void);
+  struct cost_model (*cost_model)(struct backend_stream *);
   bool hashes_rows; /* multiply_rows takes a GPU's scratch, and not a CPU's */
 };
 

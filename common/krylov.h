@@ -18,11 +18,13 @@ enum stop {
   STOP_INDEFINITE,
   STOP_INCONSISTENT,
   STOP_INTERRUPTED,
+  STOP_ROUNDING,
+  STOP_SINGULAR,
   STOP_RESTART
 };
 #define STOP_CHOICES                                                                               \
   "none|converged|limit|breakdown|stagnation|divergence|non-finite|indefinite|inconsistent|"       \
-  "interrupted"
+  "interrupted|rounding|singular"
 
 /* The coefficients that maps take. MINRES alone uses more than the first three. */
 enum { ALPHA, BETA, OMEGA, INVERSE_PIVOT, SINE_SQUARED, INVERSE_NORM, COEFFICIENTS };

@@ -27,7 +27,9 @@ enum reduction { ADD, KEEP_LARGEST };
   X(norm_1, 0x1, 0x0, 1, ADD)                                                                      \
   X(norm_2, 0x1, 0x0, 3, ADD)                                                                      \
   X(norm_2_divided, 0x3, 0x0, 3, ADD)                                                              \
-  X(correct, 0x3, 0x1, 1, ADD)                                                                     \
+  X(largest_ratios, 0x7, 0x0, 4, KEEP_LARGEST)                                                     \
+  X(correct, 0x3, 0x1, 0, ADD)                                                                     \
+  X(correct_two_words, 0x7, 0x3, 0, ADD)                                                           \
   X(direction, 0x7, 0x1, 0, ADD)                                                                   \
   X(advance, 0x1f, 0x3, 2, ADD)                                                                    \
   X(cg_residual, 0x7, 0x1, 2, ADD)                                                                 \
@@ -48,6 +50,15 @@ enum reduction { ADD, KEEP_LARGEST };
   X(group_dots, 0x1ff, 0x0, 8, ADD)                                                                \
   X(group_subtract, 0x1ff, 0x1, 1, ADD)                                                            \
   X(normalize, 0x5, 0x3, 0, ADD)
+
+/* The sums of largest_ratios, whose vectors are u, v and the rows' sizes s. */
+enum {
+  PEAK_FIRST,         /* |u| */
+  PEAK_SECOND,        /* |v| */
+  PEAK_SCALED_FIRST,  /* |u| / s */
+  PEAK_SCALED_SECOND, /* |v| / s */
+  PEAK_RATIOS
+};
 
 enum map_name {
 #define ENUMERATE(name, ...) MAP_##name,

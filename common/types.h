@@ -39,6 +39,11 @@ static inline bool type_is_single(spargo_type type) {
   return type == SPARGO_REAL32 || type == SPARGO_COMPLEX64;
 }
 
+/* The distance from 1 to the next number. */
+static inline double type_epsilon(spargo_type type) {
+  return type_is_single(type) ? 0x1p-23 : 0x1p-52;
+}
+
 static inline int64_t type_size(spargo_type type) {
   if (type == SPARGO_COMPLEX128) return 16;
   return type == SPARGO_REAL32 || type == SPARGO_INT32 ? 4 : 8;

@@ -70,7 +70,10 @@ static void sort(struct backend_stream *stream, const struct sort_arguments *a) 
   if (a->payload) memcpy(a->payload, a->spare_payload, sizeof *a->payload * (size_t)a->count);
 }
 
-static struct cost_model cost_model(void) { return (struct cost_model){.launch_bytes = 4096}; }
+static struct cost_model cost_model(struct backend_stream *stream) {
+  (void)stream;
+  return (struct cost_model){.launch_bytes = 4096};
+}
 
 #define LIST(name) .name = (name),
 const struct kernels cpu_kernels = {

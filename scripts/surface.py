@@ -18,6 +18,11 @@ from reference import ROOT, report_keys
 import spargo
 from spargo._library import API, PREFIX
 
+HEADING = """\
+# What the manual shows keeps working; a break needs its upgrade step in CHANGELOG.md.
+# Everything else may change, and hooks for tests are no part of this record.
+"""
+TEST_HOOKS = ("fail_allocation", "poison")
 VERBS = ("solve", "spmv", "info", "convert", "devices")
 
 
@@ -37,6 +42,8 @@ def c_facts() -> Iterator[str]:
 
 def table_facts() -> Iterator[str]:
     for setting in spargo.describe_settings():
+        if setting.key in TEST_HOOKS:
+            continue
         yield f"setting {setting.key} of a {setting.owner}, at first {setting.initial}"
         yield from (f"setting {setting.key}={word}" for word in setting.choices.split("|") if word)
     for name, keys in report_keys().items():
@@ -149,6 +156,7 @@ def facts() -> set[str]:
 if __name__ == "__main__":
     if len(sys.argv) > 1:
         record = Path(sys.argv[1])
-        record.write_text("\n".join(sorted({*record.read_text().splitlines(), *facts()})) + "\n")
+        recorded = record.read_text().removeprefix(HEADING).splitlines()
+        record.write_text(HEADING + "\n".join(sorted({*recorded, *facts()})) + "\n")
     else:
         print("\n".join(sorted(facts())))

@@ -131,8 +131,9 @@ static void launch_chunks(backend_stream *stream, const multiply_csr_arguments &
   auto kernel = multiply_chunks<scalar, has_hot, threads>;
   size_t bytes = (threads * CHUNK_DEPTH + a.layout.hot_count) * sizeof(scalar);
   if (has_hot)
-    note(stream, cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
-                                      HOT_PRODUCT_BYTES + (int)spgpu_cost_model().cache_bytes));
+    note(stream,
+         cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
+                              HOT_PRODUCT_BYTES + (int)spgpu_cost_model(stream).cache_bytes));
   launch(stream, kernel, {DIVIDE_UP(a.layout.chunks, threads / WARP), true, threads, bytes}, a);
 }
 
@@ -156,9 +157,10 @@ void spgpu_multiply_csr(backend_stream *stream, const multiply_csr_arguments *a)
 }
 
 /* Shared memory is carved out of the L1 cache, and the loads in flight need a third of that. */
-cost_model spgpu_cost_model(void) {
+cost_model spgpu_cost_model(backend_stream *stream) {
   int device = 0, shared_bytes = 0;
-  cudaGetDevice(&device);
-  cudaDeviceGetAttribute(&shared_bytes, cudaDevAttrMaxSharedMemoryPerBlockOptin, device);
+  note(stream, cudaGetDevice(&device));
+  note(stream,
+       cudaDeviceGetAttribute(&shared_bytes, cudaDevAttrMaxSharedMemoryPerBlockOptin, device));
   return {8 << 20, 128 << 10, MAXIMUM(shared_bytes / 10 * 7 - HOT_PRODUCT_BYTES, 0)};
 }

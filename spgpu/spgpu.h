@@ -13,7 +13,7 @@ KERNELS(DECLARE)
 #undef DECLARE
 
 int64_t spgpu_scratch_bytes(int64_t count);
-struct cost_model spgpu_cost_model(void);
+struct cost_model spgpu_cost_model(struct backend_stream *stream);
 
 #ifdef __cplusplus
 }

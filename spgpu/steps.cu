@@ -22,7 +22,7 @@ template <typename arguments>
 constexpr bool walks_rows =
     is_among<arguments, fill_slices_arguments, fill_diagonals_arguments, check_mirrors_arguments,
              measure_rows_arguments, combine_rows_arguments, reduce_rows_arguments,
-             filter_rows_arguments>;
+             filter_rows_arguments, survey_couplings_arguments, compensated_residual_arguments>;
 
 /* A step with few indices may have long ones, so its warps spread over the multiprocessors. */
 template <typename arguments>

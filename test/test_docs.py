@@ -82,7 +82,8 @@ def follow(page, folder, on_gpu):
 def test_the_examples_run(page, tmp_path):
     if "```fortran" in page.read_text() and not HAS_FORTRAN:
         pytest.skip("the Fortran module was not built")
-    write_inputs(tmp_path)
+    if page.stem not in ("README", "tutorial"):  # a new user has no files yet
+        write_inputs(tmp_path)
     follow(page, tmp_path, on_gpu=False)
 
 

@@ -282,6 +282,6 @@ def test_a_bad_null_space_is_refused_and_the_old_one_kept(world):
     if world.ranks > 1:
         with refused("columns"):
             system.solver.set_null_space(ones if world.rank else None)
-    assert system.solve()[1]["reason"] == "inconsistent"
+    assert "left null space" in system.solve()[1]["advice"]
     system.solver.set_null_space(None)
-    assert system.solve()[1]["reason"] not in ("inconsistent", "converged")
+    assert "Every row sums to zero" in system.solve()[1]["advice"]

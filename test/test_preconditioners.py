@@ -238,7 +238,7 @@ def test_ilut_undoes_shuffling_and_scaling(world, scalar, seed):
     rows, columns = (sp.diags_array(10 ** rng.uniform(-4, 4, 300)) for _ in "12")
     a = canonical((rows @ dominant(unstructured(scalar, 300)) @ columns)[rng.permutation(300)])
     b = a @ np.ones(300)
-    x, report = world.solve(a, b, "method=gmres precond=ilut")
+    x, report = world.solve(a, b, "method=gmres precond=ilut scaled_test=no")
     assert_solves(a, b, x, report)
     assert report["iterations"] <= 10
 

@@ -216,13 +216,14 @@ def test_a_system_with_no_answer_leaves_a_finite_x(world, method):
 
 
 @pytest.mark.sweep(ranks=[1, 2])
-def test_a_solver_applied_as_an_operator_need_not_converge(world):
+def test_a_solver_applied_as_an_operator_starts_from_zero(world):
     matrix = world.matrix(tridiagonal(50))
     x, b = matrix.create_vectors()
     b.fill(1)
     x.fill(np.nan)
-    settings = "method=cg precond=none max_iterations=1 guess=given"
-    Solver.create(matrix.operator, settings).operator.apply(b, x)
+    settings = "method=cg precond=none max_iterations=1 guess=given on_failure=last"
+    with pytest.raises(Error, match="limit"):
+        Solver.create(matrix.operator, settings).operator.apply(b, x)
     assert world.gather(x) == pytest.approx(25)  # one step from zero: b.b / b.Ab
 
 

@@ -6,7 +6,8 @@ import pytest
 
 from support.launch import ROOT, WITH_PACKAGE, run
 
-RECORDED = set((ROOT / "test" / "surface.txt").read_text().splitlines())
+LINES = (ROOT / "test" / "surface.txt").read_text().splitlines()
+RECORDED = {line for line in LINES if not line.startswith("#")}
 
 
 @pytest.fixture(scope="module")

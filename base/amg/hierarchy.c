@@ -81,7 +81,7 @@ spargo_status multigrid_create(spargo_matrix *source, const struct settings *set
   multigrid->source = object_retain(source);
   multigrid->settings = *settings;
   multigrid->type = source->op.type;
-  if (settings->precond_precision == PRECISION_SINGLE)
+  if (settings->precond_precision != PRECISION_MATRIX)
     multigrid->type = type_is_complex(source->op.type) ? SPARGO_COMPLEX64 : SPARGO_REAL32;
 
   multigrid->hermitian = method_is_hermitian(settings->method);
@@ -89,6 +89,7 @@ spargo_status multigrid_create(spargo_matrix *source, const struct settings *set
   multigrid->hermitian |= source->properties.hermitian_to_rounding;
   struct survey survey = {modes ? modes->block_size : 0, false};
   if (!survey.block_size) TRY(matrix_survey(source, &survey));
+  multigrid->elliptic = survey.elliptic || modes;
   struct coarsening state = {{.context = context}, {.count = 1}, survey.block_size};
   if (modes) state.candidates = modes->candidates;
   TRY(create_twin(source, multigrid->type, &multigrid->levels->matrix));

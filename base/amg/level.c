@@ -5,7 +5,6 @@
 #include "env/communication.h"
 #include "env/profile.h"
 
-#include <float.h>
 #include <math.h>
 
 /* A smaller matrix would not win back the time of finding a format, and nor would a coarse one. */
@@ -65,10 +64,9 @@ spargo_status level_scale(struct multigrid *multigrid, struct level *level,
   if (fresh) TRY(allocate(multigrid, level));
   if (level->prolongator) TRY(BACKEND_VALUES(&scratch, ratios, rows_of(level), type));
   TRY(find_level_scales(multigrid, level, local, ratios));
-  double rounding = type_is_single(type) ? FLT_EPSILON : DBL_EPSILON;
   int lane_bits = csr_lane_bits(context, &target.local);
   LAUNCH(context, scale_rows, type, target.local.rows << lane_bits, lane_bits, target.local, local,
-         level->scales, level->scales, 1 + SHIFT_IN_ROUNDINGS * rounding);
+         level->scales, level->scales, 1 + SHIFT_IN_ROUNDINGS * type_epsilon(type));
   LAUNCH(context, scale_rows, type, target.remote.rows, 0, target.remote, remote, level->scales,
          element_at(level->scales, type_widened(type), rows_of(level)), 0);
   if (!fresh) TRY(matrix_values_changed(level->matrix));

@@ -43,6 +43,7 @@ struct multigrid {
   spargo_type type;
   struct settings settings;
   bool hermitian; /* or taken to be, by the method */
+  bool elliptic;  /* the rows look so, or the caller gave the near-null space */
   double gain;    /* brings the first level's vectors into the range of single precision */
   struct level levels[MOST_LEVELS];
   int count;

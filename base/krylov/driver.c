@@ -1,195 +1,304 @@
-/* The solve's contract. Only the true residual is believed, and each round restarts from it. */
+/* Only the true residual is believed, and each round restarts from it. Where the rounding of x
+ * would hide the residual that is asked for, the rounds are iterative refinement of an x in two
+ * words (Demmel and others, "Error bounds from extra-precise iterative refinement", 2006). */
+#include "base/krylov/driver.h"
+
 #include "base/krylov/null_space.h"
-#include "base/matrix/matrix.h"
+#include "env/communication.h"
 
 #include <math.h>
 
-/* A solve stagnates after this many rounds in a row that gain less than a thousandth. */
+/* A solve stagnates after this many rounds in a row that gain less than a thousandth, or less than
+ * half where the method claimed to have converged. */
 enum { MOST_STALLS = 5 };
-static const double PROGRESS = 0.999;
+static const double PROGRESS = 0.999, CLAIMED_PROGRESS = 0.5;
+/* A round after one that fell short aims this much further, so that there are few restarts. */
+static const double MARGIN = 2;
+/* The estimate of the error alone may ask for as many iterations again, and this many more. */
+enum { SPARE_ITERATIONS = 50 };
+static const double LARGE_SHORTFALL = 100; /* which a few iterations would not make up */
 
-enum { LARGEST_EXPONENT = 1000 }; /* of the residual's scale, whose inverse must be finite too */
+struct solve {
+  struct iterate iterate;
+  const struct goal *goal;
+  struct tolerances tolerances;
+  struct arena *scratch;
+  struct result *result;
+  struct krylov_state round; /* the last */
+  int rounds;
 
-struct norms {
-  double plain, scaled; /* the second with each row divided by its largest entry */
-};
-
-struct progress {
-  struct norms b, residual;
-  double tolerance; /* rtol, or what atol amounts to */
-  bool strict;      /* the scaled test failed once, so it must now reach the tolerance itself */
-  double tightening, best;
+  double shortfall;  /* the factor by which the residual must still fall */
+  double tightening; /* how much further than that a round must go, as earlier ones have shown */
+  bool aims_lower;   /* since x's own rounding took it over a named rtol */
+  int64_t deadline;  /* in iterations, once only the estimate of the error fails */
+  double lowest[NORMS];
   int stalls;
-  int exponent;             /* of the last round's scale */
+
+  void *best_x; /* null stands for zero */
+  struct accuracy best;
+  bool x_is_best;
   struct interval spectrum; /* the sizes of the extreme Ritz values of all rounds */
 };
 
-static spargo_status measure(struct krylov *krylov, const void *vector, struct norms *norms) {
-  spargo_scalar *sums = sums_on_host(context_of(krylov));
-  KRYLOV_MAP(krylov, norm_2, .vectors = {(void *)vector}, .sums = sums, .sum_count = 3);
-  if (krylov->row_sizes)
-    KRYLOV_MAP(krylov, norm_2_divided, .vectors = {(void *)vector, krylov->row_sizes},
-               .sums = sums + 3, .sum_count = 3);
-  TRY(sums_collect(context_of(krylov), krylov->row_sizes ? 6 : 3, ADD));
-  *norms = (struct norms){norm_from_sums(sums), norm_from_sums(sums + (krylov->row_sizes ? 3 : 0))};
-  return SPARGO_SUCCESS;
+static double tolerance_of(const struct solve *solve) {
+  return fmax(solve->tolerances.rtol, solve->tolerances.atol);
 }
 
-static double ratio(double above, double below) { return above == 0 ? 0 : above / below; }
-
-static spargo_status subtract_product(struct krylov *krylov, const void *b, const void *x) {
-  void *r = krylov->vectors[RESIDUAL];
-  if (krylov->system->matrix)
-    return matrix_product(krylov->system->matrix,
-                          (struct product){x, r, b, {-1, 0}, {1, 0}, .columns = 1});
-  TRY(krylov_multiply(krylov, x, r, NULL));
-  KRYLOV_MAP(krylov, axpby, .vectors = {r, (void *)b}, .constants = {{1, 0}, {-1, 0}});
-  return SPARGO_SUCCESS;
+static spargo_status allocate_vector(struct solve *solve, void **vector) {
+  struct krylov *krylov = solve->iterate.krylov;
+  return ranks_agree(context_of(krylov),
+                     BACKEND_VALUES(solve->scratch, *vector, krylov->count, krylov->type));
 }
 
-/* A null x stands for zero. */
-static spargo_status find_residual(struct krylov *krylov, const void *b, const void *x,
-                                   struct progress *progress, struct result *result) {
-  if (x) {
-    TRY(subtract_product(krylov, b, x));
-    TRY(measure(krylov, krylov->vectors[RESIDUAL], &progress->residual));
-  } else {
-    krylov_copy(krylov, krylov->vectors[RESIDUAL], b);
-    progress->residual = progress->b;
+static bool is_failure(enum stop stop) {
+  return stop == STOP_BREAKDOWN || stop == STOP_STAGNATION || stop == STOP_DIVERGENCE ||
+         stop == STOP_INDEFINITE || stop == STOP_SINGULAR;
+}
+
+/* x is huge, and a null vector has changed much of it. Refinement might even converge, but to what
+ * the rounding of A's entries has made of a singular system. */
+static bool drifts(const struct solve *solve) {
+  const struct iterate *iterate = &solve->iterate;
+  const double *floor = iterate->accuracy.floor;
+  return iterate->change_is_null && iterate->change >= iterate->x_norm / 10 &&
+         fmin(floor[PLAIN], floor[SCALED]) > tolerance_of(solve);
+}
+
+/* Sets the shortfall, and gives the reason to stop that x's accuracy is by itself, if any. */
+static spargo_status test(struct solve *solve, enum stop *stop) {
+  const struct tolerances *tolerances = &solve->tolerances;
+  struct accuracy *x = &solve->iterate.accuracy;
+  /* An operator's residual cannot be refined. Its floor stands once a round has left x in place. */
+  if (!solve->iterate.krylov->system->matrix && solve->round.stop == STOP_CONVERGED &&
+      solve->iterate.change <= sqrt(tolerance_of(solve)) * solve->iterate.x_norm)
+    x->resolution = 1;
+  *stop = STOP_NOT_YET;
+  solve->shortfall = residual_shortfall(tolerances, x, solve->rounds || solve->goal->spent);
+  if (!isfinite(x->residual[PLAIN])) {
+    *stop = STOP_NON_FINITE;
+  } else if (is_null_vector(tolerances, x) || drifts(solve)) {
+    *stop = STOP_SINGULAR;
+  } else if (!meets_tolerance(tolerances, x) && is_out_of_reach(tolerances, x)) {
+    if (is_within_rounding(tolerances, x)) *stop = STOP_ROUNDING;
+  } else if (solve->shortfall <= 1 && !meets_tolerance(tolerances, x)) {
+    if (solve->aims_lower && is_within_rounding(tolerances, x)) *stop = STOP_ROUNDING;
+    solve->aims_lower = true;
+    solve->shortfall = MARGIN;
+  } else if (solve->shortfall <= 1) {
+    if (!tolerances->plain_only) TRY(measure_error(&solve->iterate, tolerance_of(solve)));
+    solve->shortfall = error_shortfall(tolerances, x);
+    if (solve->shortfall <= 1)
+      *stop = STOP_CONVERGED;
+    else if (solve->goal->yields_to_error && solve->rounds &&
+             (solve->shortfall > LARGE_SHORTFALL || solve->result->iterations > SPARE_ITERATIONS))
+      *stop = STOP_STAGNATION;
+    if (!solve->deadline && solve->rounds)
+      solve->deadline = 2 * solve->result->iterations + SPARE_ITERATIONS;
   }
-  result->relative_residual = ratio(progress->residual.plain, progress->b.plain);
-  result->scaled_residual = ratio(progress->residual.scaled, progress->b.scaled);
   return SPARGO_SUCCESS;
 }
 
-/* The residual that must reach the tolerance. */
-static double distance(const struct progress *progress, const struct result *result) {
-  return fmax(result->relative_residual, progress->strict ? result->scaled_residual : 0);
-}
-
-static bool passes(const struct goal *goal, struct progress *progress,
-                   const struct result *result) {
-  if (!(result->relative_residual <= progress->tolerance)) return false;
-  double allowed =
-      progress->strict ? progress->tolerance : fmax(sqrt(progress->tolerance), progress->tolerance);
-  if (!goal->scaled_test || result->scaled_residual <= allowed) return true;
-  if (!progress->strict) progress->best = INFINITY;
-  progress->strict = true;
-  return false;
-}
-
-/* Why to stop, given how the last round ended. */
-static enum stop verdict(const struct goal *goal, struct progress *progress,
-                         const struct result *result, const struct krylov_state *round) {
-  if (!isfinite(progress->residual.plain)) return STOP_NON_FINITE;
-  if (passes(goal, progress, result)) return STOP_CONVERGED;
-  if (round->stop == STOP_NON_FINITE || round->stop == STOP_DIVERGENCE ||
-      round->stop == STOP_INDEFINITE || round->stop == STOP_STAGNATION ||
-      round->stop == STOP_INTERRUPTED || (round->stop == STOP_BREAKDOWN && !round->iterations))
-    return round->stop;
-  if (result->iterations >= goal->max_iterations) return STOP_LIMIT;
-  double now = distance(progress, result);
-  progress->stalls = now < PROGRESS * progress->best ? 0 : progress->stalls + 1;
-  progress->best = fmin(progress->best, now);
-  if (progress->stalls < MOST_STALLS) return STOP_NOT_YET;
-  return round->stop == STOP_BREAKDOWN ? STOP_BREAKDOWN : STOP_STAGNATION;
+/* Why to stop though x does not pass, given how the last round ended. */
+static enum stop reason_to_give_up(struct solve *solve) {
+  enum stop last = solve->round.stop;
+  if (last == STOP_NON_FINITE || last == STOP_DIVERGENCE || last == STOP_INDEFINITE ||
+      last == STOP_STAGNATION || last == STOP_INTERRUPTED ||
+      (last == STOP_BREAKDOWN && !solve->round.iterations))
+    return last;
+  if (solve->result->iterations >= solve->goal->max_iterations) return STOP_LIMIT;
+  if (solve->deadline && solve->result->iterations >= solve->deadline) return STOP_STAGNATION;
+  solve->stalls++;
+  for (int norm = 0; norm < NORMS; norm++) {
+    double now = solve->iterate.accuracy.reducible[norm];
+    if (now < (last == STOP_CONVERGED ? CLAIMED_PROGRESS : PROGRESS) * solve->lowest[norm])
+      solve->stalls = 0;
+    solve->lowest[norm] = fmin(solve->lowest[norm], now);
+  }
+  if (solve->stalls < MOST_STALLS && solve->iterate.accuracy.reducible[PLAIN] > 0)
+    return STOP_NOT_YET;
+  return last == STOP_BREAKDOWN ? STOP_BREAKDOWN : STOP_STAGNATION;
 }
 
 /* By how much the next round should shrink the residual. A method sees only the plain norm, where
- * the rounding of huge rows hides the rest. So while the scaled test fails, each round that met its
- * target asks for more. */
-static double next_reduction(struct progress *progress, const struct result *result,
-                             enum stop last_stop) {
-  double wanted = progress->tolerance / distance(progress, result);
-  if (!progress->strict) return wanted;
-  if (last_stop == STOP_CONVERGED) progress->tightening *= wanted;
-  return fmin(wanted, progress->tightening);
+ * huge rows hide the rest. So each round that met its target and still fell short asks for more. */
+static double next_reduction(struct solve *solve) {
+  if (solve->round.stop == STOP_CONVERGED)
+    solve->tightening *= solve->tightening == 1 ? MARGIN : fmin(MARGIN * solve->shortfall, 1e3);
+  return fmax(1 / (solve->shortfall * solve->tightening), solve->tolerances.epsilon);
 }
 
-/* x += 2^exponent e, unless that is not finite. */
-static spargo_status correct(struct krylov *krylov, int exponent, void *x,
-                             struct krylov_state *round) {
-  spargo_context *context = context_of(krylov);
-  void *e = krylov->vectors[CORRECTION];
-  KRYLOV_MAP(krylov, correct, .vectors = {e, x}, .constants = {{ldexp(1, exponent), 0}},
-             .sums = sums_on_host(context), .sum_count = 1);
-  TRY(sums_collect(context, 1, ADD));
-  spargo_scalar check = *sums_on_host(context);
-  if (check.re != 0 || check.im != 0)
-    round->stop = STOP_NON_FINITE;
-  else
-    krylov_copy(krylov, x, e);
+/* Turns the last round's end into the next one's start. Patience runs on across a restart. */
+static void begin_round(struct solve *solve, double reduction, int last_exponent) {
+  const struct iterate *iterate = &solve->iterate;
+  const struct goal *goal = solve->goal;
+  struct krylov_state *round = &solve->round;
+  double scale = ldexp(1, iterate->exponent) / iterate->b_norms[PLAIN];
+  double target = iterate->accuracy.reducible[PLAIN] / scale * reduction;
+  int64_t done = solve->result->iterations;
+  bool restarted = round->stop == STOP_RESTART;
+  *round = (struct krylov_state){
+      .limit = MINIMUM(goal->max_iterations, solve->deadline ? solve->deadline : INT64_MAX) - done,
+      .target = target * target,
+      .patience = goal->patience,
+      .marked_at = restarted ? round->marked_at - round->iterations : 0,
+      .mark = restarted ? ldexp(round->mark, 2 * (last_exponent - iterate->exponent)) : INFINITY};
+  iterate->krylov->watch.earlier = goal->spent + done;
+  iterate->krylov->watch.scale = scale;
+}
+
+/* Gives x a low word, if its rounding could hide what the next round aims at. */
+static spargo_status widen(struct solve *solve, double reduction) {
+  struct iterate *iterate = &solve->iterate;
+  const struct accuracy *x = &iterate->accuracy;
+  if (iterate->low || !iterate->krylov->system->matrix ||
+      (x->reducible[PLAIN] * reduction >= x->floor[PLAIN] &&
+       x->reducible[SCALED] * reduction >= x->floor[SCALED]))
+    return SPARGO_SUCCESS;
+  TRY(allocate_vector(solve, &iterate->low));
+  krylov_zero(iterate->krylov, iterate->low);
+  return SPARGO_SUCCESS;
+}
+
+static void note_if_best(struct solve *solve) {
+  solve->x_is_best =
+      !solve->rounds || is_no_worse(&solve->iterate.accuracy, &solve->best, tolerance_of(solve));
+  if (solve->x_is_best) solve->best = solve->iterate.accuracy;
+}
+
+static spargo_status save_if_best(struct solve *solve) {
+  if (!solve->x_is_best || solve->goal->inner || (!solve->best_x && solve->iterate.x_norm == 0))
+    return SPARGO_SUCCESS;
+  if (!solve->best_x) TRY(allocate_vector(solve, &solve->best_x));
+  krylov_copy(solve->iterate.krylov, solve->best_x, solve->iterate.x);
   return SPARGO_SUCCESS;
 }
 
 /* Widens the bounds on the spectrum by what a round has found. */
-static void estimate_condition(const struct krylov *krylov, int64_t iterations,
-                               struct interval *spectrum, struct result *result) {
-  struct interval found = ritz_interval(krylov->traces, iterations);
+static void estimate_condition(struct solve *solve) {
+  struct interval *spectrum = &solve->spectrum;
+  struct interval found = ritz_interval(solve->iterate.krylov->traces, solve->round.iterations);
   spectrum->lowest = fmin(spectrum->lowest, fabs(found.lowest));
   spectrum->highest = fmax(spectrum->highest, fabs(found.highest));
-  result->condition = spectrum->highest / spectrum->lowest;
+  solve->result->condition = spectrum->highest / spectrum->lowest;
 }
 
-/* Turns the last round's end into the next one's start. Patience runs on across a restart. */
-static void begin_round(const struct goal *goal, struct progress *progress,
-                        const struct result *result, struct krylov_state *round) {
-  double norm = progress->residual.plain;
-  int exponent = MAXIMUM(-LARGEST_EXPONENT, MINIMUM(ilogb(norm), LARGEST_EXPONENT));
-  double target = ldexp(norm, -exponent) * next_reduction(progress, result, round->stop);
-  bool restarted = round->stop == STOP_RESTART;
-  *round = (struct krylov_state){
-      .limit = goal->max_iterations - result->iterations,
-      .target = target * target * (1 - goal->inconsistency * goal->inconsistency),
-      .patience = goal->patience,
-      .marked_at = restarted ? round->marked_at - round->iterations : 0,
-      .mark = restarted ? ldexp(round->mark, 2 * (progress->exponent - exponent)) : INFINITY};
-  progress->exponent = exponent;
+/* One round, whose correction goes into x. */
+static spargo_status improve(struct solve *solve, int last_exponent) {
+  struct iterate *iterate = &solve->iterate;
+  struct krylov *krylov = iterate->krylov;
+  void *e = krylov->vectors[CORRECTION];
+  bool inner = solve->goal->inner, from_zero = iterate->x_norm == 0;
+  double reduction = next_reduction(solve);
+  TRY(save_if_best(solve));
+  TRY(widen(solve, reduction));
+  begin_round(solve, reduction, last_exponent);
+  TRY(krylov_round(krylov, &solve->round));
+  solve->rounds++;
+  solve->result->iterations += solve->round.iterations;
+  if (krylov->traces && solve->round.iterations && !inner) estimate_condition(solve);
+  if (solve->round.stop == STOP_DIVERGENCE || solve->round.stop == STOP_NON_FINITE)
+    return SPARGO_SUCCESS;
+  if (krylov->null_space) TRY(basis_remove(krylov, &krylov->null_space->right, e));
+  iterate->change = INFINITY;
+  iterate->change_is_null = false;
+  if (!inner && !from_zero && (iterate->low || !solve->tolerances.sees_contrast))
+    TRY(measure_correction(iterate));
+  spargo_scalar scale = {ldexp(1, iterate->exponent), 0};
+  if (iterate->low)
+    KRYLOV_MAP(krylov, correct_two_words, .vectors = {iterate->x, iterate->low, e},
+               .constants = {scale});
+  else
+    KRYLOV_MAP(krylov, correct, .vectors = {iterate->x, e}, .constants = {scale});
+  return SPARGO_SUCCESS;
 }
 
-/* The residual is scaled by a power of two, which is exact and keeps every square in range. */
-static spargo_status improve(struct krylov *krylov, int exponent, void *x,
-                             struct krylov_state *round) {
-  const struct null_space *null_space = krylov->null_space;
-  void *r = krylov->vectors[RESIDUAL];
-  KRYLOV_MAP(krylov, scale, .vectors = {r, r}, .constants = {{ldexp(1, -exponent), 0}});
-  if (null_space) TRY(basis_remove(krylov, &null_space->left, r));
-  TRY(krylov_round(krylov, round));
-  if (round->stop == STOP_DIVERGENCE || round->stop == STOP_NON_FINITE) return SPARGO_SUCCESS;
-  if (null_space) TRY(basis_remove(krylov, &null_space->right, krylov->vectors[CORRECTION]));
-  return correct(krylov, exponent, x, round);
+static spargo_status restore_best(struct solve *solve) {
+  struct iterate *iterate = &solve->iterate;
+  if (solve->best_x)
+    krylov_copy(iterate->krylov, iterate->x, solve->best_x);
+  else
+    krylov_zero(iterate->krylov, iterate->x);
+  iterate->low = NULL;
+  return measure_residual(iterate, false);
+}
+
+/* Leaves the best x, and decides what it was that stopped the rounds. */
+static spargo_status conclude(struct solve *solve, enum stop stop) {
+  struct iterate *iterate = &solve->iterate;
+  const struct accuracy *x = &iterate->accuracy;
+  const struct goal *goal = solve->goal;
+  bool keeps_x = stop == STOP_CONVERGED || stop == STOP_ROUNDING ||
+                 ((goal->keeps_last || goal->inner) && isfinite(x->residual[PLAIN]));
+  if (!keeps_x && !solve->x_is_best) TRY(restore_best(solve));
+  if (!solve->tolerances.plain_only && !x->has_error && isfinite(x->residual[PLAIN]))
+    TRY(measure_error(iterate, 1));
+  if (is_failure(stop) && !goal->inner && !goal->yields_to_error) {
+    solve->tolerances.singular |= stop == STOP_SINGULAR;
+    if (passes_at_a_standstill(&solve->tolerances, x))
+      stop = STOP_CONVERGED;
+    else if (stop != STOP_SINGULAR && is_at_floor(x))
+      stop = STOP_ROUNDING;
+  }
+  struct result *result = solve->result;
+  result->reason = (int)stop;
+  result->converged = stop == STOP_CONVERGED;
+  result->accuracy = *x;
+  result->error_estimate = x->has_error ? fmax(x->error, x->carried_error) : NAN;
+  for (int norm = 0; norm < NORMS; norm++)
+    result->of_guess[norm] = solve->tolerances.of_guess[norm];
+  return SPARGO_SUCCESS;
+}
+
+static spargo_status run_rounds(struct solve *solve) {
+  struct iterate *iterate = &solve->iterate;
+  const struct goal *goal = solve->goal;
+  struct tolerances *tolerances = &solve->tolerances;
+  bool is_guess =
+      iterate->x_norm != 0 && !goal->continues && tolerances->automatic && !tolerances->plain_only;
+  /* Where no round follows, only a product can show that A is not finite. */
+  bool is_zero = iterate->x_norm == 0 && iterate->b_norms[PLAIN] != 0 && tolerance_of(solve) < 1 &&
+                 goal->max_iterations;
+  TRY(measure_residual(iterate, is_zero));
+  if (is_guess) demand_progress(tolerances, &iterate->accuracy);
+  if (!goal->spent) krylov_tell(iterate->krylov, 0, iterate->accuracy.residual[PLAIN]);
+  for (int last_exponent = 0;;) {
+    enum stop stop;
+    TRY(test(solve, &stop));
+    note_if_best(solve);
+    if (!stop) stop = reason_to_give_up(solve);
+    if (stop) return conclude(solve, stop);
+    TRY(improve(solve, last_exponent));
+    last_exponent = iterate->exponent;
+    TRY(measure_residual(iterate, false));
+  }
 }
 
 spargo_status krylov_solve(struct krylov *krylov, const struct goal *goal, const void *b, void *x,
                            struct result *result) {
-  struct progress progress = {.tightening = 1, .best = INFINITY, .spectrum = {INFINITY, 0}};
-  struct norms guess = {0, 0};
+  SCRATCH(scratch, context_of(krylov));
+  struct solve solve = {.iterate = {.krylov = krylov,
+                                    .b = b,
+                                    .row_sizes = goal->row_sizes,
+                                    .x = x,
+                                    .has_floors = !goal->inner},
+                        .goal = goal,
+                        .tolerances = goal->tolerances,
+                        .scratch = &scratch,
+                        .result = result,
+                        .tightening = 1,
+                        .lowest = {INFINITY, INFINITY},
+                        .spectrum = {INFINITY, 0}};
+  struct iterate *iterate = &solve.iterate;
   TRY(krylov_refresh(krylov, goal->null_space));
   krylov->watch = (struct watch){.monitor = goal->monitor};
-  TRY(measure(krylov, b, &progress.b));
-  if (goal->has_guess && progress.b.plain != 0) TRY(measure(krylov, x, &guess));
-  bool finite = isfinite(progress.b.plain) && isfinite(guess.plain);
-  if (!finite || guess.plain == 0) krylov_zero(krylov, x);
-  *result = (struct result){.reason = STOP_NON_FINITE, .relative_residual = NAN, NAN};
-  if (!finite) return SPARGO_SUCCESS;
-
-  progress.tolerance = fmax(goal->rtol, ratio(goal->atol, progress.b.plain));
-  struct krylov_state round = {.stop = STOP_NOT_YET};
-  for (;;) {
-    /* Where no round follows, only a product can show that A is not finite. */
-    bool is_b = !round.stop && guess.plain == 0 && progress.b.plain != 0 &&
-                progress.tolerance < 1 && goal->max_iterations;
-    TRY(find_residual(krylov, b, is_b ? NULL : x, &progress, result));
-    if (!round.stop && !goal->spent) krylov_tell(krylov, 0, result->relative_residual);
-    result->reason = (int)verdict(goal, &progress, result, &round);
-    result->converged = result->reason == STOP_CONVERGED;
-    if (result->reason) return SPARGO_SUCCESS;
-    begin_round(goal, &progress, result, &round);
-    krylov->watch.earlier = goal->spent + result->iterations;
-    krylov->watch.scale = ldexp(1, progress.exponent) / progress.b.plain;
-    TRY(improve(krylov, progress.exponent, x, &round));
-    result->iterations += round.iterations;
-    if (krylov->traces && round.iterations && !goal->inner)
-      estimate_condition(krylov, round.iterations, &progress.spectrum, result);
-  }
+  TRY(measure_start(iterate, goal->has_guess));
+  double b_norm = iterate->b_norms[PLAIN];
+  if (b_norm == 0) iterate->x_norm = 0;
+  if (iterate->x_norm == 0 || !isfinite(iterate->x_norm)) krylov_zero(krylov, x);
+  *result = (struct result){.reason = STOP_NON_FINITE,
+                            .accuracy = {.residual = {NAN, NAN}, .floor = {NAN, NAN}},
+                            .error_estimate = NAN};
+  if (!isfinite(b_norm) || !isfinite(iterate->x_norm)) return SPARGO_SUCCESS;
+  if (solve.tolerances.atol > 0) solve.tolerances.atol /= b_norm;
+  return run_rounds(&solve);
 }

@@ -1,7 +1,6 @@
 /* A method's life. */
 #include "base/krylov/krylov.h"
 
-#include "base/matrix/matrix.h"
 #include "env/communication.h"
 
 static const struct method *const methods[] = {[METHOD_CG] = &cg_method,
@@ -83,10 +82,6 @@ spargo_status krylov_create(spargo_operator *system, int method, const struct se
   krylov->diagonal = diagonal;
   krylov->period = 1;
   krylov->version = -1;
-  if (system->matrix) {
-    TRY(BACKEND_VALUES(arena_of(krylov), krylov->row_sizes, krylov->count, krylov->type));
-    matrix_measure_rows(system->matrix, krylov->row_sizes);
-  }
   if (krylov->method->is_lanczos) TRY(HOST_ARRAY(arena_of(krylov), krylov->traces, MOST_TRACES));
   TRY(ranks_agree(context, krylov->method->set_up(krylov, settings)));
   TRY(krylov_refresh(krylov, NULL));

@@ -7,7 +7,8 @@
 #include "base/operator.h"
 #include "spargo/solver.h"
 
-/* Every method's first two vectors. It may overwrite the residual. */
+/* Every method's first two vectors. It may overwrite the residual. It has at least one more, and
+ * keeps nothing in any of them from one round to the next. */
 enum { CORRECTION, RESIDUAL, COMMON_VECTORS };
 
 enum { MOST_GRAPHS = 32, LOOKS = 2 };
@@ -39,7 +40,6 @@ struct krylov {
   spargo_operator *system;
   spargo_operator *preconditioner; /* if there is one, and it is not the diagonal */
   void *diagonal;                  /* null stands for ones */
-  void *row_sizes;                 /* each row's largest entry; null if A is no matrix */
   spargo_operator *adjoint_system, *adjoint_preconditioner; /* retained, if the method uses them */
   const struct null_space *null_space;
 
@@ -140,28 +140,5 @@ void krylov_tell(struct krylov *krylov, int64_t iteration, double residual);
 enum { MOST_TRACES = 4096 };
 /* The Ritz values nearest to zero and farthest from it, after a round of some iterations. */
 struct interval ritz_interval(const struct trace *traces, int64_t iterations);
-
-struct goal {
-  double rtol, atol;
-  int64_t max_iterations;
-  bool has_guess, scaled_test;
-  bool inner;       /* the solver is applied as an operator */
-  int64_t patience; /* if set, so many iterations must halve the residual, or the solve stagnates */
-  int64_t spent;    /* iterations of earlier tries, which the monitor counts too */
-  struct monitor monitor;
-  const struct null_space *null_space;
-  double inconsistency; /* the share of the tolerance that no x can remove; below 1 */
-};
-
-struct result {
-  bool converged;
-  int reason; /* enum stop */
-  int64_t iterations;
-  double relative_residual, scaled_residual, condition;
-};
-
-/* Collective. Solves for one column, under the solve's contract. */
-spargo_status krylov_solve(struct krylov *krylov, const struct goal *goal, const void *b, void *x,
-                           struct result *result);
 
 #endif

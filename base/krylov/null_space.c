@@ -14,7 +14,7 @@ spargo_status basis_remove(struct krylov *krylov, const struct basis *basis, voi
   return SPARGO_SUCCESS;
 }
 
-static spargo_status find_norm(const spargo_operator *op, const void *vector, double *norm) {
+spargo_status find_norm(const spargo_operator *op, const void *vector, double *norm) {
   spargo_context *context = context_of(op->owner);
   MAP(context, norm_2, op->type, op->rows->local_size, .vectors = {(void *)vector},
       .sums = sums_on_host(context), .sum_count = 3);
@@ -94,6 +94,14 @@ static spargo_status create(const spargo_operator *op, const spargo_vector *righ
   return left ? make_basis(arena_of(space), op, left, "left", &space->left) : SPARGO_SUCCESS;
 }
 
+spargo_status null_space_create_constant(const spargo_operator *op, struct null_space **created) {
+  spargo_vector *ones RELEASED = NULL;
+  TRY(ranks_agree(context_of(op->owner), vector_create(op->rows, op->type, 1, &ones)));
+  MAP(context_of(ones), fill, op->type, op->rows->local_size, .vectors = {ones->data},
+      .constants = {{1, 0}});
+  return create(op, ones, NULL, created);
+}
+
 spargo_status spargo_solver_set_null_space(spargo_solver *solver, const spargo_vector *right,
                                            const spargo_vector *left) {
   REQUIRE_GIVEN(solver);
@@ -103,5 +111,6 @@ spargo_status spargo_solver_set_null_space(spargo_solver *solver, const spargo_v
   solver_forget(solver, true);
   object_release(solver->null_space);
   solver->null_space = object_retain(created);
+  solver->examined_assemblies = -1;
   return SPARGO_SUCCESS;
 }

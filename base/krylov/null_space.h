@@ -17,6 +17,12 @@ struct null_space {
   void *projected;          /* room for a right-hand side */
 };
 
+/* Collective. The caller releases `*created`, even on a failure. */
+spargo_status null_space_create_constant(const spargo_operator *op, struct null_space **created);
+
+/* Collective. The 2-norm of a vector over the operator's rows. */
+spargo_status find_norm(const spargo_operator *op, const void *vector, double *norm);
+
 /* Collective. Takes the basis's part out of w. */
 spargo_status basis_remove(struct krylov *krylov, const struct basis *basis, void *w);
 

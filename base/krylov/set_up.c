@@ -6,6 +6,10 @@
 #include "env/communication.h"
 #include "env/profile.h"
 
+static bool has_high_contrast(const spargo_solver *solver) {
+  return solver->couplings.contrast >= 10 * harmless_contrast(type_epsilon(solver->op.type));
+}
+
 static spargo_matrix *source_of(const spargo_solver *solver) {
   return solver->given_matrix ? solver->given_matrix : solver->system->matrix;
 }
@@ -19,6 +23,7 @@ void solver_forget(spargo_solver *solver, bool keep_preconditioner) {
   object_destroy(&solver->krylov);
   if (keep_preconditioner) return;
   object_destroy(&solver->built);
+  solver->sees_contrast = false;
   solver->precond = PRECOND_AUTO;
   solver->rung = 0;
   solver->exhausted = false;
@@ -33,17 +38,19 @@ static spargo_status assess(spargo_solver *solver) {
   struct situation *situation = &solver->situation;
   int64_t sizes[] = {solver->op.rows->local_size, source ? source->summary.local_entries : 0};
   TRY(ranks_reduce(context, sizes, LENGTH_OF(sizes), MPI_INT64_T, MPI_MAX));
-  *situation = (struct situation){.asked = asked,
-                                  .has_operator = given,
-                                  .operator_varies = given && given->calls->apply == solver_apply,
-                                  .has_source = source,
-                                  .indefinite = solver->rung && situation->indefinite,
-                                  .ranks = context->ranks,
-                                  .value_bytes = type_size(solver->op.type),
-                                  .rows = sizes[0],
-                                  .entries = sizes[1],
-                                  .whole_rows = solver->op.rows->global_size,
-                                  .whole_entries = source ? source->summary.entries : 0};
+  *situation =
+      (struct situation){.asked = asked,
+                         .has_operator = given,
+                         .operator_varies = given && given->calls->apply == solver_approximate,
+                         .has_source = source,
+                         .indefinite = solver->rung && situation->indefinite,
+                         .high_contrast = has_high_contrast(solver),
+                         .ranks = context->ranks,
+                         .value_bytes = type_size(solver->op.type),
+                         .rows = sizes[0],
+                         .entries = sizes[1],
+                         .whole_rows = solver->op.rows->global_size,
+                         .whole_entries = source ? source->summary.entries : 0};
   if (!source || !solver_chooses(solver)) return SPARGO_SUCCESS;
   TRY(matrix_inspect(source));
   if (system) TRY(matrix_inspect(system));
@@ -82,6 +89,11 @@ static spargo_status build_preconditioner(spargo_solver *solver, const struct se
   solver->setup_on_host = on_host;
   solver->precond = chosen->precond;
   const struct multigrid *multigrid = solver->built ? solver->built->multigrid : NULL;
+  /* Its coarse levels hold every weakly held group of unknowns if the aggregates follow the
+   * system's present couplings, and the near-null space is right. */
+  solver->sees_contrast =
+      multigrid && !earlier && multigrid->elliptic && multigrid->source == solver->system->matrix;
+  solver->levels_type = multigrid ? multigrid->type : solver->op.type;
   solver->levels = multigrid ? multigrid->count : 0;
   solver->operator_complexity = multigrid ? multigrid_complexity(multigrid) : 0;
   return SPARGO_SUCCESS;
@@ -93,6 +105,8 @@ static spargo_status build(spargo_solver *solver) {
   spargo_operator *preconditioner = solver->given_preconditioner;
   void *diagonal = NULL;
   solver->method = chosen.method;
+  if (chosen.precond_precision == PRECISION_AUTO && solver->needs_precision)
+    chosen.precond_precision = PRECISION_MATRIX;
   if (solver->precond == PRECOND_AUTO) TRY(build_preconditioner(solver, &chosen));
   if (solver->built) TRY(preconditioner_as_diagonal(solver->built, solver->op.type, &diagonal));
   if (solver->built && !diagonal) {
@@ -121,6 +135,18 @@ spargo_status solver_climb(spargo_solver *solver, int rung) {
   return status;
 }
 
+bool solver_may_widen(const spargo_solver *solver) {
+  return solver->levels && solver->settings.precond_precision == PRECISION_AUTO &&
+         solver->levels_type != source_of(solver)->op.type && has_high_contrast(solver);
+}
+
+spargo_status solver_widen(spargo_solver *solver) {
+  int rung = solver->rung;
+  solver->needs_precision = true;
+  solver_forget(solver, false);
+  return solver_climb(solver, rung);
+}
+
 spargo_status solver_prepare(spargo_solver *solver) {
   TRY(operator_prepare(solver->system, solver->op.type));
   if (solver->given_preconditioner)
@@ -135,7 +161,10 @@ spargo_status solver_prepare(spargo_solver *solver) {
   double start = seconds_now();
   solver_forget(solver, !solver->exhausted && (keep || reuse == REUSE_REFRESH));
   if (!keep) solver->precond = PRECOND_AUTO;
+  if (system != solver->system_assemblies) solver->sees_contrast = false;
   solver->system_assemblies = system;
+  TRY(ranks_agree(context_of(solver), solver_examine(solver)));
+  solver->needs_precision &= has_high_contrast(solver);
   TRY(ranks_agree(context_of(solver), assess(solver)));
   solver->setup_seconds = seconds_now() - start;
   solver_start_notes(solver);

@@ -3,24 +3,11 @@
 
 #include "base/krylov/null_space.h"
 #include "env/communication.h"
+#include "env/plain_locale.h"
 #include "env/profile.h"
 
 #include <math.h>
 #include <stdio.h>
-
-static const char *const advice[STOP_RESTART] = {
-    [STOP_CONVERGED] = "",
-    [STOP_LIMIT] = "Raise max_iterations, or try another method or preconditioner.",
-    [STOP_BREAKDOWN] = "The method met a zero divisor. Try another; the matrix may be singular.",
-    [STOP_STAGNATION] = "The residual stopped falling. Try a larger rtol, more precision, a larger "
-                        "restart for gmres, or another preconditioner.",
-    [STOP_DIVERGENCE] = "The residual grew without bound. Try method=gmres.",
-    [STOP_NON_FINITE] = "Look for a NaN or an infinity in the matrix, b and the guess.",
-    [STOP_INDEFINITE] = "cg needs a definite matrix, and cg and minres a definite preconditioner. "
-                        "Try method=gmres.",
-    [STOP_INCONSISTENT] = "Part of b lies in the left null space, where no x can match it. Mend b, "
-                          "or drop that part with inconsistent=project.",
-    [STOP_INTERRUPTED] = "To go on, solve again with this x as the guess."};
 
 struct column {
   struct result result;
@@ -29,53 +16,91 @@ struct column {
 
 static struct goal goal_of(const spargo_solver *solver) {
   const struct settings *settings = &solver->settings;
+  bool automatic = settings->rtol == AUTOMATIC;
   double usual_rtol = type_is_single(solver->op.type) ? 1e-5 : 1e-8;
-  return (struct goal){settings->rtol == AUTOMATIC ? usual_rtol : settings->rtol,
-                       settings->atol,
-                       settings->max_iterations,
-                       settings->guess == GUESS_GIVEN,
-                       settings->scaled_test,
-                       .null_space = solver->null_space};
+  return (struct goal){.tolerances = {.rtol = automatic ? usual_rtol : settings->rtol,
+                                      .atol = settings->atol,
+                                      .epsilon = type_epsilon(solver->op.type),
+                                      .automatic = automatic,
+                                      .plain_only = !settings->scaled_test,
+                                      .contrast = solver->couplings.contrast,
+                                      .of_guess = {INFINITY, INFINITY}},
+                       .max_iterations = settings->max_iterations,
+                       .keeps_last = settings->on_failure == ON_FAILURE_LAST,
+                       .null_space = solver->null_space ? solver->null_space : solver->constants,
+                       .row_sizes = solver->row_sizes};
 }
 
 /* Leaves the guess, or zero, and measures it. */
 static spargo_status give_up(spargo_solver *solver, struct goal goal, enum stop reason,
                              const void *b, void *x, struct result *result) {
   goal.max_iterations = 0;
+  goal.tolerances.inconsistency = 0;
+  if (reason == STOP_INCONSISTENT) goal.null_space = NULL;
   TRY(krylov_solve(solver->krylov, &goal, b, x, result));
-  if (result->reason == STOP_LIMIT) result->reason = (int)reason;
+  if (result->reason == STOP_NON_FINITE || (result->converged && reason == STOP_INTERRUPTED))
+    return SPARGO_SUCCESS;
+  result->reason = (int)reason;
+  result->converged = false;
   return SPARGO_SUCCESS;
 }
 
-/* As an operator, a solver must give its best whatever b is. */
+/* As a preconditioner, a solver must give its best whatever b is. */
 static spargo_status solve_consistent(spargo_solver *solver, struct goal goal, const void *b,
                                       void *x, struct result *result) {
-  const struct null_space *null_space = solver->null_space;
-  if (!null_space) return solver_solve_column(solver, &goal, b, x, result);
+  struct tolerances *tolerances = &goal.tolerances;
+  if (!goal.null_space) return solver_solve_column(solver, &goal, b, x, result);
   double whole, unreachable;
-  TRY(null_space_split(solver->krylov, null_space, b, &whole, &unreachable));
-  if (goal.inner || solver->settings.inconsistent == INCONSISTENT_PROJECT)
-    b = null_space->projected;
-  else if (unreachable > 0)
-    goal.inconsistency = unreachable / fmax(goal.rtol * whole, goal.atol);
-  if (goal.inconsistency >= 1) return give_up(solver, goal, STOP_INCONSISTENT, b, x, result);
+  TRY(null_space_split(solver->krylov, goal.null_space, b, &whole, &unreachable));
+  if (goal.inner || solver->settings.inconsistent == INCONSISTENT_PROJECT) {
+    b = goal.null_space->projected;
+    /* What projecting leaves of a b that is all unreachable is rounding. */
+    tolerances->atol = fmax(tolerances->atol, tolerances->epsilon * unreachable / 4);
+  } else if (unreachable > 0) {
+    tolerances->inconsistency = unreachable / fmax(tolerances->rtol * whole, tolerances->atol);
+    /* A named rtol may be below the rounding of b. That is for the floor to say. */
+    if (tolerances->inconsistency >= 1 && unreachable <= tolerances->epsilon * whole)
+      tolerances->inconsistency = 0;
+  }
+  if (tolerances->inconsistency >= 1) return give_up(solver, goal, STOP_INCONSISTENT, b, x, result);
   return solver_solve_column(solver, &goal, b, x, result);
 }
 
-/* Inside another solve, whose stop flag must not empty this one's work. */
-spargo_status solver_apply(void *owner, const void *b, void *x) {
-  spargo_solver *solver = owner;
+static spargo_status not_converged(const spargo_solver *solver) {
+  PLAIN_LOCALE;
+  char reason[SPARGO_TEXT_SIZE];
+  choice_to_text(STOP_CHOICES, solver->result.reason, reason);
+  return FAIL(SPARGO_NOT_CONVERGED,
+              "not converged (%s) after %" PRId64 " iterations, at a relative residual of %.3g. %s",
+              reason, solver->result.iterations, solver->result.accuracy.residual[PLAIN],
+              solver->advice);
+}
+
+/* Maybe inside another solve, whose stop flag must not empty this one's work. */
+static spargo_status solve_from_zero(spargo_solver *solver, bool inner, const void *b, void *x) {
   spargo_context *context = context_of(solver);
-  struct goal goal = goal_of(solver);
-  goal.has_guess = false;
-  goal.inner = true;
   const int *skip = context->skip;
   context->skip = NULL;
   /* A function of the caller's may have changed its settings since the outer solve began. */
   spargo_status status = solver->krylov ? SPARGO_SUCCESS : solver_prepare(solver);
+  struct goal goal = goal_of(solver);
+  if (inner) {
+    goal.inner = goal.tolerances.plain_only = true;
+    goal.null_space = solver->null_space;
+  }
   if (!status) status = solve_consistent(solver, goal, b, x, &solver->result);
   context->skip = skip;
-  return status;
+  if (status || inner) return status;
+  solver_advise(solver, &goal, &solver->result);
+  return solver->result.converged ? SPARGO_SUCCESS : not_converged(solver);
+}
+
+spargo_status solver_apply(void *owner, const void *b, void *x) {
+  return solve_from_zero(owner, false, b, x);
+}
+
+spargo_status solver_approximate(void *owner, const void *b, void *x) {
+  return solve_from_zero(owner, true, b, x);
 }
 
 void solver_rest(void *owner) {
@@ -88,13 +113,22 @@ void solver_rest(void *owner) {
 /* The larger, or a NaN. */
 static double worse(double a, double b) { return a > b || a != a ? a : b; }
 
-static struct result worse_result(struct result a, struct result b) {
-  return (struct result){a.converged && b.converged,
-                         a.converged || b.reason == STOP_INTERRUPTED ? b.reason : a.reason,
-                         MAXIMUM(a.iterations, b.iterations),
-                         worse(a.relative_residual, b.relative_residual),
-                         worse(a.scaled_residual, b.scaled_residual),
-                         worse(a.condition, b.condition)};
+/* The reason is that of the first column that failed, unless the solve was interrupted. */
+static bool decides_reason(const struct result *worst, const struct result *column) {
+  return worst->converged || column->reason == STOP_INTERRUPTED;
+}
+
+static void take_worse(struct result *worst, const struct result *column) {
+  if (decides_reason(worst, column)) worst->reason = column->reason;
+  worst->converged &= column->converged;
+  worst->iterations = MAXIMUM(worst->iterations, column->iterations);
+  for (int norm = 0; norm < NORMS; norm++) {
+    struct accuracy *x = &worst->accuracy;
+    x->residual[norm] = worse(x->residual[norm], column->accuracy.residual[norm]);
+    x->floor[norm] = worse(x->floor[norm], column->accuracy.floor[norm]);
+  }
+  worst->error_estimate = worse(worst->error_estimate, column->error_estimate);
+  worst->condition = worse(worst->condition, column->condition);
 }
 
 #define KEY(name, member, kind, ...)                                                               \
@@ -104,8 +138,11 @@ static const struct field column_fields[] = {
     KEY("converged", converged, FIELD_FLAG, .help = "The column's true residual passed."),
     KEY("reason", reason, FIELD_CHOICE, .choices = STOP_CHOICES, .help = "Why its solve stopped."),
     KEY("iterations", iterations, FIELD_INTEGER, .help = "Its iterations."),
-    KEY("relative_residual", relative_residual, FIELD_REAL, .help = "Its |b - A x| / |b|."),
-    KEY("scaled_residual", scaled_residual, FIELD_REAL, .help = "The same, with scaled rows."),
+    KEY("relative_residual", accuracy.residual[PLAIN], FIELD_REAL, .help = "Its |b - A x| / |b|."),
+    KEY("scaled_residual", accuracy.residual[SCALED], FIELD_REAL,
+        .help = "The same, with scaled rows."),
+    KEY("rounding_floor", accuracy.floor[PLAIN], FIELD_REAL, .help = "The floor of its residual."),
+    KEY("error_estimate", error_estimate, FIELD_REAL, .help = "Of its x's relative error."),
     {.key = NULL}};
 
 static spargo_status start_columns(spargo_solver *solver, const spargo_vector *b,
@@ -117,7 +154,8 @@ static spargo_status start_columns(spargo_solver *solver, const spargo_vector *b
   return HOST_ARRAY(arena_of(solver), solver->columns, b->columns);
 }
 
-static spargo_status solve(spargo_solver *solver, const spargo_vector *b, spargo_vector *x) {
+static spargo_status solve_columns(spargo_solver *solver, const spargo_vector *b, spargo_vector *x,
+                                   bool has_guess) {
   spargo_context *context = context_of(solver);
   TRY(ranks_agree(context, start_columns(solver, b, x)));
   TRY(ranks_agree(context, solver_prepare(solver)));
@@ -126,6 +164,7 @@ static spargo_status solve(spargo_solver *solver, const spargo_vector *b, spargo
   struct goal goal = goal_of(solver);
   struct result worst = {.converged = true};
   solver->asked_to_stop = false;
+  goal.has_guess = has_guess;
   goal.monitor = solver->monitor;
   goal.monitor.asked = &solver->asked_to_stop;
   for (int i = 0; i < b->columns; i++) {
@@ -137,31 +176,34 @@ static spargo_status solve(spargo_solver *solver, const spargo_vector *b, spargo
     else
       TRY(solve_consistent(solver, goal, column, answer, result));
     solver->columns[i].report = (spargo_report){column_fields, result, 0};
-    worst = worse_result(worst, *result);
+    if (decides_reason(&worst, result)) solver_advise(solver, &goal, result);
+    take_worse(&worst, result);
   }
   TRY(context_wait(context));
   solver->result = worst;
   solver->column_count = b->columns;
   solver->solve_seconds = seconds_now() - start;
-  if (worst.converged || worst.reason == STOP_INTERRUPTED || !*solver->advice)
-    snprintf(solver->advice, sizeof solver->advice, "%s", advice[worst.reason]);
   return SPARGO_SUCCESS;
+}
+
+static spargo_status solve(spargo_solver *solver, const spargo_vector *b, spargo_vector *x,
+                           bool has_guess) {
+  solver->result = (struct result){.converged = false};
+  solver->column_count = 0;
+  *solver->advice = 0;
+  spargo_status status = ranks_agree(context_of(solver), solve_columns(solver, b, x, has_guess));
+  solver_rest(solver);
+  return status || solver->result.converged ? status : not_converged(solver);
+}
+
+spargo_status solver_apply_to_vector(void *owner, const spargo_vector *b, spargo_vector *x) {
+  return solve(owner, b, x, false);
 }
 
 spargo_status spargo_solver_solve(spargo_solver *solver, const spargo_vector *b, spargo_vector *x) {
   REQUIRE_GIVEN(solver);
   ENTER(context_of(solver));
-  solver->result = (struct result){.converged = false};
-  solver->column_count = 0;
-  *solver->advice = 0;
-  spargo_status status = ranks_agree(context_of(solver), solve(solver, b, x));
-  solver_rest(solver);
-  if (status || solver->result.converged) return status;
-  char reason[SPARGO_TEXT_SIZE];
-  choice_to_text(STOP_CHOICES, solver->result.reason, reason);
-  return FAIL(SPARGO_NOT_CONVERGED,
-              "not converged (%s) after %" PRId64 " iterations, at a relative residual of %.3g. %s",
-              reason, solver->result.iterations, solver->result.relative_residual, solver->advice);
+  return solve(solver, b, x, solver->settings.guess == GUESS_GIVEN);
 }
 
 spargo_status spargo_solver_set_monitor(spargo_solver *solver, spargo_monitor_function function,

@@ -11,10 +11,16 @@ static const struct field fields[] = {
     KEY("reason", result.reason, FIELD_CHOICE, .choices = STOP_CHOICES,
         .help = "Why the solve stopped."),
     KEY("iterations", result.iterations, FIELD_INTEGER, .help = "Iterations of the method."),
-    KEY("relative_residual", result.relative_residual, FIELD_REAL,
+    KEY("relative_residual", result.accuracy.residual[PLAIN], FIELD_REAL,
         .help = "|b - A x| / |b|, recomputed from x."),
-    KEY("scaled_residual", result.scaled_residual, FIELD_REAL,
+    KEY("scaled_residual", result.accuracy.residual[SCALED], FIELD_REAL,
         .help = "The same, with each row divided by its largest entry."),
+    KEY("rounding_floor", result.accuracy.floor[PLAIN], FIELD_REAL,
+        .help = "The relative residual that rounding x may leave: eps |(|A| |x|)| / |b|."),
+    KEY("error_estimate", result.error_estimate, FIELD_REAL,
+        .help = "Of x's relative error, from the preconditioner. NaN with scaled_test=no."),
+    KEY("contrast", couplings.contrast, FIELD_REAL,
+        .help = "The matrix's strongest coupling over its weakest. 1 for any other operator."),
     KEY("condition_estimate", result.condition, FIELD_REAL,
         .help = "From cg: a lower bound on the preconditioned condition number. Else 0."),
     KEY("setup_seconds", setup_seconds, FIELD_REAL, .help = "The last set-up's time on this rank."),
@@ -33,7 +39,12 @@ static const struct field fields[] = {
 
 static spargo_status prepare(void *solver) { return solver_prepare(solver); }
 
-static const struct operator_calls solver_calls = {prepare, solver_apply, .rest = solver_rest};
+static const struct operator_calls solver_calls = {.prepare = prepare,
+                                                   .apply = solver_apply,
+                                                   .rest = solver_rest,
+                                                   .apply_to_vector = solver_apply_to_vector};
+static const struct operator_calls approximation_calls = {
+    .prepare = prepare, .apply = solver_approximate, .rest = solver_rest};
 
 static void finalize(void *object) {
   spargo_solver *solver = object;
@@ -44,7 +55,9 @@ static void finalize(void *object) {
   object_release(solver->given_matrix);
   object_release(solver->null_space);
   object_release(solver->modes);
+  object_release(solver->constants);
   operator_finalize(&solver->op);
+  operator_finalize(&solver->approximation);
 }
 
 static bool precond_settings_differ(const struct settings *a, const struct settings *b) {
@@ -79,6 +92,10 @@ static spargo_status create(spargo_operator *system, const char *settings, sparg
   spargo_solver *created = *solver;
   TRY(operator_initialize(&created->op, &solver_calls, created, system->columns, system->rows,
                           system->type));
+  TRY(operator_initialize(&created->approximation, &approximation_calls, created, system->columns,
+                          system->rows, system->type));
+  created->examined_assemblies = -1;
+  created->couplings.contrast = 1;
   operator_keep(&created->system, system);
   created->settings = context->settings;
   created->report = (spargo_report){fields, created, 0};
@@ -104,7 +121,7 @@ spargo_status spargo_solver_configure(spargo_solver *solver, const char *setting
 }
 
 static bool uses(const spargo_operator *op, const spargo_solver *solver) {
-  if (!op || op->calls != &solver_calls) return false;
+  if (!op || op->calls->rest != solver_rest) return false;
   const spargo_solver *inner = op->owner;
   return inner == solver || uses(inner->system, solver) ||
          uses(inner->given_preconditioner, solver);
@@ -138,6 +155,8 @@ spargo_status spargo_solver_set_preconditioner(spargo_solver *solver,
   REQUIRE_GIVEN(solver);
   TRY(ranks_agree(context_of(solver), check_preconditioner(solver, preconditioner)));
   solver_forget(solver, false);
+  if (preconditioner && preconditioner->calls == &solver_calls)
+    preconditioner = &((spargo_solver *)preconditioner->owner)->approximation;
   operator_keep(&solver->given_preconditioner, preconditioner);
   return SPARGO_SUCCESS;
 }

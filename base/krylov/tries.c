@@ -3,14 +3,13 @@
 
 #include "env/communication.h"
 
-#include <float.h>
 #include <math.h>
 #include <stdio.h>
 #include <string.h>
 
 /* A try that has others after it gets half of the iterations that are left, or this many. */
 enum { AMPLE_ITERATIONS = 2000 };
-enum { LONGEST_NOTE = 100 }; /* of one try; the oldest notes make room for it */
+enum { LONGEST_NOTE = 100 }; /* of one try; the latest notes make room for it */
 
 #define APPEND(text, ...) snprintf((text) + strlen(text), sizeof(text) - strlen(text), __VA_ARGS__)
 
@@ -36,9 +35,9 @@ static void describe_try(spargo_solver *solver, const char *outcome) {
   char *tried = solver->tried;
   tried[solver->settled_length] = 0;
   if (solver->settled_length > sizeof solver->tried - LONGEST_NOTE) {
-    const char *rest = strchr(tried + LONGEST_NOTE, '.');
-    memmove(tried + 2, rest, strlen(rest) + 1);
-    tried[0] = tried[1] = '.';
+    char *end = tried + sizeof solver->tried - LONGEST_NOTE;
+    while (strncmp(end, ". ", 2) != 0 || end[-1] == '.') end--;
+    snprintf(end, LONGEST_NOTE, ". ...");
     solver->settled_length = strlen(tried);
   }
   APPEND(solver->tried, " %s", method);
@@ -50,6 +49,7 @@ static void describe_try(spargo_solver *solver, const char *outcome) {
     APPEND(solver->tried, "schwarz(%" PRId64 ")/", chosen.precond_overlap);
   APPEND(solver->tried, "%s", precond);
   if (kind == PRECOND_ILUT) APPEND(solver->tried, "(%.0e)", chosen.precond_drop);
+  if (kind == PRECOND_AMG && solver->needs_precision) APPEND(solver->tried, "(double)");
   APPEND(solver->tried, ": %s.", outcome);
 }
 
@@ -61,21 +61,65 @@ void solver_note_try(spargo_solver *solver, const char *outcome) {
 static void describe_result(spargo_solver *solver, const struct result *result) {
   char outcome[SPARGO_TEXT_SIZE];
   choice_to_text(STOP_CHOICES, result->reason, outcome);
-  if (!result->converged) APPEND(outcome, " at %.0e", result->relative_residual);
+  if (!result->converged) APPEND(outcome, " at %.0e", result->accuracy.residual[PLAIN]);
   APPEND(outcome, " after %" PRId64, result->iterations);
   describe_try(solver, outcome);
 }
 
-static double distance(const struct result *result) {
-  return fmax(result->relative_residual, result->scaled_residual);
+/* Nothing else would mend bad input, or a residual that is only rounding. */
+static bool ends_all_tries(const struct goal *goal, const struct result *result) {
+  return result->converged || result->reason == STOP_INTERRUPTED ||
+         result->reason == STOP_INCONSISTENT || !isfinite(result->accuracy.residual[PLAIN]) ||
+         is_below_floor(goal, result);
 }
 
-/* Nothing else would mend bad input, or a residual that is only rounding. */
-static bool is_final(const spargo_solver *solver, const struct result *result) {
-  double rounding = 100 * (type_is_single(solver->op.type) ? FLT_EPSILON : DBL_EPSILON);
-  return result->converged || result->reason == STOP_INTERRUPTED ||
-         result->reason == STOP_INCONSISTENT || !isfinite(result->relative_residual) ||
-         distance(result) <= rounding;
+static bool is_final(const spargo_solver *solver, const struct goal *goal,
+                     const struct result *result) {
+  return ends_all_tries(goal, result) ||
+         (result->reason == STOP_ROUNDING && ladder_is_strongest(&solver->situation, solver->rung));
+}
+
+static void continue_from(const struct result *first, struct goal *goal) {
+  goal->continues = true;
+  memcpy(goal->tolerances.of_guess, first->of_guess, sizeof first->of_guess);
+}
+
+static spargo_status solve_as_set_up(spargo_solver *solver, struct goal goal, const void *b,
+                                     void *x, struct result *result) {
+  goal.tolerances.sees_contrast = solver->sees_contrast;
+  goal.tolerances.levels_epsilon = type_epsilon(solver->levels_type);
+  return krylov_solve(solver->krylov, &goal, b, x, result);
+}
+
+/* Levels in single precision that a high contrast defeats are set up again in double. */
+static spargo_status solve_in_enough_precision(spargo_solver *solver, struct goal goal,
+                                               const void *b, void *x, struct result *result) {
+  goal.yields_to_error = !goal.inner && solver_may_widen(solver);
+  TRY(solve_as_set_up(solver, goal, b, x, result));
+  int64_t first = result->iterations;
+  if (!goal.yields_to_error || ends_all_tries(&goal, result) || first >= goal.max_iterations)
+    return SPARGO_SUCCESS;
+  TRY(solver_widen(solver));
+  continue_from(result, &goal);
+  goal.has_guess = true;
+  goal.yields_to_error = false;
+  goal.spent += first;
+  goal.max_iterations -= first;
+  TRY(solve_as_set_up(solver, goal, b, x, result));
+  result->iterations += first;
+  return SPARGO_SUCCESS;
+}
+
+static spargo_status try_once(spargo_solver *solver, struct goal goal, bool patient, const void *b,
+                              void *x, int64_t *spent, struct result *result) {
+  int64_t left = goal.max_iterations - *spent;
+  goal.spent = *spent;
+  goal.max_iterations = patient ? left : MINIMUM(left, MAXIMUM(left / 2, AMPLE_ITERATIONS));
+  goal.patience = patient ? 0 : ladder_patience(&solver->situation, solver->rung);
+  TRY(solve_in_enough_precision(solver, goal, b, x, result));
+  describe_result(solver, result);
+  result->iterations = *spent += result->iterations;
+  return SPARGO_SUCCESS;
 }
 
 /* The try that has come nearest. */
@@ -85,74 +129,63 @@ struct best {
   int rung;
 };
 
-static spargo_status try_once(spargo_solver *solver, const struct goal *goal, bool patient,
-                              const void *b, void *x, int64_t *spent, struct result *result) {
-  struct goal limited = *goal;
-  int64_t left = goal->max_iterations - *spent;
-  limited.spent = *spent;
-  limited.max_iterations = patient ? left : MINIMUM(left, MAXIMUM(left / 2, AMPLE_ITERATIONS));
-  limited.patience = patient ? 0 : ladder_patience(&solver->situation, solver->rung);
-  TRY(krylov_solve(solver->krylov, &limited, b, x, result));
-  describe_result(solver, result);
-  result->iterations = *spent += result->iterations;
-  return SPARGO_SUCCESS;
-}
-
-static void advise(spargo_solver *solver) {
-  snprintf(solver->advice, sizeof solver->advice,
-           "Nothing that auto tried converged; `tried` lists them. The matrix may be singular, "
-           "with b outside its range. If not, raise precond.memory and max_iterations, ask for a "
-           "larger rtol, or name precond=ilut with a small precond.drop and a large "
-           "precond.fill_limit.");
-}
-
 /* After the first try has failed. When the ladder ends, the best try goes on with no deadline. */
-static spargo_status go_on(spargo_solver *solver, struct goal goal, const void *b, void *x,
-                           struct result *result) {
+static spargo_status try_fallbacks(spargo_solver *solver, struct goal goal, const void *b, void *x,
+                                   struct result *result) {
   spargo_context *context = context_of(solver);
   SCRATCH(scratch, context);
+  struct situation *situation = &solver->situation;
   int64_t spent = result->iterations, rows = solver->op.rows->local_size;
   int64_t bytes = rows * type_size(solver->op.type);
-  struct best best = {.result = {.relative_residual = INFINITY}};
+  double rtol = goal.tolerances.rtol;
+  struct best best = {.result = *result, .rung = solver->rung};
   TRY(ranks_agree(context, BACKEND_VALUES(&scratch, best.x, rows, solver->op.type)));
-  while (!is_final(solver, result)) {
+  context_copy(context, best.x, x, bytes);
+  continue_from(result, &goal);
+  for (bool last = false; !last && !is_final(solver, &goal, result);) {
     solver->settled_length = strlen(solver->tried);
-    if (distance(result) <= distance(&best.result)) {
-      best = (struct best){best.x, *result, solver->rung};
-      context_copy(context, best.x, x, bytes);
-    }
-    solver->situation.indefinite |= result->reason == STOP_INDEFINITE;
-    int next = ladder_next(&solver->situation, solver->rung + 1);
-    bool last = next == NO_RUNG || spent >= goal.max_iterations;
-    /* An x from a poor try may be huge, and its rounding would spoil the next. */
-    goal.has_guess = distance(&best.result) < (last ? 1 : 1e-3);
+    situation->indefinite |= result->reason == STOP_INDEFINITE;
+    situation->singular |= result->reason == STOP_SINGULAR;
+    goal.tolerances.singular = situation->singular;
+    int next = ladder_next(situation, solver->rung + 1);
+    last = next == NO_RUNG;
+    if (spent >= goal.max_iterations) break;
+    solver->exhausted = last;
+    if (last && best.result.reason != STOP_STAGNATION && best.result.reason != STOP_LIMIT) break;
+    if (last) next = best.rung;
+    /* The x of a poor try may hold a huge null vector, which no later try would remove. */
+    const struct accuracy *start = &best.result.accuracy;
+    goal.has_guess = last || (start->residual[PLAIN] < 1e-3 && start->floor[SCALED] <= rtol);
     context_copy(context, x, best.x, bytes);
-    if (last) {
-      if (best.rung != solver->rung) TRY(solver_climb(solver, best.rung));
-      TRY(try_once(solver, &goal, true, b, x, &spent, result));
-      solver->exhausted = !result->converged;
-      if (!result->converged && !(distance(result) <= distance(&best.result))) {
-        context_copy(context, x, best.x, bytes);
-        result->relative_residual = best.result.relative_residual;
-        result->scaled_residual = best.result.scaled_residual;
-      }
-      if (next == NO_RUNG && !is_final(solver, result)) advise(solver);
-      break;
-    }
-    TRY(solver_climb(solver, next));
-    TRY(try_once(solver, &goal, false, b, x, &spent, result));
+    if (next != solver->rung) TRY(solver_climb(solver, next));
+    TRY(try_once(solver, goal, last, b, x, &spent, result));
+    solver->exhausted = last && !is_final(solver, &goal, result);
+    if (result->converged || is_below_floor(&goal, result)) return SPARGO_SUCCESS;
+    if (!is_no_worse(&result->accuracy, start, rtol)) continue;
+    best = (struct best){best.x, *result, solver->rung};
+    context_copy(context, best.x, x, bytes);
   }
+  if (goal.keeps_last) return SPARGO_SUCCESS;
+  context_copy(context, x, best.x, bytes);
+  result->accuracy = best.result.accuracy;
+  result->error_estimate = best.result.error_estimate;
+  if (result->reason == STOP_INTERRUPTED) return SPARGO_SUCCESS;
+  if (situation->singular)
+    result->reason = STOP_SINGULAR;
+  else if (best.result.reason == STOP_ROUNDING)
+    result->reason = STOP_ROUNDING;
   return SPARGO_SUCCESS;
 }
 
-/* An inner solve may not allocate, so it stays where it is. */
+/* A preconditioner may not allocate, so it stays where it is. */
 spargo_status solver_solve_column(spargo_solver *solver, const struct goal *goal, const void *b,
                                   void *x, struct result *result) {
   if (goal->inner || !solver_chooses(solver))
-    return krylov_solve(solver->krylov, goal, b, x, result);
+    return solve_in_enough_precision(solver, *goal, b, x, result);
   int64_t spent = 0;
   bool only = ladder_next(&solver->situation, solver->rung + 1) == NO_RUNG;
-  TRY(try_once(solver, goal, only, b, x, &spent, result));
-  if (only || is_final(solver, result) || spent >= goal->max_iterations) return SPARGO_SUCCESS;
-  return go_on(solver, *goal, b, x, result);
+  TRY(try_once(solver, *goal, only, b, x, &spent, result));
+  if (only || is_final(solver, goal, result) || spent >= goal->max_iterations)
+    return SPARGO_SUCCESS;
+  return try_fallbacks(solver, *goal, b, x, result);
 }

@@ -35,7 +35,7 @@ static const double CSR_PENALTY = 1.15, ODD_PENALTY = 1.5;
 enum { MOST_GROWTH = 4, ALWAYS_ALLOWED_BYTES = 64 << 20, ALWAYS_ALLOWED_ENTRIES = 1 << 20 };
 
 double format_cost(const struct format *format) {
-  struct cost_model model = context_of(format)->backend->kernels->cost_model();
+  struct cost_model model = cost_model_of(context_of(format));
   double bytes = (double)format->bytes * (format->calls->has_odd_rows ? 1 : CSR_PENALTY);
   double cost = fmax(bytes - (double)format->saved_bytes,
                      (double)format->longest * (double)model.entry_bytes);
@@ -73,7 +73,7 @@ static spargo_status choose(const struct format_request *request, const struct c
   for (int i = 0; source->entries && i < LENGTH_OF(candidates); i++) {
     /* Where the hardware caches x, staging it only costs time. */
     bool stages = candidates[i] == FORMAT_TILES || candidates[i] == FORMAT_HOT_COLUMNS;
-    if (stages && !request->context->backend->kernels->cost_model().cache_bytes) continue;
+    if (stages && !cost_model_of(request->context).cache_bytes) continue;
     /* Hot columns only refine CSR: the other formats win where x is read in order anyway. */
     if (candidates[i] == FORMAT_HOT_COLUMNS && (*best)->name != FORMAT_CSR) continue;
     struct format *candidate RELEASED = NULL;

@@ -77,6 +77,10 @@ bool format_refresh(struct format *format, int64_t *misfit);
 
 void format_multiply(const struct format *format, const struct product *product);
 
+static inline struct cost_model cost_model_of(spargo_context *context) {
+  return context->backend->kernels->cost_model(context->stream);
+}
+
 /* That a product reads, besides the vectors. Null gives 0. */
 int64_t format_bytes(const struct format *format);
 /* The model of a product's time, in bytes moved. */

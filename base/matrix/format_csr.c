@@ -42,7 +42,7 @@ static spargo_status analyse_hot(struct format *format, double budget) {
   SCRATCH(scratch, context);
   const struct csr *source = &format->source;
   struct balanced_csr *layout = &format->balanced;
-  int64_t cache_bytes = context->backend->kernels->cost_model().cache_bytes;
+  int64_t cache_bytes = cost_model_of(context).cache_bytes;
   int64_t loading_bytes = 2 * cache_bytes * context->stream->width;
   TRY(analyse(format, budget));
   if (budget < (double)INT64_MAX && source->entries < loading_bytes / GATHER_BYTES)

@@ -48,7 +48,7 @@ static bool chooses_precond(const struct situation *s) {
 }
 
 bool ladder_weighs_multigrid(const struct situation *s) {
-  return chooses_precond(s) && s->whole_rows >= MANY_ROWS && s->full_diagonal;
+  return chooses_precond(s) && (s->whole_rows >= MANY_ROWS || s->high_contrast) && s->full_diagonal;
 }
 
 static bool keeps_hermitian(const struct situation *s, const struct settings *chosen) {
@@ -142,7 +142,8 @@ static bool repeats(const struct situation *s, int rung) {
 
 int ladder_next(const struct situation *s, int first) {
   for (int rung = first; rung < LENGTH_OF(rungs); rung++)
-    if (suits(s, rung) && !repeats(s, rung)) return rung;
+    /* Better factors of a singular matrix only magnify its null vectors more. */
+    if (suits(s, rung) && !repeats(s, rung) && !(s->singular && rungs[rung].drop > 0)) return rung;
   return NO_RUNG;
 }
 
@@ -154,10 +155,18 @@ int64_t ladder_patience(const struct situation *s, int rung) {
   return (int64_t)crossing * (method == METHOD_CG || method == METHOD_MINRES ? 3 : 1);
 }
 
+bool ladder_is_strongest(const struct situation *s, int rung) {
+  if (!chooses_precond(s)) return true;
+  if (rungs[rung].precond == PRECOND_AMG) return s->whole_rows >= MANY_ROWS;
+  return rungs[rung].precond == PRECOND_ILUT && rungs[rung + 1].precond != PRECOND_ILUT;
+}
+
 const char *ladder_reason(const struct situation *s) {
   if (!s->has_source) return "There is no matrix to examine";
   if (!s->full_diagonal) return "The diagonal has zeros";
-  if (s->elliptic && ladder_weighs_multigrid(s)) return "The matrix is large, and looks elliptic";
+  if (s->elliptic && ladder_weighs_multigrid(s))
+    return s->whole_rows >= MANY_ROWS ? "The matrix is large, and looks elliptic"
+                                      : "The matrix looks elliptic, with a high contrast";
   if (!s->hermitian) return "The matrix is not known to be Hermitian";
   return s->positive_diagonal ? "The matrix is Hermitian with a positive diagonal"
                               : "The matrix is Hermitian, but its diagonal is not positive";

@@ -12,8 +12,10 @@ struct situation {
   bool has_source;      /* a matrix to build one from */
   bool hermitian;       /* the system and the source, at least to rounding */
   bool positive_diagonal, full_diagonal;
-  bool elliptic;   /* by its row sums, or since the caller gave a near-null space */
-  bool indefinite; /* as cg has found */
+  bool elliptic;      /* by its row sums, or since the caller gave a near-null space */
+  bool indefinite;    /* as cg has found */
+  bool singular;      /* as a try has found */
+  bool high_contrast; /* which hides errors from all but multigrid and complete factors */
   int64_t ranks, value_bytes;
   int64_t rows, entries;             /* of the rank with the most */
   int64_t whole_rows, whole_entries; /* of all ranks */
@@ -33,6 +35,9 @@ struct settings ladder_settings(const struct situation *situation, int rung);
 
 /* The iterations in which a rung must halve the residual, if there is another. */
 int64_t ladder_patience(const struct situation *situation, int rung);
+
+/* No later rung would solve more accurately, at a cost that the size allows. */
+bool ladder_is_strongest(const struct situation *situation, int rung);
 
 /* Why the first rung is what it is. */
 const char *ladder_reason(const struct situation *situation);

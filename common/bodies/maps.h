@@ -45,10 +45,25 @@ MAP_BODY(norm_2) { sort_square((wide)v[0], s); }
 /* Of v0 / v1, leaving out the entries where v1 is zero. */
 MAP_BODY(norm_2_divided) { sort_square(v[1] != (scalar)0 ? (wide)v[0] / (wide)v[1] : (wide)0, s); }
 
-/* e = x + c e. The sum is zero if that is finite. */
-MAP_BODY(correct) {
-  v[0] = (scalar)((wide)v[1] + c[0] * (wide)v[0]);
-  s[0] = (wide)(v[0] - v[0]);
+BODY wide size_ratio(scalar above, scalar below) {
+  return (wide)(below != (scalar)0 ? magnitude((wide)above) / magnitude((wide)below) : 0);
+}
+
+MAP_BODY(largest_ratios) {
+  UNROLLED for (int k = 0; k < 2; k++) {
+    s[PEAK_FIRST + k] = (wide)magnitude((wide)v[k]);
+    s[PEAK_SCALED_FIRST + k] = size_ratio(v[k], v[2]);
+  }
+}
+
+/* (x, e): x += c e, where c may be outside the range of single precision. */
+MAP_BODY(correct) { v[0] = (scalar)((wide)v[0] + c[0] * (wide)v[1]); }
+
+/* (x, low, e): x + low += c e, where low keeps what rounding takes from x (Knuth's TwoSum). */
+MAP_BODY(correct_two_words) {
+  scalar change = (scalar)((wide)v[1] + c[0] * (wide)v[2]), sum = v[0] + change, added = sum - v[0];
+  v[1] = (v[0] - (sum - added)) + (change - added);
+  v[0] = sum;
 }
 
 /* (p, z, d): p = d z + beta p */

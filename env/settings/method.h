@@ -33,11 +33,13 @@ enum { INCONSISTENT_REPORT, INCONSISTENT_PROJECT };
 
 enum { GUESS_ZERO, GUESS_GIVEN };
 
+enum { ON_FAILURE_BEST, ON_FAILURE_LAST };
+
 #define METHOD_SETTINGS(X)                                                                         \
   X(method, "method", CHOICE, "auto", .choices = METHOD_CHOICES,                                   \
     .help = "The Krylov method. auto chooses from the matrix, and moves on if progress stalls.")   \
   X(rtol, "rtol", REAL, "auto", .choices = "auto", .most = 1,                                      \
-    .help = "The residual to reach, over |b|. auto is 1e-8, or 1e-5 in single precision.")         \
+    .help = "The residual to reach, over |b|. auto: 1e-8, 1e-5 in single precision, or rounding.") \
   X(atol, "atol", REAL, "0", .most = DBL_MAX,                                                      \
     .help = "A residual this small is converged, whatever |b| is.")                                \
   X(max_iterations, "max_iterations", INTEGER, "10000", .most = 1e15,                              \
@@ -57,6 +59,8 @@ enum { GUESS_ZERO, GUESS_GIVEN };
   X(guess, "guess", CHOICE, "zero", .choices = "zero|given",                                       \
     .help = "Start from zero, or from the x that is passed in.")                                   \
   X(scaled_test, "scaled_test", FLAG, "yes",                                                       \
-    .help = "Also test the residual with each row divided by its largest entry.")
+    .help = "Also test the row-scaled residual and the error. no leaves the plain residual.")      \
+  X(on_failure, "on_failure", CHOICE, "best", .choices = "best|last",                              \
+    .help = "The x that a failed solve leaves: the best seen, the start included, or the last.")
 
 #endif

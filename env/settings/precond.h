@@ -26,7 +26,7 @@ enum { ALL_LAYERS = -1 };
 enum { RESTRICTED_AUTO, RESTRICTED_NO, RESTRICTED_YES };
 enum { CYCLE_V, CYCLE_W, CYCLE_K };
 enum { SMOOTHER_CHEBYSHEV, SMOOTHER_L1_JACOBI, SMOOTHER_SGS, SMOOTHER_ILU };
-enum { PRECISION_SINGLE, PRECISION_MATRIX };
+enum { PRECISION_AUTO, PRECISION_SINGLE, PRECISION_MATRIX };
 enum { REUSE_KEEP, REUSE_REFRESH, REUSE_REBUILD };
 
 #define PRECOND_SETTINGS(X)                                                                        \
@@ -56,8 +56,8 @@ enum { REUSE_KEEP, REUSE_REFRESH, REUSE_REBUILD };
     .choices = "chebyshev|l1_jacobi|sgs|ilu", .help = "The smoother of amg.")                      \
   X(precond_sweeps, "precond.sweeps", INTEGER, "2", .least = 1, .most = 12,                        \
     .help = "The smoother's steps before a coarse correction, and again after it.")                \
-  X(precond_precision, "precond.precision", CHOICE, "single", .choices = "single|matrix",          \
-    .help = "The precision of amg's levels. The answer is tested in the matrix's.")                \
+  X(precond_precision, "precond.precision", CHOICE, "auto", .choices = "auto|single|matrix",       \
+    .help = "The precision of amg's levels. auto is single, unless the contrast is too high.")     \
   X(precond_memory, "precond.memory", REAL, "auto", .choices = "auto", .most = 1e18,               \
     .help = "Bytes a rank for ilut, and for all that auto tries. auto: 256 MiB, or 8 matrices.")   \
   X(reuse, "reuse", CHOICE, "refresh", .choices = "keep|refresh|rebuild",                          \

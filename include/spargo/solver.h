@@ -1,8 +1,9 @@
 /* A solver is a method, an operator and a preconditioner.
  *
  * Converged means that the true residual passes, |b - A x| <= max(rtol |b|, atol), and that the
- * same ratio with each row divided by its largest entry is at most sqrt(rtol). Otherwise a solve
- * returns SPARGO_NOT_CONVERGED and leaves a finite x. */
+ * row-scaled residual and an estimate of the error pass too. With rtol=auto, a residual that is
+ * only the rounding of x also passes. Otherwise a solve returns SPARGO_NOT_CONVERGED and leaves the
+ * best x that it has seen. */
 #ifndef SPARGO_SOLVER_H
 #define SPARGO_SOLVER_H
 
@@ -32,8 +33,9 @@ SPARGO_API spargo_status spargo_solver_set_preconditioner(spargo_solver *solver,
 
 /* Collective. Declares a singular system. The columns of `right` span its null space, and those of
  * `left` that of its conjugate transpose; a null `left` says that they are the same. Both are
- * copied. A solve then adds no null vector to x, and the `inconsistent` setting says what becomes
- * of a b that no x can match. A null `right` takes the declaration back. */
+ * copied, and checked at the next solve. A solve then adds no null vector to x, and the
+ * `inconsistent` setting says what becomes of a b that no x can match. A null `right` takes the
+ * declaration back. */
 SPARGO_API spargo_status spargo_solver_set_null_space(spargo_solver *solver,
                                                       const spargo_vector *right,
                                                       const spargo_vector *left);
@@ -60,7 +62,7 @@ SPARGO_API spargo_status spargo_solver_solve(spargo_solver *solver, const spargo
                                              spargo_vector *x);
 
 /* These stay the solver's: do not destroy them. They return NULL for a null solver. Applying the
- * operator solves from zero, and accepts an answer that has not converged. */
+ * operator solves from zero, and fails as a solve does, unless it serves as a preconditioner. */
 SPARGO_API spargo_operator *spargo_solver_operator(spargo_solver *solver);
 SPARGO_API const spargo_report *spargo_solver_report(const spargo_solver *solver);
 SPARGO_API const spargo_report *spargo_solver_settings(const spargo_solver *solver);

@@ -226,10 +226,18 @@ class Approximation(ArrayOperator):
         self.solver = solver
 
     def _attempt(self, x: Any) -> Any:
-        try:
-            return self.solver.solve(x)
-        except NotConverged as error:
-            return error.x
+        """The best x might be zero, which no preconditioner may give."""
+        solver = self.solver
+        lenient = {"on_failure": "last", "scaled_test": False, "inconsistent": "project"}
+        with solver.context._lock.held():
+            settings = solver.settings
+            solver.configure(**lenient)
+            try:
+                return solver.solve(x)
+            except NotConverged as error:
+                return error.x
+            finally:
+                solver.configure(**{key: settings[key] for key in lenient})
 
     def _matmat(self, x: Any) -> Any:
         return self.solver._by_parts(self._attempt, x)

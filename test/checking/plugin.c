@@ -108,7 +108,8 @@ WRAP(dense_blas, struct dense_call, cpu_dense)
 static int64_t scratch_bytes(int64_t count) { return cpu_kernels.scratch_bytes(count); }
 
 /* A GPU's, so that the formats chosen there are the ones checked. */
-static struct cost_model cost_model(void) {
+static struct cost_model cost_model(struct backend_stream *stream) {
+  (void)stream;
   return (struct cost_model){.launch_bytes = 8 << 20, .entry_bytes = 1 << 18, .cache_bytes = 16384};
 }
 

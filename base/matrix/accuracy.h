@@ -1,0 +1,28 @@
+/* What the stopping rule needs of a square matrix whose rows and columns share one layout. */
+#ifndef SPARGO_BASE_MATRIX_ACCURACY_H
+#define SPARGO_BASE_MATRIX_ACCURACY_H
+
+#include "base/matrix/matrix.h"
+
+struct couplings {
+  /* The strongest coupling over the weakest that may be all that holds a group of unknowns. The
+   * error of such a group shows in the residual only so many times fainter. At least 1. */
+  double contrast;
+  bool rows_sum_to_zero; /* to within row_sum_rounding */
+};
+
+/* What assembly may leave of a zero row sum, relative to the sum of the row's magnitudes. */
+static inline double row_sum_rounding(spargo_type type) {
+  return type_epsilon(type) * (type_is_single(type) ? 2 : 32);
+}
+
+/* Collective. Also gives the magnitude of each row's largest entry, in the matrix's type. */
+spargo_status matrix_survey_couplings(const spargo_matrix *matrix, void *row_sizes,
+                                      struct couplings *couplings);
+
+/* Collective. r = b - A x, correct to its own last digits, and magnitudes = |A| |x|. A null b is
+ * zero. */
+spargo_status matrix_residual(spargo_matrix *matrix, const void *b, const void *x, void *r,
+                              void *magnitudes);
+
+#endif
