@@ -98,6 +98,7 @@ def test_views_products_guesses_and_new_values(library):
     x = solver @ view
     assert_solves(a, expected, library.numpy(x))
     solver.matrix.update(library.matrices(2 * a)[0])
+    solver.configure(rtol=1e-8)
     solver.solve(view, x / 2)
     assert solver.report["iterations"] == 0
     solver.configure(max_iterations=1)

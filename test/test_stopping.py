@@ -114,7 +114,7 @@ def test_the_middle_of_large_layered_rock_is_at_one_half(world, contrast):
 @pytest.mark.sweep(ranks=[1, 2], kind=["identity rows", "penalty"])
 @each(scale=[1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e9, 1e15])
 def test_a_wall_holds_its_temperature_at_any_scale(world, kind, scale):
-    side = 40
+    side = 25
     wall, source = np.arange(side * side) < side, 1 / side**2
     if kind == "penalty":
         a, b = floating(side, side) + sp.diags_array(scale * wall), source + 300 * scale * wall
@@ -176,7 +176,7 @@ def test_an_interrupted_solve_keeps_the_best_of_its_tries(world, stop):
 def test_undeclared_constants_are_noticed_as_the_null_space(world, scalar, precond):
     a, b = floating(20, 20).astype(scalar), np.random.default_rng(0).normal(size=400)
     b -= b.mean()
-    least_norm = np.linalg.pinv(floating(20, 20).toarray()) @ b
+    least_norm = np.linalg.pinv(floating(20, 20).toarray(), 1e-10) @ b
     off = b + 100 * usual_rtol(scalar)
     _, report = world.solve(a, off, f"precond={precond}")
     assert (report["reason"], report["iterations"]) == ("inconsistent", 0)

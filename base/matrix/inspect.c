@@ -10,7 +10,8 @@
 /* Assembly sums a few dozen terms into an entry, each about as large as the row's largest. */
 enum { ROUNDING_UNITS = 64 };
 
-void matrix_measure_rows(const spargo_matrix *matrix, void *largest) {
+/* The magnitude of each row's largest entry, in the matrix's type. */
+static void measure_rows(const spargo_matrix *matrix, void *largest) {
   spargo_context *context = context_of(matrix);
   const struct csr *blocks[] = {&matrix->storage.local.csr, &matrix->storage.remote.csr};
   context_set(context, largest, 0, blocks[0]->rows * type_size(matrix->op.type));
@@ -61,14 +62,15 @@ static spargo_status examine(const spargo_matrix *matrix, int64_t findings[FINDI
   void *largest;
   TRY(BACKEND_VALUES(&scratch, largest, local->rows, type));
   if (matrix->storage.halo) TRY(receive_mirrors(&scratch, matrix, &mirrors));
-  matrix_measure_rows(matrix, largest);
+  bool compares = !is_proven_symmetric(matrix->storage.local.format);
+  if (compares || mirrors.count) measure_rows(matrix, largest);
   struct comparison comparison = {
       *local, largest, ROUNDING_UNITS * (type_is_single(type) ? FLT_EPSILON : DBL_EPSILON),
       tallies_start(context)};
   LAUNCH(context, extract_diagonal, .type = type, .count = local->rows, .matrix = *local,
          .findings = comparison.findings);
   int lane_bits = csr_lane_bits(context, local);
-  if (!is_proven_symmetric(matrix->storage.local.format))
+  if (compares)
     LAUNCH(context, compare_mirrors, type, local->rows << lane_bits, lane_bits, comparison);
   comparison.matrix = matrix->storage.remote.csr;
   LAUNCH(context, compare_remote_mirrors, .type = type, .count = mirrors.count,

@@ -160,8 +160,6 @@ spargo_status matrix_rebuild_format(spargo_matrix *matrix, enum format_name name
 
 /* Collective. Fills in `properties`. */
 spargo_status matrix_inspect(spargo_matrix *matrix);
-/* Local. The magnitude of each row's largest entry, in the matrix's type. */
-void matrix_measure_rows(const spargo_matrix *matrix, void *largest);
 
 /* Collective. The stored transpose, which stays the matrix's. */
 spargo_status matrix_transposed(spargo_matrix *matrix, bool conjugated, spargo_matrix **result);

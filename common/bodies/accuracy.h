@@ -22,38 +22,34 @@ BODY bool is_bypassed(const struct csr *local, int64_t row, const struct csr *bl
 
 BODY void survey_couplings(const struct survey_couplings_arguments *a, int64_t row) {
   const double weak = 1e-3, cancelled = 1e-13; /* of the row's strongest coupling */
-  double diagonal = 0, total = 0, strongest = 0, weakest = INFINITY;
+  int64_t on_diagonal = find_entry(&a->local, row, row), weakest_entry = 0;
+  double diagonal = magnitude((wide)value_at(&a->local, on_diagonal));
+  double total = 0, strongest = 0, weakest = INFINITY;
   wide sum = (wide)0;
-  int32_t weakest_column = 0;
   bool weakest_is_remote = false;
   for (int remote = 0; remote < 2; remote++) {
     const struct csr *block = remote ? &a->remote : &a->local;
+    const scalar *values = (const scalar *)block->values;
     int64_t k, end;
     for (find_row(block, row, &k, &end); k < end; k++) {
-      wide value = (wide)value_at(block, k);
-      double size = magnitude(value);
-      int32_t column = block->indices[k];
-      sum = sum + value;
-      if (!remote && column == row) {
-        diagonal = size;
-        continue;
-      }
+      double size = !remote && k == on_diagonal ? 0 : magnitude((wide)values[k]);
+      sum = sum + (wide)values[k];
       total += size;
-      if (size > strongest) strongest = size;
+      strongest = size > strongest ? size : strongest;
       /* What cancellation has left of a zero gives way to any true coupling. */
-      if (size > cancelled * strongest && (size < weakest || weakest <= cancelled * strongest)) {
-        weakest = size;
-        weakest_column = column;
-        weakest_is_remote = remote;
-      }
+      double least = cancelled * strongest;
+      bool is_weakest = (size > least) & ((size < weakest) | (weakest <= least));
+      weakest = is_weakest ? size : weakest;
+      weakest_entry = is_weakest ? k : weakest_entry;
+      weakest_is_remote |= remote & is_weakest;
     }
   }
   ((scalar *)a->row_sizes)[row] = (scalar)(wide)(diagonal > strongest ? diagonal : strongest);
   if (sum != (wide)0) raise_to(a->findings + LARGEST_ROW_SUM, magnitude(sum) / (diagonal + total));
   if (!(diagonal < 2 * total)) return;
+  const struct csr *block = weakest_is_remote ? &a->remote : &a->local;
   if (weakest >= weak * strongest ||
-      is_bypassed(&a->local, row, weakest_is_remote ? &a->remote : &a->local, weakest_column,
-                  weak * strongest))
+      is_bypassed(&a->local, row, block, block->indices[weakest_entry], weak * strongest))
     weakest = strongest;
   raise_to(a->findings + STRONGEST_COUPLING, strongest);
   raise_to(a->findings + INVERSE_WEAKEST_COUPLING, 1 / fmax(weakest, diagonal - total));

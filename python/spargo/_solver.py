@@ -228,7 +228,11 @@ class Approximation(ArrayOperator):
     def _attempt(self, x: Any) -> Any:
         """The best x might be zero, which no preconditioner may give."""
         solver = self.solver
-        lenient = {"on_failure": "last", "scaled_test": False, "inconsistent": "project"}
+        lenient: dict[str, Value] = {
+            "on_failure": "last",
+            "scaled_test": False,
+            "inconsistent": "project",
+        }
         with solver.context._lock.held():
             settings = solver.settings
             solver.configure(**lenient)
