@@ -22,6 +22,9 @@ MAJOR = $(firstword $(subst ., ,$(VERSION)))
 objects = $(patsubst %,$(BUILD)/objects/%.o,$(wildcard $1))
 named = $(patsubst %,$(BUILD)/$1,$(basename $(notdir $(wildcard $2))))
 
+# $(call below,FOLDERS,PATTERN) for the files that match, at any depth.
+below = $(foreach entry,$(wildcard $(1:=/*)),$(filter $2,$(entry)) $(call below,$(entry),$2))
+
 SCALAR_TYPES = 0 1 2 3
 CPU_OBJECTS = $(call objects,cpu/*.c) \
   $(foreach type,$(SCALAR_TYPES),$(patsubst %.o,%.$(type).o,$(call objects,cpu/typed/*.c)))
@@ -112,7 +115,7 @@ $(foreach type,$(SCALAR_TYPES),$(eval $(call typed_rule,$(type))))
 $(BUILD)/objects/%.cu.o: %.cu Make.inc | prerequisites
 	$(call step,nvcc) $(CUDA)/bin/nvcc $(INCLUDES) $(CUDA_INCLUDES) $(NVCCFLAGS) -MMD -MP -c $< -o $@
 
--include $(wildcard $(BUILD)/objects/*/*.d $(BUILD)/objects/*/*/*.d)
+-include $(call below,$(BUILD)/objects,%.d)
 
 # Linking. Programs find the library relative to themselves, so the build folder can be moved.
 
@@ -121,7 +124,7 @@ link_shared = $(link) -shared -Wl,-soname,$(@F:%.$(VERSION)=%.$(MAJOR)),--exclud
 link_program = $(link) -L$(BUILD)/lib -lspargo -Wl,-rpath,'$$ORIGIN/../lib' -ldl -lm \
   $(if $(filter %.cu.o,$^),$(CUDA_LIBRARIES) -lcudart)
 
-$(LIBRARY).$(VERSION): $(call objects,env/*.c base/*.c base/*/*.c) $(CPU_OBJECTS)
+$(LIBRARY).$(VERSION): $(call objects,$(call below,env base,%.c)) $(CPU_OBJECTS)
 	$(link_shared) $(BLAS) $(METIS) -lz -ldl -lm
 
 $(LIBRARY).$(MAJOR): $(LIBRARY).$(VERSION)

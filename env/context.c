@@ -1,8 +1,8 @@
 /* A context's life, and the library's own work on its stream. */
 #include "env/context.h"
 
+#include "env/accelerator/memory.h"
 #include "env/communication.h"
-#include "env/memory.h"
 #include "env/placement.h"
 #include "env/plugin.h"
 #include "env/profile.h"

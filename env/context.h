@@ -1,10 +1,10 @@
 #ifndef SPARGO_ENV_CONTEXT_H
 #define SPARGO_ENV_CONTEXT_H
 
+#include "env/accelerator/stream.h"
 #include "env/arena.h"
 #include "env/floating_point.h"
 #include "env/settings.h"
-#include "env/stream.h"
 #include "spargo/context.h"
 #include "spargo/profile.h"
 

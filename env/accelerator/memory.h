@@ -1,6 +1,6 @@
 /* The memory that the caller has allocated or registered through a context. */
-#ifndef SPARGO_ENV_MEMORY_H
-#define SPARGO_ENV_MEMORY_H
+#ifndef SPARGO_ENV_ACCELERATOR_MEMORY_H
+#define SPARGO_ENV_ACCELERATOR_MEMORY_H
 
 #include "env/context.h"
 

@@ -1,6 +1,6 @@
 /* Streams, events and queues as the library sees them. */
-#ifndef SPARGO_ENV_STREAM_H
-#define SPARGO_ENV_STREAM_H
+#ifndef SPARGO_ENV_ACCELERATOR_STREAM_H
+#define SPARGO_ENV_ACCELERATOR_STREAM_H
 
 #include "env/backend.h"
 #include "env/error.h"

@@ -1,7 +1,7 @@
 /* Starts each public call of the accelerator layer. Until the end of the scope the context stays
  * alive and its device is current, and the caller's callback hears of both ends. */
-#ifndef SPARGO_ENV_CALL_H
-#define SPARGO_ENV_CALL_H
+#ifndef SPARGO_ENV_ACCELERATOR_CALL_H
+#define SPARGO_ENV_ACCELERATOR_CALL_H
 
 #include "env/context.h"
 

@@ -1,4 +1,4 @@
-#include "env/call.h"
+#include "env/accelerator/call.h"
 
 struct spargo_event {
   struct handle handle;

@@ -1,4 +1,4 @@
-#include "env/call.h"
+#include "env/accelerator/call.h"
 
 static void announce(const struct call *call, spargo_moment moment) {
   spargo_context *context = call->context;

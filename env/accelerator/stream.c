@@ -1,6 +1,6 @@
-#include "env/stream.h"
+#include "env/accelerator/stream.h"
 
-#include "env/call.h"
+#include "env/accelerator/call.h"
 
 #include <string.h>
 

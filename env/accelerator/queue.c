@@ -1,5 +1,5 @@
 /* Numbered queues. The first in a context's list is the default queue: the context's stream. */
-#include "env/call.h"
+#include "env/accelerator/call.h"
 
 #define REQUIRE_QUEUE(number)                                                                      \
   REQUIRE((number) >= SPARGO_QUEUE_DEFAULT,                                                        \

@@ -1,6 +1,6 @@
 /* The caller's copies and fills. A blocking one is a queued one on the context's stream. */
-#include "env/call.h"
-#include "env/memory.h"
+#include "env/accelerator/call.h"
+#include "env/accelerator/memory.h"
 #include "spargo/memory.h"
 
 static spargo_status queue_set(spargo_stream *stream, void *target, int byte, int64_t bytes) {

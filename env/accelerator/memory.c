@@ -1,6 +1,6 @@
-#include "env/memory.h"
+#include "env/accelerator/memory.h"
 
-#include "env/call.h"
+#include "env/accelerator/call.h"
 #include "spargo/memory.h"
 
 struct region {

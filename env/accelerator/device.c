@@ -1,6 +1,6 @@
 #include "spargo/device.h"
 
-#include "env/call.h"
+#include "env/accelerator/call.h"
 #include "env/plugin.h"
 
 spargo_status spargo_device_count(int *count) {

@@ -1,8 +1,8 @@
 /* The front of dense BLAS. It checks every argument, since CBLAS and cuBLAS print on a bad one. */
 #include "spargo/blas.h"
 
-#include "env/call.h"
-#include "env/memory.h"
+#include "env/accelerator/call.h"
+#include "env/accelerator/memory.h"
 
 #include <limits.h>
 
