@@ -1,6 +1,6 @@
 #include "base/io/input.h"
 
-#include "base/arrays.h"
+#include "base/layout/arrays.h"
 #include "base/io/numbers.h"
 #include "env/threads.h"
 

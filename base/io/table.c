@@ -1,6 +1,6 @@
 #include "base/io/table.h"
 
-#include "base/arrays.h"
+#include "base/layout/arrays.h"
 #include "spargo/layout.h"
 
 #include <string.h>

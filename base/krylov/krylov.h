@@ -4,7 +4,7 @@
 #ifndef SPARGO_BASE_KRYLOV_H
 #define SPARGO_BASE_KRYLOV_H
 
-#include "base/operator.h"
+#include "base/operator/operator.h"
 #include "spargo/solver.h"
 
 /* Every method's first two vectors. It may overwrite the residual. It has at least one more, and

@@ -1,7 +1,7 @@
 #ifndef SPARGO_BASE_LAYOUT_H
 #define SPARGO_BASE_LAYOUT_H
 
-#include "base/arrays.h"
+#include "base/layout/arrays.h"
 #include "env/object.h"
 #include "spargo/layout.h"
 

@@ -2,7 +2,7 @@
 #ifndef SPARGO_BASE_CSR_H
 #define SPARGO_BASE_CSR_H
 
-#include "base/arrays.h"
+#include "base/layout/arrays.h"
 
 /* Sorts the entries of a matrix with this many rows, and sums those with the same key, in their
  * order of arrival. The arena holds the arrays, before and after. There may be no values. */

@@ -5,7 +5,7 @@
 
 #include "base/layout/halo.h"
 #include "base/matrix/format.h"
-#include "base/operator.h"
+#include "base/operator/operator.h"
 #include "spargo/matrix.h"
 
 struct triplet_list {

@@ -2,7 +2,7 @@
 #ifndef SPARGO_BASE_ORDERING_H
 #define SPARGO_BASE_ORDERING_H
 
-#include "base/arrays.h"
+#include "base/layout/arrays.h"
 
 /* Local. Reverse Cuthill-McKee, on a host copy of the pattern, which need not be symmetric. The
  * ordering's arrays are backend memory of the arena. */

@@ -1,4 +1,4 @@
-#include "base/operator.h"
+#include "base/operator/operator.h"
 
 #include "env/communication.h"
 

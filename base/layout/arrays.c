@@ -1,4 +1,4 @@
-#include "base/arrays.h"
+#include "base/layout/arrays.h"
 
 #include <string.h>
 
