@@ -27,7 +27,8 @@ below = $(foreach entry,$(wildcard $(1:=/*)),$(filter $2,$(entry)) $(call below,
 
 SCALAR_TYPES = 0 1 2 3
 CPU_OBJECTS = $(call objects,cpu/*.c) \
-  $(foreach type,$(SCALAR_TYPES),$(patsubst %.o,%.$(type).o,$(call objects,cpu/typed/*.c)))
+  $(foreach type,$(SCALAR_TYPES),$(patsubst %.o,%.$(type).o,$(call objects,$(call below,cpu/typed,%.c))))
+GPU_OBJECTS = $(call objects,$(call below,spgpu,%.cu) cuda/*.c)
 
 LIBRARY = $(BUILD)/lib/libspargo.so
 PLUGIN = $(if $(and $(CUDA),$(wildcard cuda/*.c)),$(BUILD)/lib/libspargo_cuda.so)
@@ -133,14 +134,14 @@ $(LIBRARY): $(LIBRARY).$(MAJOR)
 	@ln -sf $(<F) $@
 
 link_plugin = $(link_shared) -Wl,-z,defs $(CUDA_LIBRARIES) -lcudart_static -lrt -ldl -lm
-$(BUILD)/lib/libspargo_cuda.so: $(call objects,spgpu/*.cu cuda/*.c)
+$(BUILD)/lib/libspargo_cuda.so: $(GPU_OBJECTS)
 	$(link_plugin)
 
-$(BUILD)/test/poolless/libspargo_cuda.so: $(call objects,spgpu/*.cu cuda/*.c test/poolless/*.c)
+$(BUILD)/test/poolless/libspargo_cuda.so: $(GPU_OBJECTS) $(call objects,test/poolless/*.c)
 	$(link_plugin) -Wl,--wrap=cudaDeviceGetAttribute,--wrap=cudaMemPoolCreate
 
-$(BUILD)/test/checking/libspargo_cuda.so: $(call objects,test/checking/*.c) $(CPU_OBJECTS) \
-    $(call objects,env/floating_point.c env/threads.c)
+$(BUILD)/test/checking/libspargo_cuda.so: $(call objects,$(call below,test/checking,%.c)) \
+    $(CPU_OBJECTS) $(call objects,env/floating_point.c env/threads.c)
 	$(link_shared) -Wl,-z,defs $(BLAS) -ldl -lm
 
 $(TEST_LIBRARIES): $(BUILD)/test/lib%.so: $(BUILD)/objects/test/libraries/%.c.o

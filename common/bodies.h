@@ -1,24 +1,175 @@
-/* The bodies of steps and maps: plain C that cpu/ compiles once for each scalar type, and spgpu/
- * inside a class template. Hence no include guards. The includer provides:
+/* The arithmetic and searches that the bodies of all modules share.
+ *
+ * Bodies are plain C that cpu/ compiles once for each scalar type, and spgpu/ inside a class
+ * template. Hence no include guards. The includer provides:
+ * - common/maps.h and common/products.h;
  * - BODY, which starts a function, and UNROLLED, which starts a loop of known length;
  * - `scalar`, and `wide`, its double-precision form, with arithmetic, comparison and casts;
  * - conjugate, real_part, imaginary_part and wide_from, which takes a spargo_scalar;
- * - atomic_add, which returns the old integer, and atomic_raise, which keeps the larger. */
-#include "common/bodies/helpers.h"
+ * - atomic_add, which returns the old integer, and atomic_raise, an atomic maximum. */
 
-#include "common/bodies/arrays.h"
-#include "common/bodies/assembly.h"
-#include "common/bodies/csr.h"
-#include "common/bodies/diagonals.h"
-#include "common/bodies/examination.h"
-#include "common/bodies/krylov.h"
-#include "common/bodies/maps.h"
-#include "common/bodies/slices.h"
+BODY spargo_scalar stored_form(wide number) {
+  spargo_scalar stored = {real_part(number), imaginary_part(number)};
+  return stored;
+}
 
-#include "common/bodies/algebra.h"
-#include "common/bodies/exchange.h"
-#include "common/bodies/factors.h"
-#include "common/bodies/scaling.h"
+BODY bool is_complex(void) { return sizeof(wide) > sizeof(double); }
 
-#include "common/bodies/accuracy.h"
-#include "common/bodies/aggregation.h"
+BODY double squared(wide number) { return real_part(conjugate(number) * number); }
+
+BODY double magnitude(wide number) {
+  return is_complex() ? hypot(real_part(number), imaginary_part(number)) : fabs(real_part(number));
+}
+
+BODY bool is_finite(wide number) { return number - number == (wide)0; }
+
+/* conj(a) b */
+BODY wide inner(scalar a, scalar b) { return conjugate((wide)a) * (wide)b; }
+
+BODY bool is_no_number(wide number) {
+  return real_part(number) == 0 && !signbit(real_part(number));
+}
+
+/* The sum; or the larger of two real numbers, or a NaN among them. */
+BODY wide reduce(enum reduction reduction, wide a, wide b) {
+  if (reduction == ADD) return a + b;
+  return is_no_number(b) || (!is_no_number(a) && real_part(a) > real_part(b)) || a != a ? a : b;
+}
+
+/* Padding is zero, and must not let an Inf or a NaN of x into the sum. */
+BODY scalar add_entry(scalar sum, scalar value, scalar x) {
+  return value != (scalar)0 ? sum + value * x : sum;
+}
+
+/* Stores a row of a product, and returns its term of the dot product. */
+BODY wide finish_row(const struct product *product, int64_t at, scalar sum) {
+  sum = (scalar)wide_from(product->alpha) * sum;
+  wide term = product->w ? inner(((const scalar *)product->w)[at], sum) : (wide)0;
+  if (product->z) sum = sum + (scalar)wide_from(product->beta) * ((const scalar *)product->z)[at];
+  if (product->gamma != 0)
+    sum = sum + (scalar)(wide)product->gamma * ((const scalar *)product->x)[at];
+  ((scalar *)product->y)[at] = sum;
+  return term;
+}
+
+BODY void finish_dot(const struct product *product, wide dot) {
+  *product->dot = stored_form(product->accumulate ? wide_from(*product->dot) + dot : dot);
+}
+
+BODY uint64_t mix(uint64_t bits) {
+  bits = (bits ^ bits >> 31) * 0x9e3779b97f4a7c15U;
+  bits = (bits ^ bits >> 29) * 0xd6e8feb86659fd93U;
+  return bits ^ bits >> 32;
+}
+
+/* Scattered, so that a sample does not fall in step with a grid. */
+BODY int64_t sampled(int64_t index, int64_t spacing) {
+  return spacing > 1 ? index * spacing + (int64_t)(mix((uint64_t)index) % (uint64_t)spacing)
+                     : index;
+}
+
+/* The first position in [begin, end) of an ascending array that holds at least `wanted`, or end. */
+#define DEFINE_SEARCH(name, item)                                                                  \
+  BODY int64_t name(const item *array, int64_t begin, int64_t end, int64_t wanted) {               \
+    while (begin < end) {                                                                          \
+      int64_t middle = (begin + end) >> 1;                                                         \
+      if (array[middle] < wanted)                                                                  \
+        begin = middle + 1;                                                                        \
+      else                                                                                         \
+        end = middle;                                                                              \
+    }                                                                                              \
+    return begin;                                                                                  \
+  }
+DEFINE_SEARCH(search_32, int32_t)
+DEFINE_SEARCH(search_64, int64_t)
+#undef DEFINE_SEARCH
+
+/* The position of `wanted` itself, or -1. */
+BODY int64_t find_32(const int32_t *array, int64_t begin, int64_t end, int64_t wanted) {
+  int64_t found = search_32(array, begin, end, wanted);
+  return found < end && array[found] == wanted ? found : -1;
+}
+
+BODY int64_t row_length(const struct csr *matrix, int64_t row) {
+  return matrix->offsets[row + 1] - matrix->offsets[row];
+}
+
+/* The row that an index shares. Its entries are every 2^lane_bits from *first to below *end. */
+BODY int64_t find_share(const struct csr *matrix, int lane_bits, int64_t index, int64_t *first,
+                        int64_t *end) {
+  int64_t row = index >> lane_bits;
+  *first = matrix->offsets[row] + index - (row << lane_bits);
+  *end = matrix->offsets[row + 1];
+  return row;
+}
+
+BODY int64_t row_of_entry(const struct csr *matrix, int64_t entry) {
+  return search_64(matrix->offsets, 0, matrix->rows, entry + 1) - 1;
+}
+
+/* From a stored row to the rank's. */
+BODY int64_t mapped_row(const struct csr *matrix, int64_t row) {
+  return matrix->row_map ? matrix->row_map[row] : row;
+}
+
+/* A real factor leaves the two parts of a complex number apart, as a real matrix's would be. */
+BODY wide times_real(double factor, wide value) {
+  spargo_scalar parts = {factor * real_part(value), factor * imaginary_part(value)};
+  return wide_from(parts);
+}
+
+/* Takes the rank's row. Returns -1 if there is no such entry. */
+BODY int64_t find_entry(const struct csr *matrix, int64_t row, int64_t column) {
+  if (matrix->row_map) row = find_32(matrix->row_map, 0, matrix->rows, row);
+  if (row < 0) return -1;
+  return find_32(matrix->indices, matrix->offsets[row], matrix->offsets[row + 1], column);
+}
+
+BODY scalar value_at(const struct csr *matrix, int64_t entry) {
+  return entry < 0 ? (scalar)0 : ((const scalar *)matrix->values)[entry];
+}
+
+/* The row's first column that is at least `least`, or NO_COLUMN. */
+#define NO_COLUMN ((int64_t)1 << 40)
+BODY int64_t next_column(const struct csr *matrix, int64_t row, int64_t least) {
+  int64_t end = matrix->offsets[row + 1];
+  int64_t found = search_32(matrix->indices, matrix->offsets[row], end, least);
+  return found < end ? matrix->indices[found] : NO_COLUMN;
+}
+
+/* Takes the rank's row, which the matrix need not store. */
+BODY void find_row(const struct csr *matrix, int64_t row, int64_t *begin, int64_t *end) {
+  if (matrix->row_map) row = find_32(matrix->row_map, 0, matrix->rows, row);
+  bool stored = row >= 0 && row < matrix->rows;
+  *begin = stored ? matrix->offsets[row] : 0;
+  *end = stored ? matrix->offsets[row + 1] : 0;
+}
+
+BODY int64_t global_of(const struct index_map *map, int64_t local) {
+  return map->globals ? map->globals[local] : map->first + local;
+}
+
+BODY int64_t local_of(const struct index_map *map, int64_t global) {
+  if (!map->globals)
+    return global >= map->first && global - map->first < map->count ? global - map->first : -1;
+  int64_t found = search_64(map->sorted, 0, map->count, global);
+  return found < map->count && map->sorted[found] == global ? map->sorted_locals[found] : -1;
+}
+
+BODY bool fits_stage(const struct slices *layout, int64_t tile) {
+  return TILE_ROWS + layout->list_starts[tile + 1] - layout->list_starts[tile] <=
+         layout->stage_size;
+}
+
+/* Gives a thread its copy of a map's coefficients. */
+BODY void load_coefficients(const struct map_arguments *a, wide *c) {
+  UNROLLED for (int k = 0; k < MAP_GROUP; k++) {
+    c[k] = k < 2 ? wide_from(a->constants[k % 2]) : (wide)0;
+    if (k < a->coefficient_count) c[k] = wide_from(a->coefficients[k]);
+  }
+}
+
+/* The hooks of a map that has none. */
+BODY void plain_map_before(__attribute__((unused)) const struct map_arguments *a,
+                           __attribute__((unused)) wide *c) {}
+BODY void plain_map_after(__attribute__((unused)) const struct map_arguments *a) {}

@@ -2,7 +2,7 @@
 #ifndef SPARGO_COMMON_CSR_H
 #define SPARGO_COMMON_CSR_H
 
-#include "common/arrays.h"
+#include "common/types.h"
 
 /* Each row's indices ascend, with no repeat. */
 struct csr {

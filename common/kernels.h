@@ -1,37 +1,29 @@
-/* Every kernel that a backend provides. Each is queued on a stream and takes one struct of
- * arguments, which holds no pointer to the caller's stack, so that it can be copied and run later.
- */
+/* How modules declare their kernels. This header knows only the modules' names, so that a change to
+ * one module's kernels recompiles no other's.
+ *
+ * Every kernel is queued on a stream and takes one struct of arguments, which holds no pointer to
+ * the caller's stack, so that it can be copied and run later. A module lists its kernels in
+ * common/MODULE/kernels.h, each as X(KIND, name):
+ *
+ *   STEP            runs the body `name` once for each index below `count`
+ *   UNTYPED_STEP    a step that uses neither `scalar` nor `wide`, and so is compiled only once
+ *   NATIVE          is written by each backend, for each scalar type
+ *   UNTYPED_NATIVE  is written by each backend, once
+ *   MAP, HOOKED_MAP see common/maps.h */
 #ifndef SPARGO_COMMON_KERNELS_H
 #define SPARGO_COMMON_KERNELS_H
 
-#include "common/accuracy.h"
-#include "common/algebra.h"
-#include "common/arrays.h"
-#include "common/assembly.h"
-#include "common/conversion.h"
-#include "common/exchange.h"
-#include "common/factors.h"
-#include "common/krylov.h"
-#include "common/maps.h"
-#include "common/multigrid.h"
-#include "common/products.h"
+#include "common/types.h"
 
-/* A step runs its body, of the same name in common/bodies/, once for each index below `count`. */
-#define STEPS(X)                                                                                   \
-  ACCURACY_STEPS(X)                                                                                \
-  ARRAY_STEPS(X)                                                                                   \
-  ASSEMBLY_STEPS(X)                                                                                \
-  CONVERSION_STEPS(X)                                                                              \
-  KRYLOV_STEPS(X) ALGEBRA_STEPS(X) EXCHANGE_STEPS(X) FACTORS_STEPS(X) MULTIGRID_STEPS(X)
+#define MODULES(X) X(layout) X(vector) X(matrix) X(algebra) X(precond) X(krylov) X(amg)
 
-#define PRODUCT_KERNELS(X) X(multiply_csr) X(multiply_slices) X(multiply_diagonals) X(multiply_rows)
+/* Starts the arguments of every step. Untyped ones leave `type` at zero. */
+#define STEP_FIELDS                                                                                \
+  spargo_type type;                                                                                \
+  int64_t count
 
-/* These exist for each scalar type, and their arguments start with it. */
-#define TYPED_KERNELS(X)                                                                           \
-  STEPS(X)                                                                                         \
-  X(map) X(walk_rows) X(solve_triangle) PRODUCT_KERNELS(X)
-
-#define KERNELS(X) TYPED_KERNELS(X) X(scan) X(sort)
+/* For the partial sums of reductions. It starts at zero, and kernels leave their counters so. */
+enum { WORKSPACE_BYTES = 1 << 20 };
 
 /* What the choice of a format needs to know. Delays are the bytes that could move meanwhile. */
 struct cost_model {
@@ -40,14 +32,50 @@ struct cost_model {
   int64_t cache_bytes;  /* room for hot columns beside each processor; 0 if hardware caches do */
 };
 
+/* A backend's kernels: a table for each module. */
 struct kernels {
-#define DECLARE(name) void (*name)(struct backend_stream *, const struct name##_arguments *);
-  KERNELS(DECLARE)
-#undef DECLARE
+#define TABLE_POINTER(module) const struct module##_kernels *module;
+  MODULES(TABLE_POINTER)
+#undef TABLE_POINTER
   /* Backend memory that a scan or a sort of `count` items needs. */
   int64_t (*scratch_bytes)(int64_t count);
   struct cost_model (*cost_model)(struct backend_stream *);
   bool hashes_rows; /* multiply_rows takes a GPU's scratch, and not a CPU's */
 };
+
+/* Pastes two tokens after expanding them. */
+#define JOIN(a, b) JOIN_EXPANDED(a, b)
+#define JOIN_EXPANDED(a, b) a##b
+
+/* Calls F(name, type of its arguments) for an entry of a module's list. */
+#define WITH_SIGNATURE(F, kind, ...) SIGNATURE_OF_##kind(F, __VA_ARGS__)
+#define SIGNATURE_OF_STEP(F, name) F(name, struct name##_arguments)
+#define SIGNATURE_OF_UNTYPED_STEP SIGNATURE_OF_STEP
+#define SIGNATURE_OF_NATIVE SIGNATURE_OF_STEP
+#define SIGNATURE_OF_UNTYPED_NATIVE SIGNATURE_OF_STEP
+#define SIGNATURE_OF_MAP(F, name, ...) F(name, struct map_arguments)
+#define SIGNATURE_OF_HOOKED_MAP SIGNATURE_OF_MAP
+
+#define KERNEL_POINTER(name, arguments) void (*name)(struct backend_stream *, const arguments *);
+#define TABLE_FIELD(...) WITH_SIGNATURE(KERNEL_POINTER, __VA_ARGS__)
+
+/* launch_NAME finds the kernel in its module's table, so that a caller need not name the module. */
+#define LAUNCH_FUNCTION(name, arguments)                                                           \
+  static inline void launch_##name(const struct kernels *kernels, struct backend_stream *stream,   \
+                                   const arguments *a) {                                           \
+    kernels->MODULE->name(stream, a);                                                              \
+  }
+#define LAUNCHER(kind, ...) LAUNCHER_OF_##kind(__VA_ARGS__)
+#define LAUNCHER_OF_STEP(name) LAUNCH_FUNCTION(name, struct name##_arguments)
+#define LAUNCHER_OF_UNTYPED_STEP LAUNCHER_OF_STEP
+#define LAUNCHER_OF_NATIVE LAUNCHER_OF_STEP
+#define LAUNCHER_OF_UNTYPED_NATIVE LAUNCHER_OF_STEP
+
+/* Declares the table of the module that MODULE names, and the launchers of its kernels. */
+#define DECLARE_KERNELS(LIST)                                                                      \
+  struct JOIN(MODULE, _kernels) {                                                                  \
+    LIST(TABLE_FIELD)                                                                              \
+  };                                                                                               \
+  LIST(LAUNCHER)
 
 #endif

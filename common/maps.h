@@ -1,77 +1,29 @@
-/* A map makes one pass over up to MAP_VECTORS vectors: it reads some, writes some, and may reduce.
- * Its body in common/bodies/maps.h sees one entry of each, so a fused kernel is a line or two. */
+/* A map is a fused vector kernel. It makes one pass over up to MAP_VECTORS vectors: it reads some,
+ * writes some, and may reduce. A module declares one in three places:
+ *
+ *   #define OPERANDS_axpby inout(y), in(x)   its vectors, in order, as in, out or inout
+ *   X(MAP, axpby, 0, ADD)                    the number of its sums, and their reduction
+ *   MAP_BODY(axpby) { v->y = ...; }          what it does to one entry of each vector
+ *
+ * A HOOKED_MAP has two more bodies. Every thread calls NAME_before, which may change its copy of
+ * the coefficients. One thread calls NAME_after, once the sums are stored and the others have
+ * ended. */
 #ifndef SPARGO_COMMON_MAPS_H
 #define SPARGO_COMMON_MAPS_H
 
-#include "common/krylov.h"
+#include "common/kernels.h"
 
 enum { MAP_GROUP = 8, MAP_VECTORS = MAP_GROUP + 1, MAP_COLUMNS = 16 };
-
-/* For the parts of reductions. It starts at zero, and kernels leave their counters so. */
-enum { WORKSPACE_BYTES = 1 << 20 };
 
 /* Both start from +0, which KEEP_LARGEST takes as no number at all. */
 enum reduction { ADD, KEEP_LARGEST };
 
-/* The name, the vectors read and written (bit k for vector k), and the number and kind of sums. */
-#define MAPS(X)                                                                                    \
-  X(fill, 0x0, 0x1, 0, ADD)                                                                        \
-  X(scale, 0x2, 0x1, 0, ADD)                                                                       \
-  X(axpby, 0x3, 0x1, 0, ADD)                                                                       \
-  X(multiply, 0x6, 0x1, 0, ADD)                                                                    \
-  X(divide, 0x6, 0x1, 0, ADD)                                                                      \
-  X(absolute, 0x2, 0x1, 0, ADD)                                                                    \
-  X(extreme, 0x1, 0x0, 1, KEEP_LARGEST)                                                            \
-  X(dot, 0x3, 0x0, 1, ADD)                                                                         \
-  X(norm_maximum, 0x1, 0x0, 1, KEEP_LARGEST)                                                       \
-  X(norm_1, 0x1, 0x0, 1, ADD)                                                                      \
-  X(norm_2, 0x1, 0x0, 3, ADD)                                                                      \
-  X(norm_2_divided, 0x3, 0x0, 3, ADD)                                                              \
-  X(largest_ratios, 0x7, 0x0, 4, KEEP_LARGEST)                                                     \
-  X(correct, 0x3, 0x1, 0, ADD)                                                                     \
-  X(correct_two_words, 0x7, 0x3, 0, ADD)                                                           \
-  X(direction, 0x7, 0x1, 0, ADD)                                                                   \
-  X(advance, 0x1f, 0x3, 2, ADD)                                                                    \
-  X(cg_residual, 0x7, 0x1, 2, ADD)                                                                 \
-  X(cg_direction, 0xf, 0x3, 0, ADD)                                                                \
-  X(flexible_cg_dots, 0x7, 0x0, 3, ADD)                                                            \
-  X(pipelined_cg_solution, 0x3f, 0xf, 0, ADD)                                                      \
-  X(pipelined_cg_images, 0x7f, 0xf, 3, ADD)                                                        \
-  X(minres_lanczos, 0xf, 0x1, 1, ADD)                                                              \
-  X(minres_update, 0xff, 0xf, 1, ADD)                                                              \
-  X(bicg_residuals, 0x7f, 0x7, 2, ADD)                                                             \
-  X(bicg_directions, 0x1f, 0x3, 0, ADD)                                                            \
-  X(cgs_direction, 0x3a, 0x7, 0, ADD)                                                              \
-  X(cgs_half_step, 0x19, 0x7, 0, ADD)                                                              \
-  X(bicgstab_direction, 0x1d, 0x3, 0, ADD)                                                         \
-  X(bicgstab_half_step, 0xd, 0x3, 0, ADD)                                                          \
-  X(dot_and_square, 0x3, 0x0, 2, ADD)                                                              \
-  X(bicgstab_update, 0x3f, 0x3, 2, ADD)                                                            \
-  X(group_dots, 0x1ff, 0x0, 8, ADD)                                                                \
-  X(group_subtract, 0x1ff, 0x1, 1, ADD)                                                            \
-  X(normalize, 0x5, 0x3, 0, ADD)
-
-/* The sums of largest_ratios, whose vectors are u, v and the rows' sizes s. */
-enum {
-  PEAK_FIRST,         /* |u| */
-  PEAK_SECOND,        /* |v| */
-  PEAK_SCALED_FIRST,  /* |u| / s */
-  PEAK_SCALED_SECOND, /* |v| / s */
-  PEAK_RATIOS
-};
-
-enum map_name {
-#define ENUMERATE(name, ...) MAP_##name,
-  MAPS(ENUMERATE)
-#undef ENUMERATE
-};
-
 struct map_arguments {
   spargo_type type;
   int64_t count;
-  enum map_name name;
-  void *vectors[MAP_VECTORS]; /* a null one reads as ones */
-  int columns;                /* at most MAP_COLUMNS */
+  const struct map_kind *name; /* MAP_axpby or the like, for map_launch; a kernel gets null */
+  void *vectors[MAP_VECTORS];  /* in the order of the operands; a null one reads as ones */
+  int columns;                 /* at most MAP_COLUMNS */
   int64_t strides[MAP_VECTORS];
   /* The body's coefficients: `coefficient_count` in backend memory, or else the constants. */
   spargo_scalar constants[2];
@@ -80,16 +32,74 @@ struct map_arguments {
   /* Gets the first `sum_count` sums of each column. */
   spargo_scalar *sums;
   int sum_count;
-  /* For the map whose launches a solver cannot spare: see map_begin and map_end. */
+  /* For the hooks of cg_residual, which take CG's scalar steps without a launch of their own. */
   struct krylov_state *state;
   bool decides, may_converge; /* if its sums are final, or at least the residual's square is */
   const int *skip;            /* if this is given and set, nothing is done */
   void *workspace;
 };
 
-/* A 2-norm sums its tiny, ordinary and huge entries apart, the outer two scaled by this factor, so
- * that no square overflows or underflows (Blue's method). */
-#define NORM_SCALE 0x1p600
-#define NORM_HUGE 0x1p450
+/* Calls F(position, is read, is written, name) for MAP_VECTORS operands, padding the map's own. */
+#define EACH_OPERAND(F, map) PAD_OPERANDS(F, OPERANDS_##map)
+#define PAD_OPERANDS(F, ...)                                                                       \
+  NINE_OPERANDS(F, __VA_ARGS__, none(1), none(2), none(3), none(4), none(5), none(6), none(7),     \
+                none(8), )
+#define NINE_OPERANDS(F, a, b, c, d, e, f, g, h, i, ...)                                           \
+  THREE_OPERANDS(F, 0, a, b, c) THREE_OPERANDS(F, 3, d, e, f) THREE_OPERANDS(F, 6, g, h, i)
+#define THREE_OPERANDS(F, k, a, b, c)                                                              \
+  ONE_OPERAND(F, k, USE_##a) ONE_OPERAND(F, k + 1, USE_##b) ONE_OPERAND(F, k + 2, USE_##c)
+#define ONE_OPERAND(F, k, ...) F(k, __VA_ARGS__)
+#define USE_in(name) 1, 0, name
+#define USE_out(name) 0, 1, name
+#define USE_inout(name) 1, 1, name
+#define USE_none(number) 0, 0, unused_##number
+
+/* Bit k is set if the map reads, or writes, its vector k. */
+#define MAP_READS(map) (0 EACH_OPERAND(READ_BIT, map))
+#define MAP_WRITES(map) (0 EACH_OPERAND(WRITE_BIT, map))
+#define READ_BIT(k, read, written, name) | (read) << (k)
+#define WRITE_BIT(k, read, written, name) | (written) << (k)
+
+/* Starts a map's body, in which `v` holds one entry of each operand and `c` the coefficients. It
+ * sets `s` to its terms of the sums. Inputs are const, so a body cannot write what would not be
+ * stored. Backends call map_NAME, which takes the entries by position. */
+#define MAP_BODY(map)                                                                              \
+  struct map##_operands {                                                                          \
+    EACH_OPERAND(OPERAND_FIELD, map)                                                               \
+  };                                                                                               \
+  MAP_PROTOTYPE(map)                                                                               \
+  BODY void map_##map(scalar *entries, const wide *c, wide *s) {                                   \
+    struct map##_operands v = {EACH_OPERAND(LOAD_OPERAND, map)};                                   \
+    map##_entry(&v, c, s);                                                                         \
+    EACH_OPERAND(STORE_OPERAND, map)                                                               \
+  }                                                                                                \
+  MAP_SIGNATURE(map)
+#define MAP_SIGNATURE(map)                                                                         \
+  BODY void map##_entry(struct map##_operands *v, __attribute__((unused)) const wide *c,           \
+                        __attribute__((unused)) wide *s)
+#ifdef __cplusplus
+#define MAP_PROTOTYPE(map) /* a class may not declare a member twice, and need not */
+#else
+#define MAP_PROTOTYPE(map) MAP_SIGNATURE(map);
+#endif
+#define OPERAND_FIELD(k, read, written, name) CONST_UNLESS_##written scalar name;
+#define CONST_UNLESS_0 const
+#define CONST_UNLESS_1
+#define LOAD_OPERAND(k, read, written, name) entries[k],
+#define STORE_OPERAND(k, read, written, name)                                                      \
+  if (written) entries[k] = v.name;
+
+/* What the library knows of a map. Each has one, as MAP_NAME. */
+struct map_kind {
+  const char *name;
+  int reads, writes;
+  void (*launch)(const struct kernels *, struct backend_stream *, const struct map_arguments *);
+};
+
+#define LAUNCHER_OF_MAP(map, ...)                                                                  \
+  LAUNCH_FUNCTION(map, struct map_arguments)                                                       \
+  __attribute__((unused)) static const struct map_kind MAP_##map[] = {                             \
+      {#map, MAP_READS(map), MAP_WRITES(map), launch_##map}};
+#define LAUNCHER_OF_HOOKED_MAP LAUNCHER_OF_MAP
 
 #endif

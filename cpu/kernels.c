@@ -1,18 +1,11 @@
-/* The table of CPU kernels, and the two that have no scalar type. */
+/* The CPU's tables of kernels, and its scan and sort. */
+#include "common/layout/kernels.h"
 #include "cpu/typed.h"
 #include "env/backend.h"
 
 #include <string.h>
 
-#define DISPATCH(name)                                                                             \
-  static void name(struct backend_stream *stream, const struct name##_arguments *a) {              \
-    static void (*const typed[])(struct backend_stream *, const struct name##_arguments *) = {     \
-        cpu_##name##_0, cpu_##name##_1, cpu_##name##_2, cpu_##name##_3};                           \
-    typed[a->type](stream, a);                                                                     \
-  }
-TYPED_KERNELS(DISPATCH)
-
-static void scan(struct backend_stream *stream, const struct scan_arguments *a) {
+void cpu_scan(struct backend_stream *stream, const struct scan_arguments *a) {
   (void)stream; /* one thread keeps up with memory */
   for (int64_t i = 0, sum = 0; i < a->count; i++) {
     int64_t number = a->numbers[i];
@@ -56,7 +49,7 @@ static void sort_by_digit(struct backend_stream *stream, const struct sort_argum
   }
 }
 
-static void sort(struct backend_stream *stream, const struct sort_arguments *a) {
+void cpu_sort(struct backend_stream *stream, const struct sort_arguments *a) {
   struct sort_arguments back = *a;
   back.keys = a->spare_keys;
   back.spare_keys = a->keys;
@@ -75,6 +68,9 @@ static struct cost_model cost_model(struct backend_stream *stream) {
   return (struct cost_model){.launch_bytes = 4096};
 }
 
-#define LIST(name) .name = (name),
+#define DECLARE(module) extern const struct module##_kernels cpu_##module##_kernels;
+MODULES(DECLARE)
+
+#define LIST(module) .module = &cpu_##module##_kernels,
 const struct kernels cpu_kernels = {
-    .scratch_bytes = scratch_bytes, .cost_model = cost_model, KERNELS(LIST)};
+    .scratch_bytes = scratch_bytes, .cost_model = cost_model, MODULES(LIST)};

@@ -1,21 +1,18 @@
-/* The kernels that cpu/typed/ defines for each scalar type, and how they share out their work. */
+/* The names of the CPU's kernels, and how they share out their work. */
 #ifndef SPARGO_CPU_TYPED_H
 #define SPARGO_CPU_TYPED_H
 
 #include "common/kernels.h"
 #include "env/threads.h"
 
-#define CPU_KERNEL_NAME(name, type) cpu_##name##_##type
+#define CPU_KERNEL_NAME(name, type) JOIN(cpu_##name##_, type)
 #define CPU_KERNEL(name, type)                                                                     \
   void CPU_KERNEL_NAME(name, type)(struct backend_stream * stream, const struct name##_arguments *a)
 
-#define DECLARE(name)                                                                              \
-  CPU_KERNEL(name, 0);                                                                             \
-  CPU_KERNEL(name, 1);                                                                             \
-  CPU_KERNEL(name, 2);                                                                             \
-  CPU_KERNEL(name, 3);
-TYPED_KERNELS(DECLARE)
-#undef DECLARE
+struct scan_arguments;
+struct sort_arguments;
+void cpu_scan(struct backend_stream *stream, const struct scan_arguments *a);
+void cpu_sort(struct backend_stream *stream, const struct sort_arguments *a);
 
 /* Reductions cut their work into pieces that do not depend on the number of threads, and add the
  * pieces' sums in order. Threads take consecutive pieces, so each meets the pages it touched first.

@@ -3,11 +3,11 @@
 
 #include "spgpu/spgpu.h"
 
-#define LIST(name) .name = spgpu_##name,
+#define LIST(module) .module = &spgpu_##module##_kernels,
 static const struct kernels spgpu_kernels = {.scratch_bytes = spgpu_scratch_bytes,
                                              .cost_model = spgpu_cost_model,
                                              .hashes_rows = true,
-                                             KERNELS(LIST)};
+                                             MODULES(LIST)};
 
 static struct outcome failure(bool out_of_memory, const char *text) {
   return (struct outcome){out_of_memory ? SPARGO_OUT_OF_MEMORY : SPARGO_DEVICE_FAILURE, text};
@@ -30,6 +30,7 @@ struct outcome cuda_sparse_outcome(cusparseStatus_t code) {
 const struct backend *spargo_plugin_backend(void) {
   static const struct backend backend = {.version = SPARGO_VERSION,
                                          .size = sizeof backend,
+                                         .interface = PLUGIN_INTERFACE,
                                          .name = "cuda",
                                          .device = &cuda_device_calls,
                                          .stream = &cuda_stream_calls,

@@ -1,4 +1,5 @@
 /* Products through cuSPARSE. */
+#include "common/products.h"
 #include "cuda/plugin.h"
 
 #include <stdlib.h>

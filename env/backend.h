@@ -111,6 +111,9 @@ struct graph_calls {
  * backend that has none leaves the table empty. */
 enum { VENDOR_ALIGNMENT = 16 };
 
+struct product;
+struct vendor_matrix;
+
 struct vendor_calls {
   struct outcome (*create)(struct backend_stream *stream, const struct vendor_matrix *matrix,
                            void **handle, size_t *workspace_bytes);
@@ -147,10 +150,14 @@ struct mark_calls {
   void (*name_thread)(const char *name);
 };
 
+/* Raise it when a plugin built before a change would misread the tables or a kernel's arguments. */
+enum { PLUGIN_INTERFACE = 2 };
+
 struct backend {
-  /* SPARGO_VERSION and sizeof(struct backend): a plugin must come from the same release. */
+  /* SPARGO_VERSION, sizeof(struct backend) and PLUGIN_INTERFACE, which a plugin must match. */
   const char *version;
   size_t size;
+  int interface;
   const char *name;
   bool uses_host_memory;
   const struct device_calls *device;

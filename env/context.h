@@ -85,9 +85,12 @@ struct suspended {
 struct suspended context_suspend(spargo_context *context);
 void context_resume(spargo_context *context, struct suspended suspended);
 
-/* Queues a kernel of common/kernels.h, with designated initialisers for its arguments. */
+/* Queues a kernel that a header of common/ declares. LAUNCH takes initialisers for its arguments,
+ * and LAUNCH_WITH a pointer to them. */
 #define LAUNCH(context, kernel, ...)                                                               \
-  (context)->backend->kernels->kernel((context)->stream, &(struct kernel##_arguments){__VA_ARGS__})
+  LAUNCH_WITH(context, kernel, (&(struct kernel##_arguments){__VA_ARGS__}))
+#define LAUNCH_WITH(context, kernel, arguments)                                                    \
+  launch_##kernel((context)->backend->kernels, (context)->stream, arguments)
 
 /* Queued, between backend and pinned memory. */
 void context_copy(spargo_context *context, void *target, const void *source, int64_t bytes);

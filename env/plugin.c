@@ -42,7 +42,8 @@ static void open_plugin(struct search *search) {
     return;
   }
   const struct backend *backend = entry();
-  if (!strcmp(backend->version, SPARGO_VERSION) && backend->size == sizeof *backend)
+  if (!strcmp(backend->version, SPARGO_VERSION) && backend->size == sizeof *backend &&
+      backend->interface == PLUGIN_INTERFACE)
     search->backend = backend;
   else
     snprintf(search->finding, sizeof search->finding,

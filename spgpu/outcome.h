@@ -2,7 +2,7 @@
 #ifndef SPARGO_SPGPU_OUTCOME_H
 #define SPARGO_SPGPU_OUTCOME_H
 
-#include "common/kernels.h"
+#include "common/types.h"
 
 #include <cuda_runtime_api.h>
 

@@ -1,4 +1,5 @@
 /* Scans and sorts, from CUB. */
+#include "common/layout/kernels.h"
 #include "spgpu/grid.cuh"
 
 #include <cub/device/device_radix_sort.cuh>

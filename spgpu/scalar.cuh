@@ -1,6 +1,8 @@
-/* Complex numbers, and the bodies of common/ for each scalar type. */
+/* Complex numbers, and the shared bodies of common/ for each scalar type. */
 #pragma once
 
+#include "common/maps.h"
+#include "common/products.h"
 #include "spgpu/spgpu.h"
 
 #include <cmath>
@@ -62,22 +64,12 @@ DEVICE void atomic_raise(int64_t *target, int64_t least) {
   if (*target < least) atomicMax((long long *)target, (long long)least);
 }
 
+#define BODY static DEVICE
 #define UNROLLED _Pragma("unroll")
 
 template <typename scalar>
 struct bodies {
-  using wide = std::conditional_t<std::is_floating_point_v<scalar>, double, complex<double>>;
-
-  static DEVICE wide wide_from(spargo_scalar stored) {
-    if constexpr (std::is_floating_point_v<scalar>)
-      return stored.re;
-    else
-      return {stored.re, stored.im};
-  }
-
-#define BODY static DEVICE
-#include "common/bodies.h"
-#undef BODY
+#include "spgpu/members.cuh"
 };
 
 template <typename scalar>

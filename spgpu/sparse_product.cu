@@ -2,6 +2,7 @@
  *
  * For the pattern, rows pass through hash tables of growing size. Each kernel lists the rows that
  * it cannot hold for the next, and the last, with a bitmap, holds any. */
+#include "common/algebra/kernels.h"
 #include "spgpu/grid.cuh"
 
 #include <cub/block/block_scan.cuh>

@@ -8,8 +8,8 @@
 extern "C" {
 #endif
 
-#define DECLARE(name) void spgpu_##name(struct backend_stream *, const struct name##_arguments *);
-KERNELS(DECLARE)
+#define DECLARE(module) extern const struct module##_kernels spgpu_##module##_kernels;
+MODULES(DECLARE)
 #undef DECLARE
 
 int64_t spgpu_scratch_bytes(int64_t count);

@@ -1,7 +1,15 @@
 /* Kernels whose rows wait for earlier ones, so that a whole triangle is one launch. Neither can
  * deadlock: blocks take their rows in the order in which they start, and a warp polls as a whole,
  * so no lane waits in a branch for another. */
+#include "common/precond/kernels.h"
 #include "spgpu/grid.cuh"
+
+template <typename scalar>
+struct triangle_bodies {
+#include "spgpu/members.cuh"
+
+#include "common/precond/triangle_bodies.h"
+};
 
 /* The thread's number in the order of starting. The counter begins at `first`. */
 DEVICE int64_t take_ticket(int32_t *counter, int32_t first) {
@@ -13,7 +21,7 @@ DEVICE int64_t take_ticket(int32_t *counter, int32_t first) {
 
 template <typename scalar>
 __global__ void __launch_bounds__(BLOCK) walk(const __grid_constant__ walk_rows_arguments a) {
-  using body = bodies<scalar>;
+  using body = triangle_bodies<scalar>;
   int64_t i = take_ticket(a.levels + a.count, 0), row = 0, k = 0, end = 0;
   bool waiting = i < a.count;
   if (waiting) {
@@ -78,7 +86,7 @@ constexpr int HELD = 4; /* entries that a lane holds in registers, and polls for
 template <typename scalar, int lanes>
 __global__ void __launch_bounds__(BLOCK)
     substitute(const __grid_constant__ solve_triangle_arguments a) {
-  using body = bodies<scalar>;
+  using body = triangle_bodies<scalar>;
   if (is_skipped(a.skip)) return;
   const triangle &t = a.triangle;
   scalar *work = (scalar *)t.work, sum = 0, inverse = 1, values[HELD];

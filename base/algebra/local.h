@@ -7,6 +7,7 @@
 #define SPARGO_BASE_ALGEBRA_LOCAL_H
 
 #include "base/matrix/csr.h"
+#include "common/algebra/kernels.h"
 
 /* Refuses a shape that local indices cannot name. */
 spargo_status csr_check_shape(int64_t rows, int64_t columns);

@@ -4,6 +4,7 @@
 #define SPARGO_BASE_MULTIGRID_H
 
 #include "base/algebra/derive.h"
+#include "common/amg/kernels.h"
 
 /* The caller's near-null space. */
 struct modes {

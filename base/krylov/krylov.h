@@ -5,6 +5,7 @@
 #define SPARGO_BASE_KRYLOV_H
 
 #include "base/operator/operator.h"
+#include "common/krylov/kernels.h"
 #include "spargo/solver.h"
 
 /* Every method's first two vectors. It may overwrite the residual. It has at least one more, and

@@ -2,6 +2,7 @@
 #include "base/krylov/solver.h"
 
 #include "base/amg/multigrid.h"
+#include "common/amg/kernels.h"
 #include "env/communication.h"
 
 #include <math.h>

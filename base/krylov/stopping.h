@@ -3,7 +3,7 @@
 #ifndef SPARGO_BASE_STOPPING_H
 #define SPARGO_BASE_STOPPING_H
 
-#include "common/krylov.h"
+#include "common/krylov/kernels.h"
 
 /* The 2-norm, and the same with each row divided by its largest entry. */
 enum { PLAIN, SCALED, NORMS };

@@ -70,13 +70,12 @@ spargo_status array_copy(spargo_context *context, int64_t count, spargo_array so
   else if (plain)
     context_copy(context, target.data, source.data, bytes);
   else
-    kernels_of(context, target.space)
-        ->convert(stream_of(context, target.space),
-                  &(struct convert_arguments){.type = type_is_scalar(target.type) ? target.type
-                                                                                  : SPARGO_REAL32,
-                                              .count = count,
-                                              .source = {source.data, source.type, stride},
-                                              .target = {target.data, target.type, 1}});
+    launch_convert(kernels_of(context, target.space), stream_of(context, target.space),
+                   &(struct convert_arguments){.type = type_is_scalar(target.type) ? target.type
+                                                                                   : SPARGO_REAL32,
+                                               .count = count,
+                                               .source = {source.data, source.type, stride},
+                                               .target = {target.data, target.type, 1}});
   return SPARGO_SUCCESS;
 }
 
@@ -144,9 +143,10 @@ spargo_status sort_keys(spargo_context *context, spargo_space space, int64_t cou
   TRY(arena_allocate(&scratch, kind, count, sizeof *keys, &sort.spare_keys));
   if (order) {
     TRY(arena_allocate(&scratch, kind, count, sizeof *order, &sort.spare_payload));
-    kernels->enumerate(stream, &(struct enumerate_arguments){.count = count, .numbers = order});
+    launch_enumerate(kernels, stream,
+                     &(struct enumerate_arguments){.count = count, .numbers = order});
   }
-  if (count && sort.bits) kernels->sort(stream, &sort);
+  if (count && sort.bits) launch_sort(kernels, stream, &sort);
   return SPARGO_SUCCESS;
 }
 

@@ -2,6 +2,7 @@
 #ifndef SPARGO_BASE_ARRAYS_H
 #define SPARGO_BASE_ARRAYS_H
 
+#include "common/layout/kernels.h"
 #include "env/context.h"
 
 /* Checks a caller's array of `count` items, which will be converted from or to `type`. */

@@ -2,6 +2,7 @@
 #define SPARGO_BASE_LAYOUT_H
 
 #include "base/layout/arrays.h"
+#include "common/csr.h"
 #include "env/object.h"
 #include "spargo/layout.h"
 

@@ -3,6 +3,7 @@
 #define SPARGO_BASE_CSR_H
 
 #include "base/layout/arrays.h"
+#include "common/matrix/kernels.h"
 
 /* Sorts the entries of a matrix with this many rows, and sums those with the same key, in their
  * order of arrival. The arena holds the arrays, before and after. There may be no values. */

@@ -3,6 +3,7 @@
 #define SPARGO_BASE_CHEBYSHEV_H
 
 #include "base/matrix/matrix.h"
+#include "common/precond/kernels.h"
 
 struct chebyshev {
   spargo_matrix *matrix; /* A, over all ranks; or if this is null, */

@@ -4,6 +4,7 @@
 #define SPARGO_BASE_TRIANGLE_H
 
 #include "base/matrix/csr.h"
+#include "common/precond/kernels.h"
 
 spargo_status schedule_create(struct arena *arena, const struct csr *matrix, bool upper,
                               struct schedule *schedule);

@@ -11,7 +11,7 @@ struct operand {
 /* The operands are the map's vectors, in order. One with no name stands for ones. The first is the
  * output, unless there are sums. */
 struct operation {
-  enum map_name map;
+  const struct map_kind *map;
   struct operand operands[OPERANDS];
   spargo_scalar constants[2];
   int sum_count;
@@ -95,7 +95,7 @@ spargo_status spargo_vector_scale(spargo_vector *x, spargo_scalar alpha) {
 spargo_status spargo_vector_axpby(spargo_scalar alpha, const spargo_vector *x, spargo_scalar beta,
                                   spargo_vector *y) {
   DEFAULT_FLOATING_POINT;
-  enum map_name map = beta.re == 0 && beta.im == 0 ? MAP_scale : MAP_axpby;
+  const struct map_kind *map = beta.re == 0 && beta.im == 0 ? MAP_scale : MAP_axpby;
   return run(&(struct operation){map, {{y, "y"}, {x, "x"}}, .constants = {alpha, beta}});
 }
 
@@ -137,7 +137,7 @@ spargo_status spargo_vector_dot(const spargo_vector *x, const spargo_vector *y,
 
 spargo_status spargo_vector_norm(const spargo_vector *x, spargo_vector_norm_kind norm,
                                  double *results) {
-  static const enum map_name maps[] = {MAP_norm_maximum, MAP_norm_1, MAP_norm_2};
+  static const struct map_kind *const maps[] = {MAP_norm_maximum, MAP_norm_1, MAP_norm_2};
   REQUIRE(
       (unsigned)norm < LENGTH_OF(maps),
       "`norm` must be SPARGO_VECTOR_NORM_MAXIMUM, SPARGO_VECTOR_NORM_1 or SPARGO_VECTOR_NORM_2");

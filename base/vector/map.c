@@ -5,18 +5,10 @@
 
 #include <math.h>
 
-static const struct {
-  const char *name;
-  int reads, writes;
-} maps[] = {
-#define DESCRIBE(name, reads, writes, ...) {#name, reads, writes},
-    MAPS(DESCRIBE)};
-
 static int64_t bytes_moved(const struct map_arguments *map) {
   int64_t passes = 0;
   for (int k = 0; k < MAP_VECTORS; k++)
-    if (map->vectors[k])
-      passes += (maps[map->name].reads >> k & 1) + (maps[map->name].writes >> k & 1);
+    if (map->vectors[k]) passes += (map->name->reads >> k & 1) + (map->name->writes >> k & 1);
   return passes * map->columns * map->count * type_size(map->type);
 }
 
@@ -24,8 +16,10 @@ void map_launch(spargo_context *context, struct map_arguments map) {
   map.columns = MAXIMUM(map.columns, 1);
   map.skip = context->skip;
   map.workspace = context->workspace;
-  PHASE(context, maps[map.name].name, bytes_moved(&map));
-  context->backend->kernels->map(context->stream, &map);
+  const struct map_kind *kind = map.name;
+  PHASE(context, kind->name, bytes_moved(&map));
+  map.name = NULL; /* a kernel's arguments hold no host address */
+  kind->launch(context->backend->kernels, context->stream, &map);
 }
 
 /* One more number follows the sums, and is nonzero if any rank has failed. */

@@ -1,7 +1,8 @@
-/* Queues the maps of common/maps.h, and brings their sums together. */
+/* Queues maps (common/maps.h), and reduces their sums over the ranks. */
 #ifndef SPARGO_BASE_MAP_H
 #define SPARGO_BASE_MAP_H
 
+#include "common/vector/kernels.h"
 #include "env/context.h"
 
 /* Fills in the workspace and the skip flag. With no `columns`, there is one. */

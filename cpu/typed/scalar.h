@@ -1,7 +1,10 @@
-/* Files in this folder are compiled once for each SCALAR_TYPE. This gives them the bodies. */
+/* Files in this folder and below are compiled once for each SCALAR_TYPE. This gives them the type's
+ * arithmetic, and the shared bodies. */
 #ifndef SPARGO_CPU_TYPED_SCALAR_H
 #define SPARGO_CPU_TYPED_SCALAR_H
 
+#include "common/maps.h"
+#include "common/products.h"
 #include "cpu/typed.h"
 
 #include <complex.h>

@@ -1,4 +1,5 @@
 /* The product of two sparse matrices. Each worker has a mark for every column (Gustavson). */
+#include "common/algebra/kernels.h"
 #include "cpu/typed/scalar.h"
 
 enum { ROWS_AT_ONCE = 64 };

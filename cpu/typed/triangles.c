@@ -1,5 +1,8 @@
 /* Threads share each level, where levels are wide enough to pay for the barriers. */
+#include "common/precond/kernels.h"
 #include "cpu/typed/scalar.h"
+
+#include "common/precond/triangle_bodies.h"
 
 enum { WIDE_LEVEL = 512 };
 

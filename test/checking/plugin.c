@@ -1,5 +1,5 @@
 /* The checking plugin's devices and kernels. */
-#include "test/checking/checking.h"
+#include "test/checking/module.h"
 
 #include <stdarg.h>
 #include <stdio.h>
@@ -78,32 +78,7 @@ static struct outcome enter(int device, void **previous) {
 
 static void leave(void *previous) { current = previous; }
 
-/* Stale bytes in padding could pass for a pointer, so a compiler that cannot clear it checks none.
- */
-#if __has_builtin(__builtin_clear_padding)
-#define CLEAR_PADDING(pointer) __builtin_clear_padding(pointer)
-#define PADDING_IS_CLEAR true
-#else
-#define CLEAR_PADDING(pointer) (void)(pointer)
-#define PADDING_IS_CLEAR false
-#endif
-
-#define WRAP(name, type, function)                                                                 \
-  static void run_##name(const void *arguments) {                                                  \
-    struct backend_stream host = {.width = 1};                                                     \
-    function(&host, arguments);                                                                    \
-    INSIST(!host.failure.status, #name " failed: %s", host.failure.text);                          \
-  }                                                                                                \
-  static void queue_##name(struct backend_stream *stream, const type *arguments) {                 \
-    static const struct task task = {#name, run_##name, PADDING_IS_CLEAR};                         \
-    type copy = *arguments;                                                                        \
-    CLEAR_PADDING(&copy);                                                                          \
-    enqueue(stream, &task, &copy, sizeof copy);                                                    \
-  }
-#define WRAP_KERNEL(name) WRAP(name, struct name##_arguments, cpu_kernels.name)
-
-KERNELS(WRAP_KERNEL)
-WRAP(dense_blas, struct dense_call, cpu_dense)
+WRAP(dense_blas, struct dense_call, cpu_dense, true)
 
 static int64_t scratch_bytes(int64_t count) { return cpu_kernels.scratch_bytes(count); }
 
@@ -113,13 +88,17 @@ static struct cost_model cost_model(struct backend_stream *stream) {
   return (struct cost_model){.launch_bytes = 8 << 20, .entry_bytes = 1 << 18, .cache_bytes = 16384};
 }
 
-#define ENTRY(name) .name = queue_##name,
+#define DECLARE(module) extern const struct module##_kernels checking_##module##_kernels;
+MODULES(DECLARE)
+
+#define ENTRY(module) .module = &checking_##module##_kernels,
 static const struct kernels kernels = {
-    .scratch_bytes = scratch_bytes, .cost_model = cost_model, KERNELS(ENTRY)};
+    .scratch_bytes = scratch_bytes, .cost_model = cost_model, MODULES(ENTRY)};
 
 static const struct backend backend = {
     .version = SPARGO_VERSION,
     .size = sizeof backend,
+    .interface = PLUGIN_INTERFACE,
     .name = "cuda",
     .device = &(const struct device_calls){.count = count_devices,
                                            .describe = describe,

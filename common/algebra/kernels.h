@@ -1,0 +1,166 @@
+/* The steps of arithmetic on matrices. */
+#ifndef SPARGO_COMMON_ALGEBRA_KERNELS_H
+#define SPARGO_COMMON_ALGEBRA_KERNELS_H
+
+#include "common/maps.h"
+#include "common/matrix/values.h"
+
+/* The global indices of a rank's rows and columns. The ghosts' columns follow the owned ones. */
+struct frame {
+  struct index_map rows, columns, ghosts;
+};
+
+/* An operand of a combination. Rows that the matrix lacks are empty. */
+struct term {
+  struct csr matrix;
+  int64_t shift; /* added to its columns */
+  bool scaled;   /* by `factor` */
+  spargo_scalar factor;
+};
+
+/* Which entries of a combination to keep. One of zeros keeps them all. */
+struct filter {
+  int64_t first_column;
+  bool banded, drops;
+  int64_t lowest, highest; /* if banded: of column - row in the frame */
+  struct frame frame;
+  double tolerance; /* if it drops: the largest magnitude to drop */
+};
+
+/* A sum of two matrices, cut to a shape and filtered. */
+struct combination {
+  int64_t rows, columns;
+  struct term terms[2];
+  const int64_t *picks; /* the terms' row for each of the result's; null for the same */
+  struct filter filter;
+};
+
+/* Puts each row's length in the result's offsets or, once it has indices, fills the row. */
+struct combine_rows_arguments {
+  STEP_FIELDS;
+  struct combination combination;
+  struct csr result;
+};
+
+struct list_triplets_arguments {
+  STEP_FIELDS;
+  struct term term;
+  struct frame frame;
+  spargo_transpose transpose;
+  struct triplet *triplets;
+};
+
+/* A key is entry << column_bits | column, so that a sort by the column alone carries the entry. */
+struct transposition {
+  struct csr matrix;
+  int column_bits;
+  int64_t *keys;
+  int32_t *rows; /* of each entry */
+};
+
+struct key_transpose_arguments {
+  STEP_FIELDS;
+  struct transposition unsorted;
+};
+
+/* Leaves only the column in each key. */
+struct fill_transpose_arguments {
+  STEP_FIELDS;
+  struct transposition sorted;
+  struct csr transposed;
+  bool conjugated;
+};
+
+struct find_long_row_arguments {
+  STEP_FIELDS;
+  struct csr matrix;
+  int64_t most, *found;
+};
+
+/* A row of a product is at least as long as each row of `b` that goes into it. */
+struct bound_product_arguments {
+  STEP_FIELDS;
+  struct csr a, b;
+  int64_t *least;
+};
+
+enum product_phase {
+  COUNT_COLUMNS, /* puts each row's length in c.offsets */
+  LIST_COLUMNS,
+  SUM_VALUES /* leaves out the terms that c's pattern lacks */
+};
+
+enum { PRODUCT_COUNTERS = 4 };
+
+/* One phase of c = a b, which each backend does in its own way. The scratch holds b.columns marks
+ * for each of a CPU's workers, or a GPU's counters and two lists of rows. */
+struct multiply_rows_arguments {
+  spargo_type type;
+  int workers;
+  enum product_phase phase;
+  struct csr a, b, c;
+  int32_t *scratch;
+};
+
+/* Gives each column's place among the `wanted` ghosts, or their count if it is not one of them. */
+struct renumber_ghosts_arguments {
+  STEP_FIELDS;
+  const int32_t *indices;
+  struct frame frame;
+  struct index_map wanted;
+  int32_t *renumbered;
+};
+
+/* A rank's share of a matrix. */
+struct blocks {
+  struct csr local, remote;
+  struct frame frame;
+};
+
+/* Either output may be null. `largest` is raised to the bits of each result's magnitude, which are
+ * in the order of the numbers, with NaN on top. */
+struct reduce_rows_arguments {
+  STEP_FIELDS;
+  struct blocks blocks;
+  enum reduction reduction;
+  bool magnitudes;
+  void *results;
+  int64_t *largest;
+};
+
+/* Does one of three things: copies the diagonal; raises `missing` to `length` less the global index
+ * of a row that lacks its entry; or, given neither, adds `shift`. */
+struct visit_diagonal_arguments {
+  STEP_FIELDS;
+  struct blocks blocks;
+  void *diagonal;
+  int64_t length, *missing;
+  spargo_scalar shift;
+};
+
+/* Either vector may be null. `factor` stands in for a null `left`. */
+struct scale_entries_arguments {
+  STEP_FIELDS;
+  struct csr matrix;
+  spargo_scalar factor;
+  const void *left, *right;
+};
+
+#define ALGEBRA_KERNELS(X)                                                                         \
+  X(STEP, combine_rows)                                                                            \
+  X(STEP, list_triplets)                                                                           \
+  X(UNTYPED_STEP, key_transpose)                                                                   \
+  X(STEP, fill_transpose)                                                                          \
+  X(UNTYPED_STEP, find_long_row)                                                                   \
+  X(UNTYPED_STEP, bound_product)                                                                   \
+  X(UNTYPED_STEP, renumber_ghosts)                                                                 \
+  X(STEP, reduce_rows)                                                                             \
+  X(STEP, visit_diagonal)                                                                          \
+  X(STEP, scale_entries)                                                                           \
+  X(NATIVE, multiply_rows)
+
+#define MODULE algebra
+DECLARE_KERNELS(ALGEBRA_KERNELS)
+#undef MODULE
+
+#endif

@@ -1,0 +1,102 @@
+/* The primitives on plain arrays. */
+#ifndef SPARGO_COMMON_LAYOUT_KERNELS_H
+#define SPARGO_COMMON_LAYOUT_KERNELS_H
+
+#include "common/kernels.h"
+
+/* Item i is at i * stride. */
+struct strided {
+  void *data;
+  spargo_type type;
+  int64_t stride;
+};
+
+/* Both sides hold indices, or both hold scalars. */
+struct convert_arguments {
+  STEP_FIELDS;
+  struct strided source, target;
+};
+
+struct enumerate_arguments {
+  STEP_FIELDS;
+  int64_t *numbers;
+};
+
+/* The steps over a list of indices take several each, so that their loads overlap. */
+enum { INDICES_AT_ONCE = 4 };
+#define INDEX_STEPS(length) DIVIDE_UP(length, INDICES_AT_ONCE)
+
+struct index_list {
+  const void *data;
+  spargo_type type;
+  int64_t length;
+};
+
+/* Raises `found` to one more than the position of an index that is not in [0, end). */
+struct find_outside_arguments {
+  STEP_FIELDS;
+  struct index_list indices;
+  int64_t end;
+  int64_t *found;
+};
+
+/* packed[i] = spread[indices[i]], or the other way for a scatter. */
+struct permute_arguments {
+  STEP_FIELDS;
+  struct index_list indices;
+  void *spread, *packed;
+  bool scatter;
+};
+
+/* Exclusive sums, in place. */
+struct scan_arguments {
+  int64_t count;
+  int64_t *numbers;
+  void *scratch;
+};
+
+/* Stable and in place, by the low `bits` of the keys. The payloads may be null. */
+struct sort_arguments {
+  int64_t count;
+  int bits;
+  int64_t *keys, *spare_keys;
+  int64_t *payload, *spare_payload;
+  void *scratch;
+};
+
+/* The steps of a halo exchange. An item is `width` adjacent values, and `count` counts values. */
+
+/* target[to[i]] = source[from[i]]. A null list stands for i itself. */
+struct move_items_arguments {
+  STEP_FIELDS;
+  int64_t width;
+  const int64_t *from, *to;
+  const void *source;
+  void *target;
+};
+
+/* target[to[i]] += source[from[i]], in the order of i. `to` does not fall. */
+struct add_items_arguments {
+  STEP_FIELDS;
+  int64_t width;
+  const int64_t *from, *to;
+  const void *source;
+  void *target;
+  bool integers; /* of the size of `type` */
+};
+
+#define LAYOUT_KERNELS(X)                                                                          \
+  X(STEP, convert)                                                                                 \
+  X(UNTYPED_STEP, enumerate)                                                                       \
+  X(UNTYPED_STEP, find_outside)                                                                    \
+  X(STEP, permute)                                                                                 \
+  X(STEP, move_items)                                                                              \
+  X(STEP, add_items)                                                                               \
+  X(UNTYPED_NATIVE, scan)                                                                          \
+  X(UNTYPED_NATIVE, sort)
+
+#define MODULE layout
+DECLARE_KERNELS(LAYOUT_KERNELS)
+#undef MODULE
+
+#endif

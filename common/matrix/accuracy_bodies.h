@@ -1,0 +1,109 @@
+/* The bodies of common/accuracy.h. */
+
+BODY void raise_to(int64_t *finding, double positive) {
+  int64_t bits;
+  memcpy(&bits, &positive, sizeof bits);
+  if (is_finite((wide)positive)) atomic_raise(finding, bits);
+}
+
+/* Whether a neighbour of the row is coupled both to it and to the column by at least `least`. The
+ * tiny entries that finite elements have by chance are bypassed so, and a barrier's are not. */
+BODY bool is_bypassed(const struct csr *local, int64_t row, const struct csr *block, int32_t column,
+                      double least) {
+  for (int64_t k = local->offsets[row]; k < local->offsets[row + 1]; k++) {
+    int32_t neighbour = local->indices[k];
+    if (neighbour != row && magnitude((wide)value_at(local, k)) >= least &&
+        (block != local || neighbour != column) &&
+        magnitude((wide)value_at(block, find_entry(block, neighbour, column))) >= least)
+      return true;
+  }
+  return false;
+}
+
+BODY void survey_couplings(const struct survey_couplings_arguments *a, int64_t row) {
+  const double weak = 1e-3, cancelled = 1e-13; /* of the row's strongest coupling */
+  int64_t on_diagonal = find_entry(&a->local, row, row), weakest_entry = 0;
+  double diagonal = magnitude((wide)value_at(&a->local, on_diagonal));
+  double total = 0, strongest = 0, weakest = INFINITY;
+  wide sum = (wide)0;
+  bool weakest_is_remote = false;
+  for (int remote = 0; remote < 2; remote++) {
+    const struct csr *block = remote ? &a->remote : &a->local;
+    const scalar *values = (const scalar *)block->values;
+    int64_t k, end;
+    for (find_row(block, row, &k, &end); k < end; k++) {
+      double size = !remote && k == on_diagonal ? 0 : magnitude((wide)values[k]);
+      sum = sum + (wide)values[k];
+      total += size;
+      strongest = size > strongest ? size : strongest;
+      /* What cancellation has left of a zero gives way to any true coupling. */
+      double least = cancelled * strongest;
+      bool is_weakest = (size > least) & ((size < weakest) | (weakest <= least));
+      weakest = is_weakest ? size : weakest;
+      weakest_entry = is_weakest ? k : weakest_entry;
+      weakest_is_remote |= remote & is_weakest;
+    }
+  }
+  ((scalar *)a->row_sizes)[row] = (scalar)(wide)(diagonal > strongest ? diagonal : strongest);
+  if (sum != (wide)0) raise_to(a->findings + LARGEST_ROW_SUM, magnitude(sum) / (diagonal + total));
+  if (!(diagonal < 2 * total)) return;
+  const struct csr *block = weakest_is_remote ? &a->remote : &a->local;
+  if (weakest >= weak * strongest ||
+      is_bypassed(&a->local, row, block, block->indices[weakest_entry], weak * strongest))
+    weakest = strongest;
+  raise_to(a->findings + STRONGEST_COUPLING, strongest);
+  raise_to(a->findings + INVERSE_WEAKEST_COUPLING, 1 / fmax(weakest, diagonal - total));
+}
+
+/* sum + error -= a b, by Dot2 of Ogita, Rump and Oishi (2005). The first fma keeps the compiler
+ * from fusing the product into the additions. A product of two singles is exact already. */
+BODY void subtract_exactly(double *sum, double *error, double a, double b) {
+  if (sizeof(scalar) < sizeof(wide)) {
+    *sum -= a * b;
+    return;
+  }
+  double product = fma(a, b, 0.0), difference = *sum - product, taken = *sum - difference;
+  *error += (*sum - (difference + taken)) + (taken - product) - fma(a, b, -product);
+  *sum = difference;
+}
+
+BODY void compensated_residual(const struct compensated_residual_arguments *a, int64_t row) {
+  spargo_scalar sum = stored_form(a->b ? (wide)((const scalar *)a->b)[row] : (wide)0),
+                error = {0, 0};
+  double total = 0;
+  for (int remote = 0; remote < 2; remote++) {
+    const struct csr *block = remote ? &a->remote : &a->local;
+    const scalar *values = (const scalar *)block->values;
+    const scalar *x = (const scalar *)(remote ? a->ghosts : a->x);
+    int64_t k, end;
+    for (find_row(block, row, &k, &end); k < end; k++) {
+      wide value = (wide)values[k], unknown = (wide)x[block->indices[k]];
+      total += magnitude(value * unknown);
+      subtract_exactly(&sum.re, &error.re, real_part(value), real_part(unknown));
+      if (!is_complex()) continue;
+      subtract_exactly(&sum.re, &error.re, -imaginary_part(value), imaginary_part(unknown));
+      subtract_exactly(&sum.im, &error.im, real_part(value), imaginary_part(unknown));
+      subtract_exactly(&sum.im, &error.im, imaginary_part(value), real_part(unknown));
+    }
+  }
+  ((scalar *)a->r)[row] = (scalar)(wide_from(sum) + wide_from(error));
+  ((scalar *)a->magnitudes)[row] =
+      (scalar)(wide)fmin(total, sizeof(scalar) < sizeof(wide) ? FLT_MAX : DBL_MAX);
+}
+
+BODY double sum_of_magnitudes(const struct csr *matrix, int64_t row) {
+  if (!matrix->entries) return 0;
+  if (matrix->row_map) row = find_32(matrix->row_map, 0, matrix->rows, row);
+  if (row < 0) return 0;
+  double sum = 0;
+  for (int64_t k = matrix->offsets[row]; k < matrix->offsets[row + 1]; k++)
+    sum += magnitude((wide)value_at(matrix, k));
+  return sum;
+}
+
+BODY void add_magnitudes(const struct add_magnitudes_arguments *a, int64_t row) {
+  wide inverse = (wide)((const scalar *)a->diagonal_inverse)[row];
+  double sum = sum_of_magnitudes(&a->local, row) + sum_of_magnitudes(&a->remote, row);
+  wide ratio = (wide)(sum * magnitude(inverse));
+  ((scalar *)a->sums)[row] = (scalar)(a->relative ? ratio : inverse / ratio);
+}

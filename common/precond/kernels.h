@@ -1,0 +1,140 @@
+/* The steps that build and apply preconditioners, and the two kernels whose rows wait for others.
+ */
+#ifndef SPARGO_COMMON_PRECOND_KERNELS_H
+#define SPARGO_COMMON_PRECOND_KERNELS_H
+
+#include "common/csr.h"
+#include "common/kernels.h"
+
+/* In this file a null map of indices is the identity. */
+
+/* A row's level is one more than the highest among the rows that its part of a triangle names. */
+struct schedule {
+  bool upper;
+  int64_t levels;
+  int64_t *starts;            /* of each level's positions, and the end */
+  int32_t *order, *positions; /* the row at each position, and the reverse */
+};
+
+enum elimination {
+  NO_ELIMINATION,
+  DIVIDE_BY_PIVOTS, /* and update nothing, which gives the factors of Gauss-Seidel */
+  ELIMINATE         /* within the pattern */
+};
+
+/* Visits each row after those that it names: in the schedule's order if there is one yet, and else
+ * from the triangle's tip. */
+struct walk_rows_arguments {
+  STEP_FIELDS;
+  struct csr matrix;
+  struct schedule schedule;
+  enum elimination elimination;
+  int32_t *levels;    /* count + 1 zeros, which become each row's level, from 1 */
+  int64_t *deepest;   /* may be null */
+  int64_t *sign_lost; /* may be null; set if elimination takes a pivot to zero or past it */
+};
+
+/* Rows and columns are a schedule's positions, so it is lower triangular. */
+struct triangle {
+  struct csr matrix; /* without the diagonal; a row's indices are in no order */
+  void *inverse;     /* of the diagonal; null for ones */
+  int64_t levels;
+  const int64_t *starts;
+  int32_t *sources, *targets; /* where in b and in x each position lies */
+  void *work;                 /* rows + 1 values */
+};
+
+/* x may be b, if the sources are the targets. */
+struct solve_triangle_arguments {
+  spargo_type type;
+  struct triangle triangle;
+  const void *b;
+  void *x;
+  const int *skip;
+};
+
+struct invert_order_arguments {
+  STEP_FIELDS;
+  const int64_t *sorted;
+  int32_t *order, *positions;
+};
+
+/* target(i, j) = source(order[i], order[j]), with the diagonal multiplied by 1 + shift. */
+struct start_factors_arguments {
+  STEP_FIELDS;
+  struct csr source, target;
+  const int32_t *order;
+  double shift;
+};
+
+/* A matrix's triangle, and what goes with each of its rows. */
+struct triangle_source {
+  struct csr matrix;
+  struct schedule schedule;
+  const void *inverse;
+  bool conjugate_inverse;
+  const int32_t *sources, *targets;
+};
+
+/* Until the triangle has indices, this leaves each row's length in its offsets. */
+struct pack_triangle_arguments {
+  STEP_FIELDS;
+  struct triangle_source source;
+  struct triangle triangle;
+};
+
+/* One round: a row that outranks its uncoloured neighbours takes the first colour that they lack.
+ * Colours count from 1. */
+struct colour_rows_arguments {
+  STEP_FIELDS;
+  struct csr matrix;
+  const int64_t *before;
+  int64_t *after, *tallies; /* whether any row is left, and the highest colour of this round */
+};
+
+/* The pattern of an explicit inverse: the row's block, or else the diagonal and the largest entries
+ * before it. Until the pattern has indices, this leaves each row's length in its offsets. */
+struct choose_neighbours_arguments {
+  STEP_FIELDS;
+  struct csr matrix, pattern;
+  int64_t width;
+  bool blocks;
+};
+
+/* With J the pattern of row i of `inverse`, that row becomes row i of the inverse of A(J, J); or
+ * with `adjoint` that of its conjugate transpose, scaled to a unit diagonal. */
+struct invert_rows_arguments {
+  STEP_FIELDS;
+  struct csr matrix, inverse;
+  int64_t first, width;
+  bool adjoint;
+  void *room;        /* width (width + 1) wide numbers for each index */
+  int64_t *singular; /* raised to the rows less the first that is */
+};
+
+/* d = keep d + take D^-1 r, and x += d. The first step reads no d, and no x if that is zero. */
+struct chebyshev_update_arguments {
+  STEP_FIELDS;
+  const void *inverse, *r;
+  void *d, *x;
+  double keep, take;
+  bool from_zero;
+  const int *skip;
+};
+
+#define PRECOND_KERNELS(X)                                                                         \
+  X(UNTYPED_STEP, invert_order)                                                                    \
+  X(STEP, start_factors)                                                                           \
+  X(STEP, pack_triangle)                                                                           \
+  X(UNTYPED_STEP, colour_rows)                                                                     \
+  X(STEP, choose_neighbours)                                                                       \
+  X(STEP, invert_rows)                                                                             \
+  X(STEP, chebyshev_update)                                                                        \
+  X(NATIVE, walk_rows)                                                                             \
+  X(NATIVE, solve_triangle)
+
+#define MODULE precond
+DECLARE_KERNELS(PRECOND_KERNELS)
+#undef MODULE
+
+#endif

@@ -1,0 +1,6 @@
+#include "common/layout/kernels.h"
+#include "cpu/typed/module.h"
+
+#include "common/layout/bodies.h"
+
+DEFINE_MODULE(layout, LAYOUT_KERNELS)

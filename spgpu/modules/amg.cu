@@ -1,0 +1,8 @@
+#include "common/amg/kernels.h"
+
+#define MODULE_BODIES "common/amg/bodies.h"
+#include "spgpu/module.cuh"
+
+WALKS_ROWS(filter_rows)
+
+DEFINE_MODULE(amg, AMG_KERNELS)

@@ -1,0 +1,4 @@
+#include "common/amg/kernels.h"
+#include "test/checking/module.h"
+
+DEFINE_MODULE(amg, AMG_KERNELS)
