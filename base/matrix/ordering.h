@@ -3,6 +3,7 @@
 #define SPARGO_BASE_ORDERING_H
 
 #include "base/layout/arrays.h"
+#include "common/matrix/conversion.h"
 
 /* Local. Reverse Cuthill-McKee, on a host copy of the pattern, which need not be symmetric. The
  * ordering's arrays are backend memory of the arena. */

@@ -51,6 +51,12 @@ BODY void permute(const struct permute_arguments *a, int64_t i) {
   UNROLLED for (int k = 0; k < INDICES_AT_ONCE; k++) * targets[k] = values[k];
 }
 
+BODY void mark_runs(const struct mark_runs_arguments *a, int64_t i) {
+  bool ascends = i == 0 || a->keys[i - 1] < a->keys[i];
+  if (a->marks) a->marks[i] = ascends;
+  if (a->disorder && !ascends) atomic_raise(a->disorder, 1);
+}
+
 BODY int64_t item_of_value(int64_t value, int64_t width) {
   return width == 1 ? value : value / width;
 }

@@ -48,6 +48,13 @@ struct permute_arguments {
   bool scatter;
 };
 
+/* Marks the first of each run of equal keys with 1. Sets `disorder` unless keys strictly ascend. */
+struct mark_runs_arguments {
+  STEP_FIELDS;
+  const int64_t *keys;
+  int64_t *marks, *disorder; /* either may be null */
+};
+
 /* Exclusive sums, in place. */
 struct scan_arguments {
   int64_t count;
@@ -89,6 +96,7 @@ struct add_items_arguments {
   X(STEP, convert)                                                                                 \
   X(UNTYPED_STEP, enumerate)                                                                       \
   X(UNTYPED_STEP, find_outside)                                                                    \
+  X(UNTYPED_STEP, mark_runs)                                                                       \
   X(STEP, permute)                                                                                 \
   X(STEP, move_items)                                                                              \
   X(STEP, add_items)                                                                               \

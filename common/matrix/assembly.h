@@ -89,13 +89,6 @@ struct key_remote_entries_arguments {
   int64_t *outside;
 };
 
-/* Marks the first of each run of equal keys with 1. Sets `disorder` unless keys strictly ascend. */
-struct mark_runs_arguments {
-  STEP_FIELDS;
-  const int64_t *keys;
-  int64_t *marks, *disorder; /* either may be null */
-};
-
 /* Keeps one key of each run, and the sum of its values, which `order` finds, if there are any. */
 struct sum_runs_arguments {
   STEP_FIELDS;
@@ -201,7 +194,6 @@ struct compare_remote_mirrors_arguments {
   X(UNTYPED_STEP, classify_entries)                                                                \
   X(STEP, split_entries)                                                                           \
   X(STEP, key_remote_entries)                                                                      \
-  X(UNTYPED_STEP, mark_runs)                                                                       \
   X(STEP, sum_runs)                                                                                \
   X(UNTYPED_STEP, find_offsets)                                                                    \
   X(UNTYPED_STEP, unpack_columns)                                                                  \

@@ -59,12 +59,6 @@ BODY void key_remote_entries(const struct key_remote_entries_arguments *a, int64
   ((scalar *)a->entries.values)[i] = (scalar)wide_from(entry.value);
 }
 
-BODY void mark_runs(const struct mark_runs_arguments *a, int64_t i) {
-  bool ascends = i == 0 || a->keys[i - 1] < a->keys[i];
-  if (a->marks) a->marks[i] = ascends;
-  if (a->disorder && !ascends) atomic_raise(a->disorder, 1);
-}
-
 BODY void sum_runs(const struct sum_runs_arguments *a, int64_t i) {
   int64_t place = a->places[i], key = a->source.keys[i];
   if (a->places[i + 1] == place) return;
