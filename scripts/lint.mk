@@ -5,12 +5,15 @@ FILES = $(shell find * -path $(BUILD) -prune -o -regex '.*\.\([ch]\|cuh?\)' -pri
 TIDIED = $(addprefix lint-tidy/,$(filter-out $(if $(CUDA),,cuda/%),$(filter %.c,$(FILES))))
 MPI_INCLUDES = $(patsubst -I%,-isystem %,$(filter -I%,$(shell $(CC) -show)))
 
-.PHONY: lint lint-format lint-tidy lint-python format $(TIDIED)
-lint: lint-format lint-tidy lint-python
+.PHONY: lint lint-format lint-layers lint-tidy lint-python format $(TIDIED)
+lint: lint-format lint-layers lint-tidy lint-python
 lint-tidy: $(TIDIED)
 
 lint-format: | prerequisites
 	@clang-format --dry-run --Werror $(FILES)
+
+lint-layers:
+	@python3 scripts/layers.py
 
 # Templates are read once, as complex128.
 lint-tidy/cpu/typed/%: CPPFLAGS += -DSCALAR_TYPE=3
