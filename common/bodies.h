@@ -56,19 +56,21 @@ BODY void finish_dot(const struct product *product, wide dot) {
   *product->dot = stored_form(product->accumulate ? wide_from(*product->dot) + dot : dot);
 }
 
+/* An integer hash. */
 BODY uint64_t mix(uint64_t bits) {
   bits = (bits ^ bits >> 31) * 0x9e3779b97f4a7c15U;
   bits = (bits ^ bits >> 29) * 0xd6e8feb86659fd93U;
   return bits ^ bits >> 32;
 }
 
-/* Scattered, so that a sample does not fall in step with a grid. */
+/* The sample from stratum `index`. It is jittered, so that samples do not alias with a grid. */
 BODY int64_t sampled(int64_t index, int64_t spacing) {
   return spacing > 1 ? index * spacing + (int64_t)(mix((uint64_t)index) % (uint64_t)spacing)
                      : index;
 }
 
-/* The first position in [begin, end) of an ascending array that holds at least `wanted`, or end. */
+/* Binary search (lower bound): the first position in [begin, end) of a sorted array that holds at
+ * least `wanted`, or end. */
 #define DEFINE_SEARCH(name, item)                                                                  \
   BODY int64_t name(const item *array, int64_t begin, int64_t end, int64_t wanted) {               \
     while (begin < end) {                                                                          \
@@ -94,7 +96,8 @@ BODY int64_t row_length(const struct csr *matrix, int64_t row) {
   return matrix->offsets[row + 1] - matrix->offsets[row];
 }
 
-/* The row that an index shares. Its entries are every 2^lane_bits from *first to below *end. */
+/* Where 2^lane_bits indices share a row: returns this index's row, of which it takes every
+ * 2^lane_bits-th entry from *first to below *end. */
 BODY int64_t find_share(const struct csr *matrix, int lane_bits, int64_t index, int64_t *first,
                         int64_t *end) {
   int64_t row = index >> lane_bits;
@@ -107,7 +110,7 @@ BODY int64_t row_of_entry(const struct csr *matrix, int64_t entry) {
   return search_64(matrix->offsets, 0, matrix->rows, entry + 1) - 1;
 }
 
-/* From a stored row to the rank's. */
+/* The local row of a stored one, for a matrix that stores only some. */
 BODY int64_t mapped_row(const struct csr *matrix, int64_t row) {
   return matrix->row_map ? matrix->row_map[row] : row;
 }
@@ -118,7 +121,7 @@ BODY wide times_real(double factor, wide value) {
   return wide_from(parts);
 }
 
-/* Takes the rank's row. Returns -1 if there is no such entry. */
+/* The position of an entry, given its local row and column, or -1 if there is none. */
 BODY int64_t find_entry(const struct csr *matrix, int64_t row, int64_t column) {
   if (matrix->row_map) row = find_32(matrix->row_map, 0, matrix->rows, row);
   if (row < 0) return -1;
@@ -137,7 +140,7 @@ BODY int64_t next_column(const struct csr *matrix, int64_t row, int64_t least) {
   return found < end ? matrix->indices[found] : NO_COLUMN;
 }
 
-/* Takes the rank's row, which the matrix need not store. */
+/* The range of a local row's entries, which is empty if the matrix does not store that row. */
 BODY void find_row(const struct csr *matrix, int64_t row, int64_t *begin, int64_t *end) {
   if (matrix->row_map) row = find_32(matrix->row_map, 0, matrix->rows, row);
   bool stored = row >= 0 && row < matrix->rows;

@@ -1,10 +1,11 @@
-/* The truth of a matrix, and the numbering of its rows and columns. */
+/* Compressed sparse rows (CSR), from which every format is built, and the maps between local and
+ * global indices. */
 #ifndef SPARGO_COMMON_CSR_H
 #define SPARGO_COMMON_CSR_H
 
 #include "common/types.h"
 
-/* Each row's indices ascend, with no repeat. */
+/* Each row's column indices are sorted, with no duplicates. */
 struct csr {
   int64_t rows, columns, entries;
   int32_t *row_map; /* if only some rows are stored: which, ascending */
@@ -13,7 +14,7 @@ struct csr {
   void *values;
 };
 
-/* The global indices that have local ones: a range from `first`, or a list. */
+/* A local-to-global map: a contiguous range from `first`, or a list. */
 struct index_map {
   int64_t count, first;
   int64_t *globals;                /* in local order; null for a range */

@@ -1,4 +1,5 @@
-/* The three layouts that carry all of our formats, and their products. */
+/* The three storage layouts that carry all of our formats, and the arguments of their sparse
+ * matrix-vector products (SpMV). */
 #ifndef SPARGO_COMMON_PRODUCTS_H
 #define SPARGO_COMMON_PRODUCTS_H
 
@@ -24,8 +25,8 @@ struct product {
   double gamma; /* only for one column of a square matrix, in a format of ours, not reordered */
 };
 
-/* CSR is cut into chunks of about CHUNK_SIZE rows and entries together, so that each is as much
- * work. A cut moves back to the start of its row, if that is within CHUNK_SLACK entries. */
+/* Merge-path load balancing: CSR is cut into chunks of about CHUNK_SIZE rows and entries together.
+ * A cut moves back to the start of its row, if that is within CHUNK_SLACK entries. */
 enum { CHUNK_SIZE = 224, CHUNK_SLACK = 32 };
 
 struct cut {
@@ -36,8 +37,8 @@ struct balanced_csr {
   struct csr matrix;
   int64_t chunks;
   struct cut *cuts; /* chunks + 1 */
-  void *carries;    /* each chunk's part of a row that ends later; null if no row is cut */
-  /* The most used columns, whose x is kept close at hand. Index -1 - k stands for hot[k]. */
+  void *carries;    /* each chunk's partial sum of a row that ends later; null if no row is cut */
+  /* The most used columns, whose x a GPU keeps in shared memory. Index -1 - k stands for hot[k]. */
   int32_t *hot;
   int hot_count;
 };
@@ -48,7 +49,8 @@ struct multiply_csr_arguments {
   struct product product;
 };
 
-/* A slice is SLICE_ROWS rows, padded with zeros to one length and stored slot by slot. */
+/* Sliced ELLPACK. A slice is SLICE_ROWS rows, padded with zeros to one length and stored
+ * column-major. A slot holds one entry of each of its rows. */
 enum { SLICE_ROWS = 32, TILE_ROWS = 512, TILE_SLICES = TILE_ROWS / SLICE_ROWS };
 enum { TILE_STAGE_BYTES = 47 << 10 };
 
@@ -63,8 +65,9 @@ struct slices {
   enum slice_indexing indexing;
   int64_t *starts; /* each slice's first slot; count + 1 */
   void *indices, *values;
-  /* A tile's rows are sorted by length. It stages x at the columns numbered like its rows, and then
-   * at its list of other columns. The rows of a tile that needs more than `stage_size` are odd. */
+  /* A tile's rows are sorted by length. It stages (copies to fast memory) x at the columns numbered
+   * like its rows, and then at its list of other columns. The rows of a tile that needs more than
+   * `stage_size` are left to the CSR remainder. */
   uint16_t *order;
   int64_t *list_starts;
   int32_t *lists;
@@ -86,6 +89,7 @@ enum diagonal_storage {
   STORE_CLASSES /* values[classes[row] * count + d]; class 0 is all zeros */
 };
 
+/* Diagonal storage (DIA). A class is a stencil: a row of values that many rows share. */
 struct diagonals {
   int64_t rows, columns, stride;
   enum diagonal_storage storage;

@@ -13,7 +13,7 @@ struct outcome {
 };
 
 /* Queued work returns nothing. Its first failure stays here until the library collects it, so a
- * rank whose device fails still keeps its appointments with the others. */
+ * rank whose device fails still takes part in each collective call. */
 struct backend_stream {
   void *native; /* a cudaStream_t on the GPU */
   void *state;  /* the backend's own */

@@ -1,6 +1,7 @@
-/* Kernels whose rows wait for earlier ones, so that a whole triangle is one launch. Neither can
- * deadlock: blocks take their rows in the order in which they start, and a warp polls as a whole,
- * so no lane waits in a branch for another. */
+/* Synchronisation-free factorisation and triangular solves: each row polls for those that it
+ * depends on, so that a whole triangle is one launch. Neither can deadlock: blocks take their rows
+ * in the order in which they start, and a warp polls as a whole, so no lane waits in a branch for
+ * another. */
 #include "common/precond/kernels.h"
 #include "spgpu/grid.cuh"
 

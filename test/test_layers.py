@@ -55,7 +55,7 @@ def test_new_arguments_of_a_multigrid_kernel_recompile_only_it_and_its_users(mul
 def lint(root, source, line):
     (root / source).parent.mkdir(parents=True, exist_ok=True)
     (root / source).write_text(f"#include <math.h>\n{line}\n")
-    return run(sys.executable, ROOT / "scripts/layers.py", root, check=False)
+    return run(sys.executable, ROOT / "scripts/layers.py", root, status=None)
 
 
 @pytest.mark.parametrize(

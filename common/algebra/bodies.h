@@ -1,4 +1,4 @@
-/* The bodies of common/algebra.h. */
+/* The bodies of common/algebra/kernels.h. */
 
 BODY int64_t global_column(const struct frame *frame, int64_t column) {
   int64_t owned = frame->columns.count;
@@ -134,7 +134,7 @@ BODY void visit_diagonal(const struct visit_diagonal_arguments *a, int64_t row) 
     ((scalar *)block->values)[entry] = (scalar)((wide)value + wide_from(a->shift));
 }
 
-/* The two vectors' factors meet first, so that D A D is as symmetric as A. */
+/* The two vectors' factors are multiplied first, so that D A D is exactly as symmetric as A. */
 BODY void scale_entries(const struct scale_entries_arguments *a, int64_t entry) {
   const struct csr *matrix = &a->matrix;
   wide factor = wide_from(a->factor);

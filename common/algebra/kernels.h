@@ -1,4 +1,5 @@
-/* The steps of arithmetic on matrices. */
+/* The kernels of sparse matrix algebra: sums, transposes, products (SpGEMM), scaling and row
+ * reductions. */
 #ifndef SPARGO_COMMON_ALGEBRA_KERNELS_H
 #define SPARGO_COMMON_ALGEBRA_KERNELS_H
 
@@ -92,8 +93,8 @@ enum product_phase {
 
 enum { PRODUCT_COUNTERS = 4 };
 
-/* One phase of c = a b, which each backend does in its own way. The scratch holds b.columns marks
- * for each of a CPU's workers, or a GPU's counters and two lists of rows. */
+/* One phase of the SpGEMM c = a b: two symbolic ones, then the numeric one. The scratch holds
+ * b.columns marks for each of a CPU's workers, or a GPU's counters and two lists of rows. */
 struct multiply_rows_arguments {
   spargo_type type;
   int workers;
@@ -117,8 +118,8 @@ struct blocks {
   struct frame frame;
 };
 
-/* Either output may be null. `largest` is raised to the bits of each result's magnitude, which are
- * in the order of the numbers, with NaN on top. */
+/* Either output may be null. `largest` is an atomic maximum over the bit patterns of the results'
+ * magnitudes, which sort as the numbers do, with NaN on top. */
 struct reduce_rows_arguments {
   STEP_FIELDS;
   struct blocks blocks;
@@ -138,7 +139,8 @@ struct visit_diagonal_arguments {
   spargo_scalar shift;
 };
 
-/* Either vector may be null. `factor` stands in for a null `left`. */
+/* A = diag(left) A diag(right). Either vector may be null, and `factor` stands in for a null
+ * `left`. */
 struct scale_entries_arguments {
   STEP_FIELDS;
   struct csr matrix;

@@ -1,4 +1,5 @@
-/* The bodies of common/multigrid.h that coarsen a level. */
+/* The bodies that coarsen a level: strength of connection, MIS-2 aggregation and the tentative
+ * prolongator. */
 
 BODY void weigh_candidates(const struct weigh_candidates_arguments *a, int64_t row) {
   const struct csr *matrix = &a->matrix;
@@ -15,7 +16,7 @@ BODY int32_t node_of(const struct nodes *nodes, int32_t row) {
   return nodes->size == 1 ? row : (int32_t)(((uint32_t)row + nodes->shift) / nodes->size);
 }
 
-/* Its rows are from *first to below *end. */
+/* A node's rows are from *first to below *end. */
 BODY void find_node(const struct nodes *nodes, int64_t rows, int64_t node, int64_t *first,
                     int64_t *end) {
   *first = MAXIMUM(node * nodes->size - nodes->shift, 0);
@@ -28,8 +29,9 @@ BODY int component_of(const struct filter_rows_arguments *a, int32_t column) {
   return (int)(((uint32_t)column + a->nodes.shift) % a->nodes.size);
 }
 
-/* Given a candidate, it is the neighbour's pull on the row's value, as in an M-matrix. So a soft
- * region follows a stiff one but not the reverse, and couplings of the wrong sign count as none. */
+/* Strength of connection: |a_ij|, or given a near-null vector b, -Re(conj(b_i) a_ij b_j), as for an
+ * M-matrix. So a soft region follows a stiff one but not the reverse, and connections of the wrong
+ * sign count as none. */
 BODY double strength_of(const struct filter_rows_arguments *a, wide own, int64_t entry) {
   wide value = (wide)value_at(&a->matrix, entry);
   if (!a->candidate) return magnitude(value);
@@ -71,7 +73,7 @@ BODY void filter_rows(const struct filter_rows_arguments *a, int64_t row) {
   if (!fills) a->result.offsets[row] = place;
   if (!fills || diagonal < 0) return;
   weak = own != (wide)0 ? weak / own : (wide)0;
-  /* Where the candidate is far from a null vector, the diagonal must not run away. */
+  /* Where `candidate` is far from a null vector, lumping must not swamp the diagonal. */
   if (!(magnitude(weak) <= 1)) weak = times_real(1 / magnitude(weak), weak);
   double radius = magnitude((wide)1 + weak) + strong;
   double step = -JACOBI_DAMPING / MAXIMUM(MINIMUM(radius, a->highest), JACOBI_DAMPING);
@@ -158,7 +160,7 @@ BODY void join_aggregates(const struct join_aggregates_arguments *a, int64_t nod
   a->joined[node] = label;
 }
 
-/* Of two candidates, over the rows of a part. */
+/* The dot product of two near-null vectors, over the rows of a part. */
 BODY wide part_dot(const struct factor_aggregates_arguments *a, int64_t part, int left, int right) {
   const struct aggregates *all = &a->aggregates;
   int64_t aggregate = part / all->parts;
@@ -175,7 +177,7 @@ BODY wide part_dot(const struct factor_aggregates_arguments *a, int64_t part, in
   return sum;
 }
 
-/* By Cholesky. A candidate that depends on those before it leaves a row of zeros. */
+/* Cholesky QR. A vector that depends on those before it leaves a row of zeros. */
 BODY void factor_aggregates(const struct factor_aggregates_arguments *a, int64_t part) {
   int count = a->fine.count;
   wide *r = (wide *)a->coarse.values + part * count * count;

@@ -1,4 +1,4 @@
-/* The bodies of common/amg/kernels.h. Aggregation uses some of those of levels. */
+/* The bodies of common/amg/kernels.h. Aggregation calls some of a level's, so those come first. */
 #include "common/amg/level_bodies.h"
 
 #include "common/amg/aggregation_bodies.h"

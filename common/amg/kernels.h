@@ -1,5 +1,5 @@
-/* The steps of smoothed aggregation. Their type is the hierarchy's; scales and candidates are wide.
- */
+/* The kernels of smoothed aggregation multigrid. Their scalar type is the hierarchy's, but diagonal
+ * scalings and near-null-space vectors are always in double precision (`wide`). */
 #ifndef SPARGO_COMMON_AMG_KERNELS_H
 #define SPARGO_COMMON_AMG_KERNELS_H
 
@@ -16,7 +16,8 @@ struct survey_rows_arguments {
   int64_t *tallies;
 };
 
-/* Adds the unit for each sampled row, and beside it that times the square of the row's skew. */
+/* Measures how nonsymmetric the matrix is, in fixed point: each sampled row adds SKEW_UNIT to the
+ * first tally, and SKEW_UNIT times the square of its skew to the second. */
 enum { SKEW_UNIT = 1 << 20 };
 
 struct sum_skews_arguments {
@@ -26,12 +27,14 @@ struct sum_skews_arguments {
   int64_t *tallies;
 };
 
-/* Vectors that the next level must represent, `count` adjacent values for each row. */
+/* The near-null space, which the next level must represent: `count` adjacent values for each row.
+ */
 struct candidates {
   int count;
   void *values;
 };
 
+/* The rigid-body modes of elasticity, from the nodes' coordinates. */
 struct fill_rigid_modes_arguments {
   STEP_FIELDS;
   int axes;
@@ -40,14 +43,15 @@ struct fill_rigid_modes_arguments {
   struct candidates modes;
 };
 
-/* Values from outside a level, which are wide if the caller's matrix is more precise. */
+/* Mixed-precision values from outside a level, which are wide if the caller's matrix is more
+ * precise than the hierarchy. */
 struct outer {
   void *values;
   bool is_wide;
 };
 
-/* A row's scale s makes its diagonal s a |s| = 1. Where there is none it is 1, and `singular` is
- * raised to the count less the row. `ratios`, if given, gets |old s| / |s|. */
+/* Symmetric diagonal scaling: a row's scale s makes s a_ii |s| = 1. If a_ii is zero, s is 1 and
+ * `singular` is raised to the count less the row. `ratios`, if given, gets |old s| / |s|. */
 struct find_scales_arguments {
   STEP_FIELDS;
   struct csr pattern;
@@ -56,7 +60,7 @@ struct find_scales_arguments {
   int64_t *singular;
 };
 
-/* Gives the target's values. Only a local block has a `diagonal`, which replaces the scaled one. */
+/* target = S source |S|. Only a local block has a `diagonal`, which replaces the scaled one. */
 struct scale_rows_arguments {
   STEP_FIELDS;
   int lane_bits;
@@ -66,8 +70,8 @@ struct scale_rows_arguments {
   double diagonal;
 };
 
-/* Takes candidates, or ones if none are given, to the scaled unknowns. A row with no coupling above
- * `least` needs no coarse level, and gets zeros. */
+/* Expresses the near-null space, or the constant vector if none is given, in the scaled unknowns. A
+ * row with no off-diagonal entry above `least` needs no coarse level, and gets zeros. */
 struct weigh_candidates_arguments {
   STEP_FIELDS;
   struct csr matrix;
@@ -82,14 +86,16 @@ struct nodes {
   int size, shift;
 };
 
-/* Gives I - omega A, with only those couplings within one component of the nodes that reach
- * `threshold` times the row's strongest. With a candidate, the diagonal makes up for the weak ones.
- * A row longer than `longest` keeps its diagonal alone, or the products would fill in.
+/* The prolongator smoother I - omega A_F, whose pattern is the strength graph. The filtered matrix
+ * A_F keeps the connections between like components of the nodes that reach `threshold` times the
+ * row's strongest. Given a near-null vector, `candidate`, the weak ones are lumped into the
+ * diagonal. A row longer than `longest` keeps only its diagonal, or the Galerkin product would fill
+ * in.
  *
- * Each row's omega is the damping over its own bound of the spectrum, Gershgorin's or `highest`,
- * and at most 1. So a row that only follows its neighbours does so exactly. If `skewed`, omega
- * fades where convection dominates: plain aggregation keeps the upwinding, and smoothing would lose
- * it.
+ * Each row's omega is JACOBI_DAMPING over its own bound of the spectral radius, Gershgorin's or
+ * `highest`, and at most 1. So a row that only interpolates its neighbours does so exactly. If
+ * `skewed`, omega fades where convection dominates: plain aggregation keeps the upwinding, and
+ * smoothing would lose it.
  *
  * Puts each row's length in the result's offsets or, once it has indices, fills the row. */
 #define JACOBI_DAMPING 1.5
@@ -106,8 +112,9 @@ struct filter_rows_arguments {
   int64_t longest;
 };
 
-/* Roots are a maximal set of nodes that lie over two strong couplings apart. A node's key is 0 once
- * it cannot be one, and random while that is open. */
+/* Roots are a distance-2 maximal independent set (MIS-2) of the strength graph, found in rounds as
+ * in Luby's algorithm. A node's key is a hash while it is undecided, ROOT_KEY once it is a root,
+ * and 0 once it cannot be one. */
 #define ROOT_KEY UINT32_MAX
 
 struct selection_of_roots {
@@ -142,7 +149,7 @@ struct label_roots_arguments {
   int64_t none;
 };
 
-/* A node with no label takes that of its strongest neighbour with one. */
+/* A node in no aggregate joins that of its most strongly connected neighbour. */
 struct join_aggregates_arguments {
   STEP_FIELDS;
   struct csr graph;
@@ -152,7 +159,7 @@ struct join_aggregates_arguments {
 };
 
 /* An aggregate has one part, or one for each component of its nodes. A part has a coarse unknown
- * for each candidate. */
+ * for each near-null vector. */
 struct aggregates {
   int64_t count, rows;
   struct nodes nodes;
@@ -161,14 +168,16 @@ struct aggregates {
   int64_t *starts, *members; /* the nodes of each */
 };
 
-/* Each part's candidates are Q R. This step gives R, as the coarse candidates. */
+/* The QR factorisation of the near-null space on each part. This step gives R, which is the coarse
+ * near-null space. */
 struct factor_aggregates_arguments {
   STEP_FIELDS;
   struct aggregates aggregates;
   struct candidates fine, coarse;
 };
 
-/* And this gives Q, which also replaces the fine candidates. It has the phases of filter_rows. */
+/* The tentative prolongator: the Q of each part's QR factorisation, which also replaces `fine`.
+ * Puts each row's length in its offsets or, once it has indices, fills the row. */
 struct fill_tentative_arguments {
   STEP_FIELDS;
   struct aggregates aggregates;
@@ -176,7 +185,8 @@ struct fill_tentative_arguments {
   struct csr tentative;
 };
 
-/* inner = factor s outer; or when leaving, outer = factor |s| inner. */
+/* Scales a vector into a level, inner = factor s outer; or when leaving, outer = factor |s| inner.
+ */
 struct cross_scaling_arguments {
   STEP_FIELDS;
   struct outer outer;
@@ -187,8 +197,9 @@ struct cross_scaling_arguments {
   const int *skip;
 };
 
-/* With corrections c and d to A x = b, `dots` holds c and then d against b, A c and A d. Without a
- * d, result = b - A c; with one, result = c + d. Given dots, each has its Galerkin weight. */
+/* The Krylov acceleration of a K-cycle. With corrections c and d to A x = b, `dots` holds c and
+ * then d against b, A c and A d. Without a d, result = b - A c; with one, result = c + d. Given
+ * dots, each has its Galerkin weight. */
 enum { DOTS_OF_A_CORRECTION = 3 };
 
 struct combine_corrections_arguments {

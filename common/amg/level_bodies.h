@@ -1,4 +1,4 @@
-/* The bodies of common/multigrid.h that look at a level, scale it and cycle on it. */
+/* The bodies that survey a level, scale it and cycle on it. */
 
 BODY void survey_rows(const struct survey_rows_arguments *a, int64_t sample) {
   const double small = 1e-2, cancelled = 1e-3;
@@ -80,7 +80,7 @@ BODY void find_scales(const struct find_scales_arguments *a, int64_t row) {
   *stored = scale;
 }
 
-/* The two scales meet first, so that the result is as symmetric as the source. */
+/* The two scales are multiplied first, so that the result is exactly as symmetric as the source. */
 BODY void scale_rows(const struct scale_rows_arguments *a, int64_t index) {
   const struct csr *target = &a->target;
   int64_t k, end, row = find_share(target, a->lane_bits, index, &k, &end);

@@ -1,7 +1,6 @@
 /* The scalar recurrences and stopping tests of the Krylov methods. */
 
-/* Ends an iteration, or starts a round, whose residual has this square. True if the round goes on.
- */
+/* The stopping test, given |r|^2 at the start or after an iteration. True if the method goes on. */
 BODY bool judge(struct krylov_state *state, double square) {
   int64_t iterations = state->iterations += state->started;
   struct trace trace = {square, state->coefficients[ALPHA].re, state->coefficients[BETA].re};
@@ -26,7 +25,7 @@ BODY bool judge(struct krylov_state *state, double square) {
 
 BODY double unit_roundoff(void) { return sizeof(scalar) < sizeof(wide) ? 0x1p-24 : 0x1p-53; }
 
-/* Returns why the quotient is of no use, if it is not, and then leaves zero. */
+/* Returns the reason to stop if the division breaks down, and then leaves a quotient of zero. */
 BODY enum stop safe_quotient(wide above, wide below, wide *quotient) {
   wide exact = above / below;
   *quotient = (wide)0;
@@ -156,9 +155,9 @@ BODY void bicgstab_smoothing(struct krylov_state *state) {
   state->coefficients[OMEGA] = stored_form(is_finite((wide)(scalar)omega) ? omega : (wide)0);
 }
 
-/* Column i of the triangle holds r_1 . r_i to r_l . r_i, from i = 0. Solves these normal equations
- * by elimination, leaving out any r_i that depends on those before. The projections get the answer
- * and its negative. */
+/* The minimal-residual polynomial of BiCGStab(l). Column i of the triangle holds r_1 . r_i to r_l .
+ * r_i, from i = 0. Solves these normal equations by elimination, leaving out any r_i that depends
+ * on those before. The projections get the answer and its negative. */
 BODY void bicgstabl_smoothing(struct krylov_state *state, const struct hessenberg *h) {
   int64_t l = h->size;
   spargo_scalar *side = h->triangle, *gram = h->triangle + l;
@@ -201,7 +200,8 @@ BODY wide gmres_projection(const struct hessenberg *h, bool one_pass, int64_t i)
   return one_pass ? first : first + wide_from(h->projections[1][i]);
 }
 
-/* Adds a column to the triangle. Returns the new residual's square, or -1 if there is no pivot. */
+/* Applies the Givens rotations to column j of the Hessenberg matrix, and computes the next. Returns
+ * the new |r|^2, or -1 if there is no pivot. */
 BODY double gmres_add_column(const struct hessenberg *h, bool one_pass, int64_t j, double below) {
   spargo_scalar *column = h->triangle + j * (h->size + 1);
   wide upper = gmres_projection(h, one_pass, 0);
@@ -242,7 +242,7 @@ BODY void gmres_rotate(struct krylov_state *state, const struct hessenberg *h) {
   set_coefficient(state, ALPHA, 1 / norm);
 }
 
-/* Leaves the negated solution in the right side, ready to be subtracted. */
+/* Back substitution. Leaves the negated solution in the right side, ready to be subtracted. */
 BODY void gmres_solve(const struct hessenberg *h, int64_t size) {
   for (int64_t i = size - 1; i >= 0; i--) {
     wide sum = wide_from(h->right_side[i]);

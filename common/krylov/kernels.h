@@ -1,5 +1,5 @@
-/* The scalar decisions of the Krylov methods. They run on the backend, as steps of one index, so
- * that the host need not wait for a dot product. */
+/* The kernels of the Krylov methods. Their scalar recurrences, or decisions, run on the backend as
+ * steps of one index, so that the host need not wait for a dot product. */
 #ifndef SPARGO_COMMON_KRYLOV_KERNELS_H
 #define SPARGO_COMMON_KRYLOV_KERNELS_H
 
@@ -36,25 +36,26 @@ struct trace {
   double square, alpha, beta;
 };
 
-/* The last Lanczos norms, and the rotations that make the tridiagonal triangular. */
+/* The last Lanczos norms, and the Givens rotations of the tridiagonal matrix's QR factorisation. */
 struct minres {
   double sign; /* of the preconditioner */
   double diagonal, norm, old_norm;
   double cosine, sine, above, far_above, side;
 };
 
-/* One round of a method, from a residual whose norm is near 1. */
+/* The scalars of one run of a method, which starts from a residual whose norm is near 1. */
 struct krylov_state {
-  int stop;     /* once set, it empties all later work */
-  int one_pass; /* empties GMRES's second orthogonalisation */
-  bool started; /* the round's first residual has been judged */
+  int stop;     /* once set, all later kernels return at once */
+  int one_pass; /* skips GMRES's reorthogonalisation */
+  bool started; /* the initial residual has been tested */
   int64_t iterations, limit;
   double target; /* for the residual's square */
   spargo_scalar sums[SUMS];
   spargo_scalar coefficients[COEFFICIENTS];
   spargo_scalar rho;
   double curvature;
-  /* The residual's square must reach `mark` within `patience` iterations, if that is set. */
+  /* The test for stagnation: |r|^2 must reach `mark` within `patience` iterations, if that is set.
+   */
   int64_t patience, marked_at;
   double mark;
   double loss; /* a bound on how far GMRES's basis is from orthogonal */
@@ -70,7 +71,7 @@ struct hessenberg {
   spargo_scalar *cosines, *sines, *right_side, *triangle;
 };
 
-/* Where the preconditioned matrix has its eigenvalues. */
+/* Bounds of the preconditioned matrix's spectrum. */
 struct interval {
   double lowest, highest;
 };

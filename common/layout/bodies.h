@@ -1,3 +1,5 @@
+/* The bodies of common/layout/kernels.h. */
+
 BODY int64_t index_at(const void *indices, spargo_type type, int64_t i) {
   return type == SPARGO_INT32 ? ((const int32_t *)indices)[i] : ((const int64_t *)indices)[i];
 }
@@ -68,7 +70,8 @@ BODY void move_items(const struct move_items_arguments *a, int64_t i) {
   ((scalar *)a->target)[to] = ((const scalar *)a->source)[from];
 }
 
-/* The first of a run of equal targets adds the whole run. */
+/* A segmented sum: the first of a run of equal targets adds the whole run, which needs no atomics.
+ */
 BODY void add_items(const struct add_items_arguments *a, int64_t i) {
   int64_t item = item_of_value(i, a->width), part = i - item * a->width, index = a->to[item];
   if (item && a->to[item - 1] == index) return;

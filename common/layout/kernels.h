@@ -1,4 +1,5 @@
-/* The primitives on plain arrays. */
+/* The kernels on plain arrays: conversion, gather and scatter, prefix sum, sort, and the packing of
+ * halos. */
 #ifndef SPARGO_COMMON_LAYOUT_KERNELS_H
 #define SPARGO_COMMON_LAYOUT_KERNELS_H
 
@@ -40,7 +41,7 @@ struct find_outside_arguments {
   int64_t *found;
 };
 
-/* packed[i] = spread[indices[i]], or the other way for a scatter. */
+/* A gather, packed[i] = spread[indices[i]], or the scatter that reverses it. */
 struct permute_arguments {
   STEP_FIELDS;
   struct index_list indices;
@@ -55,14 +56,14 @@ struct mark_runs_arguments {
   int64_t *marks, *disorder; /* either may be null */
 };
 
-/* Exclusive sums, in place. */
+/* An exclusive prefix sum, in place. */
 struct scan_arguments {
   int64_t count;
   int64_t *numbers;
   void *scratch;
 };
 
-/* Stable and in place, by the low `bits` of the keys. The payloads may be null. */
+/* A stable radix sort, in place, by the low `bits` of the keys. The payloads may be null. */
 struct sort_arguments {
   int64_t count;
   int bits;
@@ -82,7 +83,7 @@ struct move_items_arguments {
   void *target;
 };
 
-/* target[to[i]] += source[from[i]], in the order of i. `to` does not fall. */
+/* target[to[i]] += source[from[i]], in the order of i. `to` is sorted. */
 struct add_items_arguments {
   STEP_FIELDS;
   int64_t width;

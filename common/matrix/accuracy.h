@@ -1,4 +1,5 @@
-/* The steps behind the stopping rule. Each takes one row of a rank's two blocks. */
+/* The steps behind the stopping rule and the bounds of the spectrum. Each takes one row of a rank's
+ * local and remote blocks. */
 #ifndef SPARGO_COMMON_MATRIX_ACCURACY_H
 #define SPARGO_COMMON_MATRIX_ACCURACY_H
 
@@ -7,8 +8,7 @@
 
 #include <float.h>
 
-/* Each of these is raised to the bits of a positive double, which are in the order of the numbers.
- */
+/* Atomic maxima over the bit patterns of positive doubles, which sort as the numbers do. */
 enum {
   STRONGEST_COUPLING,
   INVERSE_WEAKEST_COUPLING,
@@ -25,7 +25,7 @@ struct survey_couplings_arguments {
   int64_t *findings;
 };
 
-/* r = b - A x, summed in twice the precision, and magnitudes = |A| |x|. A null b is zero. */
+/* r = b - A x by compensated summation, and magnitudes = |A| |x|. A null b is zero. */
 struct compensated_residual_arguments {
   STEP_FIELDS;
   struct csr local, remote;
@@ -33,12 +33,12 @@ struct compensated_residual_arguments {
   void *r, *magnitudes;
 };
 
-/* sums[i] = 1 / (|a_i1| + ... + |a_in|), with the diagonal's sign, over both blocks of a rank. */
+/* The l1-Jacobi scaling: sums[i] = 1 / (|a_i1| + ... + |a_in|), with the diagonal's sign. */
 struct add_magnitudes_arguments {
   STEP_FIELDS;
   struct csr local, remote;
   const void *diagonal_inverse;
-  bool relative; /* instead, the sum itself over the diagonal's magnitude */
+  bool relative; /* instead, the row's sum over |a_ii|, which is Gershgorin's bound for D^-1 A */
   void *sums;
 };
 

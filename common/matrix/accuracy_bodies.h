@@ -1,4 +1,4 @@
-/* The bodies of common/accuracy.h. */
+/* The bodies of common/matrix/accuracy.h. */
 
 BODY void raise_to(int64_t *finding, double positive) {
   int64_t bits;

@@ -1,4 +1,5 @@
-/* The steps that turn inserted entries into CSR, renew its values, read it back or examine it. */
+/* The steps that assemble coordinate (COO) entries into CSR, update its values, export it, or test
+ * its diagonal and symmetry. */
 #ifndef SPARGO_COMMON_MATRIX_ASSEMBLY_H
 #define SPARGO_COMMON_MATRIX_ASSEMBLY_H
 
@@ -38,7 +39,7 @@ struct expand_blocks_arguments {
   int64_t *rows, *columns;
 };
 
-/* An index that stands for none becomes this plus itself, so that the error can name it. */
+/* An index out of range becomes this plus itself, so that the error can name it. */
 #define WRONG_INDEX ((int64_t)1 << 62)
 
 /* From the caller's indices to global ones from 0. Negative ones stay so. */
@@ -89,7 +90,8 @@ struct key_remote_entries_arguments {
   int64_t *outside;
 };
 
-/* Keeps one key of each run, and the sum of its values, which `order` finds, if there are any. */
+/* Merges duplicates: keeps one key of each run and, if there are values, their sum. `order` gives
+ * each sorted key's value. */
 struct sum_runs_arguments {
   STEP_FIELDS;
   struct entries source, target;
@@ -138,8 +140,7 @@ struct export_entries_arguments {
   void *values;
 };
 
-/* Raises each row's `largest`, a real number in the scalar type, to the magnitude of its entries.
- */
+/* Raises each row's `largest`, a real number in the scalar type, to its largest |a_ij|. */
 struct measure_rows_arguments {
   STEP_FIELDS;
   struct csr matrix;
@@ -173,6 +174,7 @@ struct comparison {
   int64_t *findings;
 };
 
+/* Tests symmetry: compares each a_ij with its mirror a_ji, and with that one's conjugate. */
 struct compare_mirrors_arguments {
   STEP_FIELDS;
   int lane_bits;

@@ -1,3 +1,5 @@
+/* The bodies of common/matrix/assembly.h that assemble and export. */
+
 BODY void check_offsets(const struct check_offsets_arguments *a, int64_t i) {
   if (a->offsets[i] < (i ? a->offsets[i - 1] : a->least)) atomic_raise(a->wrong, i + 1);
 }

@@ -1,7 +1,8 @@
-/* The steps that analyse CSR and fill the layouts of products.h from it.
+/* The steps that analyse CSR and convert it to the layouts of common/products.h.
  *
- * A row that a layout cannot hold whole is odd. The step that fills the layout gives its length in
- * `odd`, and 0 for other rows. Odd rows are then copied into a small CSR matrix of their own. */
+ * Every format is a hybrid. A row that its layout cannot hold whole is called odd. The step that
+ * fills the layout gives that row's length in `odd`, and 0 for other rows. Odd rows are then copied
+ * into a small CSR remainder. */
 #ifndef SPARGO_COMMON_MATRIX_CONVERSION_H
 #define SPARGO_COMMON_MATRIX_CONVERSION_H
 
@@ -64,7 +65,7 @@ struct encode_hot_columns_arguments {
   int32_t *encoded;
 };
 
-/* uses[column - row + rows] */
+/* A histogram of the diagonals, in uses[column - row + rows]. */
 struct count_diagonals_arguments {
   STEP_FIELDS;
   struct csr matrix;
@@ -249,7 +250,8 @@ struct scale_starts_arguments {
   int32_t *scaled;
 };
 
-/* Square blocks, each stored by rows. With no values, only counts each block row's in `starts`. */
+/* Block CSR (BSR), with row-major blocks. With no values, only counts each block row's blocks in
+ * `starts`. */
 struct fill_blocks_arguments {
   STEP_FIELDS;
   struct csr matrix;

@@ -1,4 +1,5 @@
-/* Choosing rows, cutting chunks, and the formats that stay close to CSR. */
+/* The bodies of common/matrix/conversion.h for the CSR remainder, balanced CSR, COO, BSR and
+ * reordering. */
 
 BODY void find_lengths(const struct find_lengths_arguments *a, int64_t row) {
   a->lengths[row] = a->offsets[row + 1] - a->offsets[row];

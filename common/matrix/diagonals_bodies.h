@@ -1,6 +1,6 @@
-/* Storage by diagonals. */
+/* The bodies of common/matrix/conversion.h for diagonal storage (DIA) and stencil classes. */
 
-/* Such a row is odd at a glance, so that no thread walks a huge one. */
+/* Such a row goes to the CSR remainder unread, so that no thread walks a huge one. */
 BODY bool is_too_long(const struct csr *matrix, int64_t row) {
   return row_length(matrix, row) > 2 * (int64_t)MOST_DIAGONALS;
 }

@@ -1,3 +1,5 @@
+/* The bodies of common/matrix/assembly.h that test a matrix's diagonal and symmetry. */
+
 BODY void measure_rows(const struct measure_rows_arguments *a, int64_t row) {
   scalar *stored = (scalar *)a->largest + mapped_row(&a->matrix, row);
   double largest = real_part(*stored);

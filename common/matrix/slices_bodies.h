@@ -1,4 +1,5 @@
-/* Storage by slices and tiles. A place is a row's position once tiles are sorted. */
+/* The bodies of common/matrix/conversion.h for sliced ELLPACK and its tiles. A place is a row's
+ * position once each tile is sorted by length. */
 
 BODY int64_t row_at(const struct slices *layout, int64_t place) {
   return layout->order ? place / TILE_ROWS * TILE_ROWS + layout->order[place] : place;

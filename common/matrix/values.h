@@ -1,4 +1,5 @@
-/* The steps that change the values of an assembled matrix in place: updates and constraints. */
+/* The steps that change the values of an assembled matrix in place: updates, and Dirichlet
+ * constraints. */
 #ifndef SPARGO_COMMON_MATRIX_VALUES_H
 #define SPARGO_COMMON_MATRIX_VALUES_H
 
@@ -31,8 +32,9 @@ struct find_slots_arguments {
   int64_t missing, *slots, *moved;
 };
 
-/* Marks in `places` the entries of other ranks' rows. Once those are scanned, and with
- * `departures`, lists them there; each one's value is `first` plus its position. */
+/* Finds the off-rank entries: marks in `places` those of other ranks' rows. After a prefix sum of
+ * the marks, and given `departures`, lists them there; each one's value is `first` plus its
+ * position. */
 struct list_departures_arguments {
   STEP_FIELDS;
   struct index_map row_map;

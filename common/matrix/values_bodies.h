@@ -1,4 +1,4 @@
-/* Updates and constraints. */
+/* The bodies of common/matrix/values.h. */
 
 BODY void swap_values(const struct swap_values_arguments *a, int64_t i) {
   scalar left = ((scalar *)a->left)[i];

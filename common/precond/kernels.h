@@ -1,5 +1,5 @@
-/* The steps that build and apply preconditioners, and the two kernels whose rows wait for others.
- */
+/* The kernels of preconditioners: incomplete factorisation, triangular solves, colouring,
+ * approximate inverses and Chebyshev smoothing. */
 #ifndef SPARGO_COMMON_PRECOND_KERNELS_H
 #define SPARGO_COMMON_PRECOND_KERNELS_H
 
@@ -8,7 +8,8 @@
 
 /* In this file a null map of indices is the identity. */
 
-/* A row's level is one more than the highest among the rows that its part of a triangle names. */
+/* Level scheduling. A row's level is one more than the highest among the rows that it depends on,
+ * so the rows of one level are independent. */
 struct schedule {
   bool upper;
   int64_t levels;
@@ -22,8 +23,9 @@ enum elimination {
   ELIMINATE         /* within the pattern */
 };
 
-/* Visits each row after those that it names: in the schedule's order if there is one yet, and else
- * from the triangle's tip. */
+/* Computes the levels, and may factorise by ILU(0) on the way. Visits each row after those that it
+ * depends on: in the schedule's order if there is one yet, and else in the order of substitution.
+ */
 struct walk_rows_arguments {
   STEP_FIELDS;
   struct csr matrix;
@@ -34,7 +36,7 @@ struct walk_rows_arguments {
   int64_t *sign_lost; /* may be null; set if elimination takes a pivot to zero or past it */
 };
 
-/* Rows and columns are a schedule's positions, so it is lower triangular. */
+/* A triangular factor, permuted into its schedule's order, in which it is lower triangular. */
 struct triangle {
   struct csr matrix; /* without the diagonal; a row's indices are in no order */
   void *inverse;     /* of the diagonal; null for ones */
@@ -44,7 +46,7 @@ struct triangle {
   void *work;                 /* rows + 1 values */
 };
 
-/* x may be b, if the sources are the targets. */
+/* The sparse triangular solve T x = b. x may be b, if the sources are the targets. */
 struct solve_triangle_arguments {
   spargo_type type;
   struct triangle triangle;
@@ -83,8 +85,8 @@ struct pack_triangle_arguments {
   struct triangle triangle;
 };
 
-/* One round: a row that outranks its uncoloured neighbours takes the first colour that they lack.
- * Colours count from 1. */
+/* One round of Jones-Plassmann colouring: a row whose hash exceeds those of its uncoloured
+ * neighbours takes the first colour that no neighbour has. Colours count from 1. */
 struct colour_rows_arguments {
   STEP_FIELDS;
   struct csr matrix;
@@ -92,8 +94,9 @@ struct colour_rows_arguments {
   int64_t *after, *tallies; /* whether any row is left, and the highest colour of this round */
 };
 
-/* The pattern of an explicit inverse: the row's block, or else the diagonal and the largest entries
- * before it. Until the pattern has indices, this leaves each row's length in its offsets. */
+/* The pattern of an approximate inverse: the row's diagonal block for block Jacobi, or for FSAI the
+ * diagonal and the largest entries left of it. Until the pattern has indices, this leaves each
+ * row's length in its offsets. */
 struct choose_neighbours_arguments {
   STEP_FIELDS;
   struct csr matrix, pattern;
@@ -112,7 +115,8 @@ struct invert_rows_arguments {
   int64_t *singular; /* raised to the rows less the first that is */
 };
 
-/* d = keep d + take D^-1 r, and x += d. The first step reads no d, and no x if that is zero. */
+/* A step of the Chebyshev smoother: d = keep d + take D^-1 r, and x += d. The first step reads no
+ * d, and no x if that is zero. */
 struct chebyshev_update_arguments {
   STEP_FIELDS;
   const void *inverse, *r;

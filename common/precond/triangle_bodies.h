@@ -19,7 +19,7 @@ BODY int64_t walked_row(const struct walk_rows_arguments *a, int64_t i) {
 }
 
 /* Subtracts a multiple of entries [from, from_end) from those of [to, to_end) in the same columns.
- * It leaps, so that a dense row on either side costs little. */
+ * It advances by binary search, so that a dense row on either side costs little. */
 BODY void subtract_shared(const struct csr *matrix, scalar factor, int64_t from, int64_t from_end,
                           int64_t to, int64_t to_end) {
   const int32_t *columns = matrix->indices;
@@ -36,7 +36,8 @@ BODY void subtract_shared(const struct csr *matrix, scalar factor, int64_t from,
   }
 }
 
-/* Turns a row into that of L, without its unit diagonal, and that of U. */
+/* One row of ILU(0), in IKJ order: the row becomes that of L, without its unit diagonal, and that
+ * of U. */
 BODY void eliminate_row(const struct walk_rows_arguments *a, int64_t row) {
   const struct csr *matrix = &a->matrix;
   scalar *values = (scalar *)matrix->values;

@@ -68,7 +68,7 @@ enum { PEAK_FIRST, PEAK_SECOND, PEAK_SCALED_FIRST, PEAK_SCALED_SECOND, PEAK_RATI
 #define OPERANDS_group_subtract                                                                    \
   inout(w), in(v0), in(v1), in(v2), in(v3), in(v4), in(v5), in(v6), in(v7)
 
-/* Fills a vector with repeatable noise, from -1 to 1. */
+/* Fills a vector with reproducible pseudo-random numbers from -1 to 1. */
 struct scramble_arguments {
   STEP_FIELDS;
   void *vector;

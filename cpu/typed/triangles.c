@@ -1,4 +1,5 @@
-/* Threads share each level, where levels are wide enough to pay for the barriers. */
+/* Level-scheduled factorisation and triangular solves. Threads share each level, where levels are
+ * wide enough to pay for the barriers. */
 #include "common/precond/kernels.h"
 #include "cpu/typed/scalar.h"
 
