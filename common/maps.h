@@ -69,7 +69,7 @@ struct map_arguments {
   };                                                                                               \
   MAP_PROTOTYPE(map)                                                                               \
   BODY void map_##map(scalar *entries, const wide *c, wide *s) {                                   \
-    struct map##_operands v = {EACH_OPERAND(LOAD_OPERAND, map)};                                   \
+    struct map##_operands v = {EACH_OPERAND(BIND_OPERAND, map)};                                   \
     map##_entry(&v, c, s);                                                                         \
     EACH_OPERAND(STORE_OPERAND, map)                                                               \
   }                                                                                                \
@@ -77,17 +77,22 @@ struct map_arguments {
 #define MAP_SIGNATURE(map)                                                                         \
   BODY void map##_entry(struct map##_operands *v, __attribute__((unused)) const wide *c,           \
                         __attribute__((unused)) wide *s)
-#ifdef __cplusplus
-#define MAP_PROTOTYPE(map) /* a class may not declare a member twice, and need not */
-#else
-#define MAP_PROTOTYPE(map) MAP_SIGNATURE(map);
-#endif
-#define OPERAND_FIELD(k, read, written, name) CONST_UNLESS_##written scalar name;
+#define BIND_OPERAND(k, read, written, name) entries[k],
 #define CONST_UNLESS_0 const
 #define CONST_UNLESS_1
-#define LOAD_OPERAND(k, read, written, name) entries[k],
+
+/* In C++ the operands are references, and the class that holds the bodies needs no prototypes. In C
+ * they are copies. */
+#ifdef __cplusplus
+#define OPERAND_FIELD(k, read, written, name) CONST_UNLESS_##written scalar &name;
+#define STORE_OPERAND(k, read, written, name)
+#define MAP_PROTOTYPE(map)
+#else
+#define OPERAND_FIELD(k, read, written, name) CONST_UNLESS_##written scalar name;
 #define STORE_OPERAND(k, read, written, name)                                                      \
   if (written) entries[k] = v.name;
+#define MAP_PROTOTYPE(map) MAP_SIGNATURE(map);
+#endif
 
 /* What the library knows of a map. Each has one, as MAP_NAME. */
 struct map_kind {

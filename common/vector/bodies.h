@@ -52,10 +52,10 @@ BODY wide size_ratio(scalar above, scalar below) {
 }
 
 MAP_BODY(largest_ratios) {
-  s[PEAK_FIRST] = (wide)magnitude((wide)v->first);
-  s[PEAK_SCALED_FIRST] = size_ratio(v->first, v->size);
-  s[PEAK_SECOND] = (wide)magnitude((wide)v->second);
-  s[PEAK_SCALED_SECOND] = size_ratio(v->second, v->size);
+  UNROLLED for (int k = 0; k < 2; k++) {
+    s[PEAK_FIRST + k] = (wide)magnitude((wide)(k ? v->second : v->first));
+    s[PEAK_SCALED_FIRST + k] = size_ratio(k ? v->second : v->first, v->size);
+  }
 }
 
 /* In double precision, since the factor may be outside the range of single. */
