@@ -5,6 +5,8 @@
  *   X(MAP, axpby, 0, ADD)                    the number of its sums, and their reduction
  *   MAP_BODY(axpby) { v->y = ...; }          what it does to one entry of each vector
  *
+ * The last operand may be in_group, an array of MAP_GROUP vectors.
+ *
  * A HOOKED_MAP has two more bodies. Every thread calls NAME_before, which may change its copy of
  * the coefficients. One thread calls NAME_after, once the sums are stored and the others have
  * ended. */
@@ -39,58 +41,46 @@ struct map_arguments {
   void *workspace;
 };
 
-/* Calls F(position, is read, is written, name) for MAP_VECTORS operands, padding the map's own. */
+/* Calls F(position, bits read, bits written, field) for each operand, padded to MAP_VECTORS. */
 #define EACH_OPERAND(F, map) PAD_OPERANDS(F, OPERANDS_##map)
 #define PAD_OPERANDS(F, ...)                                                                       \
-  NINE_OPERANDS(F, __VA_ARGS__, none(1), none(2), none(3), none(4), none(5), none(6), none(7),     \
-                none(8), )
+  NINE_OPERANDS(F, __VA_ARGS__, none, none, none, none, none, none, none, none, )
 #define NINE_OPERANDS(F, a, b, c, d, e, f, g, h, i, ...)                                           \
   THREE_OPERANDS(F, 0, a, b, c) THREE_OPERANDS(F, 3, d, e, f) THREE_OPERANDS(F, 6, g, h, i)
 #define THREE_OPERANDS(F, k, a, b, c)                                                              \
   ONE_OPERAND(F, k, USE_##a) ONE_OPERAND(F, k + 1, USE_##b) ONE_OPERAND(F, k + 2, USE_##c)
 #define ONE_OPERAND(F, k, ...) F(k, __VA_ARGS__)
-#define USE_in(name) 1, 0, name
-#define USE_out(name) 0, 1, name
-#define USE_inout(name) 1, 1, name
-#define USE_none(number) 0, 0, unused_##number
+#define USE_in(name) 1, 0, const scalar name;
+#define USE_out(name) 0, 1, scalar name;
+#define USE_inout(name) 1, 1, scalar name;
+#define USE_in_group(name) (1 << MAP_GROUP) - 1, 0, const scalar name[MAP_GROUP];
+#define USE_none 0, 0,
 
 /* Bit k is set if the map reads, or writes, its vector k. */
-#define MAP_READS(map) (0 EACH_OPERAND(READ_BIT, map))
-#define MAP_WRITES(map) (0 EACH_OPERAND(WRITE_BIT, map))
-#define READ_BIT(k, read, written, name) | (read) << (k)
-#define WRITE_BIT(k, read, written, name) | (written) << (k)
+#define MAP_READS(map) (0 EACH_OPERAND(READ_BITS, map))
+#define MAP_WRITES(map) (0 EACH_OPERAND(WRITE_BITS, map))
+#define READ_BITS(k, read, written, field) | (read) << (k)
+#define WRITE_BITS(k, read, written, field) | (written) << (k)
 
 /* Starts a map's body, in which `v` holds one entry of each operand and `c` the coefficients. It
  * sets `s` to its terms of the sums. Inputs are const, so a body cannot write what would not be
- * stored. Backends call map_NAME, which takes the entries by position. */
+ * stored. Backends call map_NAME with the entries in an array, which the struct overlays. */
 #define MAP_BODY(map)                                                                              \
-  struct map##_operands {                                                                          \
+  struct __attribute__((may_alias)) map##_operands {                                               \
     EACH_OPERAND(OPERAND_FIELD, map)                                                               \
   };                                                                                               \
   MAP_PROTOTYPE(map)                                                                               \
   BODY void map_##map(scalar *entries, const wide *c, wide *s) {                                   \
-    struct map##_operands v = {EACH_OPERAND(BIND_OPERAND, map)};                                   \
-    map##_entry(&v, c, s);                                                                         \
-    EACH_OPERAND(STORE_OPERAND, map)                                                               \
+    map##_entry((struct map##_operands *)entries, c, s);                                           \
   }                                                                                                \
   MAP_SIGNATURE(map)
+#define OPERAND_FIELD(k, read, written, field) field
 #define MAP_SIGNATURE(map)                                                                         \
   BODY void map##_entry(struct map##_operands *v, __attribute__((unused)) const wide *c,           \
                         __attribute__((unused)) wide *s)
-#define BIND_OPERAND(k, read, written, name) entries[k],
-#define CONST_UNLESS_0 const
-#define CONST_UNLESS_1
-
-/* In C++ the operands are references, and the class that holds the bodies needs no prototypes. In C
- * they are copies. */
 #ifdef __cplusplus
-#define OPERAND_FIELD(k, read, written, name) CONST_UNLESS_##written scalar &name;
-#define STORE_OPERAND(k, read, written, name)
-#define MAP_PROTOTYPE(map)
+#define MAP_PROTOTYPE(map) /* the class that holds the bodies needs none, and allows none */
 #else
-#define OPERAND_FIELD(k, read, written, name) CONST_UNLESS_##written scalar name;
-#define STORE_OPERAND(k, read, written, name)                                                      \
-  if (written) entries[k] = v.name;
 #define MAP_PROTOTYPE(map) MAP_SIGNATURE(map);
 #endif
 

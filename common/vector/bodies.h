@@ -75,13 +75,11 @@ MAP_BODY(normalize) {
 }
 
 MAP_BODY(group_dots) {
-  const scalar group[MAP_GROUP] = {v->v0, v->v1, v->v2, v->v3, v->v4, v->v5, v->v6, v->v7};
-  UNROLLED for (int k = 0; k < MAP_GROUP; k++) s[k] = inner(group[k], v->w);
+  UNROLLED for (int k = 0; k < MAP_GROUP; k++) s[k] = inner(v->basis[k], v->w);
 }
 
 MAP_BODY(group_subtract) {
-  const scalar group[MAP_GROUP] = {v->v0, v->v1, v->v2, v->v3, v->v4, v->v5, v->v6, v->v7};
-  UNROLLED for (int k = 0; k < MAP_GROUP; k++) v->w = v->w - (scalar)c[k] * group[k];
+  UNROLLED for (int k = 0; k < MAP_GROUP; k++) v->w = v->w - (scalar)c[k] * v->basis[k];
   s[0] = inner(v->w, v->w);
 }
 

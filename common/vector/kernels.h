@@ -61,12 +61,11 @@ enum { PEAK_FIRST, PEAK_SECOND, PEAK_SCALED_FIRST, PEAK_SCALED_SECOND, PEAK_RATI
 /* v = c0 v, and z = d v */
 #define OPERANDS_normalize inout(v), out(z), in(d)
 
-/* Sums: each v_k . w */
-#define OPERANDS_group_dots in(w), in(v0), in(v1), in(v2), in(v3), in(v4), in(v5), in(v6), in(v7)
+/* Sums: each basis[k] . w */
+#define OPERANDS_group_dots in(w), in_group(basis)
 
-/* w -= c0 v0 + ... + c7 v7. Sum: w . w */
-#define OPERANDS_group_subtract                                                                    \
-  inout(w), in(v0), in(v1), in(v2), in(v3), in(v4), in(v5), in(v6), in(v7)
+/* w -= c0 basis[0] + ... + c7 basis[7]. Sum: w . w */
+#define OPERANDS_group_subtract inout(w), in_group(basis)
 
 /* Fills a vector with reproducible pseudo-random numbers from -1 to 1. */
 struct scramble_arguments {
