@@ -1,7 +1,7 @@
 #include "base/io/input.h"
 
-#include "base/layout/arrays.h"
 #include "base/io/numbers.h"
+#include "base/layout/arrays.h"
 #include "env/threads.h"
 
 #include <errno.h>
