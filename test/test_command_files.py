@@ -153,3 +153,12 @@ def test_ranks_that_see_different_files_of_one_size_are_refused(tmp_path):
     script = f'cd "$OMPI_COMM_WORLD_RANK" && exec "{SPARGO}" solve a.mtx --backend cpu'
     finished = CPU.run("sh", "-c", script, ranks=2, cwd=tmp_path, status=BAD_INPUT)
     assert "not the same file on every rank" in finished.stderr
+
+
+@pytest.mark.parametrize("ranks", [1, 2])
+def test_a_right_hand_side_that_single_precision_would_lose_is_refused(tmp_path, ranks):
+    words = "solve --problem poisson2d:3 --scalar real32 --rhs b.txt"
+    (tmp_path / "b.txt").write_text("1e-50\n" * 9)
+    assert "too small for real32" in spargo(words, tmp_path, ranks=ranks, status=BAD_INPUT).stderr
+    (tmp_path / "b.txt").write_text("1e-50\n" * 8 + "1\n")
+    spargo(words, tmp_path, ranks=ranks)

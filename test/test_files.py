@@ -246,6 +246,7 @@ def add_faults(jobs):
     jobs.refuse("skew.mtx", skew + "3 3 1\n2 2 1\n", "row 2 is not zero", 1)
     jobs.refuse("as_real.mtx", market_text(Z), "complex values", argument="scalar=real64")
     jobs.refuse("as_single.mtx", start + "3 3 1e39", "too large", argument="scalar=real32")
+    jobs.refuse("tiny_row.mtx", start + "3 3 1e-42", "too small", argument="scalar=real32")
     jobs.refuse("odd.mtx", market_text(A), "block_size=2", argument="block_size=2")
 
     packed = gzip.compress(market_text(A).encode())

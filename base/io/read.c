@@ -137,12 +137,60 @@ static spargo_status check_values(const char *path, const struct table *table, s
   return SPARGO_SUCCESS;
 }
 
+static double largest_magnitude(int64_t count, const double *values) {
+  double largest = 0;
+  for (int64_t i = 0; i < count; i++) largest = fmax(largest, fabs(values[i]));
+  return largest;
+}
+
+static bool underflows(double size) { return size > 0 && size < FLT_MIN; }
+
+/* Single precision may lose an entry that is tiny beside its row, but not a whole row. */
+static spargo_status check_no_row_vanishes(struct reader *reader, spargo_type type) {
+  struct table *table = &reader->matrix;
+  int parts = table_parts(table), any = false;
+  if (!type_is_single(type)) return SPARGO_SUCCESS;
+  for (int64_t i = 0; i < table->count * parts; i++) any |= underflows(fabs(table->values[i]));
+  TRY(ranks_reduce(reader->arena.context, &any, 1, MPI_INT, MPI_MAX));
+  if (!any) return SPARGO_SUCCESS;
+  int64_t rows;
+  TRY(spargo_layout_get_sizes(reader->layout, &rows, NULL, NULL));
+  TRY(table_send_to_owners(table, reader->layout));
+  for (const int64_t *start = table->offsets; start < table->offsets + rows; start++) {
+    double size = largest_magnitude((start[1] - *start) * parts, table->values + *start * parts);
+    REQUIRE(!underflows(size),
+            "%s has a row whose largest value is %g, which is too small for %s; scale it, or use "
+            "double precision",
+            reader->input.path, size, type_name(type));
+  }
+  return SPARGO_SUCCESS;
+}
+
+/* A right-hand side that rounds to zero would be solved by zero. `length` numbers make a column. */
+static spargo_status check_no_column_vanishes(const char *path, const struct table *table,
+                                              int64_t length, const double *dense,
+                                              spargo_type type) {
+  if (!type_is_single(type)) return SPARGO_SUCCESS;
+  double *sizes;
+  TRY(HOST_ARRAY(table->arena, sizes, table->columns));
+  for (int64_t k = 0; k < table->columns; k++)
+    sizes[k] = largest_magnitude(length, dense + k * length);
+  TRY(ranks_reduce(table->arena->context, sizes, (int)table->columns, MPI_DOUBLE, MPI_MAX));
+  for (int64_t k = 0; k < table->columns; k++)
+    REQUIRE(!underflows(sizes[k]),
+            "%s has a column whose largest value is %g, which is too small for %s; scale it, or "
+            "use double precision",
+            path, sizes[k], type_name(type));
+  return SPARGO_SUCCESS;
+}
+
 static spargo_status make_matrix(struct reader *reader, const char *settings,
                                  spargo_matrix **matrix) {
   spargo_context *context = reader->arena.context;
   struct table *table = &reader->matrix;
   spargo_type type = reader->settings.scalar ? reader_type(reader) : table_type(table);
   TRY(check_values(reader->input.path, table, type));
+  TRY(check_no_row_vanishes(reader, type));
   RELEASED spargo_layout *columns = NULL;
   if (table->columns != table->rows)
     TRY(spargo_layout_create(context, table->columns, (int)reader->settings.block_size, &columns));
@@ -190,6 +238,7 @@ static spargo_status make_vector(const char *path, struct table *table, spargo_l
         double value = table->values[entry * parts + part];
         *sum = *sum == 0 ? value : *sum + value; /* keeps the sign of a zero */
       }
+  TRY(check_no_column_vanishes(path, table, rows * parts, dense, type));
   TRY(spargo_vector_create(layout, type, (int)table->columns, vector));
   return spargo_vector_set_values(*vector, spargo_host_array(dense, table_type(table)));
 }
