@@ -86,6 +86,10 @@ ARRAYS: dict[str, dict[str, tuple[Role, str]]] = {
     "layout_to_local": {"global": (INDICES, COUNT), "local": (INDICES_OUT, COUNT)},
     "matrix_constrain": {"indices": (AS_GIVEN, COUNT)},
     "matrix_create_row_selection": {"rows": (INDICES, COUNT)},
+    "matrix_create_submatrix": {
+        "rows": (INDICES, "row_count_c"),
+        "columns": (INDICES, "column_count_c"),
+    },
     "matrix_find_slots": {
         "rows": (AS_GIVEN, COUNT),
         "columns": (AS_GIVEN, COUNT),
@@ -185,6 +189,7 @@ AGREED = {
     "matrix_assemble",
     "matrix_constrain",
     "matrix_create_row_selection",
+    "matrix_create_submatrix",
     "matrix_set_values",
     "vector_gather_to_rank",
     "vector_scatter_from_rank",

@@ -1,6 +1,7 @@
 /* The public calls that make a matrix. They check their arguments, and derive.c does the work. */
 #include "base/algebra/derive.h"
 
+#include "base/algebra/submatrix.h"
 #include "base/vector/vector.h"
 #include "spargo/algebra.h"
 
@@ -150,4 +151,32 @@ spargo_status spargo_matrix_create_row_selection(const spargo_matrix *a, int64_t
                                                  spargo_array rows, const char *settings,
                                                  spargo_matrix **result) {
   DELIVER(create_row_selection(a, count, rows, settings, &created));
+}
+
+static spargo_status create_submatrix(const spargo_matrix *a, int64_t row_count, spargo_array rows,
+                                      int64_t column_count, spargo_array columns,
+                                      const char *settings, spargo_matrix **result) {
+  spargo_context *context = context_of(a);
+  spargo_layout *row_layout RELEASED = NULL, *column_layout RELEASED = NULL;
+  TRY(array_check_input(context, rows, row_count, SPARGO_INT64, "rows"));
+  TRY(array_check_input(context, columns, column_count, SPARGO_INT64, "columns"));
+  /* The context's `block_size` describes whole matrices, so only the call's own counts here. */
+  struct settings given;
+  settings_initialize(&given);
+  TRY(settings_parse(&given, FOR_MATRIX, settings));
+  REQUIRE(given.scalar == SCALAR_AUTO || given.scalar == (int)a->op.type + 1,
+          "a submatrix holds %s, as its source does, and `scalar` cannot change that",
+          type_name(a->op.type));
+  TRY(layout_create_from_count(context, row_count, (int)given.block_size, &row_layout));
+  TRY(layout_create_from_count(context, column_count, (int)given.block_size, &column_layout));
+  bool shared = layouts_match(row_layout, column_layout);
+  TRY(create(row_layout, shared ? row_layout : column_layout, a, settings, result));
+  return submatrix_extract(a, rows, columns, *result);
+}
+
+spargo_status spargo_matrix_create_submatrix(const spargo_matrix *a, int64_t row_count,
+                                             spargo_array rows, int64_t column_count,
+                                             spargo_array columns, const char *settings,
+                                             spargo_matrix **result) {
+  DELIVER(create_submatrix(a, row_count, rows, column_count, columns, settings, &created));
 }

@@ -1,6 +1,7 @@
 /* The public calls that read a matrix's values, or change them in place. */
 #include "base/algebra/derive.h"
 
+#include "base/algebra/submatrix.h"
 #include "base/vector/vector.h"
 #include "env/communication.h"
 #include "spargo/algebra.h"
@@ -125,7 +126,7 @@ static spargo_status scale(spargo_matrix *a, spargo_scalar alpha, const spargo_v
   TRY(ranks_reduce(context_of(a), given, LENGTH_OF(given), MPI_INT, MPI_MAX));
   REQUIRE(!given[0] || !given[1], "`right` is null on some ranks only");
   TRY(matrix_scale(a, alpha, left ? left->data : NULL, right != NULL, right ? right->data : NULL));
-  matrix_operator_calls.rest(a);
+  operator_release_buffers(&a->op);
   return SPARGO_SUCCESS;
 }
 
@@ -181,4 +182,8 @@ spargo_status matrix_refresh_product(const spargo_matrix *a, const spargo_matrix
 spargo_status spargo_matrix_refresh_product(const spargo_matrix *a, const spargo_matrix *b,
                                             spargo_matrix *c) {
   AGREED(matrix_refresh_product(a, b, c));
+}
+
+spargo_status spargo_matrix_refresh_submatrix(const spargo_matrix *a, spargo_matrix *submatrix) {
+  AGREED(submatrix_refresh(a, submatrix));
 }

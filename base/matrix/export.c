@@ -9,18 +9,24 @@ static const struct numbering *columns_of(const spargo_matrix *matrix, const str
                                          : &matrix->storage.halo->ghosts;
 }
 
-spargo_status matrix_export(struct arena *arena, const spargo_matrix *matrix,
-                            const struct block *block, int64_t first, int64_t count,
-                            struct selection selection, struct batch *batch) {
+struct placed_csr matrix_place_block(const spargo_matrix *matrix, const struct block *block) {
+  return (struct placed_csr){.csr = block->csr,
+                             .type = matrix->op.type,
+                             .rows = matrix->op.rows->owned.backend,
+                             .columns = columns_of(matrix, block)->backend};
+}
+
+spargo_status csr_export(struct arena *arena, const struct placed_csr *source, int64_t first,
+                         int64_t count, struct selection selection, struct batch *batch) {
   int64_t *rows, *columns;
   void *values;
   TRY(BACKEND_ARRAY(arena, rows, count));
   TRY(BACKEND_ARRAY(arena, columns, count));
-  TRY(BACKEND_VALUES(arena, values, count, matrix->op.type));
-  LAUNCH(arena->context, export_entries, .type = matrix->op.type, .count = count,
-         .matrix = block->csr, .row_map = matrix->op.rows->owned.backend,
-         .column_map = columns_of(matrix, block)->backend, .first = first, .selection = selection,
-         .rows = rows, .columns = columns, .values = values);
+  TRY(BACKEND_VALUES(arena, values, count, source->type));
+  LAUNCH(arena->context, export_entries, .type = source->type, .count = count,
+         .matrix = source->csr, .row_map = source->rows, .column_map = source->columns,
+         .first = first, .selection = selection, .rows = rows, .columns = columns,
+         .values = values);
   *batch = (struct batch){rows, columns, values};
   return SPARGO_SUCCESS;
 }

@@ -192,18 +192,24 @@ spargo_status matrix_flush(spargo_matrix *matrix) {
   return flush_buffer(matrix);
 }
 
+spargo_status matrix_insert_csr(spargo_matrix *matrix, struct placed_csr source,
+                                struct selection selection) {
+  for (int64_t first = 0, total = source.csr.entries; first < total; first += BATCH_SIZE) {
+    SCRATCH(scratch, context_of(matrix));
+    int64_t count = MINIMUM(BATCH_SIZE, total - first);
+    struct batch batch;
+    TRY(csr_export(&scratch, &source, first, count, selection, &batch));
+    TRY(insert_batch(matrix, count, total - first - count, batch));
+  }
+  return SPARGO_SUCCESS;
+}
+
 spargo_status matrix_insert_matrix(spargo_matrix *matrix, const spargo_matrix *source,
                                    struct selection selection) {
-  const struct block *blocks[] = {&source->storage.local, &source->storage.remote};
-  for (int i = 0; i < LENGTH_OF(blocks); i++)
-    for (int64_t first = 0, total = blocks[i]->csr.entries; first < total; first += BATCH_SIZE) {
-      SCRATCH(scratch, context_of(matrix));
-      int64_t count = MINIMUM(BATCH_SIZE, total - first);
-      struct batch batch;
-      TRY(matrix_export(&scratch, source, blocks[i], first, count, selection, &batch));
-      TRY(insert_batch(matrix, count, total - first - count, batch));
-    }
-  return SPARGO_SUCCESS;
+  const struct storage *storage = &source->storage;
+  TRY(matrix_insert_csr(matrix, matrix_place_block(source, &storage->local), selection));
+  if (!storage->halo) return SPARGO_SUCCESS;
+  return matrix_insert_csr(matrix, matrix_place_block(source, &storage->remote), selection);
 }
 
 static int64_t host_index(spargo_array indices, int64_t i) {
@@ -222,12 +228,11 @@ static spargo_status buffer(spargo_matrix *matrix, const struct insertion *sourc
                               host_index(source->columns, k / width / height * width + k % width),
                               {0, 0}};
   if (source->values.data)
-    cpu_kernels.convert(
-        &context_of(matrix)->host_stream,
-        &(struct convert_arguments){SPARGO_COMPLEX128,
-                                    count,
-                                    {source->values.data, source->values.type, 1},
-                                    {&end->value, SPARGO_COMPLEX128, VALUE_STRIDE}});
+    launch_convert(&cpu_kernels, &context_of(matrix)->host_stream,
+                   &(struct convert_arguments){SPARGO_COMPLEX128,
+                                               count,
+                                               {source->values.data, source->values.type, 1},
+                                               {&end->value, SPARGO_COMPLEX128, VALUE_STRIDE}});
   list->count += count;
   return list->count < BUFFER_SIZE ? SPARGO_SUCCESS : flush_buffer(matrix);
 }

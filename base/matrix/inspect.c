@@ -29,8 +29,9 @@ static spargo_status receive_mirrors(struct arena *arena, const spargo_matrix *m
   struct batch batch;
   int64_t *rows, *columns;
   spargo_scalar *values;
-  TRY(matrix_export(&scratch, matrix, &storage->remote, 0, ours.count,
-                    (struct selection){WHOLE_MATRIX, 1, true, false}, &batch));
+  struct placed_csr remote = matrix_place_block(matrix, &storage->remote);
+  TRY(csr_export(&scratch, &remote, 0, ours.count, (struct selection){WHOLE_MATRIX, 1, true, false},
+                 &batch));
   TRY(DOWNLOAD(&scratch, rows, batch.rows, ours.count));
   TRY(DOWNLOAD(&scratch, columns, batch.columns, ours.count));
   TRY(array_fetch(&scratch, ours.count, spargo_device_array(batch.values, matrix->op.type), 1,

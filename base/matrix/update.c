@@ -27,6 +27,7 @@ spargo_status matrix_values_changed(spargo_matrix *matrix) {
   constraints_impose(matrix);
   matrix->assemblies++;
   matrix->dropped_entries = false;
+  matrix->spectral_bound = 0;
   matrix->properties = (struct matrix_properties){.known = false};
   matrix->op.version += matrix_drop_transposes(matrix);
   matrix->stale = true;
@@ -52,25 +53,32 @@ static void find_slots(const spargo_matrix *matrix, const struct storage *storag
          .moved = tallies_start(context));
 }
 
+spargo_status positions_list_foreign(struct arena *arena, const spargo_layout *rows,
+                                     const struct positions *given, int64_t first,
+                                     struct triplet_list *foreign) {
+  spargo_context *context = arena->context;
+  SCRATCH(scratch, context);
+  struct list_departures_arguments step = {.count = given->count,
+                                           .row_map = rows->owned.backend,
+                                           .rows = given->rows,
+                                           .columns = given->columns,
+                                           .first = first};
+  TRY(BACKEND_ARRAY(&scratch, step.places, given->count + 1));
+  LAUNCH_WITH(context, list_departures, &step);
+  TRY(scan_total(context, given->count, step.places, &foreign->count));
+  TRY(BACKEND_ARRAY(&scratch, step.departures, foreign->count));
+  LAUNCH_WITH(context, list_departures, &step);
+  return DOWNLOAD(arena, foreign->items, step.departures, foreign->count);
+}
+
 /* Each one's value is its place among all ranks' given values, of which this rank's start at
  * `first`. They arrive in the order of those places. */
 static spargo_status exchange_departures(struct arena *arena, const spargo_matrix *matrix,
                                          const struct positions *given, int64_t first,
                                          struct triplet_list *arrivals) {
-  spargo_context *context = arena->context;
-  SCRATCH(scratch, context);
+  SCRATCH(scratch, arena->context);
   struct triplet_list departures;
-  struct list_departures_arguments step = {.count = given->count,
-                                           .row_map = matrix->op.rows->owned.backend,
-                                           .rows = given->rows,
-                                           .columns = given->columns,
-                                           .first = first};
-  TRY(BACKEND_ARRAY(&scratch, step.places, given->count + 1));
-  context->backend->kernels->list_departures(context->stream, &step);
-  TRY(scan_total(context, given->count, step.places, &departures.count));
-  TRY(BACKEND_ARRAY(&scratch, step.departures, departures.count));
-  context->backend->kernels->list_departures(context->stream, &step);
-  TRY(DOWNLOAD(&scratch, departures.items, step.departures, departures.count));
+  TRY(positions_list_foreign(&scratch, matrix->op.rows, given, first, &departures));
   return triplets_deliver(arena, matrix->op.rows, &departures, arrivals);
 }
 

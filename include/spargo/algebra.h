@@ -38,6 +38,10 @@ SPARGO_API spargo_status spargo_matrix_shift(spargo_matrix *a, spargo_scalar alp
  * layout. This is the cheap way to follow new values of A and B. */
 SPARGO_API spargo_status spargo_matrix_refresh_product(const spargo_matrix *a,
                                                        const spargo_matrix *b, spargo_matrix *c);
+/* Gives a submatrix the current values of A, from which spargo_matrix_create_submatrix made it.
+ * They are gathered by a stored plan, with no search and no sort. */
+SPARGO_API spargo_status spargo_matrix_refresh_submatrix(const spargo_matrix *a,
+                                                         spargo_matrix *submatrix);
 
 /* These make a new, assembled matrix with the given settings. An entry that comes to zero stays in
  * its pattern. */
@@ -76,5 +80,14 @@ SPARGO_API spargo_status spargo_matrix_create_without_zeros(const spargo_matrix 
 SPARGO_API spargo_status spargo_matrix_create_row_selection(const spargo_matrix *a, int64_t count,
                                                             spargo_array rows, const char *settings,
                                                             spargo_matrix **result);
+/* A(rows, columns). Each rank lists the global rows that become its rows of the result, and the
+ * global columns that become the columns it owns: any rank's, in any order, or none. Both are
+ * numbered consecutively in rank order. Rows may repeat, and columns may not. If every rank's two
+ * lists are equally long, rows and columns share one layout. The setting `block_size` gives the
+ * layouts' blocks, and `symmetric` is refused. */
+SPARGO_API spargo_status spargo_matrix_create_submatrix(const spargo_matrix *a, int64_t row_count,
+                                                        spargo_array rows, int64_t column_count,
+                                                        spargo_array columns, const char *settings,
+                                                        spargo_matrix **result);
 
 #endif

@@ -2,7 +2,7 @@
 
 import contextlib
 import os
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 import scipy.sparse
@@ -66,11 +66,25 @@ def row_layout(context: Context, height: int, rows: Any, settings: dict[str, Val
             owned.shape != (height,) or (owned != rows).any() or np.asarray(rows).dtype == bool
         ):
             raise BadInput(f"`row_indices` must list this rank's {height} rows")
-        block_size = int(settings.get("block_size", 1))
+        block_size = int(cast(int, settings.get("block_size", 1)))
     context._require_same(rows is None, "all ranks or none must give `row_indices`")
     if owned is None:
         return Layout.from_count(context._object, height, block_size)
     return Layout.from_indices(context._object, height, owned, block_size)
+
+
+def index_list(context: Context, indices: Any, name: str) -> Any:
+    """Packed as int64, in the memory where the caller has it. Local."""
+    library = library_of(indices)
+    listed = library.array(indices, name)
+    if listed.ndim != 1 or (len(listed) and library.dtype(listed).kind not in "iu"):
+        raise BadInput(f"`{name}` must be a list of integers, not a mask, a slice or a table")
+    context._follow(library)
+    return library.packed(listed, np.dtype(np.int64))
+
+
+def counted(packed: Any) -> tuple[int, Array]:
+    return len(packed), library_of(packed).describe(packed)
 
 
 class Matrix(Applied):
@@ -151,6 +165,31 @@ class Matrix(Applied):
             self._object.insert_rows(offsets, columns, values)
         finally:
             self._object.assemble()  # which tells every rank of a failed insertion
+
+    @exclusive
+    def submatrix(
+        self, rows: ArrayLike, columns: ArrayLike | None = None, **settings: Value
+    ) -> "Matrix":
+        """A copy of `A[rows][:, columns]` in the same context. `columns` defaults to `rows`.
+
+        Each rank lists the global indices, of any rank, that become its own rows and columns. The
+        result numbers them in rank order. Rows may repeat, and columns may not.
+        """
+        with agreement(self._comm):
+            text = as_text(settings)
+            rows = index_list(self.context, rows, "rows")
+            columns = rows if columns is None else index_list(self.context, columns, "columns")
+        created = self._object.call("create_submatrix", *counted(rows), *counted(columns), text)
+        return Matrix.__new__(Matrix)._hold(self.context, _handles.Matrix(created))
+
+    @exclusive
+    def refresh_submatrix(self, submatrix: "Matrix") -> None:
+        """Gives one of this matrix's submatrices the current values, within the backend."""
+        with agreement(self._comm):
+            if not isinstance(submatrix, Matrix):
+                raise BadInput(f"`submatrix` must be a Matrix, not {type(submatrix).__name__}")
+            submatrix._require_idle()
+        self._object.call("refresh_submatrix", submatrix._object)
 
     def _multiply(self, x: Any, transpose: Transpose) -> Any:
         source, target = (self._rows, self._columns) if transpose else (self._columns, self._rows)

@@ -281,6 +281,14 @@ contains
     wanted(1, n) = 5
     call expect(all(dense(chosen) == wanted), "an insertion into a derived matrix")
     call spargo_matrix_destroy(chosen)
+
+    ! The first rank lists the last two columns, reversed.
+    call spargo_matrix_create_submatrix(a, 1, [n], merge(2, 0, rank == 0), [n, n - 1], "", chosen)
+    call expect(all(dense(chosen) == reshape([2, -1], [1, 2])), "a submatrix")
+    call spargo_matrix_scale(a, 3)
+    call spargo_matrix_refresh_submatrix(a, chosen)
+    call expect(all(dense(chosen) == reshape([6, -3], [1, 2])), "its new values")
+    call spargo_matrix_destroy(chosen)
     call spargo_matrix_destroy(a)
   end subroutine
 
