@@ -73,7 +73,7 @@ static void report_each(struct results *results, const char *list, const char *i
   const spargo_report *report;
   for (int i = 0; (report = report_of(solver, i)); i++) {
     begin_item(results);
-    add_integer(results, item, i);
+    if (item) add_integer(results, item, i);
     for (const char *const *key = keys; *key; key++) add_from_report(results, report, *key);
   }
   end_list(results);
@@ -84,6 +84,10 @@ static void report_lists(struct results *results, const spargo_solver *solver) {
       "converged",       "reason",         "iterations",     "relative_residual",
       "scaled_residual", "rounding_floor", "error_estimate", NULL};
   static const char *const of_level[] = {"rows", "entries", "format", "bytes", NULL};
+  static const char *const of_part[] = {"path",     "kind",  "level",         "rows",
+                                        "entries",  "bytes", "setup_seconds", "apply_seconds",
+                                        "settings", NULL};
+  report_each(results, "parts", NULL, of_part, solver, spargo_solver_part_report);
   if (spargo_solver_column_report(solver, 1))
     report_each(results, "columns", "column", of_column, solver, spargo_solver_column_report);
   if (spargo_solver_level_report(solver, 0))
@@ -101,7 +105,11 @@ static void report_attempt(struct command *command, const spargo_matrix *a,
   add_real(results, "solve_seconds", attempt->solve_seconds);
   add_from_report(results, report, NULL);
   report_lists(results, attempt->solver);
-  if (integer_at(report, "converged")) return;
+  struct text unused = text_at(report, "unused_settings");
+  if (unused.text[0] && command->rank == 0)
+    fprintf(stderr, "spargo: warning: nothing in %s reads %s\n", text_at(report, "chosen").text,
+            unused.text);
+  if (integer_at(report, "converged") || !strcmp(text_at(report, "reason").text, "applied")) return;
   command->exit_status = EXIT_NOT_CONVERGED;
   struct text advice = text_at(report, "advice");
   if (command->rank == 0)

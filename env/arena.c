@@ -36,7 +36,7 @@ static struct outcome obtain(spargo_context *context, struct allocation *allocat
 
 spargo_status arena_allocate(struct arena *arena, enum memory_kind kind, int64_t count,
                              int64_t size, void *pointer) {
-  spargo_context *context = arena->context;
+  spargo_context *context = context_whole(arena->context);
   struct allocation wanted = {.next = arena->first, .kind = kind};
   struct allocation *allocation = malloc(sizeof wanted);
   struct outcome outcome = {SPARGO_OUT_OF_MEMORY, "out of memory"};
@@ -61,6 +61,7 @@ spargo_status arena_allocate(struct arena *arena, enum memory_kind kind, int64_t
 }
 
 static void dispose(spargo_context *context, struct allocation *allocation) {
+  context = context_whole(context);
   if (allocation->kind == MEMORY_HOST)
     free(allocation->pointer);
   else

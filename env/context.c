@@ -13,7 +13,15 @@
 #include <stdlib.h>
 #include <time.h>
 
-enum { FOR_ALL = FOR_CONTEXT | FOR_MATRIX | FOR_SOLVER };
+void context_update_rank_local(spargo_context *context) {
+  if (context->ranks == 1) return;
+  spargo_context *local = context_rank_local(context);
+  *local = *context;
+  local->whole = context;
+  local->communicator = MPI_COMM_NULL;
+  local->rank = 0;
+  local->ranks = 1;
+}
 
 static void apply_settings(spargo_context *context) {
   int64_t threads = context->settings.threads;
@@ -22,6 +30,8 @@ static void apply_settings(spargo_context *context) {
   context->host_stream.width = (int)context->threads;
   stream_update_width(context->queues.stream);
   context->watched = context->settings.profile || context->mark;
+  settings_view_update(&context->solver_settings_view, &context->solver_settings);
+  context_update_rank_local(context);
 }
 
 static spargo_status start_device(spargo_context *context) {
@@ -44,16 +54,22 @@ static spargo_status start_device(spargo_context *context) {
   TRY(arena_allocate(arena, MEMORY_PINNED, RESULTS_BYTES, 1, &context->pinned_results));
   context_set(context, context->workspace, 0, WORKSPACE_BYTES);
   TRY(context_wait(context));
-  return transport_decide(context);
+  TRY(transport_decide(context));
+  context_update_rank_local(context);
+  return SPARGO_SUCCESS;
 }
 
 static spargo_status start(spargo_context *context, const char *settings) {
   context->arena.context = context;
-  context->report = (spargo_report){context_fields, context, 0};
-  context->settings_report = (spargo_report){settings_fields, &context->settings, FOR_ALL};
+  context->report = (spargo_report){.fields = context_fields, .values = context};
+  context->settings_report = (spargo_report){.fields = settings_fields,
+                                             .values = &context->settings,
+                                             .objects = FOR_ALL,
+                                             .next = &context->solver_settings_view.report};
   settings_initialize(&context->settings);
-  TRY(settings_parse(&context->settings, FOR_ALL, settings));
+  TRY(settings_parse_context(&context->settings, &context->solver_settings, settings));
   TRY(settings_compare(context, &context->settings));
+  TRY(settings_tree_compare(context, &context->solver_settings));
   int device_count;
   TRY(plugin_choose_backend(context, &device_count));
   TRY(placement_decide(context, device_count));
@@ -91,7 +107,7 @@ static spargo_status create(MPI_Comm communicator, int rank, int ranks, const ch
                          .rank = rank,
                          .ranks = ranks,
                          .backend = &cpu_backend};
-  spargo_context *context = result ? malloc(sizeof *context) : NULL;
+  spargo_context *context = result ? malloc((ranks > 1 ? 2 : 1) * sizeof *context) : NULL;
   if (!context) {
     spargo_status status = result ? FAIL(SPARGO_OUT_OF_MEMORY, "no host memory for a context")
                                   : FAIL(SPARGO_BAD_INPUT, "the output for the context is null");
@@ -149,6 +165,7 @@ spargo_status spargo_context_create_serial(const char *settings, spargo_context 
 }
 
 struct outcome context_release(spargo_context *context) {
+  context = context_whole(context);
   if (--context->references) return (struct outcome){SPARGO_SUCCESS, NULL};
   struct outcome outcome = stop(context);
   free(context);
@@ -163,21 +180,24 @@ spargo_status spargo_context_destroy(spargo_context **context) {
 }
 
 static spargo_status parse_changes(spargo_context *context, const char *text,
-                                   struct settings *changed) {
-  TRY(settings_parse(changed, FOR_ALL, text));
+                                   struct settings *changed, struct settings_tree *changed_tree) {
+  TRY(settings_parse_context(changed, changed_tree, text));
   REQUIRE(changed->backend == context->settings.backend &&
               changed->device == context->settings.device,
           "a context's backend and device cannot change; create another context");
   REQUIRE(changed->halo_transport == context->settings.halo_transport,
           "a context's halo_transport cannot change; create another context");
-  return settings_compare(context, changed);
+  TRY(settings_compare(context, changed));
+  return settings_tree_compare(context, changed_tree);
 }
 
 spargo_status spargo_context_configure(spargo_context *context, const char *settings) {
   REQUIRE_GIVEN(context);
   DEFAULT_FLOATING_POINT;
   struct settings changed = context->settings;
-  TRY(ranks_agree(context, parse_changes(context, settings, &changed)));
+  struct settings_tree changed_tree = context->solver_settings;
+  TRY(ranks_agree(context, parse_changes(context, settings, &changed, &changed_tree)));
+  context->solver_settings = changed_tree;
   context->settings = changed;
   apply_settings(context);
   return SPARGO_SUCCESS;
@@ -216,9 +236,8 @@ void context_leave(struct entry *entry) {
 }
 
 struct suspended context_suspend(spargo_context *context) {
-  struct suspended suspended = {context->skip, context->stream->failure,
+  struct suspended suspended = {context->stream->failure,
                                 floating_point_switch(FLOATING_POINT_CALLERS)};
-  context->skip = NULL;
   context->suspensions++;
   return suspended;
 }
@@ -226,7 +245,6 @@ struct suspended context_suspend(spargo_context *context) {
 void context_resume(spargo_context *context, struct suspended suspended) {
   floating_point_switch(suspended.floating_point);
   context->suspensions--;
-  context->skip = suspended.skip;
   stream_note(context->stream, suspended.failure);
 }
 

@@ -15,6 +15,8 @@ struct spargo_context {
   MPI_Comm communicator; /* never used while `ranks` is 1 */
   int64_t rank, ranks;
   struct settings settings;
+  struct settings_tree solver_settings;
+  spargo_context *whole; /* null, except in a rank-local context */
 
   const struct backend *backend;
   int64_t device;
@@ -34,8 +36,6 @@ struct spargo_context {
   bool direct_halos; /* MPI gets backend memory, with no staging */
   int last_tag;      /* each halo has its own */
 
-  /* While a solver steps: a flag in backend memory that, once set, empties maps and products. */
-  const int *skip;
   int suspensions; /* the functions of the caller's that are running */
   bool recording;  /* into a graph, so nothing may wait or time itself */
   bool watched;    /* by the `profile` setting or by an NVTX consumer */
@@ -57,9 +57,21 @@ struct spargo_context {
   char backend_reason[SPARGO_TEXT_SIZE], shared_with[SPARGO_TEXT_SIZE];
   char halo_transport_reason[SPARGO_TEXT_SIZE];
   spargo_report report, settings_report;
+  struct settings_view solver_settings_view;
 };
 
 extern const struct field context_fields[];
+
+/* A context of this rank alone, for work on a subdomain. It lies behind the whole one, and shares
+ * its stream, its buffers, its counts of memory and its references. */
+static inline spargo_context *context_rank_local(spargo_context *context) {
+  return context->ranks == 1 ? context : context + 1;
+}
+static inline spargo_context *context_whole(spargo_context *context) {
+  return context->whole ? context->whole : context;
+}
+/* Follows a change of the whole context's stream or settings. */
+void context_update_rank_local(spargo_context *context);
 
 struct outcome context_release(spargo_context *context);
 
@@ -76,9 +88,8 @@ void context_leave(struct entry *entry);
   struct entry entered __attribute__((cleanup(context_leave), unused)) = context_enter(context)
 
 /* Around a function of the caller's, which runs in the caller's floating-point environment, and may
- * use the context for work that must not be skipped. */
+ * use the context. */
 struct suspended {
-  const int *skip;
   struct outcome failure;
   enum floating_point floating_point;
 };

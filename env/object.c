@@ -20,7 +20,7 @@ spargo_status object_create(spargo_context *context, size_t size, void (*finaliz
   struct object *created;
   TRY(arena_allocate(&arena, MEMORY_HOST, 1, (int64_t)size, &created));
   *created = (struct object){.arena = arena, .references = 1, .finalize = finalize};
-  context->references++;
+  context_whole(context)->references++;
   store_pointer(object, created);
   return SPARGO_SUCCESS;
 }

@@ -85,8 +85,9 @@ void phase_end(struct phase *phase) {
 /* A rank that never ran the phase spent no time in it. */
 static void summarize(struct tallies *of_ranks, int64_t ranks, const char *name,
                       struct summary *summary) {
-  *summary = (struct summary){
-      .report = {summary_fields, summary, 0}, .least_seconds = INFINITY, .least_gb_s = INFINITY};
+  *summary = (struct summary){.report = {.fields = summary_fields, .values = summary},
+                              .least_seconds = INFINITY,
+                              .least_gb_s = INFINITY};
   memcpy(summary->phase, name, sizeof summary->phase);
   for (int64_t rank = 0; rank < ranks; rank++) {
     const struct tally *found = tally_of(&of_ranks[rank], name);

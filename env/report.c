@@ -3,6 +3,7 @@
 #include "env/floating_point.h"
 #include "env/plain_locale.h"
 
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -57,11 +58,59 @@ void field_to_text(const struct field *field, const void *values, char text[SPAR
   }
 }
 
+static bool parse_number(const char *text, double *number) {
+  PLAIN_LOCALE;
+  char *end;
+  *number = strtod(text, &end);
+  return end != text && !*end;
+}
+
+bool is_plain_word(const char *text, size_t length) {
+  static const char letters[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-";
+  return length > 0 && length < WORD_SIZE && strspn(text, letters) >= length;
+}
+
+spargo_status field_from_text(const struct field *field, const char *text, void *values) {
+  void *value = (char *)values + field->offset;
+  if (field->type == FIELD_TEXT) {
+    REQUIRE(is_plain_word(text, strlen(text)),
+            "%s cannot be '%s'; give up to %d letters, digits, underscores and hyphens", field->key,
+            text, WORD_SIZE - 1);
+    snprintf(value, WORD_SIZE, "%s", text);
+    return SPARGO_SUCCESS;
+  }
+  const char *choices = field->type == FIELD_FLAG ? "no|yes" : field->choices;
+  int position = choice_find(choices, text);
+  if (field->type == FIELD_FLAG || field->type == FIELD_CHOICE) {
+    REQUIRE(position >= 0, "%s cannot be '%s'; choose from %s", field->key, text, choices);
+    if (field->type == FIELD_FLAG) *(bool *)value = position;
+    if (field->type == FIELD_CHOICE) *(int *)value = position;
+    return SPARGO_SUCCESS;
+  }
+  bool whole = field->type == FIELD_INTEGER;
+  double number = -1 - position;
+  REQUIRE(position >= 0 || (parse_number(text, &number) && number >= field->least &&
+                            number <= field->most && (!whole || number == floor(number))),
+          "%s cannot be '%s'; give a %snumber from %g to %.10g%s%s", field->key, text,
+          whole ? "whole " : "", field->least, field->most, choices ? ", or " : "",
+          choices ? choices : "");
+  if (whole) *(int64_t *)value = (int64_t)number;
+  if (!whole) *(double *)value = number;
+  return SPARGO_SUCCESS;
+}
+
 /* The index-th field that the report shows, or null. */
 static const struct field *field_at(const spargo_report *report, int index) {
   for (const struct field *field = report->fields; field->key; field++)
     if ((!field->object || field->object & report->objects) && index-- == 0) return field;
-  return NULL;
+  return report->next ? field_at(report->next, index) : NULL;
+}
+
+/* The struct that holds a field of the report. */
+static const void *values_of(const spargo_report *report, const struct field *wanted) {
+  for (const struct field *field = report->fields; field->key; field++)
+    if (field == wanted) return report->values;
+  return values_of(report->next, wanted);
 }
 
 const struct field *report_find(const spargo_report *report, const char *key) {
@@ -107,7 +156,7 @@ spargo_status spargo_report_get_integer(const spargo_report *report, const char 
                                         int64_t *value) {
   const struct field *field;
   TRY(look_up(report, key, SPARGO_KIND_INTEGER, value, &field));
-  *value = integer_of(field, report->values);
+  *value = integer_of(field, values_of(report, field));
   return SPARGO_SUCCESS;
 }
 
@@ -115,7 +164,7 @@ spargo_status spargo_report_get_real(const spargo_report *report, const char *ke
   DEFAULT_FLOATING_POINT;
   const struct field *field;
   TRY(look_up(report, key, SPARGO_KIND_REAL, value, &field));
-  *value = real_of(field, report->values);
+  *value = real_of(field, values_of(report, field));
   return SPARGO_SUCCESS;
 }
 
@@ -125,7 +174,7 @@ spargo_status spargo_report_get_text(const spargo_report *report, const char *ke
   const struct field *field;
   TRY(look_up(report, key, SPARGO_KIND_TEXT, value, &field));
   char text[SPARGO_TEXT_SIZE];
-  field_to_text(field, report->values, text);
+  field_to_text(field, values_of(report, field), text);
   REQUIRE(strlen(text) < size, "'%s' needs %zu bytes, not %zu", key, strlen(text) + 1, size);
   snprintf(value, size, "%s", text);
   return SPARGO_SUCCESS;

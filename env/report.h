@@ -14,7 +14,11 @@ enum field_type {
   FIELD_TEXT     /* an array of char, of at most SPARGO_TEXT_SIZE */
 };
 
-enum { FOR_CONTEXT = 1, FOR_MATRIX = 2, FOR_SOLVER = 4 };
+enum { FOR_CONTEXT = 1, FOR_MATRIX = 2, FOR_SOLVER = 4, FOR_ALL = 7 };
+
+enum slot_role { NO_SLOT, SLOT_METHOD, SLOT_PART, SLOT_COARSENING };
+
+enum { WORD_SIZE = 32 }; /* holds a setting that is text */
 
 struct field {
   const char *key; /* null ends a table */
@@ -27,13 +31,29 @@ struct field {
   double least, most;
   int object;    /* FOR_... */
   bool per_rank; /* may differ between ranks */
+  /* For a solver's settings only: */
+  enum slot_role slot; /* it names the kind of a part, and has no member of its own */
+  bool whole_solver;   /* no part reads it */
 };
+
+/* A row of a table of settings, which is read into `member` of `owner`. */
+#define SETTING(owner, member, name, kind, default_text, ...)                                      \
+  {                                                                                                \
+    .key = (name), .type = FIELD_##kind, .offset = offsetof(owner, member),                        \
+    .initial = (default_text), __VA_ARGS__                                                         \
+  }
 
 struct spargo_report {
   const struct field *fields;
   const void *values;
-  int objects; /* for settings, which of them to show */
+  int objects;               /* for settings, which of them to show */
+  const spargo_report *next; /* whose keys follow these; may be null */
 };
+
+/* For settings. Refuses a value that the field does not take. */
+spargo_status field_from_text(const struct field *field, const char *text, void *values);
+/* Whether the text starts with `length` characters that make a name. */
+bool is_plain_word(const char *text, size_t length);
 
 void field_to_text(const struct field *field, const void *values, char text[SPARGO_TEXT_SIZE]);
 

@@ -2,9 +2,8 @@
 #include "env/settings.h"
 
 #include "env/communication.h"
-#include "env/plain_locale.h"
 
-#include <math.h>
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -15,75 +14,122 @@ static const char *object_name(int object) {
   return object == FOR_CONTEXT ? "context" : object == FOR_MATRIX ? "matrix" : "solver";
 }
 
-static bool parse_number(const char *text, double *number) {
-  PLAIN_LOCALE;
-  char *end;
-  *number = strtod(text, &end);
-  return end != text && !*end;
-}
-
-static spargo_status set_field(struct settings *settings, const struct field *field,
-                               const char *text) {
-  void *value = (char *)settings + field->offset;
-  const char *choices = field->type == FIELD_FLAG ? "no|yes" : field->choices;
-  int position = choice_find(choices, text);
-  if (field->type == FIELD_FLAG || field->type == FIELD_CHOICE) {
-    REQUIRE(position >= 0, "%s cannot be '%s'; choose from %s", field->key, text, choices);
-    if (field->type == FIELD_FLAG) *(bool *)value = position;
-    if (field->type == FIELD_CHOICE) *(int *)value = position;
-    return SPARGO_SUCCESS;
-  }
-  bool whole = field->type == FIELD_INTEGER;
-  double number = -1 - position;
-  REQUIRE(position >= 0 || (parse_number(text, &number) && number >= field->least &&
-                            number <= field->most && (!whole || number == floor(number))),
-          "%s cannot be '%s'; give a %snumber from %g to %.10g%s%s", field->key, text,
-          whole ? "whole " : "", field->least, field->most, choices ? ", or " : "",
-          choices ? choices : "");
-  if (whole) *(int64_t *)value = (int64_t)number;
-  if (!whole) *(double *)value = number;
-  return SPARGO_SUCCESS;
-}
-
 void settings_initialize(struct settings *settings) {
   memset(settings, 0, sizeof *settings);
   for (const struct field *field = settings_fields; field->key; field++)
-    set_field(settings, field, field->initial);
+    field_from_text(field, field->initial, settings);
 }
 
-/* Keys of the `known` objects are accepted, and those of `objects` take effect. */
-static spargo_status parse_pair(struct settings *settings, int objects, int known, char *pair) {
+enum { MOST_FIELDS = 2 * MOST_LISTED_SETTINGS };
+
+/* Those of contexts, of matrices and then of solvers, and an end. Returns their count. */
+static int list_all(struct field fields[MOST_FIELDS]) {
+  int count = 0;
+  for (; settings_fields[count].key; count++) fields[count] = settings_fields[count];
+  count += solver_settings_list(fields + count);
+  fields[count].key = NULL;
+  return count;
+}
+
+static spargo_status refuse_unknown(const char *key, int objects) {
+  struct field fields[MOST_FIELDS];
+  char keys[ERROR_SIZE], nearest[KEY_SIZE] = "";
+  int least = objects & FOR_SOLVER ? settings_tree_suggest(key, nearest) : INT_MAX;
+  for (const struct field *field = settings_fields; field->key; field++) {
+    if (!(field->object & objects) || key_distance(key, field->key) >= least) continue;
+    least = key_distance(key, field->key);
+    snprintf(nearest, sizeof nearest, "%s", field->key);
+  }
+  list_all(fields);
+  report_list_keys(&(spargo_report){.fields = fields, .objects = objects}, keys);
+  return FAIL(SPARGO_BAD_INPUT, "unknown setting '%s'; the nearest is %s; choose from %s", key,
+              nearest, keys);
+}
+
+/* Where parsed settings go. Keys of the `known` objects are accepted, and those of `objects` take
+ * effect. */
+struct destination {
+  struct settings *settings;
+  struct settings_tree *tree;
+  int objects, known;
+};
+
+static spargo_status parse_pair(struct destination to, char *pair) {
   char *equals = strchr(pair, '=');
   REQUIRE(equals, "'%s' is not a setting; write key=value, with no space around the =", pair);
   *equals = '\0';
-  const struct field *field = report_find(&(spargo_report){settings_fields, NULL, ~0}, pair);
-  if (!field) {
-    char keys[ERROR_SIZE];
-    report_list_keys(&(spargo_report){settings_fields, NULL, known}, keys);
-    return FAIL(SPARGO_BAD_INPUT, "unknown setting '%s'; choose from %s", pair, keys);
-  }
-  REQUIRE(field->object & known, "'%s' is a setting of a %s, not of a %s", pair,
-          object_name(field->object), object_name(known));
-  return field->object & objects ? set_field(settings, field, equals + 1) : SPARGO_SUCCESS;
+  const char *colon = strchr(pair, ':'), *key = colon ? colon + 1 : pair;
+  const struct field *field =
+      report_find(&(spargo_report){.fields = settings_fields, .objects = FOR_ALL}, key);
+  if (!field && !settings_tree_accepts(key)) return refuse_unknown(key, to.known);
+  int object = field ? field->object : FOR_SOLVER;
+  REQUIRE(object & to.known, "'%s' is a setting of a %s, not of a %s", key, object_name(object),
+          object_name(to.known));
+  REQUIRE(!colon || (!field && strcmp(key, "name") != 0),
+          "'%s' cannot be addressed to a solver by its name", key);
+  REQUIRE(!colon || is_plain_word(pair, (size_t)(colon - pair)),
+          "'%s' does not start with the name of a solver", pair);
+  if (!(object & to.objects)) return SPARGO_SUCCESS;
+  return field ? field_from_text(field, equals + 1, to.settings)
+               : settings_tree_set(to.tree, pair, equals + 1);
 }
 
-static spargo_status parse_text(struct settings *settings, int objects, int known,
-                                const char *text) {
+static spargo_status parse_text(struct destination to, const char *text) {
   while (text && *(text += strspn(text, separators))) {
     char pair[SPARGO_TEXT_SIZE];
     size_t length = strcspn(text, separators);
     REQUIRE(length < sizeof pair, "the setting that starts '%.40s' is too long", text);
     snprintf(pair, sizeof pair, "%.*s", (int)length, text);
-    TRY(parse_pair(settings, objects, known, pair));
+    TRY(parse_pair(to, pair));
     text += length;
   }
   return SPARGO_SUCCESS;
 }
 
+static spargo_status parse_environment(struct destination to) {
+  to.known = FOR_ALL;
+  REQUIRE(!parse_text(to, getenv("SPARGO_OPTIONS")), "in SPARGO_OPTIONS: %s", spargo_last_error());
+  return SPARGO_SUCCESS;
+}
+
 spargo_status settings_parse(struct settings *settings, int objects, const char *text) {
-  TRY(parse_text(settings, objects, objects, text));
-  REQUIRE(!parse_text(settings, objects, ~0, getenv("SPARGO_OPTIONS")), "in SPARGO_OPTIONS: %s",
-          spargo_last_error());
+  struct destination to = {.settings = settings, .objects = objects, .known = objects};
+  TRY(parse_text(to, text));
+  return parse_environment(to);
+}
+
+spargo_status settings_parse_context(struct settings *settings, struct settings_tree *tree,
+                                     const char *text) {
+  struct destination to = {settings, tree, FOR_ALL, FOR_ALL};
+  TRY(parse_text(to, text));
+  return parse_environment(to);
+}
+
+spargo_status settings_tree_parse(struct settings_tree *tree, const char *text) {
+  return parse_text((struct destination){.tree = tree, FOR_SOLVER, FOR_SOLVER}, text);
+}
+
+static const char *name_in(const struct settings_tree *tree, const char *otherwise) {
+  const struct setting *entry = settings_tree_find(tree, "name");
+  return entry ? entry->value : otherwise;
+}
+
+spargo_status settings_parse_solver(struct settings_tree *tree,
+                                    const struct settings_tree *defaults, bool is_new,
+                                    const char *text) {
+  struct settings_tree given = {.count = 0}, overrides = {.count = 0};
+  TRY(settings_tree_parse(&given, text));
+  TRY(parse_environment((struct destination){.tree = &overrides, .objects = FOR_SOLVER}));
+  if (is_new) TRY(settings_tree_merge(tree, defaults, NULL));
+  char name[VALUE_SIZE];
+  const char *old_name = name_in(tree, DEFAULT_SOLVER_NAME);
+  snprintf(name, sizeof name, "%s", name_in(&overrides, name_in(&given, old_name)));
+  if (is_new || strcmp(name, old_name) != 0) TRY(settings_tree_merge(tree, defaults, name));
+  const struct settings_tree *layers[] = {&given, &overrides};
+  for (int i = 0; i < LENGTH_OF(layers); i++) {
+    TRY(settings_tree_merge(tree, layers[i], NULL));
+    TRY(settings_tree_merge(tree, layers[i], name));
+  }
   return SPARGO_SUCCESS;
 }
 
@@ -107,16 +153,18 @@ spargo_status settings_compare(spargo_context *context, const struct settings *s
 }
 
 spargo_status spargo_settings_count(int *count) {
-  return spargo_report_count_keys(&(spargo_report){settings_fields, NULL, ~0}, count);
+  REQUIRE_GIVEN(count);
+  struct field fields[MOST_FIELDS];
+  *count = list_all(fields);
+  return SPARGO_SUCCESS;
 }
 
 spargo_status spargo_settings_describe(int index, const char **object, const char **key,
                                        const char **initial, const char **choices,
                                        const char **help) {
-  int count;
-  TRY(spargo_settings_count(&count));
-  REQUIRE(index >= 0 && index < count, "there is no setting number %d", index);
-  const struct field *field = &settings_fields[index];
+  struct field fields[MOST_FIELDS];
+  REQUIRE(index >= 0 && index < list_all(fields), "there is no setting number %d", index);
+  const struct field *field = &fields[index];
   const char *words = field->type == FIELD_FLAG ? "no|yes" : field->choices;
   if (object) *object = object_name(field->object);
   if (key) *key = field->key;

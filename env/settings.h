@@ -1,12 +1,11 @@
-/* Every setting. A context holds them all, and its matrices and solvers start from a copy. */
+/* Parses settings. Those of contexts and matrices are a struct, and those of solvers a tree. A
+ * context holds both, and its matrices and solvers start from a copy. */
 #ifndef SPARGO_ENV_SETTINGS_H
 #define SPARGO_ENV_SETTINGS_H
 
-#include "env/report.h"
 #include "env/settings/context.h"
 #include "env/settings/matrix.h"
-#include "env/settings/method.h"
-#include "env/settings/precond.h"
+#include "env/settings_tree.h"
 
 enum { AUTOMATIC = -1, DEVICE_CURRENT = -2 };
 
@@ -21,8 +20,6 @@ struct settings { // NOLINT(clang-analyzer-optin.performance.Padding): in the or
 #define MEMBER(member, key, kind, ...) kind##_setting member;
   CONTEXT_SETTINGS(MEMBER)
   MATRIX_SETTINGS(MEMBER)
-  METHOD_SETTINGS(MEMBER)
-  PRECOND_SETTINGS(MEMBER)
 #undef MEMBER
 };
 
@@ -30,8 +27,20 @@ extern const struct field settings_fields[];
 
 void settings_initialize(struct settings *settings);
 
-/* Applies the text and then SPARGO_OPTIONS, for the given objects (FOR_...). Local. */
+/* Local. These three apply the text and then SPARGO_OPTIONS. `objects` is FOR_MATRIX, FOR_CONTEXT
+ * or both. */
 spargo_status settings_parse(struct settings *settings, int objects, const char *text);
+spargo_status settings_parse_context(struct settings *settings, struct settings_tree *tree,
+                                     const char *text);
+/* A new solver first takes its context's `defaults`. In each of the three sources, what is
+ * addressed to the solver by name overrides what is not. */
+spargo_status settings_parse_solver(struct settings_tree *tree,
+                                    const struct settings_tree *defaults, bool is_new,
+                                    const char *text);
+#define DEFAULT_SOLVER_NAME "solver"
+
+/* Local. Applies the text alone. */
+spargo_status settings_tree_parse(struct settings_tree *tree, const char *text);
 
 /* Collective. Fails, naming the difference, unless the ranks hold the same settings. */
 spargo_status settings_compare(spargo_context *context, const struct settings *settings);

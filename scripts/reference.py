@@ -30,6 +30,7 @@ def report_keys() -> dict[str, list[tuple[str, str, str]]]:
         "spargo_matrix_report": capi.matrix_report(solver.matrix),
         "spargo_solver_report": capi.solver_report(solver),
         "spargo_solver_column_report": capi.solver_column_report(solver, 0),
+        "spargo_solver_part_report": capi.solver_part_report(solver, 0),
         "spargo_profile_get_phase": capi.profile_get_phase(solver.context, 0),
     }
     keys: dict[str, list[tuple[str, str, str]]] = {name: [] for name in reports}
@@ -81,7 +82,8 @@ def settings_page() -> Iterator[str]:
     yield (
         "Settings are text such as `method=cg rtol=1e-10`. In Python they are keywords, with an\n"
         "underscore for each dot, and the command takes `--set KEY=VALUE`. A context's become the\n"
-        "defaults of its matrices and solvers. `SPARGO_OPTIONS` overrides what a program gives."
+        "defaults of its matrices and solvers. `SPARGO_OPTIONS` overrides what a program gives.\n"
+        "Keys under `precond` also reach [the parts below it](preconditioners.md#parts)."
     )
     for owner in ("context", "matrix", "solver"):
         yield f"## Of a {owner}"

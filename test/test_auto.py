@@ -79,6 +79,9 @@ def test_a_system_with_no_solution_keeps_the_best_x_and_gives_advice(world):
     assert report["relative_residual"] < 0.1 and report["iterations"] <= 10000
 
 
+SINGULAR = {"ex6.mtx.gz"}
+
+
 def is_solved(world, path):
     """For b = A 1, and by SciPy's residual. A false success fails the test.
 
@@ -94,7 +97,10 @@ def is_solved(world, path):
     if world.rank == 0:
         print(path.name, report["tried"])
     if report["converged"]:
-        assert np.linalg.norm(residual) <= 1.01e-8 * np.linalg.norm(b)
+        # A singular matrix leaves x a null vector of any size, and with it that much rounding.
+        rounding = np.finfo(float).eps * np.linalg.norm(abs(a) @ abs(world.gather(x).ravel()))
+        allowed = 1.01e-8 * np.linalg.norm(b) + rounding * (path.name in SINGULAR)
+        assert np.linalg.norm(residual) <= allowed
         assert np.linalg.norm(residual / sizes) <= 1.01e-4 * np.linalg.norm(b / sizes)
     return report["converged"]
 

@@ -179,7 +179,7 @@ def test_a_signal_stops_every_rank(target, tmp_path):
 
 
 def solve_within_count(backend, matrices, row, ranks):
-    words = ["--method", "cg", "--precond", "jacobi", "--rhs", "rowsums"]
+    words = ["--method", "cg", "--precond", "jacobi", "--rhs", "rowsums", "--set", "scaled_test=no"]
     result = spargo(
         "solve", matrices / row["file"], *words, backend=backend, ranks=ranks, timeout=300
     )

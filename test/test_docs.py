@@ -129,5 +129,6 @@ def test_calls_and_settings_exist():
             if key in choices and word not in choices[key]:
                 wrong.append((page.name, f"{key}={word}"))
         dotted = re.findall(r"`((?:precond|method)\.\w+)", text)
-        wrong += [(page.name, key) for key in dotted if key not in choices]
+        leaves = {f"precond.{key.rpartition('.')[2]}" for key in choices}
+        wrong += [(page.name, key) for key in dotted if key not in choices.keys() | leaves]
     assert wrong == []

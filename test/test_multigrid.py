@@ -49,7 +49,9 @@ def test_every_type_and_partition(world, scalar, partition):
 
 @pytest.mark.kernels
 @pytest.mark.sweep(
-    ranks=[1, 2], cycle=choices_of("precond.cycle"), smoother=choices_of("precond.smoother")
+    ranks=[1, 2],
+    cycle=choices_of("precond.cycle"),
+    smoother=["chebyshev", "l1_jacobi", "sgs", "ilu"],
 )
 @each(precision=choices_of("precond.precision"))
 def test_every_cycle_and_smoother(world, cycle, smoother, precision):
@@ -188,7 +190,7 @@ def test_new_values(world, smoother):
     """A refresh keeps the levels' sizes, and needs about the iterations of a rebuild."""
     first, counts = rough(24, 25, 26), {}
     changed = canonical(1e5 * (first + poisson(24, 25, 26)))
-    for reuse in choices_of("reuse"):
+    for reuse in ("keep", "refresh", "rebuild"):
         matrix = world.matrix(first)
         settings = f"method=cg precond=amg precond.smoother={smoother} reuse={reuse}"
         solver = Solver.create(matrix.operator, settings)

@@ -9,12 +9,12 @@ import scipy.sparse as sp
 
 from spargo._handles import Applicable, Layout, Matrix, Solver, Vector
 from spargo._library import call
-from support.solving import assert_solves
+from support.solving import INNER_METHODS, METHODS, PARTS, assert_solves
 from support.structures import canonical, diffusion, power_law, tridiagonal, unstructured
 from support.world import SCALARS, choices_of, random_values, refused, widened
 from test_life_cycle import fail_each_allocation
 
-LOCAL = choices_of("precond.local")
+LOCAL = tuple(kind for kind in PARTS if kind not in ("none", "schwarz", "amg", *INNER_METHODS))
 KINDS = (*LOCAL, "schwarz")
 HERMITIAN = tuple(kind for kind in LOCAL if kind != "ilut")
 DOUBLES = (np.float64, np.complex128)
@@ -181,14 +181,21 @@ def test_gauss_seidel_sweeps_by_colours(world, scalar):
 
 
 @pytest.mark.kernels
-@pytest.mark.sweep(scalar=DOUBLES, degree=[1, 4])
+@pytest.mark.sweep(scalar=DOUBLES, degree=[1, 4, 25])
 def test_chebyshev_is_its_polynomial(world, scalar, degree):
-    """Gershgorin's bound, 2, is the lesser here."""
+    """The first degree, M = 3 D⁻¹ / (2 highest), shows the bound that all of them take."""
     a = tridiagonal(40, scalar)
     values, vectors = np.linalg.eigh(a.toarray() / 2)
-    lowest, polynomial = 2 / (3 * degree**2), np.polynomial.Chebyshev.basis(degree)
-    error = polynomial((2 + lowest - 2 * values) / (2 - lowest))
-    error /= polynomial((2 + lowest) / (2 - lowest))
+    first = Solver.create(
+        world.matrix(a).operator, "method=none precond=chebyshev precond.degree=1"
+    )
+    x, b = (world.vector(world.layout(40), np.ones(40), scalar) for _ in "xb")
+    first.solve(b, x)
+    highest = 0.75 / world.gather(x)[0, 0].real
+    assert values[-1] < highest < 1.15 * values[-1]
+    lowest, polynomial = highest / (3 * degree**2), np.polynomial.Chebyshev.basis(degree)
+    error = polynomial((highest + lowest - 2 * values) / (highest - lowest))
+    error /= polynomial((highest + lowest) / (highest - lowest))
     inverse = vectors * ((1 - error) / values) @ vectors.conj().T
     check_application(world, a, f"chebyshev precond.degree={degree}", inverse)
 
@@ -258,7 +265,7 @@ def test_case_1_empty_ranks(world, precond):
     world.assemble(matrix, tridiagonal(4))
     x, b = matrix.create_vectors()
     b.fill(1)
-    for method in choices_of("method"):
+    for method in METHODS:
         solver = Solver.create(matrix.operator, f"method={method} precond={precond}")
         assert world.outcome(solver, b, x)["converged"], method
         assert world.gather(x).ravel() == pytest.approx([2, 3, 3, 2], abs=1e-6), method
@@ -267,7 +274,7 @@ def test_case_1_empty_ranks(world, precond):
 @pytest.mark.sweep(ranks=[1, 2], precond=KINDS)
 def test_case_20_no_stored_diagonal(world, precond):
     a, settings = sp.csr_array([[0.0, 1], [1, 0]]), f"method=gmres precond={precond}"
-    if precond == "ilut" or (precond == "block_jacobi" and world.ranks == 1):
+    if precond in ("ilut", "dense") or (precond == "block_jacobi" and world.ranks == 1):
         assert world.solve(a, [1, 2], settings)[0] == pytest.approx([2, 1])
     else:
         with refused(r"row [01]\b" if precond == "sgs" else r"row 0\b"):
@@ -309,6 +316,7 @@ def test_case_32_and_reuse(world, precond):
         world.outcome(solver, ones, x)
         answers[reuse] = world.gather(x).tobytes()
     fresh, _ = world.solve(changed, b, f"{settings} max_iterations=1")
+    assert answers["auto"] == answers["refresh"]
     assert answers["refresh"] == answers["rebuild"] == fresh.tobytes() != answers["keep"]
 
 

@@ -39,8 +39,8 @@ def test_every_setting_starts_at_its_default_and_takes_its_choices():
         for choice in filter(None, setting.choices.split("|")):
             context.configure(f"{setting.key}={choice}")
             assert context.settings.text(setting.key) == choice
-        with refused(f"{setting.key}.*'nonsense'.*{re.escape(setting.choices)}"):
-            context.configure(f"{setting.key}=nonsense")
+        with refused(f"{setting.key}.*'non/sense'.*{re.escape(setting.choices)}"):
+            context.configure(f"{setting.key}=non/sense")
 
 
 @SEEDED

@@ -104,6 +104,33 @@ def test_the_middle_of_layered_rock_is_at_one_half(world, contrast, precond):
     assert x.reshape(45, 45)[22] == pytest.approx(0.5, abs=1e-3)
 
 
+@pytest.mark.sweep(ranks=[1, 2], scaled=["rows", "both sides"])
+@each(contrast=[1e6, 1e8, 1e9, 1e10, 1e12])
+def test_layered_rock_is_right_when_scaled_to_a_unit_diagonal(world, scaled, contrast):
+    a, b = rock_layers(25, contrast)
+    columns = np.ones(len(b)) if scaled == "rows" else a.diagonal() ** -0.5
+    rows = 1 / (a.diagonal() * columns)
+    x, report = world.solve(canonical(sp.diags_array(rows) @ a @ sp.diags_array(columns)), rows * b)
+    assert report["converged"], report
+    assert (columns * x).reshape(25, 25)[12] == pytest.approx(0.5, abs=2e-3)
+
+
+@pytest.mark.sweep(ranks=[1, 2])
+@each(power=[40, 44, 48])
+def test_a_seal_near_rounding_still_holds(world, power):
+    k = np.where(np.isin(np.arange(11), (2, 8)), 2.0**-power, 1)
+    a = canonical(sp.diags_array([-k[1:-1], k[:-1] + k[1:], -k[1:-1]], offsets=[-1, 0, 1]))
+    x, report = world.solve(a, np.eye(10)[0])
+    assert report["converged"] and x[5] == pytest.approx(0.5, abs=1e-3), report
+
+
+@pytest.mark.sweep(ranks=[1, 2])
+def test_a_beam_in_single_precision_is_right_or_fails(world):
+    a = canonical(tridiagonal(100) @ tridiagonal(100)).astype(np.float32)
+    x, report = world.solve(a, a @ np.ones(100, np.float32))
+    assert not report["converged"] or abs(x - 1).max() < 0.01, report
+
+
 @pytest.mark.full
 @pytest.mark.sweep(ranks=[1, 2], contrast=[1e6, 1e9])
 def test_the_middle_of_large_layered_rock_is_at_one_half(world, contrast):

@@ -1,24 +1,27 @@
-/* Aggregates grow around roots that hashed keys choose, so every backend finds the same ones. */
+/* Aggregates grow around roots, which are a distance-2 maximal independent set (MIS-2) of the
+ * strength graph (Bell, Dalton and Olson, 2012). Hashed keys break the ties, so every backend finds
+ * the same ones. */
 #include "base/amg/multigrid.h"
 
 #include "env/profile.h"
 
-enum { ROUNDS_BETWEEN_LOOKS = 2 };
+enum { ROUNDS_BETWEEN_WAITS = 2 };
 
 static spargo_status select_roots(spargo_context *context, struct selection_of_roots roots,
-                                  struct candidates candidates, spargo_type type) {
+                                  struct near_null_space near_null_space, spargo_type type) {
   int64_t count = roots.nodes.count;
-  LAUNCH(context, draw_keys, type, count, roots, candidates);
+  LAUNCH(context, draw_keys, type, count, roots, near_null_space);
   for (int64_t round = 1, open = 1; open; round++) {
     LAUNCH(context, spread_keys, .count = count, .roots = roots);
     LAUNCH(context, settle_nodes, .count = count, .roots = roots, .open = tallies_start(context));
-    if (round % ROUNDS_BETWEEN_LOOKS == 0) TRY(tallies_read(context, 1, &open));
+    if (round % ROUNDS_BETWEEN_WAITS == 0) TRY(tallies_read(context, 1, &open));
   }
   return SPARGO_SUCCESS;
 }
 
 spargo_status find_aggregates(struct arena *arena, spargo_type type, const struct csr *graph,
-                              struct candidates candidates, struct aggregates *aggregates) {
+                              struct near_null_space near_null_space,
+                              struct aggregates *aggregates) {
   spargo_context *context = arena->context;
   PHASE(context, "aggregate", 0);
   SCRATCH(scratch, context);
@@ -27,7 +30,7 @@ spargo_status find_aggregates(struct arena *arena, spargo_type type, const struc
   int64_t *labels, *others, count;
   TRY(BACKEND_ARRAY(&scratch, roots.keys, nodes.count));
   TRY(BACKEND_ARRAY(&scratch, roots.nearby, nodes.count));
-  TRY(select_roots(context, roots, candidates, type));
+  TRY(select_roots(context, roots, near_null_space, type));
 
   TRY(BACKEND_ARRAY(arena, labels, nodes.count + 1));
   TRY(BACKEND_ARRAY(&scratch, others, nodes.count));

@@ -1,124 +1,129 @@
-/* V-, W- and K-cycles. On one rank they only queue work, so a whole cycle is part of one graph. */
+/* V-, W- and K-cycles (Notay and Vassilevski, "Recursive Krylov-based multigrid cycles", 2008). On
+ * each level, from x = 0: smooth, x += P C R (b - A x) with C the next level's cycle, and smooth
+ * again. The adjoint is the same with A^H, P^H in place of R, and R^H in place of P. On one rank a
+ * cycle only queues work, so all of it is part of one graph. */
 #include "base/amg/multigrid.h"
 
-#include "base/precond/preconditioner.h"
 #include "env/profile.h"
 
-#include <math.h>
+struct visit {
+  const struct multigrid *multigrid;
+  const struct level *level;
+  bool adjoint;
+  const int *skip;
+};
 
-static void swap(struct pair *pair) { *pair = (struct pair){pair->spare, pair->x}; }
-
-/* One over a root of the Chebyshev polynomial for the top of the spectrum. Small and large roots
- * take turns, so that no error grows far on the way. */
-static double step_length(const struct level *level, int64_t steps, int64_t step) {
-  double lowest = level->highest / (1 + 1.5 * (double)(steps * steps));
-  /* Long steps would amplify eigenvalues that lie off the real axis. */
-  lowest = fmax(lowest, level->skew * level->highest / 2);
-  int64_t root = step % 2 ? steps - 1 - step / 2 : step / 2;
-  double angle = M_PI * ((double)root + 0.5) / (double)steps;
-  return 2 / (level->highest + lowest + (level->highest - lowest) * cos(angle));
+static spargo_status multiply(struct visit visit, spargo_matrix *matrix,
+                              struct multiply_add terms) {
+  TRY(matrix_or_adjoint(matrix, visit.adjoint, &matrix));
+  terms.skip = visit.skip;
+  return multiply_add(matrix, terms);
 }
 
-static spargo_status smooth_by_polynomial(const struct level *level, int64_t steps, void *b,
-                                          bool from_zero, struct pair *pair) {
-  spargo_matrix *a = level->matrix;
-  double first = step_length(level, steps, 0), second = step_length(level, steps, 1);
-  if (from_zero && steps == 1)
-    MAP(context_of(a), scale, a->op.type, rows_of(level), .vectors = {pair->x, b},
-        .constants = {{first, 0}});
-  else if (from_zero) /* two steps in one product */
-    TRY(multiply_add(a, -first * second, b, 0, NULL, first + second, pair->x));
-  for (int64_t step = from_zero ? 2 : 0; step < steps; step++, swap(pair)) {
-    double length = step_length(level, steps, step);
-    TRY(multiply_add(a, -length, pair->x, length, b, 1, pair->spare));
-  }
-  return SPARGO_SUCCESS;
-}
-
-static spargo_status smooth(const struct multigrid *multigrid, const struct level *level, void *b,
-                            bool from_zero, struct pair *pair) {
-  int64_t steps = multigrid->settings.precond_sweeps;
-  if (!level->smoother) return smooth_by_polynomial(level, steps, b, from_zero, pair);
-  if (from_zero) TRY(apply_locally(level->smoother, b, pair->x));
-  for (int64_t step = from_zero; step < steps; step++) {
-    TRY(multiply_add(level->matrix, -1, pair->x, 1, b, 0, pair->spare));
-    TRY(apply_locally(level->smoother, pair->spare, level->change));
-    MAP(context_of(multigrid), axpby, multigrid->type, rows_of(level),
-        .vectors = {pair->x, level->change}, .constants = {{1, 0}, {1, 0}});
-  }
-  return SPARGO_SUCCESS;
-}
-
-static spargo_status correct(const struct multigrid *multigrid, const struct level *level,
-                             struct outer r, struct outer z, double gain);
+static spargo_status correct(struct visit visit, struct mixed_precision_values r,
+                             struct mixed_precision_values z, double gain);
 
 /* NOLINTNEXTLINE(misc-no-recursion) */
-static spargo_status cycle(const struct multigrid *multigrid, const struct level *level, void *b,
-                           struct pair *pair) {
-  if (level->inverse) return multiply_add(level->inverse, 1, b, 0, NULL, 0, pair->x);
-  TRY(smooth(multigrid, level, b, true, pair));
-  if (level->prolongator) {
-    struct outer coarse = {level[1].b, false};
-    TRY(multiply_add(level->matrix, -1, pair->x, 1, b, 0, pair->spare));
-    TRY(multiply_add(level->restrictor, 1, pair->spare, 0, NULL, 0, coarse.values));
-    TRY(correct(multigrid, level + 1, coarse, coarse, 1));
-    TRY(multiply_add(level->prolongator, 1, coarse.values, 1, pair->x, 0, pair->x));
-  }
-  return smooth(multigrid, level, b, false, pair);
+static spargo_status add_coarse_correction(struct visit visit, const void *b,
+                                           const struct double_buffer *iterate) {
+  const struct level *level = visit.level;
+  struct mixed_precision_values coarse = {.values = level[1].b};
+  void *x = iterate->x, *r = iterate->spare;
+  struct visit next = visit;
+  next.level++;
+  TRY(multiply(visit, level->matrix,
+               (struct multiply_add){.alpha = -1, .x = x, .beta = 1, .z = b, .y = r}));
+  TRY(multiply(visit, visit.adjoint ? level->prolongator : level->restrictor,
+               (struct multiply_add){.alpha = 1, .x = r, .y = coarse.values}));
+  TRY(correct(next, coarse, coarse, 1));
+  return multiply(visit, visit.adjoint ? level->restrictor : level->prolongator,
+                  (struct multiply_add){.alpha = 1, .x = coarse.values, .beta = 1, .z = x, .y = x});
 }
 
-/* Of a correction with b and with the images. */
-static spargo_status find_dots(const struct level *level, void *correction, void *first_image,
+/* NOLINTNEXTLINE(misc-no-recursion) */
+static spargo_status cycle(struct visit visit, const void *b, struct double_buffer *iterate) {
+  const struct level *level = visit.level;
+  if (!level->smoother)
+    return part_apply(
+        visit.multigrid->coarse_solver,
+        (struct request){.x = b, .y = iterate->x, .adjoint = visit.adjoint, .skip = visit.skip});
+  struct relaxation sweeps = {
+      .b = b, .iterate = iterate, .from_zero = true, .adjoint = visit.adjoint, .skip = visit.skip};
+  TRY(part_smooth(level->smoother, &sweeps));
+  if (level->prolongator) TRY(add_coarse_correction(visit, b, iterate));
+  sweeps.from_zero = false;
+  return part_smooth(level->smoother, &sweeps);
+}
+
+/* The dot products of a correction with b and with the two corrections' images under A. */
+static spargo_status find_dots(struct visit visit, void *correction, void *first_image,
                                void *second_image, spargo_scalar *dots) {
+  const struct level *level = visit.level;
   spargo_context *context = context_of(level->matrix);
   spargo_scalar *sums = context->ranks > 1 ? sums_on_host(context) : dots;
-  MAP(context, group_dots, level->matrix->op.type, rows_of(level),
+  MAP(context, group_dots, level->matrix->op.type, level_rows(level),
       .vectors = {correction, level->b, first_image, second_image}, .sums = sums,
-      .sum_count = DOTS_OF_A_CORRECTION);
+      .sum_count = DOTS_OF_A_CORRECTION, .skip = visit.skip);
   if (context->ranks == 1) return SPARGO_SUCCESS;
   TRY(sums_collect(context, DOTS_OF_A_CORRECTION, ADD));
   context_copy(context, dots, sums, DOTS_OF_A_CORRECTION * (int64_t)sizeof *sums);
   return SPARGO_SUCCESS;
 }
 
+static spargo_status find_image(struct visit visit, const struct double_buffer *correction) {
+  return multiply(visit, visit.level->matrix,
+                  (struct multiply_add){.alpha = 1, .x = correction->x, .y = correction->spare});
+}
+
 /* A K-cycle is a W-cycle whose two corrections have the best weights. */
-static spargo_status cycle_again(const struct multigrid *multigrid, const struct level *level,
-                                 const struct pair *first) {
-  spargo_context *context = context_of(multigrid);
+static spargo_status cycle_again(struct visit visit, const struct double_buffer *first) {
+  const struct level *level = visit.level;
+  spargo_context *context = context_of(level->matrix);
+  spargo_type type = visit.multigrid->type;
   spargo_scalar *dots = level->dots;
-  struct pair second = level->second;
-  TRY(multiply_add(level->matrix, 1, first->x, 0, NULL, 0, first->spare));
-  if (dots) TRY(find_dots(level, first->x, first->spare, NULL, dots));
-  LAUNCH(context, combine_corrections, multigrid->type, rows_of(level), level->b, first->spare,
-         .dots = dots, .result = level->second_b, .skip = context->skip);
-  TRY(cycle(multigrid, level, level->second_b, &second));
+  struct double_buffer second = level->second;
+  TRY(find_image(visit, first));
+  if (dots) TRY(find_dots(visit, first->x, first->spare, NULL, dots));
+  LAUNCH(context, combine_corrections, .type = type, .count = level_rows(level), .b = level->b,
+         .image = first->spare, .dots = dots, .result = level->second_b, .skip = visit.skip);
+  TRY(cycle(visit, level->second_b, &second));
   if (dots) {
-    TRY(multiply_add(level->matrix, 1, second.x, 0, NULL, 0, second.spare));
-    TRY(find_dots(level, first->x, first->spare, second.spare, dots));
-    TRY(find_dots(level, second.x, first->spare, second.spare, dots + DOTS_OF_A_CORRECTION));
+    TRY(find_image(visit, &second));
+    TRY(find_dots(visit, first->x, first->spare, second.spare, dots));
+    TRY(find_dots(visit, second.x, first->spare, second.spare, dots + DOTS_OF_A_CORRECTION));
   }
-  LAUNCH(context, combine_corrections, multigrid->type, rows_of(level), .c = first->x,
-         .d = second.x, .dots = dots, .result = first->x, .skip = context->skip);
+  LAUNCH(context, combine_corrections, .type = type, .count = level_rows(level), .c = first->x,
+         .d = second.x, .dots = dots, .result = first->x, .skip = visit.skip);
   return SPARGO_SUCCESS;
 }
 
-/* z from r, in the level's unscaled unknowns. */
-static spargo_status correct(const struct multigrid *multigrid, const struct level *level,
-                             struct outer r, struct outer z, double gain) {
-  spargo_context *context = context_of(multigrid);
-  struct pair pair = level->first;
-  LAUNCH(context, cross_scaling, multigrid->type, rows_of(level), r, level->b, level->scales, gain,
-         .skip = context->skip);
-  TRY(cycle(multigrid, level, level->b, &pair));
-  if (level->second_b) TRY(cycle_again(multigrid, level, &pair));
-  LAUNCH(context, cross_scaling, multigrid->type, rows_of(level), z, pair.x, level->scales,
-         1 / gain, .leaving = true, .skip = context->skip);
+/* z from r, both in the level's unscaled unknowns. */
+static spargo_status correct(struct visit visit, struct mixed_precision_values r,
+                             struct mixed_precision_values z, double gain) {
+  const struct level *level = visit.level;
+  spargo_context *context = context_of(level->matrix);
+  spargo_type type = visit.multigrid->type;
+  struct double_buffer iterate = level->first;
+  LAUNCH(context, cross_scaling, .type = type, .count = level_rows(level), .outer = r,
+         .inner = level->b, .scales = level->scales, .factor = gain, .adjoint = visit.adjoint,
+         .skip = visit.skip);
+  TRY(cycle(visit, level->b, &iterate));
+  if (level->second_b) TRY(cycle_again(visit, &iterate));
+  LAUNCH(context, cross_scaling, .type = type, .count = level_rows(level), .outer = z,
+         .inner = iterate.x, .scales = level->scales, .factor = 1 / gain, .leaving = true,
+         .adjoint = visit.adjoint, .skip = visit.skip);
   return SPARGO_SUCCESS;
 }
 
-spargo_status multigrid_apply(struct multigrid *multigrid, const void *r, void *z) {
-  PHASE(context_of(multigrid), "cycle", 0);
-  bool is_wide = multigrid->source->op.type != multigrid->type;
-  return correct(multigrid, multigrid->levels, (struct outer){(void *)r, is_wide},
-                 (struct outer){z, is_wide}, multigrid->gain);
+spargo_status multigrid_apply(struct part *part, const struct request *request) {
+  PHASE(context_of(part), "cycle", 0);
+  const struct multigrid *multigrid = part->state;
+  bool is_wide = part->op.type != multigrid->type;
+  struct visit visit = {.multigrid = multigrid,
+                        .level = multigrid->levels,
+                        .adjoint = request->adjoint,
+                        .skip = request->skip};
+  return correct(
+      visit, (struct mixed_precision_values){.values = (void *)request->x, .is_wide = is_wide},
+      (struct mixed_precision_values){.values = request->y, .is_wide = is_wide}, multigrid->gain);
 }

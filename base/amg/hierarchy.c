@@ -1,18 +1,38 @@
-/* Builds the levels one after another, and gives them new values. */
+/* The kind `amg`. It builds the levels one after another, each the Galerkin product R A P of the
+ * one before, and gives them new values. */
 #include "base/amg/multigrid.h"
 
 #include "env/communication.h"
 #include "env/profile.h"
 
-static void finalize(void *object) {
-  struct multigrid *multigrid = object;
+enum { SMOOTHER_SLOT, COARSE_SLOT, COARSENING_SLOT };
+
+static const struct field settings[] = {
+    [SMOOTHER_SLOT] = SLOT("precond.smoother", SLOT_PART, "chebyshev", "The smoother of amg."),
+    [COARSE_SLOT] = SLOT("precond.coarse", SLOT_PART, "auto",
+                         "The solver on amg's last level. auto is dense, if the level is small."),
+    [COARSENING_SLOT] = SLOT("precond.coarsening", SLOT_COARSENING, "smoothed_aggregation",
+                             "What makes the prolongators and restrictors of amg."),
+    SETTING(struct multigrid, cycle, "precond.cycle", CHOICE, "v", .choices = "v|w|k",
+            .help = "The cycle of amg. k varies, so it needs a flexible method."),
+    SETTING(struct multigrid, sweeps, "precond.sweeps", INTEGER, "2", .least = 1, .most = 12,
+            .help = "The smoother's steps before a coarse correction, and again after it."),
+    SETTING(struct multigrid, coarse_size, "precond.coarse_size", INTEGER, "100", .least = 1,
+            .most = 1e15, .help = "amg stops coarsening at a level with at most so many rows."),
+    SETTING(struct multigrid, precision, "precond.precision", CHOICE, "auto",
+            .choices = "auto|single|matrix",
+            .help =
+                "The precision of amg's levels. auto is single, unless the contrast is too high."),
+    {.key = NULL}};
+
+static void release(struct part *part) {
+  struct multigrid *multigrid = part->state;
   for (const struct level *level = multigrid->levels; level < multigrid->levels + MOST_LEVELS;
        level++) {
-    const void *parts[] = {level->matrix,     level->halo, level->smoother, level->prolongator,
-                           level->restrictor, level->half, level->inverse};
-    for (int i = 0; i < LENGTH_OF(parts); i++) object_release(parts[i]);
+    const void *objects[] = {level->matrix, level->halo, level->prolongator, level->restrictor,
+                             level->a_times_p};
+    for (int i = 0; i < LENGTH_OF(objects); i++) object_release(objects[i]);
   }
-  object_release(multigrid->source);
 }
 
 /* A matrix with room for values, on the source's pattern. */
@@ -35,92 +55,123 @@ static spargo_status create_twin(const spargo_matrix *source, spargo_type type,
   return matrix_adopt(*twin, &scratch, storage, FORMAT_CSR);
 }
 
-static spargo_status create_next(struct level *level) {
-  const spargo_matrix *p = level->prolongator;
-  PHASE(context_of(p), "galerkin", 0);
-  TRY(matrix_create_plain(p->op.columns, p->op.columns, p->op.type, &level[1].matrix));
-  return derive_galerkin(level->matrix, p, SPARGO_CONJUGATE_TRANSPOSE, &level->restrictor,
-                         level[1].matrix);
-}
-
-static spargo_status allocate_vectors(struct multigrid *multigrid, struct level *level) {
-  struct arena *arena = arena_of(multigrid);
-  void **vectors[] = {&level->b,        &level->first.x,  &level->first.spare,
-                      &level->second_b, &level->second.x, &level->second.spare};
-  bool twice = multigrid->settings.precond_cycle != CYCLE_V && level != multigrid->levels &&
-               level->prolongator;
-  for (int i = 0; i < LENGTH_OF(vectors) / (twice ? 1 : 2); i++)
-    TRY(BACKEND_VALUES(arena, *vectors[i], rows_of(level), multigrid->type));
-  if (multigrid->settings.precond_smoother != SMOOTHER_CHEBYSHEV)
-    TRY(BACKEND_VALUES(arena, level->change, rows_of(level), multigrid->type));
-  if (!twice || multigrid->settings.precond_cycle != CYCLE_K) return SPARGO_SUCCESS;
-  return ZEROED_ARRAY(arena, level->dots, 2 * DOTS_OF_A_CORRECTION);
-}
-
-static spargo_status add_levels(struct multigrid *multigrid, struct coarsening *state) {
-  struct blocks unscaled = blocks_of(multigrid->source);
-  for (struct level *level = multigrid->levels;; level++) {
-    TRY(level_scale(multigrid, level, &unscaled));
-    /* Where it can, a level's format waits until the products' scratch memory is free again. */
-    bool waits = state->candidates.count == 1 && level->matrix->summary.rows > DIRECT_ROWS;
-    if (!waits) TRY(level_prepare(multigrid, level));
-    if (++multigrid->count < MOST_LEVELS && !level->inverse)
-      TRY(level_coarsen(multigrid, level, state));
-    if (level->prolongator) TRY(create_next(level));
-    if (waits) TRY(level_prepare(multigrid, level));
-    if (!level->prolongator) return SPARGO_SUCCESS;
-    unscaled = blocks_of(level[1].matrix);
-  }
-}
-
-spargo_status multigrid_create(spargo_matrix *source, const struct settings *settings,
-                               const struct modes *modes, struct multigrid **created) {
-  spargo_context *context = context_of(source);
-  TRY(object_create(context, sizeof **created, finalize, created));
-  struct multigrid *multigrid = *created;
-  multigrid->source = object_retain(source);
-  multigrid->settings = *settings;
-  multigrid->type = source->op.type;
-  if (settings->precond_precision != PRECISION_MATRIX)
-    multigrid->type = type_is_complex(source->op.type) ? SPARGO_COMPLEX64 : SPARGO_REAL32;
-
-  multigrid->hermitian = method_is_hermitian(settings->method);
-  if (!multigrid->hermitian) TRY(matrix_inspect(source));
-  multigrid->hermitian |= source->properties.hermitian_to_rounding;
-  struct survey survey = {modes ? modes->block_size : 0, false};
-  if (!survey.block_size) TRY(matrix_survey(source, &survey));
-  multigrid->elliptic = survey.elliptic || modes;
-  struct coarsening state = {{.context = context}, {.count = 1}, survey.block_size};
-  if (modes) state.candidates = modes->candidates;
-  TRY(create_twin(source, multigrid->type, &multigrid->levels->matrix));
-  spargo_status status = add_levels(multigrid, &state);
-  arena_release(&state.arena);
-  TRY(status);
-  for (int i = 0; i < multigrid->count; i++)
-    TRY(allocate_vectors(multigrid, &multigrid->levels[i]));
-  return SPARGO_SUCCESS;
-}
-
 static spargo_status create_product(const spargo_matrix *a, const spargo_matrix *b,
                                     spargo_matrix **product) {
   TRY(matrix_create_plain(a->op.rows, b->op.columns, a->op.type, product));
   return derive_product(a, b, *product);
 }
 
+static spargo_status create_next(struct level *level) {
+  PHASE(context_of(level->matrix), "galerkin", 0);
+  spargo_matrix *a_times_p RELEASED = NULL;
+  TRY(create_product(level->matrix, level->prolongator, &a_times_p));
+  return create_product(level->restrictor, a_times_p, &level[1].matrix);
+}
+
+static spargo_status allocate_vectors(struct multigrid *multigrid, struct level *level) {
+  struct arena *arena = &multigrid->part->kept;
+  void **vectors[] = {&level->b,        &level->first.x,  &level->first.spare,
+                      &level->second_b, &level->second.x, &level->second.spare};
+  bool twice = multigrid->cycle != CYCLE_V && level != multigrid->levels && level->prolongator;
+  for (int i = 0; i < LENGTH_OF(vectors) / (twice ? 1 : 2); i++)
+    TRY(BACKEND_VALUES(arena, *vectors[i], level_rows(level), multigrid->type));
+  if (!twice || multigrid->cycle != CYCLE_K) return SPARGO_SUCCESS;
+  return ZEROED_ARRAY(arena, level->dots, 2 * DOTS_OF_A_CORRECTION);
+}
+
+static struct system system_of(const struct multigrid *multigrid, struct level *level) {
+  bool is_first = level == multigrid->levels;
+  return (struct system){.op = &level->matrix->op,
+                         .row_names = is_first ? multigrid->part->system.row_names : NULL,
+                         .level = (int)(level - multigrid->levels),
+                         .unit_diagonal = true,
+                         .skew = &level->skew};
+}
+
+static spargo_status create_smoother(struct multigrid *multigrid, struct level *level) {
+  struct slot slot = {.field = &settings[SMOOTHER_SLOT], .sweeps = (int)multigrid->sweeps};
+  return part_create_child(multigrid->part, slot, system_of(multigrid, level), &level->smoother);
+}
+
+static spargo_status create_coarse_solver(struct multigrid *multigrid, struct level *last) {
+  int64_t rows = last->matrix->summary.rows;
+  bool is_small = rows <= multigrid->coarse_size && rows <= MOST_DENSE_ROWS;
+  struct slot slot = {.field = &settings[COARSE_SLOT], .automatic = is_small ? "dense" : "none"};
+  return part_create_child(multigrid->part, slot, system_of(multigrid, last),
+                           &multigrid->coarse_solver);
+}
+
+static spargo_status add_levels(struct multigrid *multigrid, struct handover *handover) {
+  const struct coarsening *coarsening = multigrid->coarsening->kind->variant;
+  struct blocks unscaled = blocks_of(matrix_of(multigrid->part));
+  for (struct level *level = multigrid->levels;; level++) {
+    TRY(level_scale(multigrid, level, &unscaled));
+    /* A level's format waits until the sparse products' scratch memory is free again, unless the
+     * coarsening multiplies by the level. */
+    bool format_waits = handover->near_null_space.count == 1;
+    if (!format_waits) TRY(level_prepare(multigrid, level));
+    if (++multigrid->count < MOST_LEVELS && level->matrix->summary.rows > multigrid->coarse_size)
+      TRY(coarsening->coarsen(multigrid, level, handover));
+    if (level->prolongator) TRY(create_next(level));
+    if (format_waits) TRY(level_prepare(multigrid, level));
+    if (!level->prolongator) return create_coarse_solver(multigrid, level);
+    TRY(create_smoother(multigrid, level));
+    unscaled = blocks_of(level[1].matrix);
+  }
+}
+
+static spargo_status analyse(struct part *part) {
+  struct multigrid *multigrid = part->state;
+  spargo_matrix *source = matrix_of(part);
+  const struct hints *hints = part->system.hints;
+  multigrid->part = part;
+  multigrid->type = source->op.type;
+  if (multigrid->precision != PRECISION_MATRIX)
+    multigrid->type = type_is_complex(source->op.type) ? SPARGO_COMPLEX64 : SPARGO_REAL32;
+  if (multigrid->type != source->op.type) part->own_traits |= PART_LOWER_PRECISION;
+  if (multigrid->cycle == CYCLE_K) part->own_traits |= PART_VARIES | PART_NO_ADJOINT;
+  if (context_of(part)->ranks > 1) part->own_traits |= PART_ON_HOST;
+
+  TRY(part_create_child(part,
+                        (struct slot){.field = &settings[COARSENING_SLOT], .shapes_parent = true},
+                        part->system, &multigrid->coarsening));
+  TRY(part_has_hermitian_system(part, &multigrid->hermitian));
+  struct survey survey = {.block_size = hints ? hints->block_size : 0};
+  if (!survey.block_size) TRY(matrix_survey(source, &survey));
+  multigrid->elliptic = survey.elliptic || hints;
+  struct handover handover = {.arena.context = context_of(part),
+                              .near_null_space.count = 1,
+                              .block_size = survey.block_size};
+  if (hints)
+    handover.near_null_space =
+        (struct near_null_space){.count = hints->near_null_count, .values = hints->near_null_space};
+  TRY(create_twin(source, multigrid->type, &multigrid->levels->matrix));
+  spargo_status status = add_levels(multigrid, &handover);
+  arena_release(&handover.arena);
+  TRY(status);
+  for (int i = 0; i < multigrid->count; i++)
+    TRY(allocate_vectors(multigrid, &multigrid->levels[i]));
+  return SPARGO_SUCCESS;
+}
+
 static spargo_status refresh_next(struct multigrid *multigrid, struct level *level) {
-  SCRATCH(scratch, context_of(multigrid));
+  SCRATCH(scratch, context_of(level->matrix));
   struct blocks unscaled = blocks_of(level[1].matrix);
-  if (level->half)
-    TRY(matrix_refresh_product(level->matrix, level->prolongator, level->half));
+  if (level->a_times_p)
+    TRY(matrix_refresh_product(level->matrix, level->prolongator, level->a_times_p));
   else
-    TRY(create_product(level->matrix, level->prolongator, &level->half));
-  TRY(derive_product_values(&scratch, level->restrictor, level->half, &unscaled));
+    TRY(create_product(level->matrix, level->prolongator, &level->a_times_p));
+  TRY(derive_product_values(&scratch, level->restrictor, level->a_times_p, &unscaled));
   TRY(level_scale(multigrid, level + 1, &unscaled));
   return level_prepare(multigrid, level + 1);
 }
 
-spargo_status multigrid_refresh(struct multigrid *multigrid) {
-  struct blocks unscaled = blocks_of(multigrid->source);
+/* New values keep the transfers. */
+static spargo_status fill(struct part *part) {
+  struct multigrid *multigrid = part->state;
+  if (part->is_new) return SPARGO_SUCCESS;
+  multigrid->is_refreshed = true;
+  struct blocks unscaled = blocks_of(matrix_of(part));
   TRY(level_scale(multigrid, multigrid->levels, &unscaled));
   TRY(level_prepare(multigrid, multigrid->levels));
   for (struct level *level = multigrid->levels; level->prolongator; level++)
@@ -128,9 +179,46 @@ spargo_status multigrid_refresh(struct multigrid *multigrid) {
   return SPARGO_SUCCESS;
 }
 
+static spargo_status finish(struct part *part) {
+  struct multigrid *multigrid = part->state;
+  struct level *last = &multigrid->levels[multigrid->count - 1];
+  const struct part *coarse = multigrid->coarse_solver;
+  /* The coarse levels hold every weakly held group of unknowns if the aggregates follow the present
+   * couplings, and the near-null space is right on both sides, which a scaling of the rows alone
+   * would spoil. A rough coarse solver would not resolve them. */
+  part->sees_contrast =
+      multigrid->elliptic && multigrid->hermitian && !multigrid->is_refreshed &&
+      multigrid->coarsening->sees_contrast &&
+      (coarse->sees_contrast || (!coarse->is_named && multigrid->coarse_size <= MOST_DENSE_ROWS));
+  if (!coarse->is_empty) part_destroy_child(&last->smoother);
+  return coarse->is_empty && !last->smoother ? create_smoother(multigrid, last) : SPARGO_SUCCESS;
+}
+
+static spargo_status prepare(struct part *part, bool adjoint) {
+  const struct multigrid *multigrid = part->state;
+  for (const struct level *level = multigrid->levels; level->prolongator; level++) {
+    TRY(matrix_prepare(level->prolongator, adjoint));
+    TRY(matrix_prepare(level->restrictor, adjoint));
+  }
+  return SPARGO_SUCCESS;
+}
+
+const struct part_kind amg_kind = {.name = "amg",
+                                   .settings = settings,
+                                   .state_size = sizeof(struct multigrid),
+                                   .traits = PART_AGES,
+                                   .has_adjoint = true,
+                                   .smooths_undamped = true,
+                                   .analyse = analyse,
+                                   .fill = fill,
+                                   .finish = finish,
+                                   .prepare = prepare,
+                                   .apply = multigrid_apply,
+                                   .release = release};
+
 double multigrid_complexity(const struct multigrid *multigrid) {
   int64_t entries = 0;
   for (int i = 0; i < multigrid->count; i++)
     entries += multigrid->levels[i].matrix->summary.entries;
-  return (double)entries / (double)MAXIMUM(multigrid->source->summary.entries, 1);
+  return (double)entries / (double)MAXIMUM(matrix_of(multigrid->part)->summary.entries, 1);
 }

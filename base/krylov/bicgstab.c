@@ -1,12 +1,10 @@
-/* BiCGStab, preconditioned on the right. A step moves 20n values besides A and M, twice each. */
+/* BiCGStab (van der Vorst, 1992), preconditioned on the right. A step moves 20n values besides A
+ * and M, twice each. */
 #include "base/krylov/krylov.h"
 
 enum { SHADOW = COMMON_VECTORS, P, V, Y, Z, T, VECTORS };
 
-static spargo_status set_up(struct krylov *solver, const struct settings *settings) {
-  (void)settings;
-  return krylov_allocate(solver, VECTORS);
-}
+static spargo_status set_up(struct krylov *solver) { return krylov_allocate(solver, VECTORS); }
 
 static spargo_status start(struct krylov *solver) {
   void **v = solver->vectors;
@@ -41,4 +39,5 @@ static spargo_status step(struct krylov *solver, int index) {
   return krylov_decide(solver, 2, BICGSTAB_DIRECTION);
 }
 
-const struct method bicgstab_method = {set_up, start, .step = step};
+const struct part_kind bicgstab_kind =
+    METHOD_KIND("bicgstab", .set_up = set_up, .start = start, .step = step);

@@ -2,6 +2,11 @@
  * and every l-th ends by minimising the residual over a polynomial of degree l. */
 #include "base/krylov/krylov.h"
 
+static const struct field settings[] = {SETTING(struct method_settings, degree, "method.degree",
+                                                INTEGER, "2", .least = 1, .most = 8,
+                                                .help = "The l of bicgstabl."),
+                                        {.key = NULL}};
+
 /* r_i = B^i r_0 and u_i = B^i u_0, for i up to l. Until the end, the correction holds z = M v. */
 static void **residuals_of(struct krylov *solver) { return solver->vectors + RESIDUAL; }
 static void **directions_of(struct krylov *solver) {
@@ -10,8 +15,8 @@ static void **directions_of(struct krylov *solver) {
 static void *shadow_of(struct krylov *solver) { return solver->vectors[solver->vector_count - 2]; }
 static void *sum_of(struct krylov *solver) { return solver->vectors[solver->vector_count - 1]; }
 
-static spargo_status set_up(struct krylov *solver, const struct settings *settings) {
-  TRY(krylov_allocate_small_problem(solver, settings->method_degree));
+static spargo_status set_up(struct krylov *solver) {
+  TRY(krylov_allocate_small_problem(solver, solver->settings.degree));
   return krylov_allocate(solver, RESIDUAL + 2 * (solver->period + 1) + 2);
 }
 
@@ -70,4 +75,6 @@ static spargo_status finish(struct krylov *solver, const struct krylov_state *en
   return krylov_invert(solver, sum_of(solver), solver->vectors[CORRECTION]);
 }
 
-const struct method bicgstabl_method = {set_up, start, step, .finish = finish};
+const struct part_kind bicgstabl_kind =
+    METHOD_KIND("bicgstabl", .set_up = set_up, .start = start, .step = step, .finish = finish,
+                .settings = settings);

@@ -1,5 +1,6 @@
-/* Conjugate gradients. A step moves 8n values besides A and M, and 2n more with a diagonal M.
- * The flexible form makes each direction conjugate to the last explicitly, so M may vary. */
+/* Conjugate gradients (Hestenes and Stiefel, 1952). A step moves 8n values besides A and M, and 2n
+ * more with a diagonal M. The flexible form makes each direction conjugate to the last explicitly,
+ * so M may vary (Notay, 2000). */
 #include "base/krylov/krylov.h"
 
 /* z reuses q, which is dead by then, unless the method is flexible. */
@@ -7,13 +8,10 @@ enum { P = COMMON_VECTORS, Q, Z };
 
 /* A diagonal cannot vary. */
 static bool is_flexible(const struct krylov *cg) {
-  return cg->method == &fcg_method && cg->preconditioner;
+  return cg->method->is_flexible && cg->preconditioner;
 }
 
-static spargo_status set_up(struct krylov *cg, const struct settings *settings) {
-  (void)settings;
-  return krylov_allocate(cg, Z + is_flexible(cg));
-}
+static spargo_status set_up(struct krylov *cg) { return krylov_allocate(cg, Z + is_flexible(cg)); }
 
 static spargo_status advance(struct krylov *cg) {
   void **v = cg->vectors, *r = v[RESIDUAL], *q = v[Q];
@@ -47,7 +45,9 @@ static spargo_status step(struct krylov *cg, int index) {
   void *p = cg->vectors[P];
   spargo_scalar *curvature = cg->state->sums + CURVATURE;
   /* q = A p,  p . q */
-  TRY(operator_apply(cg->system, cg->type, p, cg->vectors[Q], p, curvature));
+  TRY(operator_apply(
+      cg->system, cg->type,
+      (struct request){.x = p, .y = cg->vectors[Q], .w = p, .dot = curvature, .skip = cg->skip}));
   TRY(krylov_reduce(cg, curvature, 1));
   return advance(cg);
 }
@@ -60,5 +60,9 @@ static spargo_status finish(struct krylov *cg, const struct krylov_state *end) {
   return SPARGO_SUCCESS;
 }
 
-const struct method cg_method = {set_up, start, step, finish, .is_lanczos = true};
-const struct method fcg_method = {set_up, start, step, .finish = finish};
+const struct part_kind cg_kind =
+    METHOD_KIND("cg", .set_up = set_up, .start = start, .step = step, .finish = finish,
+                .needs_hermitian = true, .is_lanczos = true);
+const struct part_kind fcg_kind =
+    METHOD_KIND("fcg", .set_up = set_up, .start = start, .step = step, .finish = finish,
+                .needs_hermitian = true, .is_flexible = true);

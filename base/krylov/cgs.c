@@ -1,13 +1,10 @@
-/* Conjugate gradients squared, preconditioned on the right. A step moves 19n values besides A and
- * M, twice each. */
+/* Conjugate gradients squared (Sonneveld, 1989), preconditioned on the right. A step moves 19n
+ * values besides A and M, twice each. */
 #include "base/krylov/krylov.h"
 
 enum { SHADOW = COMMON_VECTORS, U, P, Q, V, Y, VECTORS };
 
-static spargo_status set_up(struct krylov *cgs, const struct settings *settings) {
-  (void)settings;
-  return krylov_allocate(cgs, VECTORS);
-}
+static spargo_status set_up(struct krylov *cgs) { return krylov_allocate(cgs, VECTORS); }
 
 static spargo_status start(struct krylov *cgs) {
   void **v = cgs->vectors;
@@ -36,4 +33,5 @@ static spargo_status step(struct krylov *cgs, int index) {
   return krylov_decide(cgs, 2, BICG_DIRECTION);
 }
 
-const struct method cgs_method = {set_up, start, .step = step};
+const struct part_kind cgs_kind =
+    METHOD_KIND("cgs", .set_up = set_up, .start = start, .step = step);

@@ -9,13 +9,29 @@
 enum { P = COMMON_VECTORS, Q, VECTORS };
 enum { ESTIMATING_ITERATIONS = 100 };
 
+extern const struct part_kind cg_kind;
+
+static const struct field chebyshev_settings[] = {
+    SETTING(struct method_settings, lowest, "method.lowest", REAL, "auto", .choices = "auto",
+            .least = 1e-300, .most = 1e300,
+            .help = "For chebyshev: the preconditioned matrix's lowest eigenvalue."),
+    SETTING(struct method_settings, highest, "method.highest", REAL, "auto", .choices = "auto",
+            .least = 1e-300, .most = 1e300,
+            .help = "For chebyshev: a bound on its highest. auto estimates either by cg."),
+    {.key = NULL}};
+
+static const struct field richardson_settings[] = {
+    SETTING(struct method_settings, damping, "method.damping", REAL, "1", .least = 1e-300,
+            .most = 1e300, .help = "The step length of richardson."),
+    {.key = NULL}};
+
 /* By CG on noise. An eigenvalue above the interval can diverge, so that end is moved out; one below
  * it is only slow. Where CG cannot take a step, the solve will say what is wrong. */
 static spargo_status estimate(struct krylov *solver) {
   spargo_context *context = context_of(solver);
   struct krylov *cg RELEASED = NULL;
-  TRY(ranks_agree(context, krylov_create(solver->system, METHOD_CG, &context->settings,
-                                         solver->preconditioner, solver->diagonal, &cg)));
+  TRY(ranks_agree(context, krylov_create(solver->system, cg_kind.variant, &solver->settings,
+                                         solver->given_preconditioner, &cg)));
   LAUNCH(context, scramble, .type = cg->type, .count = cg->count, .vector = cg->vectors[RESIDUAL],
          .seed = context->rank);
   TRY(krylov_refresh(cg, solver->null_space));
@@ -29,7 +45,7 @@ static spargo_status estimate(struct krylov *solver) {
 }
 
 static spargo_status find_interval(struct krylov *solver) {
-  double lowest = solver->given_interval.lowest, highest = solver->given_interval.highest;
+  double lowest = solver->settings.lowest, highest = solver->settings.highest;
   if (lowest == AUTOMATIC || highest == AUTOMATIC) TRY(estimate(solver));
   struct interval *interval = &solver->interval;
   if (lowest != AUTOMATIC) interval->lowest = lowest;
@@ -40,13 +56,12 @@ static spargo_status find_interval(struct krylov *solver) {
   return SPARGO_SUCCESS;
 }
 
-static spargo_status set_up_chebyshev(struct krylov *solver, const struct settings *settings) {
-  solver->given_interval = (struct interval){settings->method_lowest, settings->method_highest};
+static spargo_status set_up_chebyshev(struct krylov *solver) {
   return krylov_allocate(solver, VECTORS);
 }
 
-static spargo_status set_up_richardson(struct krylov *solver, const struct settings *settings) {
-  solver->interval.lowest = solver->interval.highest = 1 / settings->method_damping;
+static spargo_status set_up_richardson(struct krylov *solver) {
+  solver->interval.lowest = solver->interval.highest = 1 / solver->settings.damping;
   return krylov_allocate(solver, VECTORS);
 }
 
@@ -70,5 +85,9 @@ static spargo_status step(struct krylov *solver, int index) {
   return krylov_decide(solver, 2, CHEBYSHEV_DIRECTION);
 }
 
-const struct method chebyshev_method = {set_up_chebyshev, start, step, .refresh = find_interval};
-const struct method richardson_method = {set_up_richardson, start, .step = step};
+const struct part_kind chebyshev_method_kind =
+    METHOD_KIND("chebyshev", .set_up = set_up_chebyshev, .start = start, .step = step,
+                .refresh = find_interval, .settings = chebyshev_settings, .needs_hermitian = true);
+const struct part_kind richardson_kind =
+    METHOD_KIND("richardson", .set_up = set_up_richardson, .start = start, .step = step,
+                .settings = richardson_settings, .is_flexible = true);

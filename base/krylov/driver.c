@@ -86,6 +86,9 @@ static spargo_status test(struct solve *solve, enum stop *stop) {
     solve->shortfall = MARGIN;
   } else if (solve->shortfall <= 1) {
     if (!tolerances->plain_only) TRY(measure_error(&solve->iterate, tolerance_of(solve)));
+    const struct krylov *krylov = solve->iterate.krylov;
+    if (krylov->preconditioner || krylov->diagonal)
+      x->ritz_error = x->error / solve->spectrum.lowest;
     solve->shortfall = error_shortfall(tolerances, x);
     if (solve->shortfall <= 1)
       *stop = STOP_CONVERGED;
@@ -259,6 +262,7 @@ static spargo_status run_rounds(struct solve *solve) {
   bool is_zero = iterate->x_norm == 0 && iterate->b_norms[PLAIN] != 0 && tolerance_of(solve) < 1 &&
                  goal->max_iterations;
   TRY(measure_residual(iterate, is_zero));
+  solve->result->first_residual = iterate->accuracy.residual[PLAIN];
   if (is_guess) demand_progress(tolerances, &iterate->accuracy);
   if (!goal->spent) krylov_tell(iterate->krylov, 0, iterate->accuracy.residual[PLAIN]);
   for (int last_exponent = 0;;) {

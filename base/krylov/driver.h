@@ -26,6 +26,7 @@ struct result {
   int reason; /* enum stop */
   int64_t iterations;
   struct accuracy accuracy;
+  double first_residual; /* relative, of the guess or of zero */
   double error_estimate, condition;
   double of_guess[NORMS]; /* as the tolerances had it */
 };

@@ -1,13 +1,13 @@
-/* Generalised conjugate residuals, restarted. M may vary. Step j moves about 3jn values besides A
- * and M. */
+/* Generalised conjugate residuals (Eisenstat, Elman and Schultz, 1983), restarted. M may vary. Step
+ * j moves about 3jn values besides A and M. */
 #include "base/krylov/krylov.h"
 
 /* The directions z, and q = A z, which are orthogonal. */
 static void **directions_of(struct krylov *gcr) { return gcr->vectors + COMMON_VECTORS; }
 static void **images_of(struct krylov *gcr) { return directions_of(gcr) + gcr->period; }
 
-static spargo_status set_up(struct krylov *gcr, const struct settings *settings) {
-  TRY(krylov_allocate_small_problem(gcr, krylov_restart(gcr, settings)));
+static spargo_status set_up(struct krylov *gcr) {
+  TRY(krylov_allocate_small_problem(gcr, krylov_restart(gcr)));
   return krylov_allocate(gcr, COMMON_VECTORS + 2 * gcr->period);
 }
 
@@ -40,4 +40,6 @@ static spargo_status step(struct krylov *gcr, int j) {
   return krylov_decide(gcr, 2, GCR_JUDGE);
 }
 
-const struct method gcr_method = {set_up, start, step, .restarts = true};
+const struct part_kind gcr_kind =
+    METHOD_KIND("gcr", .set_up = set_up, .start = start, .step = step, .settings = restart_settings,
+                .restarts = true, .is_flexible = true);

@@ -1,19 +1,20 @@
-/* GMRES, preconditioned on the right. A round is one cycle, so the driver does the restarts. It
- * orthogonalises by classical Gram-Schmidt: step j moves about 2jn values besides A and M, and as
- * many again if it needs a second pass. The flexible form keeps each M v, so M may vary. */
+/* GMRES (Saad and Schultz, 1986), preconditioned on the right. A round is one cycle, so the driver
+ * does the restarts. It orthogonalises by classical Gram-Schmidt: step j moves about 2jn values
+ * besides A and M, and as many again if it needs a second pass. The flexible form keeps each M v,
+ * so M may vary. */
 #include "base/krylov/krylov.h"
 
 /* A diagonal cannot vary. */
 static bool is_flexible(const struct krylov *gmres) {
-  return gmres->method == &fgmres_method && gmres->preconditioner;
+  return gmres->method->is_flexible && gmres->preconditioner;
 }
 
 /* The basis starts at the residual. Each z = M v follows it, or else is held by the correction. */
 static void **basis_of(struct krylov *gmres) { return gmres->vectors + RESIDUAL; }
 static void **images_of(struct krylov *gmres) { return basis_of(gmres) + gmres->period + 1; }
 
-static spargo_status set_up(struct krylov *gmres, const struct settings *settings) {
-  TRY(krylov_allocate_small_problem(gmres, krylov_restart(gmres, settings)));
+static spargo_status set_up(struct krylov *gmres) {
+  TRY(krylov_allocate_small_problem(gmres, krylov_restart(gmres)));
   return krylov_allocate(gmres, COMMON_VECTORS + gmres->period * (1 + is_flexible(gmres)));
 }
 
@@ -34,7 +35,6 @@ static spargo_status orthogonalize(struct krylov *gmres, int count, spargo_scala
 }
 
 static spargo_status step(struct krylov *gmres, int j) {
-  spargo_context *context = context_of(gmres);
   void *v = basis_of(gmres)[j], *w = basis_of(gmres)[j + 1];
   void *z = is_flexible(gmres) ? images_of(gmres)[j] : gmres->vectors[CORRECTION];
   /* v /= |v|,  w = A M v */
@@ -43,9 +43,9 @@ static spargo_status step(struct krylov *gmres, int j) {
   TRY(krylov_multiply(gmres, z, w, NULL));
   TRY(orthogonalize(gmres, j + 1, gmres->hessenberg.projections[0], gmres->state->sums));
   TRY(krylov_decide(gmres, 1, GMRES_COUNT_PASSES));
-  context->skip = &gmres->state->one_pass;
+  gmres->skip = &gmres->state->one_pass;
   spargo_status status = orthogonalize(gmres, j + 1, gmres->hessenberg.projections[1], NULL);
-  context->skip = &gmres->state->stop;
+  gmres->skip = &gmres->state->stop;
   return status ? status : krylov_decide(gmres, 0, GMRES_ROTATE);
 }
 
@@ -60,5 +60,9 @@ static spargo_status finish(struct krylov *gmres, const struct krylov_state *end
   return flexible ? SPARGO_SUCCESS : krylov_invert(gmres, sum, e);
 }
 
-const struct method gmres_method = {set_up, start, step, finish, .restarts = true};
-const struct method fgmres_method = {set_up, start, step, finish, .restarts = true};
+const struct part_kind gmres_kind =
+    METHOD_KIND("gmres", .set_up = set_up, .start = start, .step = step, .finish = finish,
+                .settings = restart_settings, .restarts = true);
+const struct part_kind fgmres_kind =
+    METHOD_KIND("fgmres", .set_up = set_up, .start = start, .step = step, .finish = finish,
+                .settings = restart_settings, .restarts = true, .is_flexible = true);

@@ -3,25 +3,10 @@
 
 #include "env/communication.h"
 
-static const struct method *const methods[] = {[METHOD_CG] = &cg_method,
-                                               [METHOD_FCG] = &fcg_method,
-                                               [METHOD_PIPECG] = &pipecg_method,
-                                               [METHOD_MINRES] = &minres_method,
-                                               [METHOD_BICG] = &bicg_method,
-                                               [METHOD_CGS] = &cgs_method,
-                                               [METHOD_BICGSTAB] = &bicgstab_method,
-                                               [METHOD_BICGSTABL] = &bicgstabl_method,
-                                               [METHOD_GMRES] = &gmres_method,
-                                               [METHOD_FGMRES] = &fgmres_method,
-                                               [METHOD_GCR] = &gcr_method,
-                                               [METHOD_RICHARDSON] = &richardson_method,
-                                               [METHOD_CHEBYSHEV] = &chebyshev_method};
-
-bool method_settings_differ(const struct settings *a, const struct settings *b) {
-  return a->method != b->method || a->restart != b->restart ||
-         a->method_degree != b->method_degree || a->method_damping != b->method_damping ||
-         a->method_lowest != b->method_lowest || a->method_highest != b->method_highest;
-}
+const struct field restart_settings[] = {
+    SETTING(struct method_settings, restart, "restart", INTEGER, "30", .least = 1, .most = 1000,
+            .help = "The iterations between restarts of gmres, fgmres and gcr."),
+    {.key = NULL}};
 
 spargo_status krylov_allocate(struct krylov *krylov, int vectors) {
   TRY(HOST_ARRAY(arena_of(krylov), krylov->vectors, vectors));
@@ -42,48 +27,60 @@ spargo_status krylov_allocate_small_problem(struct krylov *krylov, int64_t size)
   return BACKEND_ARRAY(arena_of(krylov), h->triangle, size * (size + 1));
 }
 
-int64_t krylov_restart(const struct krylov *krylov, const struct settings *settings) {
-  return MINIMUM(settings->restart, MAXIMUM(krylov->system->rows->global_size, 1));
+int64_t krylov_restart(const struct krylov *krylov) {
+  return MINIMUM(krylov->settings.restart, MAXIMUM(krylov->system->rows->global_size, 1));
+}
+
+int64_t krylov_operators_version(const struct krylov *krylov) {
+  return krylov->system->version + (krylov->preconditioner ? krylov->preconditioner->version : 0);
 }
 
 spargo_status krylov_refresh(struct krylov *krylov, const struct null_space *null_space) {
-  int64_t version = krylov->system->version;
-  if (krylov->preconditioner) version += krylov->preconditioner->version;
-  if (version == krylov->version && null_space == krylov->null_space) return SPARGO_SUCCESS;
+  if (krylov_operators_version(krylov) == krylov->version && null_space == krylov->null_space)
+    return SPARGO_SUCCESS;
   krylov_drop_graphs(krylov);
   krylov->null_space = null_space;
   krylov->version = -1;
   if (krylov->method->refresh)
     TRY(ranks_agree(context_of(krylov), krylov->method->refresh(krylov)));
-  krylov->version = version;
+  krylov->version = krylov_operators_version(krylov);
   return SPARGO_SUCCESS;
 }
 
 static void finalize(void *object) {
   struct krylov *krylov = object;
   krylov_drop_graphs(krylov);
-  for (int i = 0; i < LOOKS; i++)
+  for (int i = 0; i < SNAPSHOTS; i++)
     if (krylov->events[i]) context_of(krylov)->backend->event->destroy(krylov->events[i]);
-  operator_keep(&krylov->adjoint_system, NULL);
-  operator_keep(&krylov->adjoint_preconditioner, NULL);
 }
 
-spargo_status krylov_create(spargo_operator *system, int method, const struct settings *settings,
-                            spargo_operator *preconditioner, void *diagonal,
+/* The maps take a diagonal in their own pass, in the method's precision. */
+static spargo_status take_preconditioner(struct krylov *krylov, spargo_operator *op) {
+  krylov->given_preconditioner = op;
+  if (!op || op->is_identity) return SPARGO_SUCCESS;
+  if (op->diagonal)
+    return array_fetch(arena_of(krylov), krylov->count, spargo_device_array(op->diagonal, op->type),
+                       1, krylov->type, SPARGO_DEVICE, &krylov->diagonal);
+  krylov->preconditioner = op;
+  return SPARGO_SUCCESS;
+}
+
+spargo_status krylov_create(spargo_operator *system, const struct method *method,
+                            const struct method_settings *settings, spargo_operator *preconditioner,
                             struct krylov **created) {
   spargo_context *context = context_of(system->owner);
   TRY(object_create(context, sizeof **created, finalize, created));
   struct krylov *krylov = *created;
-  krylov->method = methods[method];
+  krylov->method = method;
+  krylov->settings = *settings;
   krylov->type = system->type;
   krylov->count = system->rows->local_size;
   krylov->system = system;
-  krylov->preconditioner = preconditioner;
-  krylov->diagonal = diagonal;
+  TRY(take_preconditioner(krylov, preconditioner));
   krylov->period = 1;
   krylov->version = -1;
   if (krylov->method->is_lanczos) TRY(HOST_ARRAY(arena_of(krylov), krylov->traces, MOST_TRACES));
-  TRY(ranks_agree(context, krylov->method->set_up(krylov, settings)));
+  TRY(ranks_agree(context, krylov->method->set_up(krylov)));
   TRY(krylov_refresh(krylov, NULL));
   TRY(krylov_prepare_rounds(krylov));
   return context_wait(context);

@@ -4,7 +4,7 @@
 #ifndef SPARGO_BASE_KRYLOV_H
 #define SPARGO_BASE_KRYLOV_H
 
-#include "base/operator/operator.h"
+#include "base/part/part.h"
 #include "common/krylov/kernels.h"
 #include "spargo/solver.h"
 
@@ -12,7 +12,7 @@
  * keeps nothing in any of them from one round to the next. */
 enum { CORRECTION, RESIDUAL, COMMON_VECTORS };
 
-enum { MOST_GRAPHS = 32, LOOKS = 2 };
+enum { MOST_GRAPHS = 32, SNAPSHOTS = 2 };
 
 struct monitor {
   spargo_monitor_function function;
@@ -33,21 +33,29 @@ struct watch {
   bool agreed;     /* every rank knows that a monitor has asked to stop */
 };
 
+/* Each method's table reads the members that it needs. */
+struct method_settings {
+  int64_t restart, degree;
+  double damping, lowest, highest;
+};
+
 struct krylov {
   struct object object;
   const struct method *method;
+  struct method_settings settings;
   spargo_type type;
   int64_t count; /* of this rank's entries in a vector */
   spargo_operator *system;
-  spargo_operator *preconditioner; /* if there is one, and it is not the diagonal */
-  void *diagonal;                  /* null stands for ones */
-  spargo_operator *adjoint_system, *adjoint_preconditioner; /* retained, if the method uses them */
+  spargo_operator *preconditioner;       /* if there is one, and it is not the diagonal */
+  spargo_operator *given_preconditioner; /* even if it is the diagonal */
+  void *diagonal;                        /* null stands for ones */
+  bool preconditioner_is_self_adjoint;   /* it has no adjoint, and is taken as its own */
   const struct null_space *null_space;
 
   void **vectors;
   int vector_count;
   struct hessenberg hessenberg;
-  struct interval interval, given_interval; /* an end that is not given is AUTOMATIC */
+  struct interval interval;
   struct trace *traces; /* of a round's first iterations, if the method is a Lanczos process */
   struct watch watch;
 
@@ -56,14 +64,16 @@ struct krylov {
   void *graphs[MOST_GRAPHS];
   int64_t version; /* of the operators, when the graphs and the adjoints were made */
   struct krylov_state *state;
+  const int *skip; /* the flag that may empty the work that is being queued; null outside a round */
   /* Pinned copies of the state, and when each has arrived. One is read while the next is queued. */
-  struct krylov_state *looks;
-  void *events[LOOKS];
+  struct krylov_state *snapshots;
+  void *events[SNAPSHOTS];
 };
 
 struct method {
+  const struct field *settings; /* read into a `struct method_settings`; may be null */
   /* Allocates, and sets `period` if the steps differ. */
-  spargo_status (*set_up)(struct krylov *krylov, const struct settings *settings);
+  spargo_status (*set_up)(struct krylov *krylov);
   spargo_status (*start)(struct krylov *krylov);
   /* One iteration. `index` is below the period. */
   spargo_status (*step)(struct krylov *krylov, int index);
@@ -71,22 +81,52 @@ struct method {
   spargo_status (*finish)(struct krylov *krylov, const struct krylov_state *end);
   /* Collective, and may be null. Remakes what depends on the operators and the null space. */
   spargo_status (*refresh)(struct krylov *krylov);
-  bool restarts;   /* a round ends with its first period */
-  bool is_lanczos; /* its alphas and betas are those of CG */
+  bool needs_hermitian; /* a Hermitian matrix and preconditioner */
+  bool is_flexible;     /* the preconditioner may vary */
+  bool restarts;        /* a round ends with its first period */
+  bool is_lanczos;      /* its alphas and betas are those of CG */
 };
 
-extern const struct method cg_method, fcg_method, pipecg_method, minres_method, bicg_method,
-    cgs_method, bicgstab_method, bicgstabl_method, gmres_method, fgmres_method, gcr_method,
-    richardson_method, chebyshev_method;
+extern const struct field restart_settings[];
 
-/* Collective. `method` is a METHOD_..., but not auto. The operators must be prepared, and like the
- * diagonal they must outlive the result. Release that after a failure too, and agree on the status.
- */
-spargo_status krylov_create(spargo_operator *system, int method, const struct settings *settings,
-                            spargo_operator *preconditioner, void *diagonal,
+/* A method is a kind, so that it also fits the slot of a part. This is its state there. */
+struct inner_method {
+  double rtol;
+  int64_t max_iterations;
+  struct method_settings settings;
+  struct part *preconditioner;
+  struct krylov *krylov;
+};
+
+extern const struct field inner_method_settings[];
+spargo_status inner_method_analyse(struct part *part);
+spargo_status inner_method_finish(struct part *part);
+spargo_status inner_method_apply(struct part *part, const struct request *request);
+void inner_method_release(struct part *part);
+
+/* A kind whose `variant` is the `struct method` with these initialisers. */
+#define METHOD_KIND(kind_name, ...)                                                                \
+  {                                                                                                \
+    .name = (kind_name), .settings = inner_method_settings,                                        \
+    .state_size = sizeof(struct inner_method), .traits = PART_VARIES | PART_WAITS,                 \
+    .takes_any_operator = true, .smooths_undamped = true, .analyse = inner_method_analyse,         \
+    .finish = inner_method_finish, .multiplies = true, .apply = inner_method_apply,                \
+    .release = inner_method_release, .variant = &(const struct method) {                           \
+      __VA_ARGS__                                                                                  \
+    }                                                                                              \
+  }
+
+/* Refuses a preconditioner that varies, unless the method, which `path` names, is flexible. */
+spargo_status method_check_preconditioner(const struct part_kind *kind, const char *path,
+                                          const struct part *preconditioner);
+
+/* Collective. The operators must be prepared, and outlive the result. The preconditioner may be
+ * null. Release the result after a failure too, and agree on the status. */
+spargo_status krylov_create(spargo_operator *system, const struct method *method,
+                            const struct method_settings *settings, spargo_operator *preconditioner,
                             struct krylov **created);
-/* In what a method's set-up depends on. */
-bool method_settings_differ(const struct settings *a, const struct settings *b);
+/* Grows whenever what was made for the operators goes stale. */
+int64_t krylov_operators_version(const struct krylov *krylov);
 /* Collective. Drops or remakes what a change of the operators or the null space has outdated. */
 spargo_status krylov_refresh(struct krylov *krylov, const struct null_space *null_space);
 
@@ -95,10 +135,10 @@ spargo_status krylov_allocate(struct krylov *krylov, int vectors);
 /* Also makes `size` the period. */
 spargo_status krylov_allocate_small_problem(struct krylov *krylov, int64_t size);
 /* The restart setting, but no more than the system's size. */
-int64_t krylov_restart(const struct krylov *krylov, const struct settings *settings);
+int64_t krylov_restart(const struct krylov *krylov);
 
 #define KRYLOV_MAP(krylov, map, ...)                                                               \
-  MAP(context_of(krylov), map, (krylov)->type, (krylov)->count, __VA_ARGS__)
+  MAP(context_of(krylov), map, (krylov)->type, (krylov)->count, __VA_ARGS__, .skip = (krylov)->skip)
 /* For maps that take the state's coefficients, or give its sums. */
 #define WITH_COEFFICIENTS(krylov)                                                                  \
   .coefficients = (krylov)->state->coefficients, .coefficient_count = COEFFICIENTS

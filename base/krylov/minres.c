@@ -1,14 +1,13 @@
-/* MINRES, for a Hermitian matrix and a definite preconditioner. It minimises the residual in M's
- * norm, so the residual itself is kept too, for its 2-norm. A step moves 14n values besides A and
- * M.
+/* MINRES (Paige and Saunders, 1975), for a Hermitian matrix and a definite preconditioner. It
+ * minimises the residual in M's norm, so the residual itself is kept too, for its 2-norm. A step
+ * moves 14n values besides A and M.
  */
 #include "base/krylov/krylov.h"
 
 /* V and W are pairs, whose older one is overwritten by the next. */
 enum { Z = COMMON_VECTORS, T, V, W = V + 2, VECTORS = W + 2 };
 
-static spargo_status set_up(struct krylov *minres, const struct settings *settings) {
-  (void)settings;
+static spargo_status set_up(struct krylov *minres) {
   minres->period = 2;
   return krylov_allocate(minres, VECTORS);
 }
@@ -42,4 +41,5 @@ static spargo_status step(struct krylov *minres, int index) {
   return advance(minres, index);
 }
 
-const struct method minres_method = {set_up, start, .step = step};
+const struct part_kind minres_kind =
+    METHOD_KIND("minres", .set_up = set_up, .start = start, .step = step, .needs_hermitian = true);

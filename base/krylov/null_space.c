@@ -1,6 +1,5 @@
 #include "base/krylov/null_space.h"
 
-#include "base/krylov/solver.h"
 #include "env/communication.h"
 
 #include <math.h>
@@ -79,8 +78,8 @@ static spargo_status make_basis(struct arena *arena, const spargo_operator *op,
   return SPARGO_SUCCESS;
 }
 
-static spargo_status create(const spargo_operator *op, const spargo_vector *right,
-                            const spargo_vector *left, struct null_space **created) {
+spargo_status null_space_create(const spargo_operator *op, const spargo_vector *right,
+                                const spargo_vector *left, struct null_space **created) {
   spargo_context *context = context_of(op->owner);
   TRY(shape_compare(context, op->type, right ? right->columns : 0));
   TRY(shape_compare(context, op->type, left ? left->columns : 0));
@@ -99,18 +98,5 @@ spargo_status null_space_create_constant(const spargo_operator *op, struct null_
   TRY(ranks_agree(context_of(op->owner), vector_create(op->rows, op->type, 1, &ones)));
   MAP(context_of(ones), fill, op->type, op->rows->local_size, .vectors = {ones->data},
       .constants = {{1, 0}});
-  return create(op, ones, NULL, created);
-}
-
-spargo_status spargo_solver_set_null_space(spargo_solver *solver, const spargo_vector *right,
-                                           const spargo_vector *left) {
-  REQUIRE_GIVEN(solver);
-  ENTER(context_of(solver));
-  struct null_space *created RELEASED = NULL;
-  TRY(ranks_agree(context_of(solver), create(solver->system, right, left, &created)));
-  solver_forget(solver, true);
-  object_release(solver->null_space);
-  solver->null_space = object_retain(created);
-  solver->examined_assemblies = -1;
-  return SPARGO_SUCCESS;
+  return null_space_create(op, ones, NULL, created);
 }

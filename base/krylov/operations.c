@@ -28,8 +28,8 @@ static int fill_group(struct map_arguments *map, void *const *vectors, int64_t f
 void krylov_dots(struct krylov *krylov, void *w, void *const *vectors, int64_t count,
                  spargo_scalar *dots) {
   for (int64_t first = 0; first < count; first += MAP_GROUP) {
-    struct map_arguments map = {krylov->type, krylov->count, MAP_group_dots, .vectors = {w},
-                                .sums = dots + first};
+    struct map_arguments map = {krylov->type,   krylov->count,        MAP_group_dots,
+                                .vectors = {w}, .sums = dots + first, .skip = krylov->skip};
     map.sum_count = fill_group(&map, vectors, first, count);
     map_launch(context_of(krylov), map);
   }
@@ -44,22 +44,28 @@ void krylov_subtract(struct krylov *krylov, void *w, void *const *vectors, int64
                                 .vectors = {w},
                                 .coefficients = factors + first,
                                 .sums = square,
-                                .sum_count = square != NULL};
+                                .sum_count = square != NULL,
+                                .skip = krylov->skip};
     map.coefficient_count = fill_group(&map, vectors, first, count);
     map_launch(context_of(krylov), map);
   }
 }
 
+static struct request request_of(const struct krylov *krylov, const void *x, void *y,
+                                 const void *w) {
+  return (struct request){.x = x, .y = y, .w = w, .dot = krylov->state->sums, .skip = krylov->skip};
+}
+
 spargo_status krylov_multiply(struct krylov *krylov, const void *x, void *y, const void *w) {
-  return operator_apply(krylov->system, krylov->type, x, y, w, krylov->state->sums);
+  return operator_apply(krylov->system, krylov->type, request_of(krylov, x, y, w));
 }
 
 /* The preconditioner of a singular matrix may blow up its null vectors, so they are taken out. */
 spargo_status krylov_precondition(struct krylov *krylov, const void *r, void *z, const void *w) {
   if (!krylov->preconditioner) return SPARGO_SUCCESS;
   if (!krylov->null_space)
-    return operator_apply(krylov->preconditioner, krylov->type, r, z, w, krylov->state->sums);
-  TRY(operator_apply(krylov->preconditioner, krylov->type, r, z, NULL, NULL));
+    return operator_apply(krylov->preconditioner, krylov->type, request_of(krylov, r, z, w));
+  TRY(operator_apply(krylov->preconditioner, krylov->type, request_of(krylov, r, z, NULL)));
   TRY(basis_remove(krylov, &krylov->null_space->right, z));
   if (w) KRYLOV_MAP(krylov, dot, .vectors = {(void *)w, z}, INTO_SUMS(krylov, 1));
   return SPARGO_SUCCESS;
@@ -104,8 +110,8 @@ spargo_status krylov_reduce_during(struct krylov *krylov, int sums,
                                    spargo_status (*work)(struct krylov *)) {
   spargo_context *context = context_of(krylov);
   if (context->ranks == 1) return work(krylov);
-  /* The work may use the context's buffer. On several ranks only the first look is taken. */
-  spargo_scalar *pinned = krylov->looks[1].sums;
+  /* The work may use the context's buffer. On several ranks only the first snapshot is taken. */
+  spargo_scalar *pinned = krylov->snapshots[1].sums;
   fetch_sums(krylov, krylov->state->sums, sums, pinned);
   MPI_Request request = MPI_REQUEST_NULL;
   int started = MPI_Iallreduce(MPI_IN_PLACE, pinned, 2 * (sums + 1), MPI_DOUBLE, MPI_SUM,

@@ -5,8 +5,7 @@
 /* u = M r, w = A u, m = M w and n = A m. Then p, s, q and z are their directions, in that order. */
 enum { U = COMMON_VECTORS, W, M, N, P, S, Q, Z, VECTORS };
 
-static spargo_status set_up(struct krylov *cg, const struct settings *settings) {
-  (void)settings;
+static spargo_status set_up(struct krylov *cg) {
   cg->period = type_is_single(cg->type) ? 8 : 64;
   return krylov_allocate(cg, VECTORS);
 }
@@ -50,4 +49,6 @@ static spargo_status start(struct krylov *cg) {
   return step(cg, 0);
 }
 
-const struct method pipecg_method = {set_up, start, step, .is_lanczos = true};
+const struct part_kind pipecg_kind =
+    METHOD_KIND("pipecg", .set_up = set_up, .start = start, .step = step, .needs_hermitian = true,
+                .is_lanczos = true);

@@ -7,13 +7,13 @@
  * With a preconditioning operator a step is long, and may not all be emptied by the stop flag. */
 enum { USUAL_BATCH = 8, HEAVY_BATCH = 2 };
 
-static bool only_queues(const spargo_operator *op) { return !op || op->calls->only_queues; }
+static bool only_queues(const spargo_operator *op) { return !op || op->only_queues; }
 
 static bool can_replay(const struct krylov *krylov) {
   const spargo_context *context = context_of(krylov);
   return context->backend->graph->begin && context->ranks == 1 && !context->settings.profile &&
          krylov->period <= MOST_GRAPHS * krylov->batch && only_queues(krylov->system) &&
-         only_queues(krylov->preconditioner) && only_queues(krylov->adjoint_preconditioner);
+         only_queues(krylov->preconditioner);
 }
 
 /* The graph of the batch that starts at this index, recorded when it is first needed. */
@@ -47,18 +47,18 @@ void krylov_drop_graphs(struct krylov *krylov) {
 spargo_status krylov_prepare_rounds(struct krylov *krylov) {
   spargo_context *context = context_of(krylov);
   TRY(BACKEND_ARRAY(arena_of(krylov), krylov->state, 1));
-  TRY(arena_allocate(arena_of(krylov), MEMORY_PINNED, LOOKS, sizeof *krylov->looks,
-                     &krylov->looks));
-  for (int i = 0; i < LOOKS; i++)
+  TRY(arena_allocate(arena_of(krylov), MEMORY_PINNED, SNAPSHOTS, sizeof *krylov->snapshots,
+                     &krylov->snapshots));
+  for (int i = 0; i < SNAPSHOTS; i++)
     TRY(outcome_check(context->backend->event->create(false, &krylov->events[i]), "make an event"));
   krylov->batch = krylov->preconditioner ? HEAVY_BATCH : USUAL_BATCH;
   if (!krylov->method->restarts && krylov->period % krylov->batch)
     krylov->batch = DIVIDE_UP(krylov->batch, krylov->period) * krylov->period;
   if (!can_replay(krylov)) return SPARGO_SUCCESS;
   void *graph;
-  context->skip = &krylov->state->stop;
+  krylov->skip = &krylov->state->stop;
   spargo_status status = find_graph(krylov, 0, &graph);
-  context->skip = NULL;
+  krylov->skip = NULL;
   return status;
 }
 
@@ -74,22 +74,23 @@ void krylov_tell(struct krylov *krylov, int64_t iteration, double residual) {
 }
 
 /* By a kernel, since a copy between two graphs would hand the stream to another engine and back. */
-static void ask_for_look(struct krylov *krylov, int look) {
+static void request_snapshot(struct krylov *krylov, int snapshot) {
   spargo_context *context = context_of(krylov);
   LAUNCH(context, convert, .count = sizeof *krylov->state / sizeof(int64_t),
          .source = {krylov->state, SPARGO_INT64, 1},
-         .target = {&krylov->looks[look], SPARGO_INT64, 1});
-  context->backend->event->record(context->stream, krylov->events[look]);
+         .target = {&krylov->snapshots[snapshot], SPARGO_INT64, 1});
+  context->backend->event->record(context->stream, krylov->events[snapshot]);
 }
 
-/* Brings `state` up to the look. On several ranks a failure waits for the next reduction, which
+/* Brings `state` up to the snapshot. On several ranks a failure waits for the next reduction, which
  * tells them all. */
-static spargo_status take_look(struct krylov *krylov, int look, struct krylov_state *state) {
+static spargo_status await_snapshot(struct krylov *krylov, int snapshot,
+                                    struct krylov_state *state) {
   spargo_context *context = context_of(krylov);
-  stream_note(context->stream, context->backend->event->synchronize(krylov->events[look]));
+  stream_note(context->stream, context->backend->event->synchronize(krylov->events[snapshot]));
   if (context->ranks == 1) TRY(context_check(context));
   int64_t known = state->iterations;
-  *state = krylov->looks[look];
+  *state = krylov->snapshots[snapshot];
   for (int64_t i = known + 1; i <= state->iterations; i++) {
     struct trace trace = state->traces[i % TRACES];
     if (krylov->traces && i <= MOST_TRACES) krylov->traces[i - 1] = trace;
@@ -105,8 +106,8 @@ static bool goes_on(const struct krylov *krylov, const struct krylov_state *stat
 
 static spargo_status take_steps(struct krylov *krylov, struct krylov_state *state) {
   for (int i = 0;; i = (i + 1) % krylov->period) {
-    ask_for_look(krylov, 0);
-    TRY(take_look(krylov, 0, state));
+    request_snapshot(krylov, 0);
+    TRY(await_snapshot(krylov, 0, state));
     if (!goes_on(krylov, state)) return SPARGO_SUCCESS;
     TRY(krylov->method->step(krylov, i));
   }
@@ -117,28 +118,30 @@ static spargo_status take_steps(struct krylov *krylov, struct krylov_state *stat
 static spargo_status replay(struct krylov *krylov, struct krylov_state *state) {
   spargo_context *context = context_of(krylov);
   int64_t most = krylov->method->restarts ? MINIMUM(state->limit, krylov->period) : state->limit;
-  int depth = krylov->preconditioner ? 1 : LOOKS;
+  int depth = krylov->preconditioner ? 1 : SNAPSHOTS;
   for (int64_t queued = 0, seen = 0;; seen++) {
     for (; goes_on(krylov, state) && queued - seen < depth && queued * krylov->batch < most;
          queued++) {
       void *graph;
+      REQUIRE(krylov->version == krylov_operators_version(krylov),
+              "the system or its preconditioner was changed during a solve");
       TRY(find_graph(krylov, (int)(queued * krylov->batch % krylov->period), &graph));
       context->backend->graph->launch(context->stream, graph);
-      ask_for_look(krylov, (int)(queued % LOOKS));
+      request_snapshot(krylov, (int)(queued % SNAPSHOTS));
     }
     if (seen == queued) return SPARGO_SUCCESS;
-    TRY(take_look(krylov, (int)(seen % LOOKS), state));
+    TRY(await_snapshot(krylov, (int)(seen % SNAPSHOTS), state));
   }
 }
 
 spargo_status krylov_round(struct krylov *krylov, struct krylov_state *state) {
   spargo_context *context = context_of(krylov);
-  krylov->looks[0] = *state;
-  context_copy(context, krylov->state, krylov->looks, sizeof *state);
-  context->skip = &krylov->state->stop;
+  krylov->snapshots[0] = *state;
+  context_copy(context, krylov->state, krylov->snapshots, sizeof *state);
+  krylov->skip = &krylov->state->stop;
   spargo_status status = krylov->method->start(krylov);
   if (!status) status = (can_replay(krylov) ? replay : take_steps)(krylov, state);
-  context->skip = NULL;
+  krylov->skip = NULL;
   if (!status && krylov->method->finish) status = krylov->method->finish(krylov, state);
   if (!state->stop) state->stop = STOP_INTERRUPTED;
   return status;

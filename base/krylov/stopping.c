@@ -88,7 +88,10 @@ double error_shortfall(const struct tolerances *tolerances, const struct accurac
   double bound =
       fmax(fmax(tolerances->rtol, tolerances->epsilon) / fmax(hidden, 1), tolerances->atol);
   double carried = tolerances->sees_contrast ? 0 : x->carried_error;
-  return fmax(excess(x->error, SLACK * bound), excess(carried, ORDINARY_CONDITION * tolerance));
+  double shortfall =
+      fmax(excess(x->error, SLACK * bound), excess(carried, ORDINARY_CONDITION * tolerance));
+  /* This bound is for the worst case, so it need only show that x has some digits. */
+  return fmax(shortfall, excess(x->ritz_error, sqrt(tolerance)));
 }
 
 bool meets_tolerance(const struct tolerances *tolerances, const struct accuracy *x) {

@@ -19,6 +19,7 @@ struct accuracy {
   double resolution;    /* the share of the floor down to which `reducible` means something */
   double error;         /* |M r| / |x|, once `has_error` */
   double carried_error; /* the scaled residual times the largest gain of a round, over |x| */
+  double ritz_error;    /* `error` over the lowest Ritz value of M A; 0 if there is none */
   bool has_error;
 };
 

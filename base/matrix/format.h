@@ -37,7 +37,7 @@ struct format {
 struct format_calls {
   /* May stop early, once the cost is sure to be over the budget. */
   spargo_status (*analyse)(struct format *format, double budget);
-  /* `odd` is as in common/conversion.h, and null for a format that holds every row. */
+  /* `odd` is as in common/matrix/conversion.h, and null for a format that holds every row. */
   spargo_status (*fill)(struct format *format, int64_t *odd);
   /* May be null. Runs once the odd rows are copied. */
   void (*finish)(struct format *format);

@@ -54,6 +54,8 @@ static void finalize(void *object) {
   release_derived(matrix);
   object_release(matrix->plan);
   object_release(matrix->constraints);
+  object_release(matrix->gather);
+  object_release(matrix->identity);
   pending_clear(&matrix->pending);
   operator_finalize(&matrix->op);
 }
@@ -65,15 +67,17 @@ spargo_status matrix_create_plain(spargo_layout *rows, spargo_layout *columns, s
   spargo_matrix *created = *matrix;
   TRY(operator_initialize(&created->op, &matrix_operator_calls, created, rows, columns, type));
   created->op.matrix = created;
+  created->op.takes_columns = created->op.fuses_dot = created->op.only_queues = true;
   created->pending.arena.context = context;
   created->pending.local.column_bits = bits_for(columns->local_size - 1);
   settings_initialize(&created->settings);
   created->settings.format = FORMAT_CSR;
   created->summary =
       (struct matrix_summary){rows->global_size, columns->global_size, .scalar = (int)type};
-  created->report = (spargo_report){fields, created, 0};
-  created->settings_report = (spargo_report){settings_fields, &created->settings, FOR_MATRIX};
-  return SPARGO_SUCCESS;
+  created->report = (spargo_report){.fields = fields, .values = created};
+  created->settings_report = (spargo_report){
+      .fields = settings_fields, .values = &created->settings, .objects = FOR_MATRIX};
+  return object_create(context, sizeof *created->identity, NULL, &created->identity);
 }
 
 static spargo_status parse_settings(const spargo_matrix *matrix, const char *text,

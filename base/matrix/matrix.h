@@ -42,6 +42,13 @@ struct block {
   struct format *format;
 };
 
+/* CSR with the global index of each of its rows and columns, in backend memory. */
+struct placed_csr {
+  struct csr csr;
+  spargo_type type;
+  struct index_map rows, columns;
+};
+
 /* Once adopted, the remote block's values follow the local one's in a single array. */
 struct storage {
   struct block local, remote;
@@ -74,6 +81,8 @@ struct spargo_matrix {
   struct ordering ordering;        /* of the local block, once reorder=rcm has needed it */
   struct update_plan *plan;        /* may be null */
   struct constraints *constraints; /* may be null */
+  struct gather_plan *gather;      /* of a submatrix; null otherwise */
+  struct object *identity;         /* its submatrices hold this, so that it need not outlive them */
   bool lost_constraints;           /* it was computed from constrained values */
   bool dropped_entries;            /* an assembly failed, and no values have come since */
   int64_t assemblies;              /* grows with every change of values */
@@ -81,6 +90,7 @@ struct spargo_matrix {
   spargo_matrix *transposes[2];    /* plain and conjugate, made when first needed */
   struct matrix_summary summary;
   struct matrix_properties properties;
+  double spectral_bound; /* where the diagonal is 1, once a part has needed it; else 0 */
   spargo_report report, settings_report;
 };
 
@@ -101,6 +111,9 @@ spargo_status matrix_insert_list(spargo_matrix *matrix, int64_t count,
                                  const struct triplet *triplets);
 spargo_status matrix_insert_matrix(spargo_matrix *matrix, const spargo_matrix *source,
                                    struct selection selection);
+/* Leaves out the rows and columns whose global index is negative. */
+spargo_status matrix_insert_csr(spargo_matrix *matrix, struct placed_csr source,
+                                struct selection selection);
 spargo_status matrix_flush(spargo_matrix *matrix);
 void pending_clear(struct pending *pending);
 
@@ -112,10 +125,17 @@ spargo_status matrix_translate(struct arena *arena, const spargo_matrix *matrix,
 spargo_status matrix_check_index(const spargo_matrix *matrix, const spargo_layout *layout,
                                  int64_t index, const char *name);
 
-/* Local. Entries from `first` of a block, at global indices, in backend memory of the arena. */
-spargo_status matrix_export(struct arena *arena, const spargo_matrix *matrix,
-                            const struct block *block, int64_t first, int64_t count,
-                            struct selection selection, struct batch *batch);
+/* A remote block needs a matrix that has a halo. */
+struct placed_csr matrix_place_block(const spargo_matrix *matrix, const struct block *block);
+/* Local. Entries from `first`, at global indices, in backend memory of the arena. */
+spargo_status csr_export(struct arena *arena, const struct placed_csr *source, int64_t first,
+                         int64_t count, struct selection selection, struct batch *batch);
+
+/* Local. Lists on the host the positions whose rows are other ranks'. Each one's value is `first`
+ * plus its place in `given`. */
+spargo_status positions_list_foreign(struct arena *arena, const spargo_layout *rows,
+                                     const struct positions *given, int64_t first,
+                                     struct triplet_list *foreign);
 
 /* Collective. Sends each triplet to the owner of its row. `received` lies in the arena. */
 spargo_status triplets_deliver(struct arena *arena, const spargo_layout *rows,
@@ -166,7 +186,13 @@ spargo_status matrix_transposed(spargo_matrix *matrix, bool conjugated, spargo_m
 /* Local. Returns whether there were any. */
 bool matrix_drop_transposes(spargo_matrix *matrix);
 
-/* Fills in the product's workspace and skip flag. */
+/* Collective. The matrix itself, or its stored conjugate transpose. */
+spargo_status matrix_or_adjoint(spargo_matrix *matrix, bool adjoint, spargo_matrix **result);
+/* Collective, but it communicates only where something is missing. Afterwards products with an
+ * assembled matrix, and if asked with its adjoint, allocate nothing. */
+spargo_status matrix_prepare(spargo_matrix *matrix, bool adjoint);
+
+/* Fills in the product's workspace. */
 spargo_status matrix_product(spargo_matrix *matrix, struct product product);
 
 extern const struct operator_calls matrix_operator_calls;

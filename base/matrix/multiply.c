@@ -13,7 +13,6 @@ static int64_t bytes_moved(const spargo_matrix *matrix, const struct product *pr
 spargo_status matrix_product(spargo_matrix *matrix, struct product product) {
   spargo_context *context = context_of(matrix);
   const struct storage *storage = &matrix->storage;
-  product.skip = context->skip;
   product.workspace = context->workspace;
   if (storage->halo) TRY(halo_begin(storage->halo, product.x));
   {
@@ -34,31 +33,47 @@ static spargo_status prepare_halo(const spargo_matrix *matrix) {
   return matrix->storage.halo ? halo_prepare(matrix->storage.halo) : SPARGO_SUCCESS;
 }
 
-/* Insertion is local, so one rank alone may know that the matrix is not ready. */
-static spargo_status prepare(void *matrix) {
-  TRY(ranks_agree(context_of(matrix), matrix_check_assembled(matrix)));
+spargo_status matrix_or_adjoint(spargo_matrix *matrix, bool adjoint, spargo_matrix **result) {
+  *result = matrix;
+  return adjoint ? matrix_transposed(matrix, type_is_complex(matrix->op.type), result)
+                 : SPARGO_SUCCESS;
+}
+
+spargo_status matrix_prepare(spargo_matrix *matrix, bool adjoint) {
+  TRY(prepare_halo(matrix));
+  TRY(matrix_or_adjoint(matrix, adjoint, &matrix));
   return prepare_halo(matrix);
 }
 
-static spargo_status apply_dot(void *matrix, const void *x, void *y, const void *w,
-                               spargo_scalar *dot) {
-  return matrix_product(matrix,
-                        (struct product){x, y, .alpha = {1, 0}, .columns = 1, .w = w, .dot = dot});
+/* Insertion is local, so one rank alone may know that the matrix is not ready. */
+static spargo_status prepare(void *matrix, bool adjoint) {
+  TRY(ranks_agree(context_of(matrix), matrix_check_assembled(matrix)));
+  return matrix_prepare(matrix, adjoint);
 }
 
-static spargo_status apply(void *matrix, const void *x, void *y) {
-  return apply_dot(matrix, x, y, NULL, NULL);
+static spargo_status apply(void *owner, const struct request *request) {
+  spargo_matrix *matrix;
+  TRY(matrix_or_adjoint(owner, request->adjoint, &matrix));
+  return matrix_product(matrix, (struct product){.x = request->x,
+                                                 .y = request->y,
+                                                 .alpha = {1, 0},
+                                                 .columns = request->columns,
+                                                 .x_stride = request->x_stride,
+                                                 .y_stride = request->y_stride,
+                                                 .w = request->w,
+                                                 .dot = request->dot,
+                                                 .skip = request->skip});
 }
 
-static void rest(void *owner) {
+static void release_buffers(void *owner) {
   struct halo *halo = ((spargo_matrix *)owner)->storage.halo;
   const spargo_context *context = context_of(owner);
   /* A suspended solve may need them still. */
   if (halo && context->settings.free_halo_buffers && !context->suspensions) halo_free_buffers(halo);
 }
 
-const struct operator_calls matrix_operator_calls = {prepare, apply, apply_dot, rest,
-                                                     .only_queues = true};
+const struct operator_calls matrix_operator_calls = {
+    .prepare = prepare, .apply = apply, .release_buffers = release_buffers};
 
 /* In the matrix's format if that suits the transpose too. */
 static spargo_status build_transpose(const spargo_matrix *matrix, bool conjugated,
@@ -105,8 +120,13 @@ spargo_status spargo_matrix_multiply(spargo_matrix *matrix, spargo_transpose tra
         matrix, transpose == SPARGO_CONJUGATE_TRANSPOSE && type_is_complex(matrix->op.type),
         &matrix));
   TRY(prepare_halo(matrix));
-  TRY(matrix_product(matrix, (struct product){x->data, y->data,
-                                              beta.re != 0 || beta.im != 0 ? y->data : NULL, alpha,
-                                              beta, x->columns, x->stride, .y_stride = y->stride}));
+  TRY(matrix_product(matrix, (struct product){.x = x->data,
+                                              .y = y->data,
+                                              .z = beta.re != 0 || beta.im != 0 ? y->data : NULL,
+                                              .alpha = alpha,
+                                              .beta = beta,
+                                              .columns = x->columns,
+                                              .x_stride = x->stride,
+                                              .y_stride = y->stride}));
   return context_check(context_of(matrix));
 }

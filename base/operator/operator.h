@@ -5,23 +5,33 @@
 #include "base/vector/vector.h"
 #include "spargo/operator.h"
 
+/* y = A x, or the same with A's conjugate transpose. */
+struct request {
+  const void *x;
+  void *y;
+  int columns; /* 0 stands for 1 */
+  int64_t x_stride, y_stride;
+  bool adjoint;
+  /* May be null. A flag in backend memory: once it is set, the queued work may do nothing. */
+  const int *skip;
+  /* With a w and one column, also *dot = w . y over this rank's entries, in backend memory. */
+  const void *w;
+  spargo_scalar *dot;
+};
+
 struct operator_calls {
-  /* Collective, and may be null. Afterwards `apply` allocates nothing. */
-  spargo_status (*prepare)(void *owner);
-  /* y = A x for one column. A failure on one rank is noted in the stream, not returned. A
-   * solver may return SPARGO_NOT_CONVERGED, on all ranks, with its best y. */
-  spargo_status (*apply)(void *owner, const void *x, void *y);
-  /* May be null. The same, and *dot = w . y over this rank's entries, in backend memory. */
-  spargo_status (*apply_dot)(void *owner, const void *x, void *y, const void *w,
-                             spargo_scalar *dot);
+  /* Collective, and may be null if there is no adjoint. Afterwards `apply` allocates nothing. Asked
+   * for an adjoint that it lacks, it returns SPARGO_UNSUPPORTED on all ranks. */
+  spargo_status (*prepare)(void *owner, bool adjoint);
+  /* A failure on one rank is noted in the stream, not returned. A solver may return
+   * SPARGO_NOT_CONVERGED, on all ranks, with its best y. */
+  spargo_status (*apply)(void *owner, const struct request *request);
   /* May be null. Called when a solve has ended. */
-  void (*rest)(void *owner);
-  /* Collective, and may be null. The conjugate transpose, which stays the owner's, or null. */
-  spargo_status (*adjoint)(void *owner, spargo_operator **adjoint);
+  void (*release_buffers)(void *owner);
   /* Collective, and may be null. Takes the place of `prepare` and `apply` for a caller's vectors of
    * the operator's type. */
   spargo_status (*apply_to_vector)(void *owner, const spargo_vector *x, spargo_vector *y);
-  bool only_queues; /* so that on one rank it can be recorded in a graph */
+  bool is_rank_local; /* no rank waits for another */
 };
 
 struct spargo_operator {
@@ -31,10 +41,20 @@ struct spargo_operator {
   spargo_type type;
   spargo_matrix *matrix; /* if it is one */
   int64_t version;       /* grows whenever a recorded `apply` would go stale */
+
+  /* What `apply` can do for itself. Otherwise it gets one column at a time, and no w. */
+  bool takes_columns, fuses_dot;
+  bool only_queues; /* it never waits, so that on one rank it can be recorded in a graph */
+  bool varies;      /* it is not linear, as an inner iteration is not */
+  /* If it is one of these, a method can fold it into its own maps. */
+  bool is_identity;
+  void *diagonal;
+
   void *converted_x, *converted_y;
 };
 
-/* Fills in all but `matrix`, and retains the layouts, which operator_finalize releases. */
+/* Fills in the calls, the owner and the shape. Retains the layouts, which operator_finalize
+ * releases. */
 spargo_status operator_initialize(spargo_operator *op, const struct operator_calls *calls,
                                   void *owner, spargo_layout *rows, spargo_layout *columns,
                                   spargo_type type);
@@ -43,11 +63,13 @@ void operator_finalize(spargo_operator *op);
 /* Holds a reference to `op`, which may be null, in place of the one kept before. */
 void operator_keep(spargo_operator **kept, spargo_operator *op);
 
-/* Collective. Gets ready for vectors of this type, which may have another precision. */
-spargo_status operator_prepare(spargo_operator *op, spargo_type type);
+/* Collective. Gets ready for vectors of this type, which may have another precision, and if asked
+ * for the adjoint as well. */
+spargo_status operator_prepare(spargo_operator *op, spargo_type type, bool adjoint);
 
-/* y = A x. With a w, also this rank's part of w . y. */
-spargo_status operator_apply(spargo_operator *op, spargo_type type, const void *x, void *y,
-                             const void *w, spargo_scalar *dot);
+spargo_status operator_apply(spargo_operator *op, spargo_type type, struct request request);
+
+/* Accepts null. */
+void operator_release_buffers(spargo_operator *op);
 
 #endif

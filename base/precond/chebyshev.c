@@ -1,112 +1,119 @@
-#include "base/precond/preconditioner.h"
-
-#include "env/communication.h"
+/* The Chebyshev polynomial in M A, where M is a child. From x = 0, each of its roots r_k gives one
+ * step x += M (b - A x) / r_k, and together they make the error smallest over an interval of the
+ * spectrum (Adams, Brezina, Hu and Tuminaro, "Parallel multigrid smoothing: polynomial versus
+ * Gauss-Seidel", 2003). */
+#include "base/part/relaxation.h"
 
 #include <math.h>
 
-enum { POWER_STEPS = 15 };
-static const double MARGIN = 1.1; /* since the power method approaches from below */
+enum { USUAL_DEGREE = 3, HIGHEST_DEGREE = 100 };
 
-static const struct format *local_format(const struct chebyshev *chebyshev) {
-  return chebyshev->matrix ? chebyshev->matrix->storage.local.format : chebyshev->block;
+struct chebyshev {
+  int64_t degree_setting, degree;
+  struct part *inverse;
+  double lengths[HIGHEST_DEGREE];
+  void *spare, *change;
+};
+
+static const struct field settings[] = {
+    INNER_PRECONDITIONER,
+    SETTING(struct chebyshev, degree_setting, "precond.degree", INTEGER, "auto", .choices = "auto",
+            .least = 1, .most = HIGHEST_DEGREE,
+            .help = "The steps of chebyshev. auto: 3, or as a smoother one for each sweep."),
+    {.key = NULL}};
+
+static spargo_status analyse(struct part *part) {
+  struct chebyshev *chebyshev = part->state;
+  int64_t usual = part->slot.sweeps ? part->slot.sweeps : USUAL_DEGREE;
+  chebyshev->degree = chebyshev->degree_setting == AUTOMATIC ? usual : chebyshev->degree_setting;
+  if (!part->slot.sweeps)
+    TRY(BACKEND_VALUES(&part->kept, chebyshev->spare, rows_of(part), part->op.type));
+  return part_create_child(part, (struct slot){.field = settings, .automatic = "jacobi"},
+                           part->system, &chebyshev->inverse);
 }
 
-/* r = b - A x, where a null b is zero. */
-static spargo_status find_residual(const struct chebyshev *chebyshev, const void *b,
-                                   const void *x) {
-  spargo_context *context = context_of(local_format(chebyshev));
-  struct product product = {x,
-                            chebyshev->residual,
-                            b,
-                            {-1, 0},
-                            {1, 0},
-                            .columns = 1,
-                            .skip = context->skip,
-                            .workspace = context->workspace};
-  if (chebyshev->matrix) return matrix_product(chebyshev->matrix, product);
-  format_multiply(chebyshev->block, &product);
-  return SPARGO_SUCCESS;
-}
-
-/* The largest entry, or the 2-norm, over the ranks that share A. */
-static spargo_status measure(const struct chebyshev *chebyshev, bool largest, double *norm) {
-  const struct format *format = local_format(chebyshev);
-  spargo_context *context = context_of(format);
-  spargo_scalar *sums = sums_on_host(context);
-  int count = largest ? 1 : 3;
-  map_launch(context, (struct map_arguments){format->type, format->source.rows,
-                                             largest ? MAP_norm_maximum : MAP_norm_2,
-                                             .vectors = {chebyshev->direction}, .sums = sums,
-                                             .sum_count = count});
-  TRY(chebyshev->matrix ? sums_collect(context, count, largest ? KEEP_LARGEST : ADD)
-                        : context_wait(context));
-  *norm = largest ? sums->re : norm_from_sums(sums);
-  return SPARGO_SUCCESS;
-}
-
-/* Allocates the vectors, and sets `highest`.
- * Gershgorin's bound is safe, and loose for finite elements; the power method's is the reverse. */
-static spargo_status chebyshev_bound(struct arena *arena, struct chebyshev *chebyshev) {
-  spargo_context *context = arena->context;
-  spargo_matrix *matrix = chebyshev->matrix;
-  const struct csr *local = &local_format(chebyshev)->source;
-  spargo_type type = local_format(chebyshev)->type;
-  TRY(BACKEND_VALUES(arena, chebyshev->residual, local->rows, type));
-  TRY(BACKEND_VALUES(arena, chebyshev->direction, local->rows, type));
-  if (matrix) {
-    TRY(operator_prepare(&matrix->op, type));
-    TRY(ranks_agree(context, SPARGO_SUCCESS));
+/* Each root is the farthest from those before it, by the product of the distances, so that no error
+ * grows far on the way (Leja's order). The largest root comes first. */
+static void order_roots(int64_t count, double *cosines) {
+  for (int64_t k = 1; k < count; k++) {
+    int64_t best = k;
+    double farthest = 0;
+    for (int64_t i = k; i < count; i++) {
+      double distance = 1;
+      for (int64_t j = 0; j < k; j++) distance *= 2 * fabs(cosines[i] - cosines[j]);
+      if (distance > farthest * (1 + 1e-9)) best = i;
+      farthest = fmax(farthest, distance);
+    }
+    double chosen = cosines[best];
+    cosines[best] = cosines[k];
+    cosines[k] = chosen;
   }
-  void *v = chebyshev->direction;
-  double gershgorin, norm = 1;
-  LAUNCH(context, add_magnitudes, .type = type, .count = local->rows, .local = *local,
-         .remote = matrix ? matrix->storage.remote.csr : (struct csr){0},
-         .diagonal_inverse = chebyshev->inverse, .relative = true, .sums = v);
-  TRY(measure(chebyshev, true, &gershgorin));
-  LAUNCH(context, scramble, .type = type, .count = local->rows, .seed = context->rank, .vector = v);
-  for (int step = 0; step < POWER_STEPS && norm > 0; step++) {
-    MAP(context, scale, type, local->rows, .vectors = {v, v}, .constants = {{1 / norm, 0}});
-    TRY(find_residual(chebyshev, NULL, v));
-    MAP(context, multiply, type, local->rows,
-        .vectors = {v, chebyshev->residual, chebyshev->inverse});
-    TRY(measure(chebyshev, false, &norm));
-  }
-  /* The eigenvalues' mean is 1. */
-  chebyshev->highest = fmax(fmin(gershgorin, MARGIN * norm), 1);
+}
+
+/* A polynomial's reach grows with the square of its degree. A smoother leaves more of the spectrum
+ * to the coarse levels, and long steps would amplify eigenvalues that lie off the real axis. */
+static double lowest_of(const struct part *part, double highest) {
+  int64_t degree = ((const struct chebyshev *)part->state)->degree;
+  double square = (double)(degree * degree), skew = part->system.skew ? *part->system.skew : 0;
+  return fmax(highest / (part->slot.sweeps ? 1 + 1.5 * square : 3 * square), skew * highest / 2);
+}
+
+static spargo_status finish(struct part *part) {
+  struct chebyshev *chebyshev = part->state;
+  struct part *inverse = chebyshev->inverse;
+  REQUIRE(!inverse->op.varies,
+          "%s=chebyshev needs a fixed spectrum, and %s=%s varies from one application to the next",
+          part->path, inverse->path, inverse->kind->name);
+  if (!chebyshev->change && !relaxation_is_fused(inverse))
+    TRY(BACKEND_VALUES(&part->kept, chebyshev->change, rows_of(part), part->op.type));
+  double highest, *lengths = chebyshev->lengths;
+  TRY(spectral_bound(inverse, &highest));
+  double lowest = lowest_of(part, highest);
+  for (int64_t k = 0; k < chebyshev->degree; k++)
+    lengths[k] = cos(M_PI * ((double)k + 0.5) / (double)chebyshev->degree);
+  order_roots(chebyshev->degree, lengths);
+  for (int64_t k = 0; k < chebyshev->degree; k++)
+    lengths[k] = 2 / (highest + lowest + (highest - lowest) * lengths[k]);
   return SPARGO_SUCCESS;
 }
 
-spargo_status chebyshev_apply(const struct chebyshev *chebyshev, const void *b, void *x) {
-  const struct format *format = local_format(chebyshev);
-  spargo_context *context = context_of(format);
-  double centre = (chebyshev->highest + chebyshev->lowest) / 2;
-  double radius = centre - chebyshev->lowest, ratio = radius / centre;
-  double keep = 0, take = 1 / centre;
-  for (int64_t step = 0; step < chebyshev->degree; step++) {
-    bool from_zero = step == 0;
-    if (!from_zero) TRY(find_residual(chebyshev, b, x));
-    LAUNCH(context, chebyshev_update, .type = format->type, .count = format->source.rows,
-           .inverse = chebyshev->inverse, .r = from_zero ? b : chebyshev->residual,
-           .d = chebyshev->direction, .x = x, .keep = keep, .take = take, .from_zero = from_zero,
-           .skip = context->skip);
-    double next = 1 / (2 * centre / radius - ratio);
-    keep = next * ratio;
-    take = 2 * next / radius;
-    ratio = next;
-  }
+static spargo_status take_steps(const struct chebyshev *chebyshev,
+                                const struct relaxation *relaxation) {
+  return relax(chebyshev->inverse, chebyshev->degree, chebyshev->lengths, chebyshev->change,
+               relaxation);
+}
+
+static spargo_status apply(struct part *part, const struct request *request) {
+  const struct chebyshev *chebyshev = part->state;
+  struct double_buffer iterate = {.x = request->y, .spare = chebyshev->spare};
+  TRY(take_steps(chebyshev, &(struct relaxation){.b = request->x,
+                                                 .iterate = &iterate,
+                                                 .from_zero = true,
+                                                 .adjoint = request->adjoint,
+                                                 .skip = request->skip}));
+  if (iterate.x != request->y)
+    MAP(context_of(part), multiply, part->op.type, rows_of(part),
+        .vectors = {request->y, iterate.x}, .skip = request->skip);
   return SPARGO_SUCCESS;
 }
 
-spargo_status build_chebyshev(struct preconditioner *built, const struct problem *problem) {
-  struct chebyshev *chebyshev = &built->chebyshev;
-  struct format_request request = {context_of(built), problem->type, 1};
-  chebyshev->degree = problem->settings->precond_degree;
-  chebyshev->matrix = object_retain(problem->matrix);
-  if (!problem->matrix)
-    TRY(format_create(&request, FORMAT_AUTO, &problem->local, &chebyshev->block));
-  TRY(invert_diagonal(arena_of(built), problem, &problem->local, NULL, &chebyshev->inverse));
-  TRY(chebyshev_bound(arena_of(built), chebyshev));
-  /* A polynomial's reach grows with the square of its degree. */
-  chebyshev->lowest = chebyshev->highest / (3.0 * (double)(chebyshev->degree * chebyshev->degree));
+/* One polynomial spans all of the sweeps, unless its degree is given. */
+static spargo_status smooth(struct part *part, const struct relaxation *first) {
+  const struct chebyshev *chebyshev = part->state;
+  struct relaxation relaxation = *first;
+  int repeats = chebyshev->degree_setting == AUTOMATIC ? 1 : part->slot.sweeps;
+  for (int k = 0; k < repeats; k++, relaxation.from_zero = false)
+    TRY(take_steps(chebyshev, &relaxation));
   return SPARGO_SUCCESS;
 }
+
+const struct part_kind chebyshev_kind = {.name = "chebyshev",
+                                         .settings = settings,
+                                         .state_size = sizeof(struct chebyshev),
+                                         .has_adjoint = true,
+                                         .smooths_undamped = true,
+                                         .analyse = analyse,
+                                         .finish = finish,
+                                         .multiplies = true,
+                                         .apply = apply,
+                                         .smooth = smooth};

@@ -1,66 +1,102 @@
-/* Inverses that are stored, and applied as products. Each row comes from a small dense system. */
-#include "base/precond/preconditioner.h"
+/* Inverses that are stored, and applied as products. Each row comes from a small dense system.
+ *   block_jacobi: the inverses of the diagonal blocks
+ *   fsai:         M = H G, where G A is nearly unit upper triangular and A H nearly lower (the
+ *                 factored sparse approximate inverse of Kolotilina and Yeremin, 1993) */
+#include "base/precond/stages.h"
 
 #include "base/algebra/local.h"
 
-enum { USUAL_BLOCK = 4, USUAL_ROW = 16, WIDEST_BLOCK = 64, ROOM_BYTES = 64 << 20 };
+enum { USUAL_BLOCK = 4, USUAL_ROW = 16, WIDEST = 64, ROOM_BYTES = 64 << 20 };
 
-static int64_t width_of(const struct problem *problem) {
-  int block_size = problem->layout->block_size;
-  if (problem->settings->precond_width != AUTOMATIC) return problem->settings->precond_width;
-  if (problem->kind == PRECOND_FSAI) return USUAL_ROW;
-  return block_size > 1 ? MINIMUM(block_size, WIDEST_BLOCK) : USUAL_BLOCK;
-}
+struct inverse {
+  struct stages stages;
+  int64_t width;
+};
 
-static spargo_status choose_pattern(struct arena *arena, const struct problem *problem,
+static const struct field settings[] = {
+    SETTING(
+        struct inverse, width, "precond.width", INTEGER, "auto", .choices = "auto", .least = 1,
+        .most = WIDEST,
+        .help =
+            "The size of block_jacobi's blocks, or the most entries in a row of fsai's factors."),
+    {.key = NULL}};
+
+static spargo_status choose_pattern(struct part *part, int64_t width, bool blocks,
                                     struct csr *pattern) {
-  spargo_context *context = arena->context;
-  int64_t rows = problem->local.rows;
-  *pattern = (struct csr){rows, rows, .entries = 0};
-  TRY(BACKEND_ARRAY(arena, pattern->offsets, rows + 1));
+  spargo_context *context = context_of(part);
+  int64_t rows = rows_of(part);
+  *pattern = (struct csr){.rows = rows, .columns = rows};
+  TRY(BACKEND_ARRAY(&part->filled, pattern->offsets, rows + 1));
   for (int pass = 0; pass < 2; pass++) {
-    LAUNCH(context, choose_neighbours, .type = problem->type, .count = rows,
-           .matrix = problem->local, .pattern = *pattern, .width = width_of(problem),
-           .blocks = problem->kind == PRECOND_BLOCK_JACOBI);
+    LAUNCH(context, choose_neighbours, .type = part->op.type, .count = rows,
+           .matrix = matrix_of(part)->storage.local.csr, .pattern = *pattern, .width = width,
+           .blocks = blocks);
     if (pass) break;
     TRY(scan_total(context, rows, pattern->offsets, &pattern->entries));
-    TRY(BACKEND_ARRAY(arena, pattern->indices, pattern->entries));
+    TRY(BACKEND_ARRAY(&part->filled, pattern->indices, pattern->entries));
   }
   return SPARGO_SUCCESS;
 }
 
 /* Gives a pattern its values, as many rows at a time as there is room for. */
-static spargo_status invert(struct arena *arena, const struct problem *problem, bool adjoint,
-                            struct csr *inverse) {
+static spargo_status invert(struct arena *arena, const struct part *part, int64_t width,
+                            bool adjoint, struct csr *inverse) {
   spargo_context *context = arena->context;
   SCRATCH(scratch, context);
-  int64_t width = width_of(problem), singular;
-  int64_t bytes = width * (width + 1) * type_size(type_widened(problem->type));
-  int64_t batch = MINIMUM(inverse->rows, ROOM_BYTES / bytes);
+  spargo_type type = part->op.type;
+  int64_t bytes = width * (width + 1) * type_size(type_widened(type));
+  int64_t batch = MINIMUM(inverse->rows, ROOM_BYTES / bytes), singular;
   char *room;
-  TRY(BACKEND_VALUES(arena, inverse->values, inverse->entries, problem->type));
+  TRY(BACKEND_VALUES(arena, inverse->values, inverse->entries, type));
   TRY(BACKEND_ARRAY(&scratch, room, batch * bytes));
   int64_t *tallies = tallies_start(context);
   for (int64_t first = 0; first < inverse->rows; first += batch)
-    LAUNCH(context, invert_rows, .type = problem->type,
-           .count = MINIMUM(batch, inverse->rows - first), .matrix = problem->local,
-           .inverse = *inverse, .first = first, .width = width, .adjoint = adjoint, .room = room,
-           .singular = tallies);
+    LAUNCH(context, invert_rows, .type = type, .count = MINIMUM(batch, inverse->rows - first),
+           .matrix = matrix_of(part)->storage.local.csr, .inverse = *inverse, .first = first,
+           .width = width, .adjoint = adjoint, .room = room, .singular = tallies);
   TRY(tallies_read(context, 1, &singular));
-  return singular ? problem_refuse(problem, "a singular block", inverse->rows - singular)
+  return singular ? part_refuse(part, "a singular block", inverse->rows - singular)
                   : SPARGO_SUCCESS;
 }
 
-/* fsai is H G, where G A is nearly unit upper triangular and A H nearly lower. */
-spargo_status build_explicit_inverse(struct preconditioner *built, const struct problem *problem) {
-  struct arena *arena = arena_of(built);
-  struct csr lower, upper;
-  TRY(choose_pattern(arena, problem, &lower));
-  TRY(invert(arena, problem, false, &lower));
-  TRY(add_product(built, &lower));
-  if (problem->kind == PRECOND_BLOCK_JACOBI) return SPARGO_SUCCESS;
-  SCRATCH(scratch, arena->context);
-  TRY(invert(&scratch, problem, true, &lower));
-  TRY(csr_transpose(arena, problem->type, &lower, true, &upper));
-  return add_product(built, &upper);
+static int64_t width_or(const struct part *part, int64_t usual) {
+  int64_t width = ((const struct inverse *)part->state)->width;
+  return width == AUTOMATIC ? usual : width;
 }
+
+static spargo_status add_first_stage(struct part *part, int64_t width, bool blocks,
+                                     struct csr *inverse) {
+  stages_release(part);
+  TRY(choose_pattern(part, width, blocks, inverse));
+  TRY(invert(&part->filled, part, width, false, inverse));
+  return stages_add_product(part, inverse);
+}
+
+static spargo_status fill_block_jacobi(struct part *part) {
+  int block_size = part->op.rows->block_size;
+  struct csr blocks;
+  return add_first_stage(part,
+                         width_or(part, block_size > 1 ? MINIMUM(block_size, WIDEST) : USUAL_BLOCK),
+                         true, &blocks);
+}
+
+static spargo_status fill_fsai(struct part *part) {
+  SCRATCH(scratch, context_of(part));
+  int64_t width = width_or(part, USUAL_ROW);
+  struct csr lower, upper;
+  TRY(add_first_stage(part, width, false, &lower));
+  TRY(invert(&scratch, part, width, true, &lower));
+  TRY(csr_transpose(&part->filled, part->op.type, &lower, true, &upper));
+  return stages_add_product(part, &upper);
+}
+
+const struct part_kind block_jacobi_kind = {.name = "block_jacobi",
+                                            .settings = settings,
+                                            .state_size = sizeof(struct inverse),
+                                            .fill = fill_block_jacobi,
+                                            STAGED_CALLS};
+const struct part_kind fsai_kind = {.name = "fsai",
+                                    .settings = settings,
+                                    .state_size = sizeof(struct inverse),
+                                    .fill = fill_fsai,
+                                    STAGED_CALLS};

@@ -92,8 +92,21 @@ spargo_status triangle_create_adjoint(struct arena *arena, spargo_type type,
 }
 
 void triangle_solve(spargo_context *context, spargo_type type, const struct triangle *triangle,
-                    const void *b, void *x) {
+                    const void *b, void *x, const int *skip) {
   PHASE(context, "triangular solve",
         csr_bytes(&triangle->matrix, type) + triangle->matrix.rows * (5 * type_size(type) + 8));
-  LAUNCH(context, solve_triangle, type, *triangle, b, x, context->skip);
+  LAUNCH(context, solve_triangle, .type = type, .triangle = *triangle, .b = b, .x = x,
+         .skip = skip);
+}
+
+spargo_status invert_diagonal(struct arena *arena, spargo_type type, const struct csr *matrix,
+                              void **inverse, int64_t *singular_row) {
+  spargo_context *context = arena->context;
+  int64_t findings[FINDINGS];
+  TRY(BACKEND_VALUES(arena, *inverse, matrix->rows, type));
+  LAUNCH(context, extract_diagonal, .type = type, .count = matrix->rows, .matrix = *matrix,
+         .inverse = *inverse, .findings = tallies_start(context));
+  TRY(tallies_read(context, FINDINGS, findings));
+  *singular_row = findings[FOUND_SINGULAR_ROW] ? matrix->rows - findings[FOUND_SINGULAR_ROW] : -1;
+  return SPARGO_SUCCESS;
 }

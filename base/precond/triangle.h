@@ -23,6 +23,10 @@ spargo_status triangle_create_adjoint(struct arena *arena, spargo_type type,
 
 /* Only queues. */
 void triangle_solve(spargo_context *context, spargo_type type, const struct triangle *triangle,
-                    const void *b, void *x);
+                    const void *b, void *x, const int *skip);
+
+/* Also gives the first row whose diagonal entry is zero or missing, or -1. */
+spargo_status invert_diagonal(struct arena *arena, spargo_type type, const struct csr *matrix,
+                              void **inverse, int64_t *singular_row);
 
 #endif

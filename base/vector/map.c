@@ -14,7 +14,6 @@ static int64_t bytes_moved(const struct map_arguments *map) {
 
 void map_launch(spargo_context *context, struct map_arguments map) {
   map.columns = MAXIMUM(map.columns, 1);
-  map.skip = context->skip;
   map.workspace = context->workspace;
   const struct map_kind *kind = map.name;
   PHASE(context, kind->name, bytes_moved(&map));

@@ -5,7 +5,7 @@
 #include "common/vector/kernels.h"
 #include "env/context.h"
 
-/* Fills in the workspace and the skip flag. With no `columns`, there is one. */
+/* Fills in the workspace. With no `columns`, there is one. */
 void map_launch(spargo_context *context, struct map_arguments map);
 
 #define MAP(context, map, scalar_type, length, ...)                                                \

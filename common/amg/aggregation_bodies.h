@@ -1,7 +1,7 @@
 /* The bodies that coarsen a level: strength of connection, MIS-2 aggregation and the tentative
  * prolongator. */
 
-BODY void weigh_candidates(const struct weigh_candidates_arguments *a, int64_t row) {
+BODY void weigh_near_null_space(const struct weigh_near_null_space_arguments *a, int64_t row) {
   const struct csr *matrix = &a->matrix;
   bool coupled = false;
   for (int64_t k = matrix->offsets[row], end = matrix->offsets[row + 1]; !coupled && k < end; k++)
@@ -34,17 +34,17 @@ BODY int component_of(const struct filter_rows_arguments *a, int32_t column) {
  * sign count as none. */
 BODY double strength_of(const struct filter_rows_arguments *a, wide own, int64_t entry) {
   wide value = (wide)value_at(&a->matrix, entry);
-  if (!a->candidate) return magnitude(value);
+  if (!a->near_null_vector) return magnitude(value);
   return -real_part(conjugate(own) * value *
-                    ((const wide *)a->candidate)[a->matrix.indices[entry]]);
+                    ((const wide *)a->near_null_vector)[a->matrix.indices[entry]]);
 }
 
 BODY void filter_rows(const struct filter_rows_arguments *a, int64_t row) {
   const struct csr *matrix = &a->matrix;
-  const wide *candidate = (const wide *)a->candidate;
+  const wide *near_null_vector = (const wide *)a->near_null_vector;
   int64_t begin = matrix->offsets[row], end = matrix->offsets[row + 1];
   int component = component_of(a, (int32_t)row);
-  wide own = candidate ? candidate[row] : (wide)0;
+  wide own = near_null_vector ? near_null_vector[row] : (wide)0;
   double largest = 0;
   for (int64_t k = begin; a->threshold > 0 && k < end; k++) {
     int32_t column = matrix->indices[k];
@@ -66,14 +66,14 @@ BODY void filter_rows(const struct filter_rows_arguments *a, int64_t row) {
       if (fills) ((scalar *)a->result.values)[place] = value;
       if (column != row) strong += magnitude((wide)value);
       place++;
-    } else if (fills && candidate) {
-      weak = weak + (wide)value * candidate[column];
+    } else if (fills && near_null_vector) {
+      weak = weak + (wide)value * near_null_vector[column];
     }
   }
   if (!fills) a->result.offsets[row] = place;
   if (!fills || diagonal < 0) return;
   weak = own != (wide)0 ? weak / own : (wide)0;
-  /* Where `candidate` is far from a null vector, lumping must not swamp the diagonal. */
+  /* Where `near_null_vector` is far from a null vector, lumping must not swamp the diagonal. */
   if (!(magnitude(weak) <= 1)) weak = times_real(1 / magnitude(weak), weak);
   double radius = magnitude((wide)1 + weak) + strong;
   double step = -JACOBI_DAMPING / MAXIMUM(MINIMUM(radius, a->highest), JACOBI_DAMPING);
@@ -92,8 +92,8 @@ BODY void draw_keys(const struct draw_keys_arguments *a, int64_t node) {
   int64_t first, end;
   find_node(&roots->nodes, roots->graph.rows, node, &first, &end);
   bool wanted = false;
-  for (int64_t i = first * a->candidates.count; i < end * a->candidates.count; i++)
-    wanted = wanted || ((const wide *)a->candidates.values)[i] != (wide)0;
+  for (int64_t i = first * a->near_null_space.count; i < end * a->near_null_space.count; i++)
+    wanted = wanted || ((const wide *)a->near_null_space.values)[i] != (wide)0;
   /* Each step permutes the numbers of 31 bits, so no two keys are equal. */
   uint32_t key = (uint32_t)node;
   key = (key ^ key >> 15) * 0x2c1b3c6dU & INT32_MAX;

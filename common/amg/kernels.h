@@ -29,7 +29,7 @@ struct sum_skews_arguments {
 
 /* The near-null space, which the next level must represent: `count` adjacent values for each row.
  */
-struct candidates {
+struct near_null_space {
   int count;
   void *values;
 };
@@ -40,12 +40,12 @@ struct fill_rigid_modes_arguments {
   int axes;
   const double *coordinates[3];
   double centre[3];
-  struct candidates modes;
+  struct near_null_space near_null_space;
 };
 
 /* Mixed-precision values from outside a level, which are wide if the caller's matrix is more
  * precise than the hierarchy. */
-struct outer {
+struct mixed_precision_values {
   void *values;
   bool is_wide;
 };
@@ -55,7 +55,7 @@ struct outer {
 struct find_scales_arguments {
   STEP_FIELDS;
   struct csr pattern;
-  struct outer source;
+  struct mixed_precision_values source;
   void *scales, *ratios;
   int64_t *singular;
 };
@@ -65,18 +65,18 @@ struct scale_rows_arguments {
   STEP_FIELDS;
   int lane_bits;
   struct csr target;
-  struct outer source;
+  struct mixed_precision_values source;
   const void *row_scales, *column_scales;
   double diagonal;
 };
 
 /* Expresses the near-null space, or the constant vector if none is given, in the scaled unknowns. A
  * row with no off-diagonal entry above `least` needs no coarse level, and gets zeros. */
-struct weigh_candidates_arguments {
+struct weigh_near_null_space_arguments {
   STEP_FIELDS;
   struct csr matrix;
   const void *scales, *given;
-  struct candidates weighed;
+  struct near_null_space weighed;
   double least;
 };
 
@@ -88,7 +88,7 @@ struct nodes {
 
 /* The prolongator smoother I - omega A_F, whose pattern is the strength graph. The filtered matrix
  * A_F keeps the connections between like components of the nodes that reach `threshold` times the
- * row's strongest. Given a near-null vector, `candidate`, the weak ones are lumped into the
+ * row's strongest. Given a near-null vector, `near_null_vector`, the weak ones are lumped into the
  * diagonal. A row longer than `longest` keeps only its diagonal, or the Galerkin product would fill
  * in.
  *
@@ -106,7 +106,7 @@ struct filter_rows_arguments {
   struct csr matrix, result;
   struct nodes nodes;
   struct index_map ghosts;
-  const void *candidate;
+  const void *near_null_vector;
   double threshold, highest;
   bool skewed;
   int64_t longest;
@@ -126,7 +126,7 @@ struct selection_of_roots {
 struct draw_keys_arguments {
   STEP_FIELDS;
   struct selection_of_roots roots;
-  struct candidates candidates;
+  struct near_null_space near_null_space;
 };
 
 struct spread_keys_arguments {
@@ -173,7 +173,7 @@ struct aggregates {
 struct factor_aggregates_arguments {
   STEP_FIELDS;
   struct aggregates aggregates;
-  struct candidates fine, coarse;
+  struct near_null_space fine, coarse;
 };
 
 /* The tentative prolongator: the Q of each part's QR factorisation, which also replaces `fine`.
@@ -181,7 +181,7 @@ struct factor_aggregates_arguments {
 struct fill_tentative_arguments {
   STEP_FIELDS;
   struct aggregates aggregates;
-  struct candidates fine, coarse;
+  struct near_null_space fine, coarse;
   struct csr tentative;
 };
 
@@ -189,11 +189,12 @@ struct fill_tentative_arguments {
  */
 struct cross_scaling_arguments {
   STEP_FIELDS;
-  struct outer outer;
+  struct mixed_precision_values outer;
   void *inner;
   const void *scales;
   double factor;
   bool leaving;
+  bool adjoint; /* enters by |s|, and leaves by conj(s) */
   const int *skip;
 };
 
@@ -216,7 +217,7 @@ struct combine_corrections_arguments {
   X(STEP, fill_rigid_modes)                                                                        \
   X(STEP, find_scales)                                                                             \
   X(STEP, scale_rows)                                                                              \
-  X(STEP, weigh_candidates)                                                                        \
+  X(STEP, weigh_near_null_space)                                                                   \
   X(STEP, filter_rows)                                                                             \
   X(STEP, draw_keys)                                                                               \
   X(UNTYPED_STEP, spread_keys)                                                                     \

@@ -50,7 +50,7 @@ BODY void sum_skews(const struct sum_skews_arguments *a, int64_t sample) {
 
 /* The translations, and then a rotation in each plane. */
 BODY void fill_rigid_modes(const struct fill_rigid_modes_arguments *a, int64_t row) {
-  wide *modes = (wide *)a->modes.values + row * a->modes.count;
+  wide *modes = (wide *)a->near_null_space.values + row * a->near_null_space.count;
   int axis = (int)(row % a->axes), mode = a->axes;
   for (int along = 0; along < a->axes; along++) modes[along] = (double)(along == axis);
   for (int first = 0; first < a->axes; first++)
@@ -61,7 +61,7 @@ BODY void fill_rigid_modes(const struct fill_rigid_modes_arguments *a, int64_t r
     }
 }
 
-BODY wide outer_value(const struct outer *outer, int64_t i) {
+BODY wide outer_value(const struct mixed_precision_values *outer, int64_t i) {
   return outer->is_wide ? ((const wide *)outer->values)[i]
                         : (wide)((const scalar *)outer->values)[i];
 }
@@ -98,12 +98,17 @@ BODY void cross_scaling(const struct cross_scaling_arguments *a, int64_t i) {
   if (a->skip && *a->skip) return;
   wide scale = times_real(a->factor, ((const wide *)a->scales)[i]);
   scalar *inside = (scalar *)a->inner + i;
-  if (!a->leaving)
-    *inside = (scalar)(scale * outer_value(&a->outer, i));
-  else if (a->outer.is_wide)
-    ((wide *)a->outer.values)[i] = times_real(magnitude(scale), (wide)*inside);
+  if (!a->leaving) {
+    wide value = outer_value(&a->outer, i);
+    *inside = (scalar)(a->adjoint ? times_real(magnitude(scale), value) : scale * value);
+    return;
+  }
+  wide value =
+      a->adjoint ? conjugate(scale) * (wide)*inside : times_real(magnitude(scale), (wide)*inside);
+  if (a->outer.is_wide)
+    ((wide *)a->outer.values)[i] = value;
   else
-    ((scalar *)a->outer.values)[i] = (scalar)times_real(magnitude(scale), (wide)*inside);
+    ((scalar *)a->outer.values)[i] = (scalar)value;
 }
 
 BODY void combine_corrections(const struct combine_corrections_arguments *a, int64_t i) {

@@ -18,11 +18,12 @@ enum stop {
   STOP_INTERRUPTED,
   STOP_ROUNDING,
   STOP_SINGULAR,
+  STOP_APPLIED, /* the preconditioner, once and with no test */
   STOP_RESTART
 };
 #define STOP_CHOICES                                                                               \
   "none|converged|limit|breakdown|stagnation|divergence|non-finite|indefinite|inconsistent|"       \
-  "interrupted|rounding|singular"
+  "interrupted|rounding|singular|applied"
 
 /* The coefficients that maps take. MINRES alone uses more than the first three. */
 enum { ALPHA, BETA, OMEGA, INVERSE_PIVOT, SINE_SQUARED, INVERSE_NORM, COEFFICIENTS };

@@ -1,4 +1,4 @@
-/* The steps behind the stopping rule and the bounds of the spectrum. Each takes one row of a rank's
+/* The steps behind the stopping rule, and other measures of rows. Each takes one row of a rank's
  * local and remote blocks. */
 #ifndef SPARGO_COMMON_MATRIX_ACCURACY_H
 #define SPARGO_COMMON_MATRIX_ACCURACY_H
@@ -15,6 +15,11 @@ enum {
   LARGEST_ROW_SUM, /* relative to the sum of the row's magnitudes */
   COUPLING_FINDINGS
 };
+
+/* Shares of a row's strongest coupling. */
+#define WEAK_COUPLING 1e-3
+#define CANCELLED_COUPLING 1e-13
+enum { SHORT_ROW_LENGTH = 7 };
 
 /* A coupling is an entry off the diagonal. Rows whose diagonal is twice the sum of theirs are left
  * out, and so is a weak coupling that two strong ones bypass. */
@@ -38,13 +43,26 @@ struct add_magnitudes_arguments {
   STEP_FIELDS;
   struct csr local, remote;
   const void *diagonal_inverse;
-  bool relative; /* instead, the row's sum over |a_ii|, which is Gershgorin's bound for D^-1 A */
   void *sums;
 };
 
 #define ACCURACY_STEPS(X)                                                                          \
   X(STEP, survey_couplings)                                                                        \
+  X(STEP, sketch_rows)                                                                             \
   X(STEP, compensated_residual)                                                                    \
   X(STEP, add_magnitudes)
+
+/* A row's signature is the sum of its magnitudes with hashed signs, over their plain sum. It
+ * changes with the proportions of the row, and not with its scale. Stores the signatures of a
+ * sample of the rows; or, given `moved`, counts those that differ from the stored ones by more than
+ * `tolerance`.
+ */
+struct sketch_rows_arguments {
+  STEP_FIELDS;
+  struct csr local, remote;
+  int64_t spacing;
+  double *signatures, tolerance;
+  int64_t *moved;
+};
 
 #endif

@@ -20,13 +20,44 @@ BODY bool is_bypassed(const struct csr *local, int64_t row, const struct csr *bl
   return false;
 }
 
+/* A row as short as a finite volume's sums no terms, so its tiny entries are true ones. Returns the
+ * size of the smallest that shows in the diagonal and that nothing bypasses, or else `strongest`.
+ */
+BODY double weakest_of_short_row(const struct survey_couplings_arguments *a, int64_t row,
+                                 double strongest) {
+  double weakest = strongest;
+  for (int remote = 0; remote < 2; remote++) {
+    const struct csr *block = remote ? &a->remote : &a->local;
+    int64_t k, end;
+    for (find_row(block, row, &k, &end); k < end; k++) {
+      double size = magnitude((wide)value_at(block, k));
+      if (size > DBL_EPSILON * strongest && size <= CANCELLED_COUPLING * strongest &&
+          size < weakest &&
+          !is_bypassed(&a->local, row, block, block->indices[k], WEAK_COUPLING * strongest))
+        weakest = size;
+    }
+  }
+  return weakest;
+}
+
+/* Scaling both sides to a unit diagonal leaves only the square root of a jump in the entry, and
+ * spoils the row's sum. The mirror of a remote entry is out of sight. */
+BODY bool is_equilibrated(const struct survey_couplings_arguments *a, int64_t row, double diagonal,
+                          const struct csr *block, int64_t entry) {
+  if (fabs(diagonal - 1) > 4 * (sizeof(scalar) < sizeof(wide) ? FLT_EPSILON : DBL_EPSILON))
+    return false;
+  return block != &a->local ||
+         magnitude((wide)value_at(block, find_entry(block, block->indices[entry], row))) <=
+             2 * magnitude((wide)value_at(block, entry));
+}
+
 BODY void survey_couplings(const struct survey_couplings_arguments *a, int64_t row) {
-  const double weak = 1e-3, cancelled = 1e-13; /* of the row's strongest coupling */
   int64_t on_diagonal = find_entry(&a->local, row, row), weakest_entry = 0;
   double diagonal = magnitude((wide)value_at(&a->local, on_diagonal));
   double total = 0, strongest = 0, weakest = INFINITY;
   wide sum = (wide)0;
-  bool weakest_is_remote = false;
+  bool weakest_is_remote = false, has_tiny = false;
+  int64_t length = 0;
   for (int remote = 0; remote < 2; remote++) {
     const struct csr *block = remote ? &a->remote : &a->local;
     const scalar *values = (const scalar *)block->values;
@@ -37,7 +68,9 @@ BODY void survey_couplings(const struct survey_couplings_arguments *a, int64_t r
       total += size;
       strongest = size > strongest ? size : strongest;
       /* What cancellation has left of a zero gives way to any true coupling. */
-      double least = cancelled * strongest;
+      double least = CANCELLED_COUPLING * strongest;
+      has_tiny |= ((size > 0) & (size <= least)) | (weakest <= least);
+      length++;
       bool is_weakest = (size > least) & ((size < weakest) | (weakest <= least));
       weakest = is_weakest ? size : weakest;
       weakest_entry = is_weakest ? k : weakest_entry;
@@ -48,11 +81,16 @@ BODY void survey_couplings(const struct survey_couplings_arguments *a, int64_t r
   if (sum != (wide)0) raise_to(a->findings + LARGEST_ROW_SUM, magnitude(sum) / (diagonal + total));
   if (!(diagonal < 2 * total)) return;
   const struct csr *block = weakest_is_remote ? &a->remote : &a->local;
-  if (weakest >= weak * strongest ||
-      is_bypassed(&a->local, row, block, block->indices[weakest_entry], weak * strongest))
+  if (weakest >= WEAK_COUPLING * strongest ||
+      is_bypassed(&a->local, row, block, block->indices[weakest_entry], WEAK_COUPLING * strongest))
     weakest = strongest;
+  if (has_tiny && length <= SHORT_ROW_LENGTH)
+    weakest = fmin(weakest, weakest_of_short_row(a, row, strongest));
+  double hold = fmax(weakest, diagonal - total);
+  if (weakest < strongest && is_equilibrated(a, row, diagonal, block, weakest_entry))
+    hold = weakest * weakest / strongest;
   raise_to(a->findings + STRONGEST_COUPLING, strongest);
-  raise_to(a->findings + INVERSE_WEAKEST_COUPLING, 1 / fmax(weakest, diagonal - total));
+  raise_to(a->findings + INVERSE_WEAKEST_COUPLING, 1 / hold);
 }
 
 /* sum + error -= a b, by Dot2 of Ogita, Rump and Oishi (2005). The first fma keeps the compiler
@@ -105,5 +143,26 @@ BODY void add_magnitudes(const struct add_magnitudes_arguments *a, int64_t row) 
   wide inverse = (wide)((const scalar *)a->diagonal_inverse)[row];
   double sum = sum_of_magnitudes(&a->local, row) + sum_of_magnitudes(&a->remote, row);
   wide ratio = (wide)(sum * magnitude(inverse));
-  ((scalar *)a->sums)[row] = (scalar)(a->relative ? ratio : inverse / ratio);
+  ((scalar *)a->sums)[row] = (scalar)(inverse / ratio);
+}
+
+BODY void sketch_rows(const struct sketch_rows_arguments *a, int64_t sample) {
+  int64_t row = sampled(sample, a->spacing);
+  uint64_t bits = (uint64_t)row;
+  double signed_sum = 0, sum = 0;
+  for (int remote = 0; remote < 2; remote++) {
+    const struct csr *block = remote ? &a->remote : &a->local;
+    int64_t k, end;
+    for (find_row(block, row, &k, &end); k < end; k++) {
+      double size = magnitude((wide)value_at(block, k));
+      bits = mix(bits + 1);
+      signed_sum += bits >> 63 ? size : -size;
+      sum += size;
+    }
+  }
+  double signature = sum == 0 ? 0 : signed_sum / sum;
+  if (!a->moved)
+    a->signatures[sample] = signature;
+  else if (!(fabs(signature - a->signatures[sample]) <= a->tolerance))
+    atomic_add(a->moved, 1);
 }

@@ -134,12 +134,3 @@ BODY void invert_rows(const struct invert_rows_arguments *a, int64_t index) {
   scalar *values = (scalar *)a->inverse.values + a->inverse.offsets[row];
   for (int64_t i = 0; i < size; i++) values[i] = (scalar)(system[i * width + size] / divisor);
 }
-
-BODY void chebyshev_update(const struct chebyshev_update_arguments *a, int64_t i) {
-  if (a->skip && *a->skip) return;
-  scalar *d = (scalar *)a->d + i, *x = (scalar *)a->x + i;
-  scalar change = (scalar)a->take * ((const scalar *)a->inverse)[i] * ((const scalar *)a->r)[i];
-  if (a->keep != 0) change = change + (scalar)a->keep * *d;
-  *d = change;
-  *x = a->from_zero ? change : *x + change;
-}

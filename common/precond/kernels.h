@@ -115,17 +115,6 @@ struct invert_rows_arguments {
   int64_t *singular; /* raised to the rows less the first that is */
 };
 
-/* A step of the Chebyshev smoother: d = keep d + take D^-1 r, and x += d. The first step reads no
- * d, and no x if that is zero. */
-struct chebyshev_update_arguments {
-  STEP_FIELDS;
-  const void *inverse, *r;
-  void *d, *x;
-  double keep, take;
-  bool from_zero;
-  const int *skip;
-};
-
 #define PRECOND_KERNELS(X)                                                                         \
   X(UNTYPED_STEP, invert_order)                                                                    \
   X(STEP, start_factors)                                                                           \
@@ -133,7 +122,6 @@ struct chebyshev_update_arguments {
   X(UNTYPED_STEP, colour_rows)                                                                     \
   X(STEP, choose_neighbours)                                                                       \
   X(STEP, invert_rows)                                                                             \
-  X(STEP, chebyshev_update)                                                                        \
   X(NATIVE, walk_rows)                                                                             \
   X(NATIVE, solve_triangle)
 

@@ -9,6 +9,8 @@ MAP_BODY(axpby) { v->y = (scalar)c[0] * v->x + (scalar)c[1] * v->y; }
 
 MAP_BODY(multiply) { v->z = v->x * v->y; }
 
+MAP_BODY(multiply_conjugate) { v->z = v->x * (scalar)conjugate((wide)v->y); }
+
 MAP_BODY(divide) { v->z = v->x / v->y; }
 
 MAP_BODY(absolute) { v->y = (scalar)(wide)magnitude((wide)v->x); }

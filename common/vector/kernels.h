@@ -16,6 +16,9 @@
 /* z = x y, entry by entry */
 #define OPERANDS_multiply out(z), in(x), in(y)
 
+/* z = x conj(y), entry by entry */
+#define OPERANDS_multiply_conjugate out(z), in(x), in(y)
+
 /* z = x / y, entry by entry */
 #define OPERANDS_divide out(z), in(x), in(y)
 
@@ -79,6 +82,7 @@ struct scramble_arguments {
   X(MAP, scale, 0, ADD)                                                                            \
   X(MAP, axpby, 0, ADD)                                                                            \
   X(MAP, multiply, 0, ADD)                                                                         \
+  X(MAP, multiply_conjugate, 0, ADD)                                                               \
   X(MAP, divide, 0, ADD)                                                                           \
   X(MAP, absolute, 0, ADD)                                                                         \
   X(MAP, extreme, 1, KEEP_LARGEST)                                                                 \

@@ -23,5 +23,9 @@ SPARGO_API spargo_status spargo_operator_destroy(spargo_operator **op);
 /* Collective. y = A x for each column. x and y must not overlap. */
 SPARGO_API spargo_status spargo_operator_apply(spargo_operator *op, const spargo_vector *x,
                                                spargo_vector *y);
+/* Collective. y = the conjugate transpose of A, times x. A matrix stores its transpose for this.
+ * An operator that has no adjoint returns SPARGO_UNSUPPORTED. */
+SPARGO_API spargo_status spargo_operator_apply_adjoint(spargo_operator *op, const spargo_vector *x,
+                                                       spargo_vector *y);
 
 #endif

@@ -14,12 +14,19 @@
  * iterations that are under way are done. It must not use the solver, or change its matrices. */
 typedef int (*spargo_monitor_function)(void *user, int column, int64_t iteration, double residual);
 
+typedef enum {
+  SPARGO_LEVEL_MATRIX = 0,
+  SPARGO_PROLONGATOR = 1, /* from the next level to this one */
+  SPARGO_RESTRICTOR = 2
+} spargo_level_matrix;
+
 /* Collective. */
 SPARGO_API spargo_status spargo_solver_create(spargo_operator *op, const char *settings,
                                               spargo_solver **solver);
 SPARGO_API spargo_status spargo_solver_destroy(spargo_solver **solver);
 
-/* Collective. Changes settings, or on an error none. New tolerances need no new set-up. */
+/* Collective. Changes settings, or on an error none. The next solve rebuilds only the parts
+ * that read a setting which has changed. */
 SPARGO_API spargo_status spargo_solver_configure(spargo_solver *solver, const char *settings);
 
 /* Collective. Builds the `precond` setting's preconditioner from another matrix than the system's.
@@ -53,25 +60,41 @@ SPARGO_API spargo_status spargo_solver_set_coordinates(spargo_solver *solver,
 SPARGO_API spargo_status spargo_solver_set_monitor(spargo_solver *solver,
                                                    spargo_monitor_function function, void *user);
 
-/* Collective. Sets up afresh. Optional: a solve sets up whatever is missing or out of date. */
+/* Collective. Sets up whatever is missing or out of date. Optional, since a solve does so too.
+ * With reuse=keep, this is how to have the preconditioner rebuilt for new values. */
 SPARGO_API spargo_status spargo_solver_set_up(spargo_solver *solver);
+/* Collective. Sets everything up anew from the present values, whatever the `reuse` setting is. */
+SPARGO_API spargo_status spargo_solver_rebuild(spargo_solver *solver);
 
 /* Collective. Solves for each column; the report describes the worst. x is read only with
- * guess=given, and must not overlap b. */
+ * guess=given, and must not overlap b. With method=none, x is the preconditioner times b: the
+ * work is only queued, nothing is tested, and the call succeeds. */
 SPARGO_API spargo_status spargo_solver_solve(spargo_solver *solver, const spargo_vector *b,
                                              spargo_vector *x);
 
-/* These stay the solver's: do not destroy them. They return NULL for a null solver. Applying the
- * operator solves from zero, and fails as a solve does, unless it serves as a preconditioner. */
+/* The solver as an operator. It stays the solver's, and is NULL for a null solver. Applying it
+ * solves from zero, and fails as a solve does, unless it serves as a preconditioner. */
 SPARGO_API spargo_operator *spargo_solver_operator(spargo_solver *solver);
+/* The solver's preconditioner alone, which also has an adjoint. It stays the solver's. Applying it
+ * sets up whatever is missing or out of date. */
+SPARGO_API spargo_operator *spargo_solver_preconditioner(spargo_solver *solver);
+/* The solver's results and its settings. They stay the solver's, and are NULL for a null solver. */
 SPARGO_API const spargo_report *spargo_solver_report(const spargo_solver *solver);
 SPARGO_API const spargo_report *spargo_solver_settings(const spargo_solver *solver);
 /* How one column of the last solve ended, or NULL if it had no such column. It lasts until the next
  * solve. */
 SPARGO_API const spargo_report *spargo_solver_column_report(const spargo_solver *solver,
                                                             int column);
+/* One part of a solver that is set up, or NULL past the last. Index 0 is the method. Then come the
+ * preconditioner and its parts, each before its own. It lasts until the next call that configures,
+ * sets up or solves. */
+SPARGO_API const spargo_report *spargo_solver_part_report(const spargo_solver *solver, int index);
 /* The report of the matrix on one level of amg, from 0, or NULL if there is no such level. It lasts
  * until the next call that configures, sets up or solves. */
 SPARGO_API const spargo_report *spargo_solver_level_report(const spargo_solver *solver, int level);
+/* Collective. A copy of one matrix of a level of amg, in the levels' precision. Each level's matrix
+ * is R A P of the level before, scaled on both sides to a unit diagonal. */
+SPARGO_API spargo_status spargo_solver_copy_level(const spargo_solver *solver, int level,
+                                                  spargo_level_matrix which, spargo_matrix **copy);
 
 #endif

@@ -404,6 +404,13 @@ class Solver(Applicable):
     def set_coordinates(self, coordinates: Vector | None) -> None:
         self.call("set_coordinates", coordinates)
 
+    @property
+    def preconditioner(self) -> Operator:
+        return Operator(self.call("preconditioner"), lender=self)
+
+    def part_report(self, index: int) -> Report:
+        return Report(self, "solver_part_report", index)
+
     def level_report(self, level: int) -> Report:
         return Report(self, "solver_level_report", level)
 

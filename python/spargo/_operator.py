@@ -41,6 +41,10 @@ class Applied(Configured, ArrayOperator):
             packed = self.context._accept(values, name, layout.local_size, self.dtype)
         return self.context._vector(layout, packed)
 
+    def _operator_in(self, context: Context) -> _handles.Operator | None:
+        """What C can apply in that context with no call back into Python."""
+        return self._object.operator if context is self.context else None
+
     def _apply(self, x: Any) -> Any:
         raise NotImplementedError
 

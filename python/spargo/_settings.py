@@ -1,15 +1,16 @@
-"""Settings as keywords, which are their keys with an underscore for each dot."""
+"""Settings as keywords, which are their keys with an underscore for each dot, or as dictionaries."""
 
+import difflib
 import functools
-from collections.abc import Mapping
-from typing import NamedTuple
+from collections.abc import Iterator, Mapping
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ._errors import BadInput
 from ._library import call
 
-Value = str | int | float | bool
+Value = str | int | float | bool | Mapping[str, Any]
 
 
 class Setting(NamedTuple):
@@ -31,25 +32,64 @@ def describe_settings() -> tuple[Setting, ...]:
     return tuple(Setting(*call("settings_describe", index)) for index in indices)
 
 
-def setting_of(keyword: str) -> Setting:
-    known = {setting.keyword: setting for setting in describe_settings()}
-    if keyword == "guess":
+@functools.cache
+def by_keyword() -> dict[str, Setting]:
+    return {setting.keyword: setting for setting in describe_settings()}
+
+
+def split_path(words: str, leaves: set[str]) -> list[str] | None:
+    """`smoother_fill_levels` as its components, each the end of some key."""
+    if words in leaves:
+        return [words]
+    for leaf in sorted(leaves):
+        if words.startswith(f"{leaf}_") and (rest := split_path(words[len(leaf) + 1 :], leaves)):
+            return [leaf, *rest]
+    return None
+
+
+def key_of(keyword: str) -> str:
+    """A keyword may also be the key itself, and may start with a solver's name and a colon."""
+    known = by_keyword()
+    name, colon, plain = keyword.replace(".", "_").rpartition(":")
+    if plain == "guess":
         raise BadInput("give the guess as x0")
-    if keyword not in known:
-        raise BadInput(f"unknown setting '{keyword}'; choose from {', '.join(known)}")
-    return known[keyword]
+    if plain in known:
+        return name + colon + known[plain].key
+    leaves = {item.key.rpartition(".")[2] for item in known.values() if item.owner == "solver"}
+    if plain.startswith("precond_") and (path := split_path(plain, leaves)):
+        return name + colon + ".".join(path)
+    nearest = difflib.get_close_matches(plain, known, n=1, cutoff=0)[0]
+    raise BadInput(
+        f"unknown setting '{keyword}'; the nearest is {nearest}; choose from {', '.join(known)}"
+    )
+
+
+def flatten(settings: Mapping[str, Value], prefix: str = "") -> Iterator[tuple[str, Value]]:
+    """In a part's dictionary, `kind` names the part."""
+    for word, value in settings.items():
+        keyword = prefix if prefix and word == "kind" else f"{prefix}_{word}" if prefix else word
+        if isinstance(value, Mapping):
+            yield from flatten(value, keyword)
+        else:
+            yield keyword, value
 
 
 def as_text(settings: Mapping[str, Value]) -> str:
     pairs = []
-    for keyword, value in settings.items():
+    for keyword, value in flatten(settings):
         text = ("yes" if value else "no") if isinstance(value, bool | np.bool_) else str(value)
-        if text.split() != [text]:
+        key = key_of(keyword)
+        if text.split() != [text] or key.split() != [key]:
             raise BadInput(f"{keyword} cannot be {text!r}; give one word or number")
-        pairs.append(f"{setting_of(keyword).key}={text}")
+        pairs.append(f"{key}={text}")
     return " ".join(pairs)
+
+
+def owner_of(keyword: str) -> str:
+    listed = by_keyword().get(key_of(keyword).replace(".", "_"))
+    return listed.owner if listed else "solver"
 
 
 def take(settings: dict[str, Value], *owners: str) -> dict[str, Value]:
     """Moves out the settings of those objects."""
-    return {key: settings.pop(key) for key in list(settings) if setting_of(key).owner in owners}
+    return {key: settings.pop(key) for key in list(settings) if owner_of(key) in owners}

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
+from itertools import count, takewhile
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -122,8 +123,8 @@ class Solver(Applied):
         return Matrix.__new__(Matrix)._fill(self.context, self._rows, a, self.dtype, text)
 
     def _preconditioner(self, given: Any) -> _handles.Operator:
-        if isinstance(given, Applied) and given.context is self.context:
-            return given._object.operator
+        if isinstance(given, Applied) and (direct := given._operator_in(self.context)):
+            return direct
         if hasattr(given, "matvec") or callable(given):
             return self.context._operator(given, self._rows, self.dtype)
         return self._matrix(given, "")._object.operator
@@ -172,9 +173,40 @@ class Solver(Applied):
 
     @exclusive
     def set_up(self) -> None:
-        """Sets up afresh. Optional: a solve sets up whatever is missing or out of date."""
+        """Sets up whatever is missing or out of date. Optional, since a solve does so too.
+
+        With `reuse="keep"`, this is how to have the preconditioner rebuilt for new values.
+        """
         self._require_idle()
         self._run(self.context._library, self._object.set_up)
+
+    @exclusive
+    def rebuild(self) -> None:
+        """Sets everything up anew from the present values, whatever `reuse` is."""
+        self._require_idle()
+        self._run(self.context._library, partial(self._object.call, "rebuild"))
+
+    @property
+    @exclusive
+    def parts(self) -> list[dict[str, Any]]:
+        """Once it is set up: the method, then the preconditioner's parts, each before its own."""
+        exists = partial(self._object.call, "part_report")
+        return [dict(self._object.part_report(index)) for index in takewhile(exists, count())]
+
+    @exclusive
+    def level(self, number: int, which: str = "matrix") -> Matrix:
+        """A copy of the "matrix", "prolongator" or "restrictor" of a level of multigrid."""
+        names = ("matrix", "prolongator", "restrictor")
+        with agreement(self._comm):
+            if which not in names:
+                raise BadInput(f"`which` cannot be {which!r}; choose from {', '.join(names)}")
+        copy = _handles.Matrix(self._object.call("copy_level", number, names.index(which)))
+        return Matrix.__new__(Matrix)._hold(self.context, copy)
+
+    @property
+    def preconditioner(self) -> "Preconditioner":
+        """The preconditioner alone, as a LinearOperator. Using it sets up what is out of date."""
+        return Preconditioner(self)
 
     @exclusive
     def solve(self, b: Any, x0: Any = None, *, monitor: Monitor | None = None) -> Any:
@@ -218,6 +250,37 @@ class Solver(Applied):
     def as_preconditioner(self) -> Any:
         """A LinearOperator that gives the answer so far where this one would raise NotConverged."""
         return Approximation(self)
+
+
+class Preconditioner(Applied):
+    """A solver's own preconditioner, or its conjugate transpose."""
+
+    def __init__(self, solver: Solver, *, is_adjoint: bool = False) -> None:
+        self.solver, self.is_adjoint = solver, is_adjoint
+        self._adopt(solver.context, solver._object, solver.dtype, solver._rows, solver._rows)
+
+    def _operator_in(self, context: Context) -> _handles.Operator | None:
+        is_direct = context is self.context and not self.is_adjoint
+        return self.solver._object.preconditioner if is_direct else None
+
+    def _apply(self, x: Any) -> Any:
+        solver, context, library = self.solver, self.context, library_of(x)
+        with agreement(self._comm):
+            packed = context._accept(x, "x", self.shape[0], self.dtype)
+            y = library.zeros(tuple(packed.shape), self.dtype)
+        vectors = context._vector(self._rows, packed), context._vector(self._rows, y)
+        name = "apply_adjoint" if self.is_adjoint else "apply"
+        solver._require_idle()
+        solver._run(library, partial(solver._object.preconditioner.call, name, *vectors))
+        return context._deliver(vectors[1], y)
+
+    def _adjoint(self) -> "Preconditioner":
+        return Preconditioner(self.solver, is_adjoint=not self.is_adjoint)
+
+    def _rmatmat(self, x: Any) -> Any:
+        return self._adjoint()._matmat(x)
+
+    rmatvec = rmatmat = _rmatvec = _rmatmat
 
 
 class Approximation(ArrayOperator):

@@ -9,7 +9,9 @@ import numpy as np
 from support.structures import diffusion
 from support.world import choices_of, widened
 
-METHODS = tuple(name for name in choices_of("method") if name != "auto")
+METHODS = tuple(name for name in choices_of("method") if name not in ("auto", "none"))
+INNER_METHODS = tuple(name for name in METHODS if name != "chebyshev")
+PARTS = choices_of("precond.local")
 PRECONDITIONERS = ("none", "jacobi")
 HERMITIAN_METHODS = ("cg", "fcg", "pipecg", "minres", "chebyshev")
 

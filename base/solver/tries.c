@@ -1,10 +1,12 @@
 /* Solves a column with one rung of the ladder after another, and says what became of each. */
-#include "base/krylov/solver.h"
+#include "base/solver/solver.h"
 
 #include "env/communication.h"
+#include "env/plain_locale.h"
 
 #include <math.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 /* A try that has others after it gets half of the iterations that are left, or this many. */
@@ -14,8 +16,8 @@ enum { LONGEST_NOTE = 100 }; /* of one try; the latest notes make room for it */
 #define APPEND(text, ...) snprintf((text) + strlen(text), sizeof(text) - strlen(text), __VA_ARGS__)
 
 bool solver_chooses(const spargo_solver *solver) {
-  return solver->settings.method == METHOD_AUTO ||
-         (solver->settings.precond == PRECOND_AUTO && !solver->given_preconditioner);
+  return !solver_named_kind(solver, METHOD_SLOT) ||
+         (!solver_named_kind(solver, PRECOND_SLOT) && !solver->given_preconditioner);
 }
 
 void solver_start_notes(spargo_solver *solver) {
@@ -26,12 +28,11 @@ void solver_start_notes(spargo_solver *solver) {
 
 /* A try that converged is noted only until the next one. */
 static void describe_try(spargo_solver *solver, const char *outcome) {
-  struct settings chosen = ladder_settings(&solver->situation, solver->rung);
-  char method[SPARGO_TEXT_SIZE], precond[SPARGO_TEXT_SIZE];
-  bool schwarz = chosen.precond == PRECOND_SCHWARZ;
-  int kind = schwarz ? PRECOND_JACOBI + chosen.precond_local : chosen.precond;
-  choice_to_text(METHOD_CHOICES, chosen.method, method);
-  choice_to_text(REPORTED_PRECOND_CHOICES, kind, precond);
+  if (!solver_chooses(solver)) return;
+  PLAIN_LOCALE;
+  const struct settings_tree *chosen = &solver->chosen;
+  const char *precond =
+      solver->given_preconditioner ? "operator" : settings_tree_value(chosen, "precond");
   char *tried = solver->tried;
   tried[solver->settled_length] = 0;
   if (solver->settled_length > sizeof solver->tried - LONGEST_NOTE) {
@@ -40,16 +41,18 @@ static void describe_try(spargo_solver *solver, const char *outcome) {
     snprintf(end, LONGEST_NOTE, ". ...");
     solver->settled_length = strlen(tried);
   }
-  APPEND(solver->tried, " %s", method);
-  if (chosen.method == METHOD_GMRES) APPEND(solver->tried, "(%" PRId64 ")", chosen.restart);
+  APPEND(solver->tried, " %s", solver->method->name);
+  if (solver->method == &gmres_kind)
+    APPEND(solver->tried, "(%s)", settings_tree_value(chosen, "restart"));
   APPEND(solver->tried, "+");
-  if (schwarz && chosen.precond_overlap == ALL_LAYERS)
-    APPEND(solver->tried, "schwarz(all)/");
-  else if (schwarz)
-    APPEND(solver->tried, "schwarz(%" PRId64 ")/", chosen.precond_overlap);
+  if (!strcmp(precond, "schwarz")) {
+    APPEND(solver->tried, "schwarz(%s)/", settings_tree_value(chosen, "precond.overlap"));
+    precond = settings_tree_value(chosen, "precond.local");
+  }
   APPEND(solver->tried, "%s", precond);
-  if (kind == PRECOND_ILUT) APPEND(solver->tried, "(%.0e)", chosen.precond_drop);
-  if (kind == PRECOND_AMG && solver->needs_precision) APPEND(solver->tried, "(double)");
+  if (!strcmp(precond, "ilut"))
+    APPEND(solver->tried, "(%.0e)", strtod(settings_tree_value(chosen, "precond.drop"), NULL));
+  if (!strcmp(precond, "amg") && solver->needs_precision) APPEND(solver->tried, "(double)");
   APPEND(solver->tried, ": %s.", outcome);
 }
 
@@ -86,9 +89,15 @@ static void continue_from(const struct result *first, struct goal *goal) {
 
 static spargo_status solve_as_set_up(spargo_solver *solver, struct goal goal, const void *b,
                                      void *x, struct result *result) {
-  goal.tolerances.sees_contrast = solver->sees_contrast;
-  goal.tolerances.levels_epsilon = type_epsilon(solver->levels_type);
-  return krylov_solve(solver->krylov, &goal, b, x, result);
+  const struct part *root = solver->root;
+  const spargo_matrix *system = solver->system->matrix;
+  goal.tolerances.sees_contrast = root && root->sees_contrast && matrix_of(root) == system &&
+                                  root->assemblies == system->assemblies;
+  goal.tolerances.levels_epsilon =
+      type_epsilon(root && root->traits & PART_LOWER_PRECISION ? SPARGO_REAL32 : solver->op.type);
+  TRY(krylov_solve(solver->krylov, &goal, b, x, result));
+  if (result->converged && !goal.inner) history_note_convergence(solver, result);
+  return SPARGO_SUCCESS;
 }
 
 /* Levels in single precision that a high contrast defeats are set up again in double. */
@@ -177,15 +186,46 @@ static spargo_status try_fallbacks(spargo_solver *solver, struct goal goal, cons
   return SPARGO_SUCCESS;
 }
 
-/* A preconditioner may not allocate, so it stays where it is. */
-spargo_status solver_solve_column(spargo_solver *solver, const struct goal *goal, const void *b,
-                                  void *x, struct result *result) {
-  if (goal->inner || !solver_chooses(solver))
-    return solve_in_enough_precision(solver, *goal, b, x, result);
-  int64_t spent = 0;
-  bool only = ladder_next(&solver->situation, solver->rung + 1) == NO_RUNG;
+/* `spent` iterations have gone before. */
+static spargo_status try_ladder(spargo_solver *solver, const struct goal *goal, int64_t spent,
+                                const void *b, void *x, struct result *result) {
+  bool only =
+      !solver_chooses(solver) || ladder_next(&solver->situation, solver->rung + 1) == NO_RUNG;
   TRY(try_once(solver, *goal, only, b, x, &spent, result));
   if (only || is_final(solver, goal, result) || spent >= goal->max_iterations)
     return SPARGO_SUCCESS;
   return try_fallbacks(solver, *goal, b, x, result);
+}
+
+/* A set-up that was made for other values gets a few times the iterations that it used to need.
+ * Then the solver starts over, and goes on from the best x so far. */
+static spargo_status try_stale(spargo_solver *solver, struct goal goal, const void *b, void *x,
+                               struct result *result) {
+  struct goal brief = goal;
+  int64_t spent = 0;
+  brief.max_iterations = history_patience(solver, &goal);
+  brief.keeps_last &= brief.max_iterations == goal.max_iterations;
+  TRY(try_once(solver, brief, true, b, x, &spent, result));
+  if (ends_all_tries(&goal, result) || spent >= goal.max_iterations) return SPARGO_SUCCESS;
+  solver->history.complaint = "the refreshed set-up did not converge in its usual iterations";
+  TRY(solver_start_over(solver));
+  continue_from(result, &goal);
+  goal.has_guess = true;
+  return try_ladder(solver, &goal, spent, b, x, result);
+}
+
+/* A solver that serves as a preconditioner may not allocate, so it stays where it is. */
+spargo_status solver_solve_column(spargo_solver *solver, const struct goal *goal, const void *b,
+                                  void *x, struct result *result) {
+  if (goal->inner) return solve_as_set_up(solver, *goal, b, x, result);
+  TRY(history_is_stale(solver) ? try_stale(solver, *goal, b, x, result)
+                               : try_ladder(solver, goal, 0, b, x, result));
+  struct history *history = &solver->history;
+  history->last_solve_failed =
+      !result->converged && result->reason != STOP_INTERRUPTED && !is_below_floor(goal, result);
+  /* The tries that this b has used up may be just right for the next. */
+  if (solver->exhausted || (!ends_all_tries(goal, result) && result->reason != STOP_LIMIT &&
+                            solver->rung != history->first_rung))
+    history->complaint = "the last solve failed";
+  return SPARGO_SUCCESS;
 }

@@ -1,7 +1,9 @@
-/* The dense inverse of a small level, found on the host of each rank with rows. It calls no LAPACK,
- * since the loader may bind that to a program's own, with integers of another width. */
-#include "base/amg/multigrid.h"
+/* The dense inverse of a small matrix, by Gaussian elimination on the host of each rank with rows.
+ * It calls no LAPACK, since the loader may bind that to a program's own, with integers of another
+ * width. */
+#include "base/part/part.h"
 
+#include "base/algebra/strip.h"
 #include "env/communication.h"
 #include "env/profile.h"
 
@@ -64,10 +66,10 @@ static bool eliminate(const struct augmented *system) {
 
 /* Collective. The transpose, beside the columns of the identity whose solutions are this rank's
  * rows of the inverse. */
-static spargo_status gather_system(struct arena *arena, const struct level *level,
+static spargo_status gather_system(struct arena *arena, const struct part *part,
                                    struct augmented *system) {
-  const spargo_operator *op = &level->matrix->op;
-  int rows = (int)rows_of(level), size = rows ? (int)op->rows->global_size : 0, width = size + rows;
+  const spargo_operator *op = &part->op;
+  int rows = (int)rows_of(part), size = rows ? (int)op->rows->global_size : 0, width = size + rows;
   int64_t *wanted;
   double *parts;
   struct triplet_list entries;
@@ -79,7 +81,7 @@ static spargo_status gather_system(struct arena *arena, const struct level *leve
     wanted[i] = i;
     system->rows[i] = (struct equation){parts + 2 * i * width, parts + (2 * i + 1) * width};
   }
-  TRY(matrix_fetch_entries(arena, level->matrix, size, wanted, &entries));
+  TRY(matrix_fetch_entries(arena, matrix_of(part), size, wanted, &entries));
   for (const struct triplet *entry = entries.items; entry < entries.items + entries.count;
        entry++) {
     system->rows[entry->column].re[entry->row] = entry->value.re;
@@ -89,19 +91,33 @@ static spargo_status gather_system(struct arena *arena, const struct level *leve
   return SPARGO_SUCCESS;
 }
 
-spargo_status level_invert(struct level *level) {
-  const spargo_operator *op = &level->matrix->op;
-  spargo_context *context = context_of(level->matrix);
+struct dense {
+  spargo_matrix *inverse;
+};
+
+static spargo_status fill(struct part *part) {
+  struct dense *dense = part->state;
+  const spargo_operator *op = &part->op;
+  spargo_context *context = context_of(part);
+  REQUIRE(op->rows->global_size <= MOST_DENSE_ROWS,
+          "%s=dense takes at most %d rows, and this matrix has %" PRId64 "; use %s=ilut",
+          part->path, MOST_DENSE_ROWS, op->rows->global_size, part->path);
+  if (part->is_named) part->own_traits |= PART_ON_HOST;
   PHASE(context, "coarsest", 0);
   SCRATCH(scratch, context);
   struct augmented system;
   struct triplet *triplets;
-  TRY(gather_system(&scratch, level, &system));
-  int size = system.size, count = (int)rows_of(level) * size, singular = !eliminate(&system);
+  TRY(gather_system(&scratch, part, &system));
+  int size = system.size, count = (int)rows_of(part) * size, singular = !eliminate(&system);
   TRY(HOST_ARRAY(&scratch, triplets, count));
 
-  object_destroy(&level->inverse);
+  object_destroy(&dense->inverse);
   TRY(ranks_reduce(context, &singular, 1, MPI_INT, MPI_MAX));
+  REQUIRE(!singular || !part->is_named,
+          "%s=dense meets a singular matrix; use %s=ilut, which replaces a pivot that vanishes",
+          part->path, part->path);
+  part->is_empty = singular;
+  part->sees_contrast = !singular;
   if (singular) return SPARGO_SUCCESS;
   for (int k = 0; k < count; k++) {
     int row = k / size, column = k % size;
@@ -110,7 +126,28 @@ spargo_status level_invert(struct level *level) {
     triplets[k] =
         (struct triplet){layout_to_global(op->rows, row), column, {creal(value), cimag(value)}};
   }
-  TRY(matrix_create_plain(op->rows, op->rows, op->type, &level->inverse));
-  TRY(matrix_insert_list(level->inverse, count, triplets));
-  return matrix_assemble(level->inverse);
+  TRY(matrix_create_plain(op->rows, op->rows, op->type, &dense->inverse));
+  TRY(matrix_insert_list(dense->inverse, count, triplets));
+  return matrix_assemble(dense->inverse);
 }
+
+static spargo_status prepare(struct part *part, bool adjoint) {
+  spargo_matrix *inverse = ((struct dense *)part->state)->inverse;
+  return inverse ? matrix_prepare(inverse, adjoint) : SPARGO_SUCCESS;
+}
+
+static spargo_status apply(struct part *part, const struct request *request) {
+  return operator_apply(&((struct dense *)part->state)->inverse->op, part->op.type, *request);
+}
+
+static void release(struct part *part) { object_release(((struct dense *)part->state)->inverse); }
+
+const struct part_kind dense_kind = {.name = "dense",
+                                     .state_size = sizeof(struct dense),
+                                     .takes_columns = true,
+                                     .has_adjoint = true,
+                                     .smooths_undamped = true,
+                                     .fill = fill,
+                                     .prepare = prepare,
+                                     .apply = apply,
+                                     .release = release};

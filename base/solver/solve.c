@@ -1,5 +1,5 @@
 /* A solver's solves, column by column. */
-#include "base/krylov/solver.h"
+#include "base/solver/solver.h"
 
 #include "base/krylov/null_space.h"
 #include "env/communication.h"
@@ -15,7 +15,7 @@ struct column {
 };
 
 static struct goal goal_of(const spargo_solver *solver) {
-  const struct settings *settings = &solver->settings;
+  const struct solver_settings *settings = &solver->settings;
   bool automatic = settings->rtol == AUTOMATIC;
   double usual_rtol = type_is_single(solver->op.type) ? 1e-5 : 1e-8;
   return (struct goal){.tolerances = {.rtol = automatic ? usual_rtol : settings->rtol,
@@ -76,38 +76,48 @@ static spargo_status not_converged(const spargo_solver *solver) {
               solver->advice);
 }
 
-/* Maybe inside another solve, whose stop flag must not empty this one's work. */
-static spargo_status solve_from_zero(spargo_solver *solver, bool inner, const void *b, void *x) {
-  spargo_context *context = context_of(solver);
-  const int *skip = context->skip;
-  context->skip = NULL;
-  /* A function of the caller's may have changed its settings since the outer solve began. */
-  spargo_status status = solver->krylov ? SPARGO_SUCCESS : solver_prepare(solver);
+/* A function of the caller's may have changed this solver since an outer solve began. */
+static spargo_status require_set_up(spargo_solver *solver) {
+  return solver->is_set_up && !solver->has_new_settings ? SPARGO_SUCCESS : solver_prepare(solver);
+}
+
+spargo_status solver_precondition(void *owner, const struct request *request) {
+  spargo_solver *solver = owner;
+  if (!solver->is_set_up) TRY(solver_prepare(solver));
+  spargo_operator *op = preconditioner_of(solver);
+  if (request->adjoint && solver->root && !solver->root->has_prepared_adjoint)
+    TRY(operator_prepare(op, solver->op.type, true));
+  return operator_apply(op, solver->op.type, *request);
+}
+
+static spargo_status solve_from_zero(spargo_solver *solver, bool inner,
+                                     const struct request *request) {
+  if (!context_of(solver)->recording) TRY(require_set_up(solver));
+  if (!solver->krylov) return solver_precondition(solver, request);
+  if (!inner && solver->history.complaint) TRY(solver_start_over(solver));
   struct goal goal = goal_of(solver);
   if (inner) {
     goal.inner = goal.tolerances.plain_only = true;
     goal.null_space = solver->null_space;
   }
-  if (!status) status = solve_consistent(solver, goal, b, x, &solver->result);
-  context->skip = skip;
-  if (status || inner) return status;
+  TRY(solve_consistent(solver, goal, request->x, request->y, &solver->result));
+  if (inner) return SPARGO_SUCCESS;
   solver_advise(solver, &goal, &solver->result);
   return solver->result.converged ? SPARGO_SUCCESS : not_converged(solver);
 }
 
-spargo_status solver_apply(void *owner, const void *b, void *x) {
-  return solve_from_zero(owner, false, b, x);
+spargo_status solver_apply(void *owner, const struct request *request) {
+  return solve_from_zero(owner, false, request);
 }
 
-spargo_status solver_approximate(void *owner, const void *b, void *x) {
-  return solve_from_zero(owner, true, b, x);
+spargo_status solver_approximate(void *owner, const struct request *request) {
+  return solve_from_zero(owner, true, request);
 }
 
-void solver_rest(void *owner) {
+void solver_release_buffers(void *owner) {
   const spargo_solver *solver = owner;
-  const spargo_operator *parts[] = {solver->system, solver->given_preconditioner};
-  for (int i = 0; i < LENGTH_OF(parts); i++)
-    if (parts[i] && parts[i]->calls->rest) parts[i]->calls->rest(parts[i]->owner);
+  operator_release_buffers(solver->system);
+  operator_release_buffers(solver->given_preconditioner);
 }
 
 /* The larger, or a NaN. */
@@ -171,11 +181,13 @@ static spargo_status solve_columns(spargo_solver *solver, const spargo_vector *b
     struct result *result = &solver->columns[i].result;
     void *column = vector_column(b, i), *answer = vector_column(x, i);
     goal.monitor.column = i;
+    if (worst.reason != STOP_INTERRUPTED && solver->history.complaint)
+      TRY(solver_start_over(solver));
     if (worst.reason == STOP_INTERRUPTED)
       TRY(give_up(solver, goal, STOP_INTERRUPTED, column, answer, result));
     else
       TRY(solve_consistent(solver, goal, column, answer, result));
-    solver->columns[i].report = (spargo_report){column_fields, result, 0};
+    solver->columns[i].report = (spargo_report){.fields = column_fields, .values = result};
     if (decides_reason(&worst, result)) solver_advise(solver, &goal, result);
     take_worse(&worst, result);
   }
@@ -183,7 +195,29 @@ static spargo_status solve_columns(spargo_solver *solver, const spargo_vector *b
   solver->result = worst;
   solver->column_count = b->columns;
   solver->solve_seconds = seconds_now() - start;
+  if (context->settings.profile) solver->method_summary.apply_seconds += solver->solve_seconds;
   return SPARGO_SUCCESS;
+}
+
+/* method=none. As with a product, the ranks agree once, on the arguments, and nothing waits for the
+ * backend. A refusal meets the other ranks where they prepare the matrix. */
+static spargo_status apply_once(spargo_solver *solver, const spargo_vector *b, spargo_vector *x) {
+  spargo_context *context = context_of(solver);
+  const spargo_operator *op = &solver->op;
+  spargo_status refusal = vector_check_pair(b, "b", op->columns, x, "x", op->rows, op->type);
+  if (refusal || !solver->system->matrix) TRY(ranks_agree(context, refusal));
+  TRY(solver_prepare(solver));
+  double start = seconds_now();
+  TRY(solver_precondition(solver, &(struct request){.x = b->data,
+                                                    .y = x->data,
+                                                    .columns = b->columns,
+                                                    .x_stride = b->stride,
+                                                    .y_stride = x->stride}));
+  solver->result = (struct result){.reason = STOP_APPLIED,
+                                   .accuracy = {.residual = {NAN, NAN}, .floor = {NAN, NAN}},
+                                   .error_estimate = NAN};
+  solver->solve_seconds = seconds_now() - start;
+  return context_check(context);
 }
 
 static spargo_status solve(spargo_solver *solver, const spargo_vector *b, spargo_vector *x,
@@ -191,8 +225,9 @@ static spargo_status solve(spargo_solver *solver, const spargo_vector *b, spargo
   solver->result = (struct result){.converged = false};
   solver->column_count = 0;
   *solver->advice = 0;
+  if (solver_named_kind(solver, METHOD_SLOT) == &none_kind) return apply_once(solver, b, x);
   spargo_status status = ranks_agree(context_of(solver), solve_columns(solver, b, x, has_guess));
-  solver_rest(solver);
+  solver_release_buffers(solver);
   return status || solver->result.converged ? status : not_converged(solver);
 }
 

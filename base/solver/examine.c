@@ -1,6 +1,6 @@
 /* What a solver learns from its system's values: the rows' sizes, the contrast, whether the
  * declared null space is one, and whether the constants are. */
-#include "base/krylov/solver.h"
+#include "base/solver/solver.h"
 
 #include "base/krylov/null_space.h"
 #include "env/communication.h"
@@ -24,7 +24,7 @@ static spargo_status probe_create(struct arena *arena, spargo_operator *op, stru
   TRY(ranks_agree(context, SPARGO_SUCCESS));
   LAUNCH(context, scramble, .type = op->type, .count = rows, .vector = probe->spare,
          .seed = context->rank);
-  TRY(operator_apply(op, op->type, probe->spare, probe->image, NULL, NULL));
+  TRY(operator_apply(op, op->type, (struct request){.x = probe->spare, .y = probe->image}));
   return find_norm(op, probe->image, &probe->norm);
 }
 
@@ -51,7 +51,7 @@ static spargo_status find_right_defect(const struct probe *probe, void *row_size
   double largest, usual = 1;
   TRY(largest_entry(context, op->type, rows, v, &largest));
   if (!row_sizes) TRY(largest_entry(context, op->type, rows, probe->image, &usual));
-  TRY(operator_apply(op, op->type, v, probe->spare, NULL, NULL));
+  TRY(operator_apply(op, op->type, (struct request){.x = v, .y = probe->spare}));
   MAP(context, largest_ratios, op->type, rows, .vectors = {probe->spare, NULL, row_sizes},
       .sums = sums_on_host(context), .sum_count = PEAK_RATIOS);
   TRY(sums_collect(context, PEAK_RATIOS, KEEP_LARGEST));

@@ -1,5 +1,5 @@
 /* Says why a solve failed, from what it found, and what to do about that. */
-#include "base/krylov/solver.h"
+#include "base/solver/solver.h"
 
 #include "env/plain_locale.h"
 
@@ -8,6 +8,7 @@
 
 static const char *const usual_advice[STOP_RESTART] = {
     [STOP_CONVERGED] = "",
+    [STOP_APPLIED] = "",
     [STOP_LIMIT] = "Raise max_iterations, or try another method or preconditioner.",
     [STOP_BREAKDOWN] = "The method met a zero divisor. Try another; the matrix may be singular.",
     [STOP_STAGNATION] = "The residual stopped falling. Try a larger restart for gmres, or a "

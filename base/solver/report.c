@@ -1,0 +1,138 @@
+/* A solver's reports: of itself, of its parts, and of multigrid's levels. */
+#include "base/solver/solver.h"
+
+#include "base/amg/multigrid.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#define KEY(name, member, kind, ...)                                                               \
+  { .key = (name), .type = (kind), .offset = offsetof(spargo_solver, member), __VA_ARGS__ }
+
+const struct field solver_fields[] = {
+    KEY("converged", result.converged, FIELD_FLAG, .help = "The true residual passed."),
+    KEY("reason", result.reason, FIELD_CHOICE, .choices = STOP_CHOICES,
+        .help = "Why the solve stopped."),
+    KEY("iterations", result.iterations, FIELD_INTEGER, .help = "Iterations of the method."),
+    KEY("relative_residual", result.accuracy.residual[PLAIN], FIELD_REAL,
+        .help = "|b - A x| / |b|, recomputed from x."),
+    KEY("scaled_residual", result.accuracy.residual[SCALED], FIELD_REAL,
+        .help = "The same, with each row divided by its largest entry."),
+    KEY("rounding_floor", result.accuracy.floor[PLAIN], FIELD_REAL,
+        .help = "The relative residual that rounding x may leave: eps |(|A| |x|)| / |b|."),
+    KEY("error_estimate", result.error_estimate, FIELD_REAL,
+        .help = "Of x's relative error, from the preconditioner. NaN with scaled_test=no."),
+    KEY("contrast", couplings.contrast, FIELD_REAL,
+        .help = "The matrix's strongest coupling over its weakest. 1 for any other operator."),
+    KEY("condition_estimate", result.condition, FIELD_REAL,
+        .help = "From cg: a lower bound on the preconditioned condition number. Else 0."),
+    KEY("setup_seconds", setup_seconds, FIELD_REAL, .help = "The last set-up's time on this rank."),
+    KEY("solve_seconds", solve_seconds, FIELD_REAL, .help = "The last solve's, without set-up."),
+    KEY("method", method_name, FIELD_TEXT, .help = "The method in use."),
+    KEY("precond", precond_name, FIELD_TEXT,
+        .help = "The preconditioner in use. The caller's own is `operator`."),
+    KEY("chosen", chosen_text, FIELD_TEXT, .help = "The settings that name what is in use."),
+    KEY("unused_settings", unused_settings, FIELD_TEXT,
+        .help = "The keys that were given, and that nothing in use has read."),
+    KEY("setups", setups, FIELD_INTEGER,
+        .help = "How often the preconditioner has been built or refreshed."),
+    KEY("setup_reason", setup_reason, FIELD_TEXT, .help = "Why it last was, and which of the two."),
+    KEY("setup_on_host", setup_on_host, FIELD_FLAG,
+        .help = "Part of the set-up ran on the host, for a context on a GPU."),
+    KEY("levels", levels, FIELD_INTEGER, .help = "Those of amg. Else 0."),
+    KEY("operator_complexity", operator_complexity, FIELD_REAL,
+        .help = "The entries of those levels, over the matrix's."),
+    KEY("tried", tried, FIELD_TEXT, .help = "What auto tried, and why it moved on."),
+    KEY("advice", advice, FIELD_TEXT, .help = "What to try if the solve did not converge."),
+    {.key = NULL}};
+
+/* The outermost one that spans all ranks, or null. */
+static const struct multigrid *multigrid_of(const spargo_solver *solver) {
+  for (const struct part *part = solver->root; part; part = part_next(part))
+    if (part->kind == &amg_kind && context_of(part) == context_of(solver)) return part->state;
+  return NULL;
+}
+
+/* `chosen` starts with the keys of `asked`, in their order. */
+static void list_unused_settings(spargo_solver *solver) {
+  const struct settings_tree defaults = {.count = 0};
+  bool by_solver[MOST_SETTINGS] = {false}, by_parts[MOST_SETTINGS] = {false};
+  readings_mark(&solver->readings, &solver->asked, "", by_solver);
+  readings_mark(&solver->method_readings, &solver->chosen, "", by_parts);
+  part_mark_settings(solver->root, by_parts);
+  char *text = solver->unused_settings;
+  *text = '\0';
+  for (int i = 0; i < solver->asked.count; i++) {
+    const struct setting *entry = &solver->asked.entries[i];
+    if (by_solver[i] || !strcmp(entry->key, "method") ||
+        !strcmp(entry->value, settings_tree_value(&defaults, entry->key)) ||
+        (by_parts[i] && !strcmp(entry->value, solver->chosen.entries[i].value)))
+      continue;
+    size_t used = strlen(text);
+    snprintf(text + used, SPARGO_TEXT_SIZE - used, "%s%s", used ? " " : "", entry->key);
+  }
+}
+
+void solver_describe(spargo_solver *solver) {
+  const struct part *root = solver->root;
+  const struct multigrid *multigrid = multigrid_of(solver);
+  const char *precond = root ? root->kind->name : "operator";
+  snprintf(solver->precond_name, WORD_SIZE, "%s", solver->is_set_up ? precond : "auto");
+  solver->levels = multigrid ? multigrid->count : 0;
+  solver->operator_complexity = multigrid ? multigrid_complexity(multigrid) : 0;
+  solver->setup_on_host =
+      root && root->traits & PART_ON_HOST && !context_of(solver)->backend->uses_host_memory;
+  snprintf(solver->method_name, WORD_SIZE, "%s", solver->method ? solver->method->name : "auto");
+  if (!solver->is_set_up) return;
+  part_summarize("method", solver->method, &solver->method_readings,
+                 &(struct system){.op = solver->system}, &solver->method_summary);
+  list_unused_settings(solver);
+}
+
+const spargo_report *spargo_solver_report(const spargo_solver *solver) {
+  return solver ? &solver->report : NULL;
+}
+
+const spargo_report *spargo_solver_settings(const spargo_solver *solver) {
+  return solver ? &solver->settings_view.report : NULL;
+}
+
+const spargo_report *spargo_solver_part_report(const spargo_solver *solver, int index) {
+  if (!solver || !solver->is_set_up || index < 0) return NULL;
+  if (index == 0) return &solver->method_summary.report;
+  const struct part *part = solver->root;
+  while (part && --index) part = part_next(part);
+  return part ? &part->summary.report : NULL;
+}
+
+static const struct level *level_of(const spargo_solver *solver, int level) {
+  const struct multigrid *multigrid = solver ? multigrid_of(solver) : NULL;
+  return multigrid && level >= 0 && level < multigrid->count ? &multigrid->levels[level] : NULL;
+}
+
+const spargo_report *spargo_solver_level_report(const spargo_solver *solver, int level) {
+  const struct level *found = level_of(solver, level);
+  return found ? &found->matrix->report : NULL;
+}
+
+static spargo_status copy_level(const spargo_solver *solver, int number, spargo_level_matrix which,
+                                spargo_matrix **copy) {
+  const struct level *level = level_of(solver, number);
+  REQUIRE(level, "the solver has no multigrid level %d; it has %" PRId64, number, solver->levels);
+  REQUIRE((unsigned)which <= SPARGO_RESTRICTOR, "`which` cannot be %d", which);
+  const spargo_matrix *all[] = {level->matrix, level->prolongator, level->restrictor};
+  const spargo_matrix *source = all[which];
+  REQUIRE(source, "level %d is the last, and has no prolongator or restrictor", number);
+  TRY(matrix_create_plain(source->op.rows, source->op.columns, source->op.type, copy));
+  TRY(matrix_insert_matrix(*copy, source, (struct selection){.parts = WHOLE_MATRIX, .scale = 1}));
+  return matrix_assemble(*copy);
+}
+
+spargo_status spargo_solver_copy_level(const spargo_solver *solver, int level,
+                                       spargo_level_matrix which, spargo_matrix **copy) {
+  REQUIRE_GIVEN(solver);
+  ENTER(context_of(solver));
+  spargo_matrix *created = NULL;
+  spargo_status status = copy_level(solver, level, which, &created);
+  return object_deliver(context_of(solver), status, created, copy);
+}

@@ -1,0 +1,345 @@
+/* Builds a solver's method and preconditioner, and keeps them up to date. */
+#include "base/solver/solver.h"
+
+#include "base/amg/multigrid.h"
+#include "env/communication.h"
+#include "env/profile.h"
+
+#include <stdio.h>
+#include <string.h>
+
+static bool has_high_contrast(const spargo_solver *solver) {
+  return solver->couplings.contrast >= 10 * harmless_contrast(type_epsilon(solver->op.type));
+}
+
+static int64_t assemblies_of(const spargo_matrix *matrix) {
+  return matrix ? matrix->assemblies : 0;
+}
+
+/* Another solver may have recorded these operators in a graph. */
+static void outdate_operators(spargo_solver *solver) {
+  solver->approximation.version++;
+  solver->preconditioner.version++;
+}
+
+static void drop_preconditioner(spargo_solver *solver) {
+  object_destroy(&solver->krylov);
+  object_destroy(&solver->root);
+  outdate_operators(solver);
+}
+
+void solver_forget(spargo_solver *solver) {
+  ENTER(context_of(solver));
+  drop_preconditioner(solver);
+  solver->is_set_up = solver->exhausted = false;
+  solver_describe(solver);
+}
+
+/* Examines the matrices only where something is left to choose. */
+static spargo_status assess(spargo_solver *solver) {
+  spargo_context *context = context_of(solver);
+  spargo_matrix *system = solver->system->matrix, *source = source_of(solver);
+  const spargo_operator *given = solver->given_preconditioner;
+  struct situation *situation = &solver->situation;
+  struct method_settings restarting;
+  TRY(settings_tree_read(&solver->asked, "", restart_settings, &restarting,
+                         &(struct readings){.count = 0}));
+  int64_t sizes[] = {solver->op.rows->local_size, source ? source->summary.local_entries : 0};
+  TRY(ranks_reduce(context, sizes, LENGTH_OF(sizes), MPI_INT64_T, MPI_MAX));
+  *situation = (struct situation){
+      .method = solver_named_kind(solver, METHOD_SLOT),
+      .precond = given ? NULL : solver_named_kind(solver, PRECOND_SLOT),
+      .restart = restarting.restart,
+      .memory = solver->settings.memory,
+      .has_operator = given,
+      .precond_traits = !given ? 0 : PART_NOT_HERMITIAN | (given->varies ? PART_VARIES : 0),
+      .has_source = source,
+      .is_complex = type_is_complex(solver->op.type),
+      .high_contrast = has_high_contrast(solver),
+      .ranks = context->ranks,
+      .value_bytes = type_size(solver->op.type),
+      .rows = sizes[0],
+      .entries = sizes[1],
+      .whole_rows = solver->op.rows->global_size,
+      .whole_entries = source ? source->summary.entries : 0};
+  if (!source || !solver_chooses(solver)) return SPARGO_SUCCESS;
+  TRY(matrix_inspect(source));
+  if (system) TRY(matrix_inspect(system));
+  situation->full_diagonal = !source->properties.zero_diagonals;
+  situation->hermitian = system && system->properties.hermitian_to_rounding &&
+                         source->properties.hermitian_to_rounding;
+  situation->positive_diagonal =
+      system && system->properties.positive_diagonal && source->properties.positive_diagonal;
+  struct survey survey = {.elliptic = solver->hints};
+  if (!solver->hints && ladder_weighs_multigrid(situation)) TRY(matrix_survey(source, &survey));
+  situation->elliptic = survey.elliptic;
+  return SPARGO_SUCCESS;
+}
+
+static bool has_automatic_precision(const spargo_solver *solver) {
+  return !strcmp(settings_tree_value(&solver->asked, "precond.precision"), "auto");
+}
+
+static spargo_status choose(spargo_solver *solver, int rung, int traits) {
+  char *text = solver->chosen_text;
+  ladder_settings(&solver->situation, rung, traits, text);
+  bool has_levels = solver->situation.precond || strstr(text, "precond=amg");
+  if (solver->needs_precision && has_levels && has_automatic_precision(solver))
+    snprintf(text + strlen(text), SPARGO_TEXT_SIZE - strlen(text), " precond.precision=matrix");
+  solver->chosen = solver->asked;
+  TRY(settings_tree_parse(&solver->chosen, text));
+  solver->method = kind_find(SLOT_METHOD, settings_tree_value(&solver->chosen, "method"));
+  return SPARGO_SUCCESS;
+}
+
+/* `reason` completes "Built, since ...". */
+static spargo_status update_preconditioner(spargo_solver *solver, int rung, const char *reason) {
+  TRY(choose(solver, rung, solver->situation.precond_traits));
+  if (solver->given_preconditioner) return SPARGO_SUCCESS;
+  PHASE(context_of(solver), "preconditioner", 0);
+  spargo_matrix *source = source_of(solver);
+  solver->scope = (struct scope){.settings = &solver->chosen,
+                                 .find_kind = kind_find,
+                                 .wants_hermitian = needs_hermitian(solver->situation.method),
+                                 .keeps_values = solver->settings.reuse == REUSE_KEEP};
+  int64_t analyses = solver->root ? solver->root->analyses : 0;
+  bool changed = true;
+  if (solver->root)
+    TRY(part_update(solver->root, &changed));
+  else
+    TRY(part_create_root(
+        &solver->scope, (struct slot){.field = &solver_settings[PRECOND_SLOT]},
+        (struct system){.op = source ? &source->op : solver->system, .hints = solver->hints},
+        &solver->root));
+  if (!changed) return SPARGO_SUCCESS;
+  object_destroy(&solver->krylov);
+  outdate_operators(solver);
+  solver->setups++;
+  snprintf(solver->setup_reason, SPARGO_TEXT_SIZE, "%s, since %s.",
+           solver->root->analyses == analyses ? "Refreshed" : "Built", reason);
+  return SPARGO_SUCCESS;
+}
+
+static spargo_status update_method(spargo_solver *solver) {
+  spargo_context *context = context_of(solver);
+  const struct method *method = method_of(solver->method);
+  if (solver->root) {
+    TRY(method_check_preconditioner(solver->method, "method", solver->root));
+    TRY(operator_prepare(&solver->root->op, solver->op.type, false));
+  }
+  if (solver->krylov && solver->krylov->method == method &&
+      !readings_changed(&solver->method_readings, &solver->chosen, ""))
+    return SPARGO_SUCCESS;
+  object_destroy(&solver->krylov);
+  struct method_settings settings = {.restart = 0};
+  struct part_summary *summary = &solver->method_summary;
+  solver->method_readings.count = 0;
+  *summary = (struct part_summary){.bytes = 0};
+  if (!method) return SPARGO_SUCCESS;
+  int64_t bytes = context->live_bytes;
+  double start = seconds_now();
+  TRY(settings_tree_read(&solver->chosen, "", method->settings, &settings,
+                         &solver->method_readings));
+  TRY(krylov_create(solver->system, method, &settings, preconditioner_of(solver), &solver->krylov));
+  summary->bytes = context->live_bytes - bytes;
+  summary->setup_seconds = seconds_now() - start;
+  return SPARGO_SUCCESS;
+}
+
+static spargo_status build(spargo_solver *solver, const char *reason) {
+  PHASE(context_of(solver), "set-up", 0);
+  TRY(ranks_agree(context_of(solver), update_preconditioner(solver, solver->rung, reason)));
+  if (solver->root) TRY(choose(solver, solver->rung, solver->root->traits));
+  return update_method(solver);
+}
+
+static spargo_status climb(spargo_solver *solver, int rung, const char *reason) {
+  spargo_status status;
+  for (;;) {
+    /* What the last rung holds is of no use to this one, and the budget is for one of them. */
+    if (rung != solver->rung) object_destroy(&solver->krylov);
+    solver->rung = rung;
+    status = ranks_agree(context_of(solver), build(solver, reason));
+    rung = ladder_next(&solver->situation, rung + 1);
+    if (status != SPARGO_BAD_INPUT || solver->situation.precond || rung == NO_RUNG) break;
+    solver_note_try(solver, "could not be set up");
+    drop_preconditioner(solver);
+  }
+  solver->is_set_up = true;
+  if (status) solver_forget(solver);
+  solver_describe(solver);
+  return status;
+}
+
+/* What follows is made for the present values, and has shown no iterations yet. */
+static spargo_status climb_afresh(spargo_solver *solver, int rung, const char *reason) {
+  double start = seconds_now();
+  int64_t setups = solver->setups;
+  spargo_status status = climb(solver, rung, reason);
+  if (solver->setups != setups) solver->history.has_new_values = false;
+  solver->history.iterations_per_decade = 0;
+  solver->setup_seconds += seconds_now() - start;
+  return status;
+}
+
+spargo_status solver_climb(spargo_solver *solver, int rung) {
+  return climb_afresh(solver, rung, "auto moved on");
+}
+
+bool solver_may_widen(const spargo_solver *solver) {
+  return solver->root && solver->root->traits & PART_LOWER_PRECISION && !solver->needs_precision &&
+         has_automatic_precision(solver) && has_high_contrast(solver);
+}
+
+spargo_status solver_widen(spargo_solver *solver) {
+  solver->needs_precision = true;
+  object_destroy(&solver->krylov);
+  return climb_afresh(solver, solver->rung, "the contrast is too high for single precision");
+}
+
+static bool has_new_values(const spargo_solver *solver) {
+  int64_t source = assemblies_of(source_of(solver));
+  return assemblies_of(solver->system->matrix) != solver->system_assemblies ||
+         source != solver->source_assemblies ||
+         (solver->root && solver->settings.reuse != REUSE_KEEP &&
+          source != solver->root->assemblies);
+}
+
+/* Why `auto` should go back to its first choice, and parts that have aged be rebuilt; or null. */
+static spargo_status find_complaint(spargo_solver *solver, bool new_values,
+                                    const char **complaint) {
+  int reuse = solver->settings.reuse;
+  *complaint = solver->history.complaint;
+  if (!solver->is_set_up)
+    *complaint = "there was none";
+  else if (solver->has_new_settings)
+    *complaint = "there are new settings";
+  else if (new_values && reuse == REUSE_REBUILD)
+    *complaint = "there are new values";
+  else if (new_values && reuse == REUSE_AUTO && !*complaint)
+    return history_judge_values(solver, complaint);
+  return SPARGO_SUCCESS;
+}
+
+static spargo_status start_history(spargo_solver *solver) {
+  int reuse = solver->settings.reuse;
+  bool has_aged = solver->history.has_new_values && solver->root;
+  if (has_aged &&
+      (reuse == REUSE_REBUILD || (reuse == REUSE_AUTO && solver->root->traits & PART_AGES)))
+    drop_preconditioner(solver);
+  has_aged &= solver->root && (reuse == REUSE_KEEP || reuse == REUSE_REFRESH);
+  solver->exhausted = false;
+  TRY(history_start(solver));
+  solver->history.has_new_values = has_aged;
+  return SPARGO_SUCCESS;
+}
+
+/* The rung to go on from, where `earlier` is what was known of the last values. */
+static int continuing_rung(spargo_solver *solver, const struct situation *earlier) {
+  struct situation *situation = &solver->situation;
+  int reuse = solver->settings.reuse, first = ladder_next(situation, 0);
+  bool chooses_precond = ladder_chooses_precond(situation);
+  if (!chooses_precond && first != solver->history.first_rung) {
+    solver->history.first_rung = first;
+    return first;
+  }
+  situation->indefinite = earlier->indefinite;
+  if (chooses_precond && reuse == REUSE_KEEP) return solver->rung;
+  int rung = ladder_next(situation, solver->rung);
+  return rung == NO_RUNG ? first : rung;
+}
+
+static spargo_status set_up(spargo_solver *solver, bool keeps_notes) {
+  spargo_context *context = context_of(solver);
+  spargo_matrix *source = source_of(solver);
+  struct situation *situation = &solver->situation, earlier = *situation;
+  bool new_values = has_new_values(solver);
+  const char *complaint;
+  /* The method may have estimated the spectrum of the old values. */
+  if (new_values) object_destroy(&solver->krylov);
+  if (solver->given_matrix && !solver->given_preconditioner)
+    TRY(ranks_agree(context, matrix_check_assembled(source)));
+  TRY(ranks_agree(context, solver_examine(solver)));
+  solver->needs_precision &= has_high_contrast(solver);
+  TRY(ranks_agree(context, assess(solver)));
+  TRY(find_complaint(solver, new_values, &complaint));
+  solver->history.has_new_values |= assemblies_of(source) != solver->source_assemblies;
+  solver->system_assemblies = assemblies_of(solver->system->matrix);
+  solver->source_assemblies = assemblies_of(source);
+  solver->has_new_settings = false;
+  if (complaint) TRY(ranks_agree(context, start_history(solver)));
+
+  const char *reason = complaint ? complaint : "there are new values";
+  /* The traits of a preconditioner that was named decide which methods suit it. */
+  if (situation->precond) {
+    PHASE(context, "set-up", 0);
+    TRY(ranks_agree(context, update_preconditioner(solver, 0, reason)));
+    situation->precond_traits = solver->root->traits;
+  }
+  if (complaint) solver->history.first_rung = ladder_next(situation, 0);
+  if (keeps_notes)
+    solver->settled_length = strlen(solver->tried);
+  else
+    solver_start_notes(solver);
+  return climb(solver, complaint ? solver->history.first_rung : continuing_rung(solver, &earlier),
+               reason);
+}
+
+/* The public operators take on the traits of what they apply. */
+static void update_operators(spargo_solver *solver) {
+  const spargo_operator *inner = preconditioner_of(solver);
+  if (inner->version != solver->preconditioner_version) outdate_operators(solver);
+  solver->preconditioner_version = inner->version;
+  solver->preconditioner.only_queues = inner->only_queues;
+  solver->preconditioner.varies = inner->varies;
+  solver->approximation.only_queues = !solver->krylov && inner->only_queues;
+  solver->approximation.varies = solver->krylov || inner->varies;
+}
+
+static spargo_status bring_up_to_date(spargo_solver *solver, bool keeps_notes) {
+  if (!solver->is_set_up || solver->has_new_settings || solver->history.complaint ||
+      has_new_values(solver)) {
+    double start = seconds_now();
+    spargo_status status = ranks_agree(context_of(solver), set_up(solver, keeps_notes));
+    if (status) solver_forget(solver);
+    solver->setup_seconds = (keeps_notes ? solver->setup_seconds : 0) + seconds_now() - start;
+    TRY(status);
+    outdate_operators(solver);
+  } else if (solver->root) {
+    TRY(operator_prepare(&solver->root->op, solver->op.type, false));
+  }
+  update_operators(solver);
+  return SPARGO_SUCCESS;
+}
+
+spargo_status solver_start_over(spargo_solver *solver) { return bring_up_to_date(solver, true); }
+
+static bool multiplies_by(const struct part *root, const spargo_matrix *matrix) {
+  for (const struct part *part = root; part; part = part_next(part))
+    if (part->kind->multiplies && matrix_of(part) == matrix) return true;
+  return false;
+}
+
+spargo_status solver_prepare(spargo_solver *solver) {
+  if (solver->given_matrix && multiplies_by(solver->root, solver->given_matrix))
+    TRY(ranks_agree(context_of(solver), matrix_check_assembled(solver->given_matrix)));
+  TRY(operator_prepare(solver->system, solver->op.type, false));
+  if (solver->given_preconditioner)
+    TRY(operator_prepare(solver->given_preconditioner, solver->op.type, false));
+  return bring_up_to_date(solver, false);
+}
+
+spargo_status spargo_solver_set_up(spargo_solver *solver) {
+  REQUIRE_GIVEN(solver);
+  ENTER(context_of(solver));
+  if (solver->settings.reuse == REUSE_KEEP && solver->root &&
+      solver->root->assemblies != assemblies_of(source_of(solver)))
+    solver_forget(solver);
+  return ranks_agree(context_of(solver), solver_prepare(solver));
+}
+
+spargo_status spargo_solver_rebuild(spargo_solver *solver) {
+  REQUIRE_GIVEN(solver);
+  solver_forget(solver);
+  return spargo_solver_set_up(solver);
+}

@@ -1,0 +1,171 @@
+/* The public solver: a method, a tree of parts as its preconditioner, and `auto`, which chooses
+ * them. */
+#ifndef SPARGO_BASE_SOLVER_H
+#define SPARGO_BASE_SOLVER_H
+
+#include "base/krylov/driver.h"
+#include "base/matrix/accuracy.h"
+#include "base/solver/ladder.h"
+#include "spargo/solver.h"
+
+enum { INCONSISTENT_REPORT, INCONSISTENT_PROJECT };
+enum { GUESS_ZERO, GUESS_GIVEN };
+enum { ON_FAILURE_BEST, ON_FAILURE_LAST };
+enum { REUSE_AUTO, REUSE_KEEP, REUSE_REFRESH, REUSE_REBUILD };
+
+/* What the solver reads for itself. */
+struct solver_settings {
+  char name[WORD_SIZE];
+  double rtol, atol, memory;
+  int64_t max_iterations;
+  int inconsistent, guess, on_failure, reuse;
+  bool scaled_test;
+};
+
+enum { METHOD_SLOT, PRECOND_SLOT };
+extern const struct field solver_settings[];
+
+/* What reuse=auto knows of the time since the solver last started over. */
+struct history {
+  int first_rung;
+  bool has_new_values;
+  bool last_solve_failed;
+  const char *complaint;        /* why to start over before the next solve, or null */
+  double iterations_per_decade; /* while the set-up was fresh; 0 until a solve has shown it */
+  double decades;               /* by which the last such solve reduced the residual */
+  double *signatures;           /* of a sample of the source's rows, in backend memory */
+};
+
+struct spargo_solver {
+  struct object object;
+  spargo_operator op;
+  spargo_operator approximation;  /* the solver as a preconditioner, where it may stop short */
+  spargo_operator preconditioner; /* its own preconditioner alone */
+  spargo_operator *system;
+  spargo_operator *given_preconditioner;
+  spargo_matrix *given_matrix;
+  struct null_space *null_space;
+  struct hints *hints;
+
+  struct settings_tree asked;  /* by the caller */
+  struct settings_tree chosen; /* the same, with the choices of `auto` over them */
+  struct solver_settings settings;
+  struct readings readings;
+  bool has_new_settings; /* that set-up depends on */
+
+  /* What set-up made, and which assemblies it saw. */
+  bool is_set_up;
+  struct scope scope;
+  struct part *root; /* null with a preconditioner of the caller's */
+  const struct part_kind *method;
+  struct readings method_readings;
+  struct krylov *krylov; /* null with method=none */
+  int64_t system_assemblies, source_assemblies;
+  int64_t preconditioner_version; /* when the public operators last took it up */
+  bool needs_precision;           /* levels in single precision have failed */
+  struct history history;
+
+  /* What the system is like, and which of its assemblies that is known of. */
+  int64_t examined_assemblies;
+  struct couplings couplings;
+  void *row_sizes;
+  struct null_space *constants; /* if they are its null space, and none is declared */
+
+  /* Where `auto` stands. */
+  struct situation situation;
+  int rung;
+  bool exhausted; /* every rung failed */
+  char tried[SPARGO_TEXT_SIZE];
+  size_t settled_length; /* of that text, without the try in hand */
+
+  struct monitor monitor;
+  bool asked_to_stop;
+
+  /* The rest is for reports. */
+  struct result result; /* the worst of `columns` */
+  struct column *columns;
+  int column_count;
+  char method_name[WORD_SIZE], precond_name[WORD_SIZE];
+  char chosen_text[SPARGO_TEXT_SIZE], unused_settings[SPARGO_TEXT_SIZE];
+  char setup_reason[SPARGO_TEXT_SIZE], advice[SPARGO_TEXT_SIZE];
+  bool setup_on_host;
+  int64_t setups, levels;
+  double operator_complexity, setup_seconds, solve_seconds;
+  struct part_summary method_summary;
+  spargo_report report;
+  struct settings_view settings_view;
+};
+
+/* The matrix that the preconditioner is built from, or null. */
+static inline spargo_matrix *source_of(const spargo_solver *solver) {
+  return solver->given_matrix ? solver->given_matrix : solver->system->matrix;
+}
+
+/* Null until there is one. */
+static inline spargo_operator *preconditioner_of(const spargo_solver *solver) {
+  return solver->root ? &solver->root->op : solver->given_preconditioner;
+}
+
+/* The kind that the caller named in METHOD_SLOT or PRECOND_SLOT, or null for auto. */
+const struct part_kind *solver_named_kind(const spargo_solver *solver, int slot);
+
+/* set_up.c */
+
+/* Drops all that set-up made. */
+void solver_forget(spargo_solver *solver);
+/* Collective. Sets up whatever is missing or out of date. */
+spargo_status solver_prepare(spargo_solver *solver);
+/* Collective. The same in the middle of a solve, where the history has a complaint. */
+spargo_status solver_start_over(spargo_solver *solver);
+/* Collective. Sets up this rung of the ladder, or the next one that can be. */
+spargo_status solver_climb(spargo_solver *solver, int rung);
+/* Whether multigrid's levels are in single precision by a choice that the contrast may prove wrong.
+ */
+bool solver_may_widen(const spargo_solver *solver);
+/* Collective. Sets them up again in the matrix's precision. */
+spargo_status solver_widen(spargo_solver *solver);
+
+/* history.c */
+
+/* Collective. Why new values call for a new start, or null if a refresh will do. */
+spargo_status history_judge_values(spargo_solver *solver, const char **complaint);
+/* Local. */
+spargo_status history_start(spargo_solver *solver);
+/* Whether reuse=auto has kept, through new values, something that a new solver might not make. */
+bool history_is_stale(const spargo_solver *solver);
+/* The iterations after which a stale set-up is given up. */
+int64_t history_patience(const spargo_solver *solver, const struct goal *goal);
+/* Learns from one try that has converged. */
+void history_note_convergence(spargo_solver *solver, const struct result *result);
+
+/* tries.c */
+
+/* Whether the method or the preconditioner is left to `auto`. */
+bool solver_chooses(const spargo_solver *solver);
+/* These write `tried`. */
+void solver_start_notes(spargo_solver *solver);
+void solver_note_try(spargo_solver *solver, const char *outcome);
+/* Collective. Solves for one column with the method in use, or with those that follow it. */
+spargo_status solver_solve_column(spargo_solver *solver, const struct goal *goal, const void *b,
+                                  void *x, struct result *result);
+
+/* Collective. Examines the system's values, and checks or finds its null space. */
+spargo_status solver_examine(spargo_solver *solver);
+
+/* Writes `advice`. */
+void solver_advise(spargo_solver *solver, const struct goal *goal, const struct result *result);
+
+/* report.c */
+
+extern const struct field solver_fields[];
+/* Writes what the report says of the set-up. */
+void solver_describe(spargo_solver *solver);
+
+/* solve.c: the solver as an operator, as a preconditioner, and its own preconditioner. */
+spargo_status solver_apply(void *owner, const struct request *request);
+spargo_status solver_apply_to_vector(void *owner, const spargo_vector *b, spargo_vector *x);
+spargo_status solver_approximate(void *owner, const struct request *request);
+spargo_status solver_precondition(void *owner, const struct request *request);
+void solver_release_buffers(void *owner);
+
+#endif
