@@ -83,7 +83,7 @@ int main(int argc, char **argv) {
     borrow(entries, &ends[i]);
   }
   const char *const kinds[] = {"keep", "refresh", "rebuild", "auto"};
-  for (int i = 0; i < 3; i++) {
+  for (int i = 0; i < (int)(sizeof kinds / sizeof *kinds); i++) {
     printf(i ? ",\n " : "[");
     time_steps(context, entries, ends, matrix, kinds[i]);
   }

@@ -82,7 +82,7 @@ def settings_page() -> Iterator[str]:
     yield (
         "Settings are text such as `method=cg rtol=1e-10`. In Python they are keywords, with an\n"
         "underscore for each dot, and the command takes `--set KEY=VALUE`. A context's become the\n"
-        "defaults of its matrices and solvers. `SPARGO_OPTIONS` overrides what a program gives.\n"
+        "defaults of its matrices and solvers. `SPARGO_OPTIONS` overrides a program, key by key.\n"
         "Keys under `precond` also reach [the parts below it](preconditioners.md#parts)."
     )
     for owner in ("context", "matrix", "solver"):

@@ -177,9 +177,10 @@ def test_settings_reach_a_solver_by_its_name(world):
 
 
 @pytest.mark.sweep(ranks=[1, 2])
-def test_what_auto_chose_can_be_pasted(world):
-    a = sp.csr_array(np.roll(rough(9, 10).toarray(), 7, axis=0))
-    x, report = attempt(world, solver_for(world, a), np.ones(90))
+@each(given=[{}, {"restart": 5, "precond": {"kind": "ilut", "drop": 0.01}}])
+def test_what_was_chosen_can_be_pasted(world, given):
+    a = sp.csr_array(np.roll(rough(9, 10).toarray(), 0 if given else 7, axis=0))
+    x, report = attempt(world, solver_for(world, a, **given), np.ones(90))
     pasted = solver_for(world, a, **dict(pair.split("=") for pair in report["chosen"].split()))
     assert "ilut" in report["chosen"] and np.array_equal(attempt(world, pasted, np.ones(90))[0], x)
 
@@ -235,7 +236,9 @@ def test_the_command_prints_the_tree_and_warns_of_unread_keys(backend):
     words += ["--set", "precond.smoother=fsai", "--set", "precond.drop=0.1"]
     done = run(SPARGO, *words, "--backend", backend.setting, env=backend.env)
     parts = json.loads(done.stdout)["parts"]
-    assert "nothing in method=cg precond=amg reads precond.drop" in done.stderr
+    assert (
+        "nothing in method=cg precond=amg precond.smoother=fsai reads precond.drop" in done.stderr
+    )
     assert [(part["path"], part["kind"], part["level"]) for part in parts] == [
         ("method", "cg", 0),
         ("precond", "amg", 0),

@@ -164,3 +164,35 @@ def test_a_rebuild_can_be_asked_for(world, reuse):
     assert not np.array_equal(attempt(world, solver, b)[0], new)
     (solver.set_up if reuse == "keep" else solver.rebuild)()
     assert np.array_equal(attempt(world, solver, b)[0], new)
+
+
+def with_rows_held(how):
+    held = np.arange(SIZE) % 97 == 0
+    if how == "penalty":
+        return diffusion() + sp.diags_array(1e10 * held)
+    a = diffusion().tocoo()
+    a.data[(held[a.row] | held[a.col]) & (a.row != a.col)] = 0
+    return a.tocsr()
+
+
+@pytest.mark.kernels
+@pytest.mark.sweep(ranks=[1, 2], reuse=["auto", "refresh"])
+@each(before=["penalty", "identity rows", 1e-45, 1e40, np.nan])
+def test_multigrid_is_rebuilt_where_its_transfers_cannot_serve(world, reuse, before):
+    first = with_rows_held(before) if isinstance(before, str) else diffusion()
+    solver, b = solver_for(world, first, method="none", precond="amg", reuse=reuse), np.ones(SIZE)
+    solver.set_up()
+    if not isinstance(before, str):
+        solver.matrix.update(share(world, before * first))
+        solver.set_up()
+    solver.matrix.update(share(world, diffusion()))
+    new, _ = attempt(world, solver_for(world, diffusion(), method="none", precond="amg"), b)
+    assert np.array_equal(attempt(world, solver, b)[0], new)
+
+
+@pytest.mark.sweep(ranks=[1, 2])
+def test_a_kept_polynomial_follows_the_spectrum_of_the_new_matrix(world):
+    solver, b = solver_for(world, diffusion(), precond="chebyshev", reuse="keep"), np.ones(SIZE)
+    before = attempt(world, solver, b)[1]["iterations"]
+    solver.matrix.update(share(world, 10 * diffusion()))
+    assert abs(attempt(world, solver, b)[1]["iterations"] - before) <= 1

@@ -166,13 +166,43 @@ static spargo_status refresh_next(struct multigrid *multigrid, struct level *lev
   return level_prepare(multigrid, level + 1);
 }
 
+static void track_isolated_rows(const struct multigrid *multigrid, int64_t *released) {
+  struct blocks first = blocks_of(multigrid->levels->matrix);
+  LAUNCH(context_of(multigrid->part), track_isolated_rows, .type = multigrid->type,
+         .count = first.local.rows, .local = first.local, .remote = first.remote,
+         .marks = multigrid->isolated, .released = released);
+}
+
+/* The transfers cannot serve a row that they left out, such as a contact that has opened. And they
+ * take up each change of scale, which their Galerkin product squares. */
+static spargo_status find_if_outgrown(const struct multigrid *multigrid, bool *outgrown) {
+  const double widest_range = 1e12;
+  spargo_context *context = context_of(multigrid->part);
+  const spargo_matrix *p = multigrid->levels->prolongator;
+  int64_t released;
+  double largest;
+  track_isolated_rows(multigrid, tallies_start(context));
+  TRY(tallies_read(context, 1, &released));
+  TRY(ranks_reduce(context, &released, 1, MPI_INT64_T, MPI_MAX));
+  TRY(largest_entry(context, p->op.type, p->summary.local_entries, p->storage.local.csr.values,
+                    &largest));
+  *outgrown = released || !(largest < widest_range && largest > 1 / widest_range);
+  return SPARGO_SUCCESS;
+}
+
 /* New values keep the transfers. */
 static spargo_status fill(struct part *part) {
   struct multigrid *multigrid = part->state;
   if (part->is_new) return SPARGO_SUCCESS;
   multigrid->is_refreshed = true;
   struct blocks unscaled = blocks_of(matrix_of(part));
+  if (!multigrid->isolated) {
+    TRY(BACKEND_ARRAY(&part->kept, multigrid->isolated, rows_of(part)));
+    track_isolated_rows(multigrid, NULL);
+  }
   TRY(level_scale(multigrid, multigrid->levels, &unscaled));
+  if (multigrid->levels->prolongator) TRY(find_if_outgrown(multigrid, &part->is_outgrown));
+  if (part->is_outgrown) return SPARGO_SUCCESS;
   TRY(level_prepare(multigrid, multigrid->levels));
   for (struct level *level = multigrid->levels; level->prolongator; level++)
     TRY(refresh_next(multigrid, level));

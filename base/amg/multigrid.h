@@ -39,6 +39,7 @@ struct multigrid {
   bool elliptic;     /* the rows look so, or the caller gave the near-null space */
   bool is_refreshed; /* the transfers were made for other values */
   double gain;       /* brings the first level's vectors into the range of single precision */
+  uint8_t *isolated; /* the rows that joined no aggregate, once new values have needed them */
   struct level levels[MOST_LEVELS];
   int count;
 };

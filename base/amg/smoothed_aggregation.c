@@ -10,8 +10,6 @@
 
 #include <math.h>
 
-/* On the first level, a row whose couplings are all below this is an identity or a penalty row. */
-static const double NEGLIGIBLE = 1e-3;
 static const double STALLED = 0.8;       /* of the rows, left on the next level */
 enum { DENSE_ROW = 16, SHORT_ROW = 64 }; /* times the mean length, and beyond that */
 enum { FEWEST_ROWS = 2000 };             /* that are worth a rank of their own */
@@ -65,7 +63,7 @@ static spargo_status weigh(struct arena *arena, const struct level *level, bool 
   weighed->count = given.count;
   TRY(BACKEND_VALUES(arena, weighed->values, matrix->columns * given.count, wide));
   LAUNCH(arena->context, weigh_near_null_space, type, matrix->rows, *matrix, level->scales,
-         given.values, *weighed, first ? NEGLIGIBLE : 0);
+         given.values, *weighed, first ? NEGLIGIBLE_COUPLING : 0);
   if (given.count > 1 || !level->halo) return SPARGO_SUCCESS;
   TRY(ranks_agree(arena->context, SPARGO_SUCCESS));
   TRY(halo_begin(level->halo, weighed->values));

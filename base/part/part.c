@@ -64,7 +64,7 @@ static void dismantle(struct part *part) {
   part->state = part->change = part->op.diagonal = NULL;
   part->readings.count = 0;
   part->hermitian_wanted.is_made = part->hermitian_system.is_made = false;
-  part->op.is_identity = part->is_empty = part->sees_contrast = false;
+  part->op.is_identity = part->is_empty = part->is_outgrown = part->sees_contrast = false;
 }
 
 static void finalize(void *object) {
@@ -203,8 +203,15 @@ static spargo_status update(struct part *part, bool *changed) {
   bool outdated = !part->kind;
   if (!outdated) TRY(find_if_outdated(part, &outdated));
   if (outdated) TRY(analyse(part));
-  int any = outdated || (has_new_values(part) && !part->scope->keeps_values);
+  /* A part that multiplies by its system sees the new values in any case. */
+  int any =
+      outdated || (has_new_values(part) && (!part->scope->keeps_values || part->kind->multiplies));
   if (any) TRY(fill(part));
+  if (part->is_outgrown) {
+    outdated = true;
+    TRY(analyse(part));
+    TRY(fill(part));
+  }
   for (struct part *child = part->first_child; child && !outdated; child = child->next_sibling) {
     bool child_changed;
     TRY(part_update(child, &child_changed));

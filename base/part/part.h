@@ -149,7 +149,9 @@ struct part {
   /* For the kind to set. */
   int own_traits;
   bool smooths_undamped;
-  bool is_empty;      /* it is `none`, or is not named and has found that it cannot serve */
+  bool is_empty;    /* it is `none`, or is not named and has found that it cannot serve */
+  bool is_outgrown; /* `fill` has found, on all ranks, that what was kept cannot serve these values
+                     */
   bool sees_contrast; /* it shows the errors that weak couplings hide from the residual */
 
   char path[KEY_SIZE];

@@ -2,6 +2,7 @@
 #include "base/solver/solver.h"
 
 #include "base/amg/multigrid.h"
+#include "env/communication.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -53,24 +54,35 @@ static const struct multigrid *multigrid_of(const spargo_solver *solver) {
   return NULL;
 }
 
-/* `chosen` starts with the keys of `asked`, in their order. */
-static void list_unused_settings(spargo_solver *solver) {
+/* Leaves out a word that would not fit whole. */
+static void append_word(char text[SPARGO_TEXT_SIZE], const char *key, const char *value) {
+  size_t used = strlen(text);
+  int length = snprintf(text + used, SPARGO_TEXT_SIZE - used, "%s%s%s%s", used ? " " : "", key,
+                        value ? "=" : "", value ? value : "");
+  if (used + (size_t)length >= SPARGO_TEXT_SIZE) text[used] = '\0';
+}
+
+/* `chosen` starts with the keys of `asked`, in their order. Subdomains may read different keys. */
+spargo_status solver_describe_settings(spargo_solver *solver) {
   const struct settings_tree defaults = {.count = 0};
   bool by_solver[MOST_SETTINGS] = {false}, by_parts[MOST_SETTINGS] = {false};
   readings_mark(&solver->readings, &solver->asked, "", by_solver);
   readings_mark(&solver->method_readings, &solver->chosen, "", by_parts);
   part_mark_settings(solver->root, by_parts);
-  char *text = solver->unused_settings;
-  *text = '\0';
-  for (int i = 0; i < solver->asked.count; i++) {
-    const struct setting *entry = &solver->asked.entries[i];
-    if (by_solver[i] || !strcmp(entry->key, "method") ||
-        !strcmp(entry->value, settings_tree_value(&defaults, entry->key)) ||
-        (by_parts[i] && !strcmp(entry->value, solver->chosen.entries[i].value)))
-      continue;
-    size_t used = strlen(text);
-    snprintf(text + used, SPARGO_TEXT_SIZE - used, "%s%s", used ? " " : "", entry->key);
+  TRY(ranks_reduce(context_of(solver), by_parts, MOST_SETTINGS, MPI_C_BOOL, MPI_LOR));
+  *solver->unused_settings = '\0';
+  snprintf(solver->chosen_text, SPARGO_TEXT_SIZE, "method=%s", solver->method->name);
+  for (int i = 0; i < solver->chosen.count; i++) {
+    const struct setting *entry = &solver->chosen.entries[i];
+    if (by_parts[i] && strcmp(entry->value, settings_tree_value(&defaults, entry->key)) != 0)
+      append_word(solver->chosen_text, entry->key, entry->value);
+    if (i >= solver->asked.count || by_solver[i] || !strcmp(entry->key, "method")) continue;
+    const char *asked = solver->asked.entries[i].value;
+    if (strcmp(asked, by_parts[i] ? entry->value : "") != 0 &&
+        strcmp(asked, settings_tree_value(&defaults, entry->key)) != 0)
+      append_word(solver->unused_settings, entry->key, NULL);
   }
+  return SPARGO_SUCCESS;
 }
 
 void solver_describe(spargo_solver *solver) {
@@ -86,7 +98,6 @@ void solver_describe(spargo_solver *solver) {
   if (!solver->is_set_up) return;
   part_summarize("method", solver->method, &solver->method_readings,
                  &(struct system){.op = solver->system}, &solver->method_summary);
-  list_unused_settings(solver);
 }
 
 const spargo_report *spargo_solver_report(const spargo_solver *solver) {

@@ -81,7 +81,7 @@ static bool has_automatic_precision(const spargo_solver *solver) {
 }
 
 static spargo_status choose(spargo_solver *solver, int rung, int traits) {
-  char *text = solver->chosen_text;
+  char text[SPARGO_TEXT_SIZE];
   ladder_settings(&solver->situation, rung, traits, text);
   bool has_levels = solver->situation.precond || strstr(text, "precond=amg");
   if (solver->needs_precision && has_levels && has_automatic_precision(solver))
@@ -150,7 +150,8 @@ static spargo_status build(spargo_solver *solver, const char *reason) {
   PHASE(context_of(solver), "set-up", 0);
   TRY(ranks_agree(context_of(solver), update_preconditioner(solver, solver->rung, reason)));
   if (solver->root) TRY(choose(solver, solver->rung, solver->root->traits));
-  return update_method(solver);
+  TRY(update_method(solver));
+  return solver_describe_settings(solver);
 }
 
 static spargo_status climb(spargo_solver *solver, int rung, const char *reason) {

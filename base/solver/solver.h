@@ -160,6 +160,8 @@ void solver_advise(spargo_solver *solver, const struct goal *goal, const struct 
 extern const struct field solver_fields[];
 /* Writes what the report says of the set-up. */
 void solver_describe(spargo_solver *solver);
+/* Collective. Writes `chosen` and `unused_settings`. */
+spargo_status solver_describe_settings(spargo_solver *solver);
 
 /* solve.c: the solver as an operator, as a preconditioner, and its own preconditioner. */
 spargo_status solver_apply(void *owner, const struct request *request);

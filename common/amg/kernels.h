@@ -185,6 +185,17 @@ struct fill_tentative_arguments {
   struct csr tentative;
 };
 
+/* On the first level, a row whose couplings are all below this is an identity or a penalty row. */
+#define NEGLIGIBLE_COUPLING 1e-3
+
+/* Marks such rows; or, given `released`, counts the marked rows that are no longer so. */
+struct track_isolated_rows_arguments {
+  STEP_FIELDS;
+  struct csr local, remote;
+  uint8_t *marks;
+  int64_t *released;
+};
+
 /* Scales a vector into a level, inner = factor s outer; or when leaving, outer = factor |s| inner.
  */
 struct cross_scaling_arguments {
@@ -226,6 +237,7 @@ struct combine_corrections_arguments {
   X(STEP, join_aggregates)                                                                         \
   X(STEP, factor_aggregates)                                                                       \
   X(STEP, fill_tentative)                                                                          \
+  X(STEP, track_isolated_rows)                                                                     \
   X(STEP, cross_scaling)                                                                           \
   X(STEP, combine_corrections)
 

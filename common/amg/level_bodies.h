@@ -94,6 +94,22 @@ BODY void scale_rows(const struct scale_rows_arguments *a, int64_t index) {
   }
 }
 
+BODY void track_isolated_rows(const struct track_isolated_rows_arguments *a, int64_t row) {
+  if (a->released && !a->marks[row]) return;
+  bool is_isolated = true;
+  for (int remote = 0; remote < 2; remote++) {
+    const struct csr *block = remote ? &a->remote : &a->local;
+    int64_t k, end;
+    for (find_row(block, row, &k, &end); is_isolated && k < end; k++)
+      is_isolated = (!remote && block->indices[k] == row) ||
+                    magnitude((wide)value_at(block, k)) < NEGLIGIBLE_COUPLING;
+  }
+  if (!a->released)
+    a->marks[row] = is_isolated;
+  else if (!is_isolated)
+    atomic_add(a->released, 1);
+}
+
 BODY void cross_scaling(const struct cross_scaling_arguments *a, int64_t i) {
   if (a->skip && *a->skip) return;
   wide scale = times_real(a->factor, ((const wide *)a->scales)[i]);
