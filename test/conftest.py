@@ -1,6 +1,7 @@
 """Hooks and fixtures of the whole suite. See docs/testing.md."""
 
 import functools
+import gc
 import inspect
 import os
 import shlex
@@ -78,6 +79,10 @@ def pytest_collection_modifyitems(config, items):
         (dropped if too_long or no_cases or backend_of(item) not in backends else kept).append(item)
     config.hook.pytest_deselected(items=dropped)
     items[:] = kept
+
+
+def pytest_collection_finish():
+    gc.freeze()  # or each full collection searches thousands of test items
 
 
 @functools.cache

@@ -1,6 +1,8 @@
 """One rank of a Team: runs the tests that it is sent."""
 
+import contextlib
 import faulthandler
+import functools
 import gc
 import importlib
 import os
@@ -10,6 +12,22 @@ from multiprocessing.connection import Client
 
 import pytest
 from mpi4py import MPI
+
+
+@functools.cache
+def load(module):
+    """Modules last, so the collections that follow the tests need not search them."""
+    loaded = importlib.import_module(module)
+    gc.collect()
+    gc.freeze()
+    return loaded
+
+
+def move_to(cores):
+    if os.sched_getaffinity(0) != set(cores):
+        for thread in os.listdir("/proc/self/task"):
+            with contextlib.suppress(ProcessLookupError):
+                os.sched_setaffinity(int(thread), cores)
 
 
 class Member:
@@ -28,12 +46,12 @@ class Member:
     def run(self, module, name, arguments):
         from support.world import World
 
-        place = arguments["world"]
+        test, place = getattr(load(module), name), arguments["world"]
         if place not in self.worlds:
             self.worlds[place] = World(place.backend, self.communicators[place.ranks])
         world = self.worlds[place]
         held = world.bytes_held()
-        getattr(importlib.import_module(module), name)(**arguments | {"world": world})
+        test(**arguments | {"world": world})
         world.context.synchronize()
         if world.bytes_held() != held:
             gc.collect()
@@ -51,10 +69,11 @@ class Member:
         pytest.register_assert_rewrite("support.world", "support.products")
         while True:
             try:
-                *job, time_limit = self.connection.recv()
+                *job, cores, time_limit = self.connection.recv()
             except EOFError:
                 self.worlds.clear()
                 return True
+            move_to(cores)
             faulthandler.dump_traceback_later(time_limit * 0.9)  # shows where a hang is
             fault, recoverable = self.answer(*job)
             faulthandler.cancel_dump_traceback_later()

@@ -16,6 +16,24 @@ TIME_LIMIT = 60
 GRACE = 3  # for the other ranks to answer, once one has failed
 FINDING = re.compile(r"^========= (?!COMPUTE-SANITIZER|\w+ SUMMARY: 0)\S", re.MULTILINE)
 
+# Every rank of every team imports the same modules, and frees and allocates the same arrays.
+THRIFT = {
+    "PYTHONDONTWRITEBYTECODE": "",
+    "MALLOC_MMAP_THRESHOLD_": str(32 << 20),
+    "MALLOC_TRIM_THRESHOLD_": str(64 << 20),
+}
+
+
+def cores_for(backend, ranks):
+    """A rank that waits yields its core, and gets it back soon only if a peer is what takes it. So
+    each pytest process keeps its ranks to its own cores. A lone rank's threads may race on all."""
+    cores = sorted(os.sched_getaffinity(0))
+    if ranks == 1 or backend == CUDA:
+        return cores
+    worker = int(os.environ.get("PYTEST_XDIST_WORKER", "gw0").removeprefix("gw"))
+    workers = int(os.environ.get("PYTEST_XDIST_WORKER_COUNT", "1"))
+    return cores[worker % min(workers, len(cores)) :: workers]
+
 
 class Team:
     """Starts when first needed, and again after a test that crashed or hung it."""
@@ -30,15 +48,15 @@ class Team:
         self.folder = tempfile.TemporaryDirectory(prefix="team", ignore_cleanup_errors=True)
         address, log = (Path(self.folder.name, name) for name in ("socket", "log"))
         search = [str(ROOT / "python"), str(ROOT / "test"), os.environ.get("PYTHONPATH", "")]
-        env = self.backend.env | {"PYTHONPATH": os.pathsep.join(filter(None, search))}
+        env = self.backend.env | THRIFT | {"PYTHONPATH": os.pathsep.join(filter(None, search))}
         command = [*self.wrapper, sys.executable, "-u", "-m", "support.member", address]
         self.members = {}
         with socket.socket(socket.AF_UNIX) as listener, log.open("w") as output:
             listener.bind(str(address))
             listener.listen()
-            self.process = start(
-                command, self.size, self.folder.name, env, stdout=output, stderr=output
-            )
+            # Linux schedules what setsid() has set apart as one group, whose yields stay within it.
+            options = {"stdout": output, "stderr": output, "start_new_session": True}
+            self.process = start(command, self.size, self.folder.name, env, **options)
             self.log = log.open(errors="replace")
             deadline = time.monotonic() + TIME_LIMIT
             while len(self.members) < self.size:
@@ -94,8 +112,9 @@ class Team:
             self.start()
         ranks = arguments["world"].ranks
         members = [member for member, rank in self.members.items() if rank < ranks]
+        cores = cores_for(self.backend, ranks)
         for member in members:
-            member.send((test.__module__, test.__name__, arguments, self.time_limit))
+            member.send((test.__module__, test.__name__, arguments, cores, self.time_limit))
         faults, healthy = self.collect(members)
         output = self.log.read() if healthy else self.stop()
         print(output, end="")
