@@ -145,11 +145,19 @@ VARIANTS = ["plain", "modes", "refresh"]
 
 
 def shares_on(backend):
-    """Ranks that share a GPU take turns at it, so there the allocations are dealt among tests."""
-    return range(32 if backend.name == "cuda" else 1)
+    """The allocations are dealt among short tests. Ranks that share a GPU take turns at it."""
+    return range(32 if backend.name == "cuda" else 8)
 
 
-def check_failing_allocations(world, variant, share):
+def usual_shares(backend):
+    return shares_on(backend)[: None if backend.name == "cpu" else 1]
+
+
+def other_shares(backend):
+    return shares_on(backend)[len(usual_shares(backend)) :]
+
+
+def check_failing_allocations(world, variant, share, shares):
     matrix = world.matrix(poisson(12, 12))
     x, b = matrix.create_vectors()
     b.fill(1)
@@ -167,15 +175,20 @@ def check_failing_allocations(world, variant, share):
         solver.solve(b, x)
 
     work()  # so that the matrix has its halo buffers
-    fail_each_allocation(world, work, 1 + share, len(shares_on(world.backend)))
+    fail_each_allocation(world, work, 1 + share, shares)
 
 
-@pytest.mark.sweep(ranks=[1, 2], variant=VARIANTS)
-def test_case_34_allocations_fail(world, variant):
-    check_failing_allocations(world, variant, 0)
+@pytest.mark.sweep(variant=VARIANTS)
+def test_case_34_allocations_fail_on_one_rank(world, variant):
+    check_failing_allocations(world, variant, 0, 32 if world.backend.name == "cuda" else 1)
+
+
+@pytest.mark.sweep(ranks=[2], variant=VARIANTS, share=usual_shares)
+def test_case_34_allocations_fail(world, variant, share):
+    check_failing_allocations(world, variant, share, len(shares_on(world.backend)))
 
 
 @pytest.mark.full
-@pytest.mark.sweep(ranks=[2], variant=VARIANTS, share=lambda backend: shares_on(backend)[1:])
+@pytest.mark.sweep(ranks=[2], variant=VARIANTS, share=other_shares)
 def test_case_34_the_other_allocations_fail(world, variant, share):
-    check_failing_allocations(world, variant, share)
+    check_failing_allocations(world, variant, share, len(shares_on(world.backend)))

@@ -271,7 +271,7 @@ def test_each_verdict_agrees_with_exact_arithmetic(world, kind, scalar, seed):
 
 
 @pytest.mark.full
-@pytest.mark.sweep(ranks=[1, 2], kind=list(KINDS), scalar=SCALARS)
-@each(seed=range(15, 100))
-def test_many_more_verdicts_agree_with_exact_arithmetic(world, kind, scalar, seed):
-    check_against_exact_arithmetic(world, kind, scalar, seed)
+@pytest.mark.sweep(ranks=[1, 2], kind=list(KINDS), scalar=SCALARS, first=range(15, 100, 17))
+@each(seed=range(17))
+def test_many_more_verdicts_agree_with_exact_arithmetic(world, kind, scalar, first, seed):
+    check_against_exact_arithmetic(world, kind, scalar, first + seed)
