@@ -6,8 +6,8 @@ import time
 
 import pytest
 
-from support.launch import CPU
-from support.sweep import Place, pairwise_cover
+from support.launch import CHECKING, CPU, CUDA
+from support.sweep import Place, pairwise_cover, sweep_cases
 from support.team import Team
 
 
@@ -18,6 +18,16 @@ def test_a_cover_is_small_and_holds_every_pair(sizes):
     assert len(cover) <= 1.3 * max(sizes) * sorted((1, *sizes))[-2]
     for i, j in itertools.combinations(range(len(sizes)), 2):
         assert len({(case[i], case[j]) for case in cover}) == sizes[i] * sizes[j]
+
+
+def test_counts_of_ranks_take_turns_only_in_a_short_sweep_on_the_host():
+    def cases(backend, whole=False, most_ranks=4):
+        swept = sweep_cases(backend, {"ranks": [1, (2, 3)], "letter": "ab"}, whole, most_ranks)
+        return " ".join(f"{case.values[0].ranks}{case.values[1]}" for case in swept)
+
+    assert (cases(CPU), cases(CHECKING)) == ("1a 1b 2a 3b", "1a 1b 3a 2b")
+    assert cases(CPU, whole=True) == cases(CUDA) == "1a 1b 2a 2b 3a 3b"
+    assert (cases(CPU, most_ranks=2), cases(CPU, most_ranks=1)) == ("1a 1b 2a 2b", "1a 1b")
 
 
 def misbehave(world, how):

@@ -36,7 +36,7 @@ class System:
 
 
 @pytest.mark.kernels
-@pytest.mark.sweep(ranks=[1, 3], scalar=DOUBLES)
+@pytest.mark.sweep(ranks=[(1, 3)], scalar=DOUBLES)
 @each(method=METHODS, jacobi_as=["diagonal", "operator"])
 def test_iterations_match_the_references(world, scalar, method, jacobi_as):
     a, settings = system_for(method, scalar), f"method={method} precond=jacobi restart=7"

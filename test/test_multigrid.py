@@ -80,13 +80,13 @@ HARD = {
 }
 
 
-@pytest.mark.sweep(ranks=[1, 3], problem=list(HARD))
+@pytest.mark.sweep(ranks=[(1, 3)], problem=list(HARD))
 @each(grid=[(200, 200), (34, 34, 34)])
 def test_anisotropy_and_jumps(world, problem, grid):
     assert iterations_for(world, HARD[problem](grid)) <= 45
 
 
-@pytest.mark.sweep(ranks=[1, 2], method=["auto", "bicgstab", "gmres"])
+@pytest.mark.sweep(ranks=[(1, 2)], method=["auto", "bicgstab", "gmres"])
 @each(wind=[0.5, 2, 10, 1000])
 def test_convection(world, method, wind):
     a = elliptic.convection(120, 15, 16, wind=wind)
@@ -107,7 +107,7 @@ def rigid_modes(coordinates):
 
 
 @pytest.mark.kernels
-@pytest.mark.sweep(ranks=[1, 3], axes=[2, 3])
+@pytest.mark.sweep(ranks=[(1, 3)], axes=[2, 3])
 def test_rigid_body_modes_help_a_beam(world, axes):
     a, points = elliptic.elasticity(*{2: (120, 15), 3: (42, 7, 7)}[axes])
     rows = Layout.create(world.context, a.shape[0], axes)
@@ -185,7 +185,7 @@ def test_a_graph_with_hubs_does_not_fill_in(world):
 
 
 @pytest.mark.kernels
-@pytest.mark.sweep(ranks=[1, 3], smoother=["chebyshev", "sgs"])
+@pytest.mark.sweep(ranks=[(1, 3)], smoother=["chebyshev", "sgs"])
 def test_new_values(world, smoother):
     """A refresh keeps the levels' sizes, and needs about the iterations of a rebuild."""
     first, counts = rough(24, 25, 26), {}

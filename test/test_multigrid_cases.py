@@ -101,7 +101,7 @@ def test_case_30_the_same_bits_every_time(world, full):
     assert len(answers) == 1
 
 
-@pytest.mark.sweep(ranks=[1, 2], method=["cg", "bicgstab", "gmres"])
+@pytest.mark.sweep(ranks=[(1, 2)], method=["cg", "bicgstab", "gmres"])
 def test_case_31_scales_beyond_single_precision(world, method):
     a, b, settings = poisson(20, 20, 20), np.ones(8000), f"method={method} precond=amg"
     usual = world.solve(a, b, settings)[1]["iterations"]

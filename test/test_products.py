@@ -16,7 +16,7 @@ from support.products import (
     suited,
 )
 from support.structures import STRUCTURES, made, tridiagonal
-from support.sweep import RANKS
+from support.sweep import ONE_AND_SEVERAL, RANKS
 from support.world import PARTITIONS, SCALARS, DeviceArray, assert_within, random_values, refused
 
 
@@ -51,7 +51,7 @@ def test_any_number_of_columns(world, format, scalar):
         check_product(world, matrix, a, beta=complex(columns % 2), columns=columns)
 
 
-@pytest.mark.sweep(ranks=RANKS, scalar=SCALARS)
+@pytest.mark.sweep(ranks=ONE_AND_SEVERAL, scalar=SCALARS)
 def test_random_structures(world, scalar):
     first = 100 * world.ranks + 10 * SCALARS.index(scalar)
     for seed in range(first, first + 6):

@@ -10,13 +10,13 @@ from support import structures
 from support.products import formats
 from support.solving import METHODS, PRECONDITIONERS, assert_solves, each, system_for
 from support.structures import diffusion, tridiagonal
-from support.sweep import RANKS
+from support.sweep import ONE_AND_SEVERAL
 from support.textbook import reference_iterations
 from support.world import PARTITIONS, SCALARS, assert_within, random_values, refused
 
 
 @pytest.mark.kernels
-@pytest.mark.sweep(ranks=RANKS, scalar=SCALARS)
+@pytest.mark.sweep(ranks=ONE_AND_SEVERAL, scalar=SCALARS)
 @each(method=METHODS, precond=PRECONDITIONERS)
 def test_solve(world, scalar, method, precond):
     a = system_for(method, scalar)

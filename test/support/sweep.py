@@ -6,9 +6,10 @@ from typing import NamedTuple
 
 import pytest
 
-from support.launch import Backend
+from support.launch import CPU, CUDA, Backend
 
 RANKS = (1, 2, 3, 4)
+ONE_AND_SEVERAL = (1, (2, 3, 4))
 
 
 class Place(NamedTuple):
@@ -44,14 +45,28 @@ def pairwise_cover(sizes, seed=0):
     return sorted(cover)
 
 
+def rank_groups(counts, apart, most_ranks):
+    groups = [group if isinstance(group, tuple) else (group,) for group in counts]
+    groups = [[ranks for ranks in group if ranks <= most_ranks] for group in groups]
+    return [[ranks] for group in groups for ranks in group] if apart else list(filter(None, groups))
+
+
 def sweep_cases(backend, axes, whole, most_ranks):
-    """An axis is a sequence, or a function from the backend to one. `ranks` defaults to 1."""
+    """An axis is a sequence, or a function from the backend to one. `ranks` defaults to 1.
+
+    Counts of ranks in a tuple take turns as one value, and the two host backends start at different
+    ones. A whole sweep, and any on a GPU, takes each count as a value.
+    """
     axes = {"ranks": [1]} | axes
-    axes["ranks"] = [ranks for ranks in axes["ranks"] if ranks <= most_ranks]
+    axes["ranks"] = [
+        itertools.cycle(group if backend == CPU else group[1:] + group[:1])
+        for group in rank_groups(axes["ranks"], whole or backend == CUDA, most_ranks)
+    ]
     values = [list(axis(backend) if callable(axis) else axis) for axis in axes.values()]
     sizes = list(map(len, values))
     for case in itertools.product(*map(range, sizes)) if whole else pairwise_cover(sizes):
-        ranks, *others = (axis[index] for axis, index in zip(values, case, strict=True))
+        turns, *others = (axis[index] for axis, index in zip(values, case, strict=True))
+        ranks = next(turns)
         words = [str(getattr(value, "__name__", value)) for value in others]
         name = "-".join([backend.name, f"ranks{ranks}", *words])
         yield pytest.param(Place(backend, ranks), *others, id=name)
