@@ -92,9 +92,9 @@ def test_beside_the_callers_own_cuda():
     assert CUDA.run(PROGRAMS / "beside_cuda").stdout == "passed\n"
 
 
-def test_thousands_of_contexts_each_hold_a_matrix(backend):
+def test_thousands_of_contexts_each_hold_a_matrix(backend, full):
     """The checking plugin searches its allocations one by one, so it gets fewer."""
-    count = 100 if backend == CHECKING else 2000
+    count = {"checking": 100, "cpu": 2000 if full else 1100}.get(backend.name, 2000)
     result = backend.run(
         PROGRAMS / "many_contexts", f"backend={backend.setting} threads=1", count, timeout=300
     )

@@ -56,18 +56,25 @@ def follow(page, folder, on_gpu):
         "PKG_CONFIG_PATH": str(BUILD / "lib" / "pkgconfig"),
         **WITH_PACKAGE,
     }
+
+    def runs(language, code):
+        return is_run(language, code) and (on_gpu or "import cupy" not in code)
+
     script, printed = "", ""
-    for language, code in blocks_of(page):
+    blocks = blocks_of(page)
+    for (language, code), after in zip(blocks, [*blocks[1:], ("", "")], strict=True):
         if language == "text":
             assert printed.endswith(code)
         elif name := re.match(FILE_NAME, code):
             (folder / name[1]).write_text(code)
-        elif not is_run(language, code) or ("import cupy" in code and not on_gpu):
+        elif not runs(language, code):
             continue
         elif language == "sh":
             printed = run("sh", "-ec", code, cwd=folder, env=env, timeout=120).stdout
         elif language == "python":
             script += code
+            if after[0] == "python" and runs(*after) and not re.match(FILE_NAME, after[1]):
+                continue  # the next block's run includes this one
             printed = run(sys.executable, "-c", script, cwd=folder, env=env, timeout=120).stdout
         else:
             (folder / "example.f90").write_text(code)

@@ -42,7 +42,7 @@ def jobs(tmp_path):
     return Jobs(tmp_path)
 
 
-@pytest.mark.parametrize("ranks", [1, 3])
+@pytest.mark.parametrize("ranks", [pytest.param(1, marks=pytest.mark.full), 3])
 def test_public_files_read_to_their_check_values(jobs, matrices, backend, ranks):
     def checker(row):
         def check(status, message, output):
@@ -284,15 +284,17 @@ def test_forms_habits_and_case_36_faults(jobs, backend, ranks):
     jobs.run(backend, ranks)
 
 
-def test_petsc_integers_have_64_bits_when_a_size_needs_them(jobs):
+@pytest.mark.parametrize("settings", ["format=csr", pytest.param("", marks=pytest.mark.full)])
+def test_petsc_integers_have_64_bits_when_a_size_needs_them(jobs, settings):
+    """The choice of a format takes time and memory for each of these columns."""
     a = sp.csr_array(([1.5, -2.5], [0, 2**31 + 5], [0, 1, 2]), (2, 2**31 + 7))
 
     def check(status, message, output):
         assert status == 0, message
         assert output.read_bytes() == petsc_bytes(a, ">i8")
 
-    jobs.add("wide.mtx", market_text(a), check, ending=".petsc")
-    jobs.add("wide.petsc", petsc_bytes(a, ">i8"), check, ending=".petsc")
+    jobs.add("wide.mtx", market_text(a), check, argument=settings, ending=".petsc")
+    jobs.add("wide.petsc", petsc_bytes(a, ">i8"), check, argument=settings, ending=".petsc")
     jobs.run(CPU, 2)
 
 

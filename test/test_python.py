@@ -416,9 +416,10 @@ def test_the_c_api_works_on_the_packages_objects(world):
 
 
 @pytest.mark.sweep()
-def test_thousands_of_small_matrices_live_at_once(world):
+def test_thousands_of_small_matrices_live_at_once(world, full):
     """Each has its own context. The checking plugin is slow with many, so it gets fewer."""
-    a, count = tridiagonal(4), 100 if world.backend.name == "checking" else 2000
+    a = tridiagonal(4)
+    count = {"checking": 100, "cpu": 2000 if full else 200}.get(world.backend.name, 2000)
     matrices = [spargo.Matrix(i * a, backend=world.backend.setting) for i in range(count)]
     assert [(matrix @ np.ones(4))[0] for matrix in matrices] == list(range(count))
 

@@ -286,10 +286,11 @@ def test_running_out_of_memory_never_gives_a_wrong_product(world, update):
 
 
 @pytest.mark.parametrize("ranks", [1, 3])
-def test_fem_heat_sample(backend, ranks):
+def test_fem_heat_sample(backend, ranks, full):
     """Its elements hold the solution exactly, so only the solver's error is left."""
     settings = f"backend={backend.setting} threads=1 rtol=1e-12"
-    finished = backend.run(BUILD / "samples" / "fem_heat", 7, settings, ranks=ranks)
+    side = 7 if full or ranks == 1 else 4
+    finished = backend.run(BUILD / "samples" / "fem_heat", side, settings, ranks=ranks)
     assert finished.stdout.startswith("100 steps")
     assert float(finished.stdout.split()[-1]) < 1e-9
 
