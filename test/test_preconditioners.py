@@ -259,13 +259,16 @@ def test_ilut_exchanges_a_pivot_that_cancels_and_survives_a_singular_matrix(worl
 
 
 @pytest.mark.sweep(ranks=[4], precond=KINDS)
-def test_case_1_empty_ranks(world, precond):
+def test_case_1_empty_ranks(world, precond, full):
+    """Short of a full run, the two host backends divide the methods between them."""
+    turn = (KINDS.index(precond) + (world.backend.name == "checking")) % 2
+    methods = METHODS if full or world.backend.name == "cuda" else METHODS[turn::2]
     layout = Layout.from_count(world.context, [0, 3, 0, 1][world.rank])
     matrix = Matrix.create(layout, layout, np.float64)
     world.assemble(matrix, tridiagonal(4))
     x, b = matrix.create_vectors()
     b.fill(1)
-    for method in METHODS:
+    for method in methods:
         solver = Solver.create(matrix.operator, f"method={method} precond={precond}")
         assert world.outcome(solver, b, x)["converged"], method
         assert world.gather(x).ravel() == pytest.approx([2, 3, 3, 2], abs=1e-6), method
