@@ -39,7 +39,7 @@ def refusal_of(slot, kind):
 
 
 @pytest.mark.kernels
-@pytest.mark.sweep(ranks=[1, 2], slot=list(SLOTS), scalar=SCALARS)
+@pytest.mark.sweep(ranks=[(1, 2)], slot=list(SLOTS), scalar=SCALARS)
 @each(kind=PARTS)
 def test_every_kind_serves_in_every_slot_or_says_why_not(world, slot, scalar, kind):
     a = canonical(rough(12, 13) + sp.eye_array(156) / 10).astype(scalar)

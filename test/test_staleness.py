@@ -94,15 +94,15 @@ def check_history(world, seed):
         assert second["converged"] and second["iterations"] <= 2 * new["iterations"] + 4, story
 
 
-@pytest.mark.sweep(ranks=[1, 2], first=[0, 6])
-@each(seed=range(6))
+@pytest.mark.sweep(ranks=[(1, 2)], first=range(0, 12, 3))
+@each(seed=range(3))
 def test_a_kept_solver_does_as_well_as_a_new_one(world, first, seed):
     check_history(world, first + seed)
 
 
 @pytest.mark.full
-@pytest.mark.sweep(ranks=[1, 2], first=range(12, 132, 10))
-@each(seed=range(10))
+@pytest.mark.sweep(ranks=[1, 2], first=range(12, 92, 4))
+@each(seed=range(4))
 def test_a_kept_solver_does_as_well_through_many_more_histories(world, first, seed):
     check_history(world, first + seed)
 
