@@ -57,7 +57,7 @@ static void dismantle(struct part *part) {
     struct part *child = part->first_child;
     part_destroy_child(&child);
   }
-  if (part->state && part->kind->release) part->kind->release(part);
+  if (part->state && part->kind && part->kind->release) part->kind->release(part);
   arena_release(&part->filled);
   arena_release(&part->kept);
   part->kind = NULL;
@@ -96,9 +96,8 @@ static const struct part_kind *choose_kind(struct part *part) {
 }
 
 static bool is_hermitian_wanted(const struct part *part) {
-  for (const struct part *at = part; at; at = at->parent)
-    if (at->slot.hermitian != HERMITIAN_AS_PARENT) return at->slot.hermitian == HERMITIAN_WANTED;
-  return part->scope->wants_hermitian;
+  while (part->parent && part->slot.hermitian == HERMITIAN_AS_PARENT) part = part->parent;
+  return part->parent ? part->slot.hermitian == HERMITIAN_WANTED : part->scope->wants_hermitian;
 }
 
 bool part_must_be_hermitian(struct part *part) {
@@ -226,6 +225,7 @@ spargo_status part_update(struct part *part, bool *changed) {
   spargo_context *context = context_of(part);
   int64_t bytes = context_whole(context)->live_bytes;
   double start = seconds_now();
+  *changed = false;
   TRY(ranks_agree(context, update(part, changed)));
   if (!*changed) return SPARGO_SUCCESS;
   part->summary.bytes += context_whole(context)->live_bytes - bytes;

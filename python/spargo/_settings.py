@@ -1,4 +1,4 @@
-"""Settings as keywords, which are their keys with an underscore for each dot, or as dictionaries."""
+"""Settings as keywords, with an underscore for each dot of their keys, or as dictionaries."""
 
 import difflib
 import functools
