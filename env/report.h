@@ -20,7 +20,7 @@ enum slot_role { NO_SLOT, SLOT_METHOD, SLOT_PART, SLOT_COARSENING };
 
 enum { WORD_SIZE = 32 }; /* holds a setting that is text */
 
-struct field { // NOLINT(clang-analyzer-optin.performance.Padding): grouped by use
+struct field {     // NOLINT(clang-analyzer-optin.performance.Padding): grouped by use
   const char *key; /* null ends a table */
   enum field_type type;
   size_t offset;
