@@ -90,8 +90,8 @@ def test_a_tiny_run_of_multigrid(tmp_path):
     options = ("--folder", tmp_path, "--scale", 0.0005)
     printed = script("multigrid", tmp_path / "tiny.json", "fem27", *options).stdout
     assert "| 2,197 → " in printed and "| product_values |" in printed
-    keep, refresh, rebuild = json.loads((tmp_path / "tiny.json").read_text())["steps"]
-    assert keep["iterations"] > max(refresh["iterations"], rebuild["iterations"])
+    keep, *others = json.loads((tmp_path / "tiny.json").read_text())["steps"]
+    assert keep["iterations"] > max(other["iterations"] for other in others)
 
 
 def test_traffic_of_one_iteration():
