@@ -5,7 +5,7 @@ MAKEFLAGS += --jobs=$(shell nproc) --no-builtin-rules --no-print-directory
 
 include Make.inc
 Make.inc: configure Make.inc.in
-	@./configure $(CONFIGURE_ARGUMENTS)
+	@$(if $(filter-out prerequisites,$?),./configure $(CONFIGURE_ARGUMENTS))
 
 BUILD = build
 CPPFLAGS = $(INCLUDES) -D_GNU_SOURCE $(if $(METIS),-DSPARGO_WITH_METIS)
@@ -32,6 +32,8 @@ GPU_OBJECTS = $(call objects,$(call below,spgpu,%.cu) cuda/*.c)
 
 LIBRARY = $(BUILD)/lib/libspargo.so
 PLUGIN = $(if $(and $(CUDA),$(wildcard cuda/*.c)),$(BUILD)/lib/libspargo_cuda.so)
+MUMPS_MODULES = $(if $(MUMPS),$(BUILD)/lib/libspargo_mumps.so) \
+  $(if $(MUMPS_MPI),$(BUILD)/lib/libspargo_mumps_mpi.so)
 COMMAND = $(if $(wildcard cli/*.c),$(BUILD)/bin/spargo)
 CHECKING_PLUGIN = $(if $(wildcard test/checking/*.c),$(BUILD)/test/checking/libspargo_cuda.so)
 POOLLESS_PLUGIN = $(if $(PLUGIN),$(BUILD)/test/poolless/libspargo_cuda.so)
@@ -43,7 +45,8 @@ TEST_LIBRARIES = $(call named,test/lib%.so,test/libraries/*.c)
 .PHONY: all product clean prerequisites run test test-full sanitize bench bench-multigrid record
 all: product $(SAMPLES) $(BENCH_PROGRAMS) $(TEST_PROGRAMS) $(TEST_LIBRARIES) $(CHECKING_PLUGIN) \
   $(POOLLESS_PLUGIN)
-product: $(LIBRARY) $(COMMAND) $(PLUGIN)
+product: $(LIBRARY) $(COMMAND) $(PLUGIN) $(MUMPS_MODULES)
+	$(if $(strip $(MUMPS_MODULES)),,@echo "No MUMPS: precond=direct is left out.")
 	$(if $(CUDA),,@echo "No CUDA toolkit: the GPU plugin is left out, and Spargo runs on the CPU.")
 
 clean:
@@ -58,9 +61,12 @@ export PATH := $(CURDIR)/.venv/bin:$(PATH)
 when_making = $(if $(filter $1,$(MAKECMDGOALS)),$2)
 GROUPS = $(call when_making,run,build) $(call when_making,lint lint-% format,build test lint) \
   $(call when_making,test test-% sanitize fuzz bench% record,build test)
-$(foreach name,CC CFLAGS FC BLAS METIS MPIRUN,$(eval prerequisites: export $(name) := $$($(name))))
+$(foreach name,CC CFLAGS FC BLAS METIS MUMPS MUMPS_MPI MPIRUN NOT_FOUND CONFIGURE_ARGUMENTS, \
+  $(eval prerequisites: export $(name) := $$($(name))))
 prerequisites:
 	@$(if $(strip $(GROUPS))$(if $(wildcard $(LIBRARY)),,unbuilt),scripts/prerequisites $(GROUPS))
+# Installing an optional package rewrites Make.inc, so it comes before Make settles what to build.
+Make.inc: $(if $(and $(NOT_FOUND),$(strip $(GROUPS))),prerequisites)
 
 # Open MPI otherwise refuses root, and two ranks on one core.
 LAUNCH = OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 \
@@ -89,6 +95,15 @@ bench: product $(BENCH_PROGRAMS)
 
 bench-multigrid: product $(BENCH_PROGRAMS)
 	python3 bench/multigrid.py docs/bench/multigrid.json --page docs/performance.md $(ARGUMENTS)
+
+.PHONY: bench-choices bench-public
+bench-choices: product
+	PYTHONPATH=python python3 bench/choices.py docs/bench/choices-$(RUN).json \
+	  --page docs/performance.md $(ARGUMENTS)
+
+bench-public: product
+	PYTHONPATH=python python3 bench/public.py docs/bench/public.json --page docs/performance.md \
+	  $(ARGUMENTS)
 
 # Only adds to the record of the public surface: what has been released stays in it.
 record: product
@@ -132,6 +147,11 @@ $(LIBRARY).$(MAJOR): $(LIBRARY).$(VERSION)
 	@ln -sf $(<F) $@
 $(LIBRARY): $(LIBRARY).$(MAJOR)
 	@ln -sf $(<F) $@
+
+$(BUILD)/lib/libspargo_mumps.so: $(call objects,mumps/*.c)
+	$(link_shared) -Wl,-z,defs $(MUMPS) -lm
+$(BUILD)/lib/libspargo_mumps_mpi.so: $(call objects,mumps/*.c)
+	$(link_shared) -Wl,-z,defs $(MUMPS_MPI) -lm
 
 link_plugin = $(link_shared) -Wl,-z,defs $(CUDA_LIBRARIES) -lcudart_static -lrt -ldl -lm
 $(BUILD)/lib/libspargo_cuda.so: $(GPU_OBJECTS)

@@ -1,4 +1,4 @@
-"""Builds a wheel that holds the library, its plugin, its headers and the command.
+"""Builds a wheel that holds the library, its plugin and modules, its headers and the command.
 
 SPARGO_CONFIGURE gives options to ./configure.
 """

@@ -14,6 +14,7 @@ struct spargo_context {
   int references;
   MPI_Comm communicator; /* never used while `ranks` is 1 */
   int64_t rank, ranks;
+  int64_t ranks_on_host; /* of the whole job, if the launcher tells */
   struct settings settings;
   struct settings_tree solver_settings;
   spargo_context *whole; /* null, except in a rank-local context */

@@ -150,7 +150,8 @@ spargo_status placement_decide(spargo_context *context, int device_count) {
     on_our_cores += CPU_COUNT(&common) > 0;
     on_host++;
   }
-  context->automatic_threads = share_of_cores(on_our_cores, MAXIMUM(launched_here, on_host));
+  context->ranks_on_host = MAXIMUM(launched_here, on_host);
+  context->automatic_threads = share_of_cores(on_our_cores, context->ranks_on_host);
   TRY(take_device(context, places, device_count));
   return find_sharers(context);
 }

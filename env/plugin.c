@@ -3,7 +3,6 @@
 #include "env/communication.h"
 
 #include <dlfcn.h>
-#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -16,17 +15,21 @@ struct search {
   char finding[SPARGO_TEXT_SIZE];
 };
 
+void plugin_beside_library(const char *file, char path[PATH_MAX]) {
+  static const char in_library = 0;
+  Dl_info library;
+  dladdr(&in_library, &library);
+  snprintf(path, PATH_MAX, "%.*s%s", (int)(basename(library.dli_fname) - library.dli_fname),
+           library.dli_fname, file);
+}
+
 static void plugin_path(char path[PATH_MAX]) {
   static const char file[] = "libspargo_cuda.so";
   const char *folder = getenv("SPARGO_PLUGIN_PATH");
-  if (folder && *folder) {
+  if (folder && *folder)
     snprintf(path, PATH_MAX, "%s/%s", folder, file);
-    return;
-  }
-  Dl_info library;
-  dladdr(file, &library);
-  snprintf(path, PATH_MAX, "%.*s%s", (int)(basename(library.dli_fname) - library.dli_fname),
-           library.dli_fname, file);
+  else
+    plugin_beside_library(file, path);
 }
 
 static void open_plugin(struct search *search) {

@@ -10,7 +10,7 @@ flavored = $(MAKE) FLAVOR=$1 BUILD=$(BUILD)/$1 CUDA=
 INSTRUMENTS = -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all \
   -fno-omit-frame-pointer '-Dtarget_clones(...)='
 ifeq ($(FLAVOR),sanitizers)
-  CFLAGS += -Og $(INSTRUMENTS)
+  CFLAGS += -O1 $(INSTRUMENTS)
 else ifeq ($(FLAVOR),fuzz)
   CC := OMPI_CC=clang MPICH_CC=clang $(CC)
   CFLAGS = -std=c11 -O1 -g1 -fPIC -fvisibility=hidden -fopenmp $(INSTRUMENTS) \

@@ -33,6 +33,7 @@ FOLDERS = {
     "env": ("common/",),
     "base": ("common/", "env/"),
     "cpu": ("common/", "env/backend.h", "env/threads.h"),
+    "mumps": ("common/", "base/direct/calls.h"),
     "spgpu": ("common/",),
     "cuda": ("common/", "spgpu/", "env/backend.h"),
 }
@@ -41,6 +42,8 @@ INCLUDE = re.compile(r'\s*#\s*(?:include|define MODULE_BODIES)\s*(["<])([^">]+)'
 
 
 def module_of(path: str) -> str | None:
+    if path.startswith("mumps/"):
+        return "direct"
     found = re.match(r"(?:base|common)/([^/]+)/", path) or re.search(r"/modules/(\w+)\.", path)
     return found[1] if found else None
 

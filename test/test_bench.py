@@ -1,15 +1,23 @@
 """The benchmark runs, and its arithmetic is right. Nothing here depends on speed."""
 
+import argparse
 import json
+import os
 import sys
+import time
 import xml.etree.ElementTree as tree
 
 import numpy as np
 import pytest
+import scipy.io
+import scipy.sparse as sp
 
+import choices
+import family
 import measure
 import problems
-from support.launch import BUILD, ROOT, run
+import worker
+from support.launch import BUILD, ROOT, WITH_PACKAGE, run
 
 PAGE = """before
 <!-- bench trial products -->
@@ -92,6 +100,99 @@ def test_a_tiny_run_of_multigrid(tmp_path):
     assert "| 2,197 → " in printed and "| product_values |" in printed
     keep, *others = json.loads((tmp_path / "tiny.json").read_text())["steps"]
     assert keep["iterations"] > max(other["iterations"] for other in others)
+
+
+@pytest.mark.parametrize("name", family.MEMBERS)
+def test_a_member_is_seeded_and_is_what_it_claims(name):
+    member, same, other = (family.member(name, 400, seed) for seed in (1, 1, 2))
+    assert (member.a != same.a).nnz == 0 and np.array_equal(member.b, same.b)
+    assert not np.array_equal(member.b, other.b)
+    a = member.a.toarray()
+    assert 300 < len(a) < 500 and np.linalg.cond(a) < 1e8
+    assert member.is_hermitian == np.allclose(a, a.conj().T)
+    assert member.is_definite == (member.is_hermitian and np.linalg.eigvalsh(a)[0] > 0)
+    if member.coordinates is not None:
+        x, y = member.coordinates.T[:2]
+        rotation = np.zeros(member.coordinates.shape)
+        rotation[:, 0], rotation[:, 1] = -y, x
+        forces = (a @ rotation.ravel()).reshape(-1, member.block_size)
+        assert np.allclose(forces[x > 0], 0) and not np.allclose(forces[x == 0], 0)
+
+
+def test_a_worker_comes_back_after_an_overrun_and_a_crash():
+    ours = worker.Worker()
+    with pytest.raises(worker.Overran):
+        ours.call(time.sleep, 60, seconds=0.01)
+    with pytest.raises(worker.Lost, match="crashed"):
+        ours.call(os._exit, 1)
+    assert ours.call(abs, -2) == 2
+    ours.close()
+
+
+def test_a_choice_is_skipped_only_if_it_is_dear_and_sure_to_lose():
+    class Scripted:
+        process = True
+
+        def call(self, function, *arguments, seconds=None):
+            if function is choices.load:
+                return {"rows": self.rows, "entries": 0, "choices": ["direct", "cg amg"]}
+            return self.runs[arguments[0]]
+
+    def outcomes(rows, auto, exhaustive=False):
+        scripted.rows, scripted.runs["auto"] = rows, choices.Run("solved", auto)
+        options = argparse.Namespace(backend="", threads="", limit=99, exhaustive=exhaustive)
+        held = choices.Contest(scripted, None, forecasts, options).hold()
+        return [run["outcome"] for run in held["runs"].values()][1:]
+
+    scripted, forecasts = Scripted(), {}
+    slow = choices.Run("cut off", 0.2, setup_seconds=0.2)
+    scripted.runs = {"direct": slow, "cg amg": slow}
+    assert outcomes(100, auto=0.01) == ["cut off", "cut off"]
+    assert outcomes(1000, auto=0.1) == ["skipped", "cut off"]
+    assert outcomes(1000, auto=5) == ["cut off", "cut off"]
+    assert outcomes(10000, auto=0.1, exhaustive=True) == ["cut off", "cut off"]
+
+
+def test_the_ratios_of_auto_follow_from_the_times():
+    def case(size, outcome, **named):
+        runs = {name: {"outcome": how, "seconds": took} for name, (how, took) in named.items()}
+        auto = {"outcome": outcome, "seconds": 3, "took": "amg"}
+        return {"name": "plate", "size": size, "runs": runs | {"auto": auto}}
+
+    members = [
+        case(1, "solved", direct=("solved", 2), ilut=("wrong", 1)),
+        case(2, "solved", direct=("cut off", 4), ilut=("skipped", 0)),
+        case(3, "killed", direct=("solved", 2)),
+        {"name": "plate", "size": 4},
+    ]
+    machine = {"name": "A", "backend": "cpu", "threads": 1}
+    text = choices.ratios_table({"seed": 1, "limit": 9, "machine": machine, "members": members})
+    assert "| plate | 1.50 amg | 1.00 amg | unsolved | not run |" in text
+    assert "worst ratio is 1.50" in text and "solved 2 of 3" in text and "1 were skipped" in text
+
+
+def test_a_tiny_run_of_choices(tmp_path):
+    page = tmp_path / "page.md"
+    page.write_text("<!-- bench tiny ratios -->\n<!-- end -->\n")
+    options = ("--members", "elasticity2d", "helmholtz3d", "--sizes", 100, 300, "--page", page)
+    script("choices", tmp_path / "tiny.json", *options, "--backend", "cpu", env=WITH_PACKAGE)
+    assert "| helmholtz3d | " in page.read_text() and "solved 4 of 4" in page.read_text()
+
+
+def test_a_tiny_run_of_public_matrices(tmp_path):
+    matrices = {"roads": family.member("roads", 100, 1).a, "wide": sp.eye_array(2, 3)}
+    matrices["singular"] = sp.csr_array(np.ones((2, 2)))
+    (tmp_path / "real").mkdir()
+    index = "file\trows\tcols\n"
+    for name, a in matrices.items():
+        scipy.io.mmwrite(tmp_path / "real" / f"{name}.mtx", a)
+        index += f"real/{name}.mtx\t{a.shape[0]}\t{a.shape[1]}\n"
+    (tmp_path / "INDEX.tsv").write_text(index)
+    output = tmp_path / "tiny.json"
+    printed = script("public", output, "--folder", tmp_path, env=WITH_PACKAGE).stdout
+    roads = json.loads(output.read_text())["matrices"]["roads"]
+    assert f"{roads['spargo']['seconds'] / roads['splu']['seconds']:.2f} times as long" in printed
+    assert "Of 2 systems Spargo solves 2, and splu 1." in printed
 
 
 def test_traffic_of_one_iteration():

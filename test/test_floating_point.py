@@ -6,6 +6,7 @@ import re
 import pytest
 
 from support.launch import BUILD, ROOT, run
+from support.solving import HAS_DIRECT
 
 GUARDS = {"floating_point_switch", "context_enter", "call_begin", "call_begin_on_stream"}
 ARITHMETIC = re.compile(
@@ -17,7 +18,9 @@ ARITHMETIC = re.compile(
 @pytest.mark.parametrize(("ranks", "workers"), [(1, "early"), (1, "late"), (3, "early")])
 def test_no_call_traps_or_leaves_a_trace_on_any_thread(backend, ranks, workers, tmp_path):
     words = BUILD / "test/floating_point", f"backend={backend.setting} threads=2", workers
-    assert backend.run(*words, ranks=ranks, cwd=tmp_path).stdout == "passed\n" * ranks
+    solves = ["", "precond=amg", "method=gmres precond=ilu"]
+    solves += ["precond=direct precond.ranks=all"] * HAS_DIRECT
+    assert backend.run(*words, *solves, ranks=ranks, cwd=tmp_path).stdout == "passed\n" * ranks
 
 
 def find_unguarded(functions, address, seen):

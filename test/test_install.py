@@ -9,6 +9,7 @@ import pytest
 
 from support.building import HAS_FORTRAN, NO_OUTER_MAKE, VERSION, compile_against, make
 from support.launch import ROOT, run
+from support.solving import HAS_DIRECT
 
 SOLVE = ("solve", "--problem", "poisson2d:8", "--backend", "cpu", "--json")
 QUICK_BUILD = ("--cuda=no", "--fc=no", "--werror")
@@ -40,6 +41,13 @@ def test_the_command_runs_from_a_moved_prefix(prefix, tmp_path):
     assert json.loads(run(prefix / "bin" / "spargo", *SOLVE, cwd=tmp_path).stdout)["converged"]
     loaded = run("ldd", prefix / "bin" / "spargo").stdout
     assert f"libspargo.so.{VERSION.split('.')[0]} => {prefix}/" in loaded
+
+
+@pytest.mark.skipif(not HAS_DIRECT, reason="this build lacks a MUMPS")
+def test_a_moved_prefix_finds_mumps_which_the_library_does_not_link(prefix):
+    command = prefix / "bin" / "spargo", *SOLVE, "--precond=direct", "--set=precond.ranks=all"
+    assert json.loads(run(*command, ranks=2).stdout)["iterations"] == 1
+    assert "mumps" not in run("ldd", prefix / "lib" / "libspargo.so").stdout
 
 
 @pytest.mark.parametrize(("compiler", "name"), [("mpicc", "pde3d.c"), ("mpifort", "pde3d.f90")])
@@ -159,4 +167,5 @@ def test_pip(unpacked, tmp_path, route):
     options = {"cwd": empty, "env": {"PYTHONPATH": str(site)}}
     assert (site / "spargo" / "py.typed").exists()
     assert_sample_solves(sys.executable, copy_sample("pde3d.py", tmp_path), ranks=2, **options)
-    assert json.loads(run(site / "bin" / "spargo", *SOLVE, **options).stdout)["converged"]
+    command = site / "bin" / "spargo", *SOLVE, *["--precond=direct"] * HAS_DIRECT
+    assert json.loads(run(*command, **options).stdout)["converged"]

@@ -9,7 +9,8 @@ import scipy.sparse as sp
 
 from spargo._handles import Applicable, Layout, Matrix, Solver, Vector
 from spargo._library import call
-from support.solving import INNER_METHODS, METHODS, PARTS, assert_solves
+from support.public import applied, attempt, share, solver_for
+from support.solving import INNER_METHODS, METHODS, PARTS, assert_solves, each
 from support.structures import canonical, diffusion, power_law, tridiagonal, unstructured
 from support.world import SCALARS, choices_of, random_values, refused, widened
 from test_life_cycle import fail_each_allocation
@@ -250,6 +251,40 @@ def test_ilut_undoes_shuffling_and_scaling(world, scalar, seed):
     assert report["iterations"] <= 10
 
 
+@pytest.mark.sweep(scalar=[np.float32, np.float64], seed=range(2))
+def test_real_ilut_drops_and_pivots_as_complex_ilut_does(world, scalar, seed):
+    rows = np.random.default_rng(seed).permutation(300)
+    a, b = canonical(dominant(unstructured(scalar, 300))[rows]), random_values((300, 1), scalar)
+    precond = {"kind": "ilut", "drop": 0.01, "fill_limit": 1.5}
+    ours, theirs = (
+        applied(world, solver_for(world, one, precond=precond).preconditioner, b)
+        for one in (a, a.astype(np.complex128))
+    )
+    assert abs(ours - theirs).max() < 100 * np.finfo(scalar).eps * abs(theirs).max()
+
+
+@pytest.mark.sweep(ranks=[1, 3], precond=["ilut", "schwarz"], scalar=DOUBLES)
+@each(budget=[{"precond_fill_limit": 1.5}, {"precond_memory": 3e4}])
+def test_tried_says_when_a_budget_has_cut_ilut_short_on_any_rank(world, precond, scalar, budget):
+    """Only the last rank's block fills in, and only while its values are large."""
+    grid = diffusion(scalar, wind=0.5)
+    size = grid.shape[0]
+    a = canonical(sp.block_diag([sp.eye_array(2 * size), grid]))
+    weak = canonical(1e-9 * a + sp.eye_array(3 * size))
+    settings = {"precond": precond, "precond_local": "ilut", "precond_drop": 1e-6}
+
+    def is_cut_short(solver):
+        return world.agreed("cut short" in attempt(world, solver, np.ones(3 * size))[1]["tried"])
+
+    assert not is_cut_short(solver_for(world, a, precond_fill_limit=1e4, **settings))
+    solver = solver_for(
+        world, a, reuse="refresh", **settings, **{"precond_fill_limit": 1e4} | budget
+    )
+    assert is_cut_short(solver)
+    solver.matrix.update(share(world, weak))
+    assert not is_cut_short(solver)
+
+
 @pytest.mark.sweep()
 def test_ilut_exchanges_a_pivot_that_cancels_and_survives_a_singular_matrix(world):
     a = sp.csr_array([[1.0, 1, 0], [1, 1, 1], [0, 1, 1]])
@@ -277,7 +312,7 @@ def test_case_1_empty_ranks(world, precond, full):
 @pytest.mark.sweep(ranks=[1, 2], precond=KINDS)
 def test_case_20_no_stored_diagonal(world, precond):
     a, settings = sp.csr_array([[0.0, 1], [1, 0]]), f"method=gmres precond={precond}"
-    if precond in ("ilut", "dense") or (precond == "block_jacobi" and world.ranks == 1):
+    if precond in ("ilut", "dense", "direct") or (precond == "block_jacobi" and world.ranks == 1):
         assert world.solve(a, [1, 2], settings)[0] == pytest.approx([2, 1])
     else:
         with refused(r"row [01]\b" if precond == "sgs" else r"row 0\b"):

@@ -8,6 +8,7 @@ import pytest
 
 from support.building import make
 from support.launch import ROOT, run
+from support.solving import HAS_DIRECT
 
 
 @pytest.fixture
@@ -44,6 +45,33 @@ def test_metis_is_optional(skeleton, option, flags):
     shown = make(skeleton, "--eval", "show:;@:$(info [$(METIS)] $(CPPFLAGS))", "show").stdout
     assert shown.startswith(f"[{flags}]")
     assert ("SPARGO_WITH_METIS" in shown) == bool(flags)
+
+
+@pytest.mark.parametrize(
+    ("install", "flags", "said"),
+    [
+        ("rm -f zmumps_c.h", "-ldmumps_seq -lzmumps_seq|-ldmumps -lzmumps", "Wrote Make.inc"),
+        ("false", "|", "They are optional"),
+    ],
+    ids=["installed", "refused"],
+)
+@pytest.mark.skipif(not HAS_DIRECT, reason="it uncovers the MUMPS of this machine")
+def test_a_goal_that_runs_something_installs_mumps_and_builds_with_it(
+    skeleton, install, flags, said
+):
+    """A header hides MUMPS until a stand-in for apt-get removes it."""
+    (skeleton / "zmumps_c.h").write_text("#error\n")
+    tools = {"id": "echo 0", "dpkg-query": "false", "apt-get": f'echo "$@" >>asked; {install}'}
+    (skeleton / ".venv/bin").mkdir(parents=True)  # which Make puts first on the path
+    for name, script in tools.items():
+        (skeleton / ".venv/bin" / name).write_text(f"#!/bin/sh\n{script}\n")
+        (skeleton / ".venv/bin" / name).chmod(0o755)
+    run(skeleton / "configure", "--cuda=no", "--fc=no", "--metis=no", "--cflags=-I. -DA='b c'")
+    show = "--eval", "show:;@:$(info [$(MUMPS)|$(MUMPS_MPI)])", "show"
+    assert "[|]" in make(skeleton, *show).stdout and not (skeleton / "asked").exists()
+    done = make(skeleton, "GROUPS=build", *show)
+    assert f"[{flags}]" in done.stdout and said in done.stdout + done.stderr
+    assert "libmumps-seq-dev libmumps-dev" in done.stdout
 
 
 def test_a_plain_build_says_how_to_get_what_is_missing(skeleton):

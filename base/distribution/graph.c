@@ -1,14 +1,10 @@
 /* Layouts from METIS, which runs on rank 0. The graph's nodes are the matrix's blocks. */
+#include "base/distribution/metis.h"
 #include "base/distribution/overlap.h"
 #include "base/matrix/matrix.h"
 #include "env/communication.h"
 
 #ifdef SPARGO_WITH_METIS
-#include <metis.h>
-#include <pthread.h>
-#include <signal.h>
-#include <stdlib.h>
-
 /* METIS prints a complaint when a part runs out of nodes, so tiny graphs are dealt out in order. */
 enum { FEWEST_NODES_A_RANK = 8 };
 
@@ -43,28 +39,6 @@ static spargo_status gather_edges(struct arena *arena, const spargo_matrix *matr
   return sort_distinct(arena->context, nodes * nodes, count, *edges);
 }
 
-/* METIS replaces two signal handlers and puts them back without their flags and masks. It also
- * seeds and draws on rand(), whose state is random()'s. All threads share both. */
-static int partition(idx_t nodes, idx_t *offsets, idx_t *neighbours, idx_t count, idx_t *parts) {
-  static pthread_mutex_t turn = PTHREAD_MUTEX_INITIALIZER;
-  static int32_t generator[32];
-  struct sigaction on_abort, on_termination;
-  idx_t options[METIS_NOPTIONS], cut;
-  METIS_SetDefaultOptions(options);
-  options[METIS_OPTION_SEED] = 1;
-  pthread_mutex_lock(&turn);
-  sigaction(SIGABRT, NULL, &on_abort);
-  sigaction(SIGTERM, NULL, &on_termination);
-  char *callers_generator = initstate(1, (char *)generator, sizeof generator);
-  int code = METIS_PartGraphKway(&nodes, &(idx_t){1}, offsets, neighbours, NULL, NULL, NULL, &count,
-                                 NULL, NULL, options, &cut, parts);
-  setstate(callers_generator);
-  sigaction(SIGTERM, &on_termination, NULL);
-  sigaction(SIGABRT, &on_abort, NULL);
-  pthread_mutex_unlock(&turn);
-  return code;
-}
-
 static spargo_status run_metis(spargo_context *context, int64_t nodes, int64_t count,
                                const int64_t *edges, int64_t *owners) {
   SCRATCH(scratch, context);
@@ -74,14 +48,8 @@ static spargo_status run_metis(spargo_context *context, int64_t nodes, int64_t c
   TRY(HOST_ARRAY(&scratch, parts, nodes));
   for (int64_t node = 0, k = 0; node < nodes; offsets[++node] = (idx_t)k)
     for (; k < count && edges[k] / nodes == node; k++) neighbours[k] = (idx_t)(edges[k] % nodes);
-  int code = partition((idx_t)nodes, offsets, neighbours, (idx_t)context->ranks, parts);
-  /* METIS takes a SIGTERM for an error of its own, and gives up. The signal was the program's. */
-  if (code == METIS_ERROR) {
-    raise(SIGTERM);
-    code = partition((idx_t)nodes, offsets, neighbours, (idx_t)context->ranks, parts);
-  }
-  if (code == METIS_ERROR_MEMORY) return FAIL(SPARGO_OUT_OF_MEMORY, "METIS ran out of memory");
-  if (code != METIS_OK) return FAIL(SPARGO_SYSTEM_FAILURE, "METIS failed with the code %d", code);
+  struct metis_graph graph = {(idx_t)nodes, offsets, neighbours};
+  TRY(metis_partition(graph, (idx_t)context->ranks, parts));
   for (int64_t node = 0; node < nodes; node++) owners[node] = parts[node];
   return SPARGO_SUCCESS;
 }

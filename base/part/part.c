@@ -63,7 +63,7 @@ static void dismantle(struct part *part) {
   part->kind = NULL;
   part->state = part->change = part->op.diagonal = NULL;
   part->readings.count = 0;
-  part->hermitian_wanted.is_made = part->hermitian_system.is_made = false;
+  part->hermitian_wanted.is_made = part->hermitian_system.is_made = part->singular.is_made = false;
   part->op.is_identity = part->is_empty = part->is_outgrown = part->sees_contrast = false;
 }
 
@@ -119,6 +119,19 @@ spargo_status part_has_hermitian_system(struct part *part, bool *hermitian) {
   return SPARGO_SUCCESS;
 }
 
+bool part_may_be_singular(struct part *part) {
+  part->singular = (struct assumption){.is_made = true, .holds = part->scope->may_be_singular};
+  return part->singular.holds;
+}
+
+/* Ranks do not keep in step within their subdomains. */
+spargo_status part_poll(const struct part *part, double seconds) {
+  const double long_wait = 0.2;
+  const struct scope *scope = part->scope;
+  bool is_heard = scope->poll && !context_of(part)->whole && seconds >= long_wait;
+  return is_heard ? scope->poll(scope->solver) : SPARGO_SUCCESS;
+}
+
 spargo_status part_read(struct part *part, const struct field *fields, void *values) {
   return settings_tree_read(part->scope->settings, part->path, fields, values, &part->readings);
 }
@@ -134,6 +147,7 @@ static bool has_new_settings(struct part *part) {
     return true;
   for (struct part *child = part->first_child; child; child = child->next_sibling)
     if (child->slot.shapes_parent && has_new_settings(child)) return true;
+  if (part->singular.is_made && part->singular.holds != part->scope->may_be_singular) return true;
   return part->hermitian_wanted.is_made &&
          part->hermitian_wanted.holds != is_hermitian_wanted(part);
 }

@@ -37,6 +37,7 @@ enum part_trait {
   PART_ON_HOST = 16,         /* some of its set-up runs there */
   PART_AGES = 32,            /* `analyse` looks at values, so a refresh is no rebuild */
   PART_LOWER_PRECISION = 64, /* than its system's */
+  PART_CUT_SHORT = 128,      /* a limit on its entries or its memory has weakened it */
 };
 
 /* An iterate that moves between two vectors, so that a step need not copy it. */
@@ -83,12 +84,26 @@ struct part_kind {
   const void *variant; /* for the kind's own use, or its parent's */
 };
 
+/* While `auto` has other candidates, a part may decline a set-up that would cost more than they do.
+ * Times are modelled from counts, never measured, and are the same on every rank. */
+struct allowance {
+  double seconds;
+  /* For the part to fill in once it knows them, whether it declines or not. */
+  double setup_seconds, apply_seconds;
+  bool is_exceeded; /* it has declined, by failing with SPARGO_BAD_INPUT */
+};
+
 /* What all parts of one solver share. */
 struct scope {
   const struct settings_tree *settings;
   const struct part_kind *(*find_kind)(enum slot_role role, const char *name);
   bool wants_hermitian; /* the method needs a Hermitian preconditioner */
   bool keeps_values;    /* new values of the system are to leave the parts as they are */
+  bool may_be_singular; /* so factors are to replace a pivot that vanishes, and not refuse it */
+  struct allowance *allowance; /* for the root alone; may be null */
+  /* Collective over the solver's ranks, and may be null. See part_poll. */
+  spargo_status (*poll)(void *solver);
+  void *solver;
 };
 
 /* The place of a part under its parent. */
@@ -115,8 +130,8 @@ struct slot {
 /* A budget that both `auto` and the kinds with large factors read. */
 #define MEMORY_SETTING(owner, member)                                                              \
   SETTING(owner, member, "precond.memory", REAL, "auto", .choices = "auto", .most = 1e18,          \
-          .help =                                                                                  \
-              "Bytes a rank for ilut, and for all that auto tries. auto: 256 MiB, or 8 matrices.")
+          .help = "Bytes a rank for direct, ilut and all that auto tries. auto: what is free for " \
+                  "direct, and else 256 MiB or 8 matrices.")
 
 /* An answer that a part was built on. */
 struct assumption {
@@ -165,7 +180,7 @@ struct part {
   struct part *parent, *first_child, *next_sibling;
   char chosen_by[KEY_SIZE];
   struct readings readings;
-  struct assumption hermitian_wanted, hermitian_system;
+  struct assumption hermitian_wanted, hermitian_system, singular;
   int64_t changes;
   bool has_prepared_adjoint;
   double damping;
@@ -196,6 +211,16 @@ bool part_must_be_hermitian(struct part *part);
 /* Collective. Whether its matrix is Hermitian, or the method takes it to be. A new answer rebuilds
  * it. */
 spargo_status part_has_hermitian_system(struct part *part, bool *hermitian);
+
+/* Null unless the part may decline. */
+static inline struct allowance *part_allowance(const struct part *part) {
+  return part->parent ? NULL : part->scope->allowance;
+}
+/* Local. Whether the system is known or taken to be singular. A new answer rebuilds the part. */
+bool part_may_be_singular(struct part *part);
+/* Collective. Between the phases of a set-up that has a modelled `seconds` to go: if that is long,
+ * lets the caller's monitor end it, by failing with SPARGO_NOT_CONVERGED. */
+spargo_status part_poll(const struct part *part, double seconds);
 
 /* Fails, naming one of the rank's rows. `flaw` completes "... in row i". */
 spargo_status part_refuse(const struct part *part, const char *flaw, int64_t row);

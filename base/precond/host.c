@@ -9,7 +9,7 @@ spargo_status host_download(struct arena *arena, spargo_type type, const struct 
   TRY(DOWNLOAD(arena, copy->indices, matrix->indices, matrix->entries));
   if (!matrix->values) return SPARGO_SUCCESS;
   return array_fetch(arena, matrix->entries, spargo_device_array(matrix->values, type), 1,
-                     SPARGO_COMPLEX128, SPARGO_HOST, &copy->values);
+                     type_widened(type), SPARGO_HOST, &copy->values);
 }
 
 spargo_status host_reserve(struct arena *arena, int64_t wanted, int64_t size, int64_t *capacity,

@@ -1,5 +1,5 @@
 /* The parts of set-up that are sequential by nature, and so run on the host. Their matrices are
- * square and in host memory, with double complex values whatever the scalar type. */
+ * square and in host memory, with values in double precision, real or complex as the type is. */
 #ifndef SPARGO_BASE_PRECOND_HOST_H
 #define SPARGO_BASE_PRECOND_HOST_H
 
@@ -21,15 +21,17 @@ struct pivots {
 
 /* The pivots with the largest product, in the order of the rows; and scales that make them about 1
  * and no other entry larger. */
-spargo_status host_match(struct arena *arena, const struct csr *matrix, struct pivots *pivots);
+spargo_status host_match(struct arena *arena, spargo_type type, const struct csr *matrix,
+                         struct pivots *pivots);
 
 /* Puts those pivots in an order that makes little fill. */
 spargo_status host_order(const struct csr *matrix, struct pivots *pivots, spargo_context *context);
 
 /* ILUT, of the matrix with its scales undone. It exchanges columns where a pivot has grown small.
- */
-spargo_status host_factor(struct arena *arena, const struct csr *matrix, double drop,
-                          double most_entries, struct pivots *pivots, struct csr *factors);
+ * It is cut short if `most_entries` has cost it an entry that `drop` would have kept. */
+spargo_status host_factor(struct arena *arena, spargo_type type, const struct csr *matrix,
+                          double drop, double most_entries, struct pivots *pivots,
+                          struct csr *factors, bool *is_cut_short);
 
 /* Makes room for `wanted` items of an array in the arena, and keeps those that it holds. */
 spargo_status host_reserve(struct arena *arena, int64_t wanted, int64_t size, int64_t *capacity,

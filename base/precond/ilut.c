@@ -3,6 +3,7 @@
  * values, so new ones leave nothing to keep. */
 #include "base/precond/factors.h"
 #include "base/precond/host.h"
+#include "env/communication.h"
 
 struct ilut {
   struct stages stages;
@@ -25,12 +26,14 @@ static spargo_status fill(struct part *part) {
   struct pivots pivots;
   stages_release(part);
   TRY(host_download(&scratch, type, &matrix_of(part)->storage.local.csr, &matrix));
-  TRY(host_match(&scratch, &matrix, &pivots));
+  TRY(host_match(&scratch, type, &matrix, &pivots));
   TRY(host_order(&matrix, &pivots, context_of(part)));
   double most_entries = ilut->fill_limit * (double)matrix.entries;
   if (ilut->memory != AUTOMATIC)
     most_entries = MINIMUM(most_entries, ilut->memory / (double)(type_size(type) + 4));
-  TRY(host_factor(&scratch, &matrix, ilut->drop, most_entries, &pivots, &host_factors));
+  bool is_cut_short;
+  TRY(host_factor(&scratch, type, &matrix, ilut->drop, most_entries, &pivots, &host_factors,
+                  &is_cut_short));
 
   struct factor_pattern factors;
   void *values;
@@ -38,11 +41,12 @@ static spargo_status fill(struct part *part) {
   TRY(UPLOAD(&part->filled, factors.columns, pivots.columns, matrix.rows));
   TRY(factor_pattern_schedule(&part->filled, &host_factors, &factors));
   TRY(array_fetch(&scratch, host_factors.entries,
-                  spargo_host_array(host_factors.values, SPARGO_COMPLEX128), 1, type, SPARGO_DEVICE,
-                  &values));
+                  spargo_host_array(host_factors.values, type_widened(type)), 1, type,
+                  SPARGO_DEVICE, &values));
   TRY(factors_add_stages(part, &factors, values));
   arena_free(&part->filled, factors.pattern.indices);
-  return SPARGO_SUCCESS;
+  part->own_traits = (part->own_traits & ~PART_CUT_SHORT) | (is_cut_short ? PART_CUT_SHORT : 0);
+  return ranks_reduce(context_of(part), &part->own_traits, 1, MPI_INT, MPI_BOR);
 }
 
 const struct part_kind ilut_kind = {.name = "ilut",

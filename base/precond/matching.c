@@ -9,6 +9,7 @@ enum { NOBODY = -1, LARGEST_SCALE = 500, ROUNDING_BITS = 40 };
 
 struct assignment {
   const struct csr *matrix;
+  bool is_complex;
   double *costs; /* -log2 of each entry; infinite for one that is no use */
   double *row_duals, *column_duals;
   int32_t *column_of, *row_of;
@@ -77,6 +78,12 @@ static void augment(struct assignment *a, int32_t root) {
   }
 }
 
+static double magnitude(const struct assignment *a, int64_t entry) {
+  const void *values = a->matrix->values;
+  return a->is_complex ? cabs(((const double complex *)values)[entry])
+                       : fabs(((const double *)values)[entry]);
+}
+
 /* An entry that is rounding beside both its row and its column would drag the scales far out. */
 static void find_costs(struct assignment *a) {
   const struct csr *matrix = a->matrix;
@@ -84,7 +91,7 @@ static void find_costs(struct assignment *a) {
   for (int64_t row = 0; row < matrix->rows; row++) a->row_duals[row] = column_least[row] = INFINITY;
   for (int64_t row = 0; row < matrix->rows; row++)
     for (int64_t k = matrix->offsets[row]; k < matrix->offsets[row + 1]; k++) {
-      double cost = -log2(cabs(((const double complex *)matrix->values)[k]));
+      double cost = -log2(magnitude(a, k));
       a->costs[k] = isfinite(cost) ? cost : INFINITY;
       a->row_duals[row] = fmin(a->row_duals[row], a->costs[k]);
       column_least[matrix->indices[k]] = fmin(column_least[matrix->indices[k]], a->costs[k]);
@@ -112,10 +119,11 @@ static double scale_from(double dual) {
   return exp2(fmax(-LARGEST_SCALE, fmin(round(dual), LARGEST_SCALE)));
 }
 
-spargo_status host_match(struct arena *arena, const struct csr *matrix, struct pivots *pivots) {
+spargo_status host_match(struct arena *arena, spargo_type type, const struct csr *matrix,
+                         struct pivots *pivots) {
   SCRATCH(scratch, arena->context);
   int64_t rows = matrix->rows;
-  struct assignment a = {.matrix = matrix};
+  struct assignment a = {.matrix = matrix, .is_complex = type_is_complex(type)};
   TRY(HOST_ARRAY(arena, a.row_duals, rows));
   TRY(HOST_ARRAY(arena, a.column_duals, rows));
   TRY(HOST_ARRAY(arena, a.column_of, rows));

@@ -11,66 +11,132 @@ static const double LEAST_PIVOT = 1e-15; /* of a scaled row; a smaller one is ro
 static const double STAND_IN = 1e-8;     /* the least that replaces it */
 enum { MOST_SHARES = 4 };                /* that one row may take of the entries that are left */
 
+/* A number is an array of `width` doubles: one if it is real, and two if it is complex. */
+enum { REAL_WIDTH = 1, COMPLEX_WIDTH = 2 };
+
+/* Such a function is compiled into its caller, where the width is a constant. */
+#define FOR_EACH_WIDTH static inline __attribute__((always_inline))
+
 struct element {
-  double complex value;
   int32_t column;
   float size; /* by which it is kept or dropped */
+  double value[];
 };
 
 struct factoring {
   struct pivots *pivots;
   double drop;
+  bool is_cut_short;
   int32_t *positions; /* of each column among the pivots */
   /* Each row holds its part of L, its pivot, and the rest of U. The pivot's size is the row's. */
-  struct element *entries;
+  char *entries;
   int64_t count, *offsets, *diagonals;
 
   /* The row in hand. */
   int32_t row;
-  double complex *values;
+  double *values;
   bool *present;
   struct heap lower;
   int32_t *upper;
   int64_t upper_count;
 };
 
-static double size_of(double complex number) { return fabs(creal(number)) + fabs(cimag(number)); }
+FOR_EACH_WIDTH double size_of(int width, const double *x) {
+  return width == REAL_WIDTH ? fabs(x[0]) : fabs(x[0]) + fabs(x[1]);
+}
 
-static void admit(struct factoring *f, int32_t column) {
+FOR_EACH_WIDTH void set_real(int width, double *y, double value) {
+  y[0] = value;
+  if (width == COMPLEX_WIDTH) y[1] = 0;
+}
+
+FOR_EACH_WIDTH void set_scaled(int width, double *y, const double *x, double scale) {
+  for (int i = 0; i < width; i++) y[i] = x[i] * scale;
+}
+
+static inline double complex complex_at(const double *x) { return CMPLX(x[0], x[1]); }
+
+static inline void set_complex(double *y, double complex value) {
+  y[0] = creal(value);
+  y[1] = cimag(value);
+}
+
+FOR_EACH_WIDTH void set_quotient(int width, double *y, const double *a, const double *b) {
+  if (width == REAL_WIDTH)
+    *y = *a / *b;
+  else
+    set_complex(y, complex_at(a) / complex_at(b));
+}
+
+FOR_EACH_WIDTH void subtract_product(int width, double *y, const double *a, const double *b) {
+  if (width == REAL_WIDTH)
+    *y -= *a * *b;
+  else
+    set_complex(y, complex_at(y) - complex_at(a) * complex_at(b));
+}
+
+FOR_EACH_WIDTH int64_t element_bytes(int width) {
+  return (int64_t)(sizeof(struct element) + width * sizeof(double));
+}
+
+FOR_EACH_WIDTH struct element *entry_at(int width, const struct factoring *f, int64_t index) {
+  return (struct element *)(f->entries + index * element_bytes(width));
+}
+
+FOR_EACH_WIDTH double *value_at(int width, const struct factoring *f, int64_t column) {
+  return f->values + column * width;
+}
+
+FOR_EACH_WIDTH void append(int width, struct factoring *f, int32_t column, const double *value,
+                           double size) {
+  struct element *entry = entry_at(width, f, f->count++);
+  entry->column = column;
+  entry->size = (float)size;
+  set_scaled(width, entry->value, value, 1);
+}
+
+FOR_EACH_WIDTH void admit(int width, struct factoring *f, int32_t column) {
   f->present[column] = true;
-  f->values[column] = 0;
+  set_real(width, value_at(width, f, column), 0);
   if (f->positions[column] < f->row)
     heap_push(&f->lower, f->positions[column], column);
   else
     f->upper[f->upper_count++] = column;
 }
 
-static void eliminate(struct factoring *f) {
+FOR_EACH_WIDTH void eliminate(int width, struct factoring *f) {
   while (f->lower.count) {
     int32_t column = heap_pop(&f->lower).item, other = f->positions[column];
-    const struct element *pivot = f->entries + f->diagonals[other];
-    const struct element *end = f->entries + f->offsets[other + 1];
-    double complex factor = f->values[column] / pivot->value;
-    double size = size_of(factor) * pivot->size;
+    const struct element *pivot = entry_at(width, f, f->diagonals[other]);
+    double factor[COMPLEX_WIDTH];
+    set_quotient(width, factor, value_at(width, f, column), pivot->value);
+    double size = size_of(width, factor) * pivot->size;
     f->present[column] = false;
     if (size <= f->drop) continue;
-    f->entries[f->count++] = (struct element){factor, column, (float)size};
-    for (const struct element *entry = pivot + 1; entry < end; entry++) {
-      if (!f->present[entry->column]) admit(f, entry->column);
-      f->values[entry->column] -= factor * entry->value;
+    append(width, f, column, factor, size);
+    for (int64_t k = f->diagonals[other] + 1, end = f->offsets[other + 1]; k < end; k++) {
+      const struct element *entry = entry_at(width, f, k);
+      if (!f->present[entry->column]) admit(width, f, entry->column);
+      subtract_product(width, value_at(width, f, entry->column), factor, entry->value);
     }
   }
 }
 
 /* Returns the size of the row of U. */
-static double choose_pivot(struct factoring *f) {
+FOR_EACH_WIDTH double choose_pivot(int width, struct factoring *f) {
   int32_t *columns = f->pivots->columns, planned = columns[f->row], best = planned;
-  for (int64_t i = 0; i < f->upper_count; i++)
-    if (size_of(f->values[f->upper[i]]) > size_of(f->values[best])) best = f->upper[i];
-  double largest = size_of(f->values[best]);
+  double planned_size = size_of(width, value_at(width, f, planned)), largest = planned_size;
+  for (int64_t i = 0; i < f->upper_count; i++) {
+    double size = size_of(width, value_at(width, f, f->upper[i]));
+    if (size > largest) {
+      largest = size;
+      best = f->upper[i];
+    }
+  }
   if (!(largest >= LEAST_PIVOT)) {
-    f->values[planned] = largest = fmax(f->drop, STAND_IN);
-  } else if (size_of(f->values[planned]) < PIVOT_SHARE * largest) {
+    largest = fmax(f->drop, STAND_IN);
+    set_real(width, value_at(width, f, planned), largest);
+  } else if (planned_size < PIVOT_SHARE * largest) {
     columns[f->positions[planned] = f->positions[best]] = planned;
     columns[f->positions[best] = f->row] = best;
   }
@@ -87,55 +153,67 @@ static int by_falling_size(const void *a, const void *b) {
 }
 
 /* Of the entries from `first`. */
-static void keep_largest(struct factoring *f, int64_t first, double most) {
+static void keep_largest(int width, struct factoring *f, int64_t first, double most) {
   if ((double)(f->count - first) <= most) return;
-  qsort(f->entries + first, (size_t)(f->count - first), sizeof *f->entries, by_falling_size);
+  qsort(entry_at(width, f, first), (size_t)(f->count - first), (size_t)element_bytes(width),
+        by_falling_size);
   f->count = first + (int64_t)most;
+  f->is_cut_short = true;
 }
 
-static void factor_row(struct factoring *f, const struct csr *matrix, double most) {
+FOR_EACH_WIDTH void factor_row(int width, struct factoring *f, const struct csr *matrix,
+                               double most) {
   const struct pivots *pivots = f->pivots;
   int32_t source = pivots->rows[f->row];
   f->upper_count = 0;
-  admit(f, pivots->columns[f->row]);
+  admit(width, f, pivots->columns[f->row]);
   for (int64_t k = matrix->offsets[source]; k < matrix->offsets[source + 1]; k++) {
     int32_t column = matrix->indices[k];
-    if (!f->present[column]) admit(f, column);
-    f->values[column] = ((const double complex *)matrix->values)[k] * pivots->row_scales[source] *
-                        pivots->column_scales[column];
+    if (!f->present[column]) admit(width, f, column);
+    double *value = value_at(width, f, column);
+    set_scaled(width, value, (const double *)matrix->values + k * width,
+               pivots->row_scales[source]);
+    set_scaled(width, value, value, pivots->column_scales[column]);
   }
-  eliminate(f);
-  keep_largest(f, f->offsets[f->row], most / 2);
-  double largest = choose_pivot(f);
+  eliminate(width, f);
+  keep_largest(width, f, f->offsets[f->row], most / 2);
+  double largest = choose_pivot(width, f);
   int32_t pivot = pivots->columns[f->row];
   f->diagonals[f->row] = f->count;
-  f->entries[f->count++] = (struct element){f->values[pivot], pivot, (float)largest};
+  append(width, f, pivot, value_at(width, f, pivot), largest);
   for (int64_t i = 0; i < f->upper_count; i++) {
     int32_t column = f->upper[i];
-    double size = size_of(f->values[column]);
+    const double *value = value_at(width, f, column);
+    double size = size_of(width, value);
     f->present[column] = false;
-    if (column != pivot && size > f->drop * fmin(largest, 1))
-      f->entries[f->count++] = (struct element){f->values[column], column, (float)size};
+    if (column != pivot && size > f->drop * fmin(largest, 1)) append(width, f, column, value, size);
   }
-  keep_largest(f, f->diagonals[f->row] + 1, most / 2);
+  keep_largest(width, f, f->diagonals[f->row] + 1, most / 2);
   f->offsets[f->row + 1] = f->count;
 }
 
 /* R A C = L U, so A = (R^-1 L R) (R^-1 U C^-1). */
-static spargo_status deliver(struct arena *arena, const struct factoring *f, struct csr *factors) {
+static spargo_status deliver(int width, struct arena *arena, const struct factoring *f,
+                             struct csr *factors) {
   const struct pivots *pivots = f->pivots;
-  double complex *values;
+  double *values;
   TRY(HOST_ARRAY(arena, factors->indices, f->count));
-  TRY(HOST_ARRAY(arena, values, f->count));
-  for (int64_t k = 0; k < f->count; k++) f->entries[k].column = f->positions[f->entries[k].column];
+  TRY(HOST_ARRAY(arena, values, f->count * width));
+  for (int64_t k = 0; k < f->count; k++) {
+    struct element *entry = entry_at(width, f, k);
+    entry->column = f->positions[entry->column];
+  }
   for (int32_t row = 0; row < factors->rows; row++) {
     int64_t begin = f->offsets[row], end = f->offsets[row + 1];
-    qsort(f->entries + begin, (size_t)(end - begin), sizeof *f->entries, by_column);
+    qsort(entry_at(width, f, begin), (size_t)(end - begin), (size_t)element_bytes(width),
+          by_column);
     for (int64_t k = begin; k < end; k++) {
-      int32_t column = factors->indices[k] = f->entries[k].column;
+      const struct element *entry = entry_at(width, f, k);
+      int32_t column = factors->indices[k] = entry->column;
       double scale = column < row ? pivots->row_scales[pivots->rows[column]]
                                   : 1 / pivots->column_scales[pivots->columns[column]];
-      values[k] = f->entries[k].value * (scale / pivots->row_scales[pivots->rows[row]]);
+      set_scaled(width, values + k * width, entry->value,
+                 scale / pivots->row_scales[pivots->rows[row]]);
     }
   }
   factors->entries = f->count;
@@ -143,25 +221,32 @@ static spargo_status deliver(struct arena *arena, const struct factoring *f, str
   return SPARGO_SUCCESS;
 }
 
-spargo_status host_factor(struct arena *arena, const struct csr *matrix, double drop,
-                          double most_entries, struct pivots *pivots, struct csr *factors) {
+spargo_status host_factor(struct arena *arena, spargo_type type, const struct csr *matrix,
+                          double drop, double most_entries, struct pivots *pivots,
+                          struct csr *factors, bool *is_cut_short) {
   SCRATCH(scratch, arena->context);
   int64_t rows = matrix->rows, capacity = 0;
+  int width = type_is_complex(type) ? COMPLEX_WIDTH : REAL_WIDTH;
   struct factoring f = {.pivots = pivots, .drop = drop};
   TRY(HOST_ARRAY(arena, f.offsets, rows + 1));
   TRY(HOST_ARRAY(&scratch, f.diagonals, rows));
   TRY(HOST_ARRAY(&scratch, f.positions, rows));
-  TRY(HOST_ARRAY(&scratch, f.values, rows));
+  TRY(HOST_ARRAY(&scratch, f.values, rows * width));
   TRY(HOST_ARRAY(&scratch, f.present, rows));
   TRY(HOST_ARRAY(&scratch, f.lower.items, rows));
   TRY(HOST_ARRAY(&scratch, f.upper, rows));
   for (int32_t k = 0; k < rows; k++) f.positions[pivots->columns[k]] = k;
   for (; f.row < rows; f.row++) {
-    TRY(host_reserve(&scratch, f.count + rows, sizeof *f.entries, &capacity, &f.entries));
+    TRY(host_reserve(&scratch, f.count + rows, element_bytes(width), &capacity, &f.entries));
     double rows_left = (double)(rows - f.row);
     double left = fmax(most_entries - (double)f.count - rows_left, 0);
-    factor_row(&f, matrix, left * fmin(MOST_SHARES / rows_left, 1));
+    double most = left * fmin(MOST_SHARES / rows_left, 1);
+    if (width == REAL_WIDTH)
+      factor_row(REAL_WIDTH, &f, matrix, most);
+    else
+      factor_row(COMPLEX_WIDTH, &f, matrix, most);
   }
+  *is_cut_short = f.is_cut_short;
   *factors = (struct csr){rows, rows, .offsets = f.offsets};
-  return deliver(arena, &f, factors);
+  return deliver(width, arena, &f, factors);
 }

@@ -17,6 +17,7 @@
   X(ilut)                                                                                          \
   X(fsai)                                                                                          \
   X(dense)                                                                                         \
+  X(direct)                                                                                        \
   X(schwarz)                                                                                       \
   X(amg)
 

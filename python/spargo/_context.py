@@ -89,7 +89,7 @@ class Context(Configured):
         with self._lock.held():
             self._object: _handles.Context = _handles.Context.create(comm, text)
         report = self._object.report
-        self._device: int | None = None if report["backend"] == "cpu" else report["device"]
+        self._device: int | None = None if report.text("backend") == "cpu" else report["device"]
         if self._device is not None or self._comm is not None:
             self._lock.refusal_after_fork = NO_MPI if self._device is None else NO_CUDA
 

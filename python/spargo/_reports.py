@@ -2,6 +2,7 @@
 
 import ctypes
 from collections.abc import Iterator, Mapping
+from functools import cached_property
 from typing import Any
 
 from ._library import CONSTANTS, call, from_c
@@ -15,8 +16,13 @@ class Report(Mapping[str, Any]):
 
     def __init__(self, owner: Any, getter: str, *inputs: Any) -> None:
         self.owner, self.getter, self.inputs = owner, getter, inputs
+        len(self)  # refuses a report that does not exist
+
+    @cached_property
+    def kinds(self) -> dict[str, int]:
+        """It takes a call for each key, which a small solve would notice."""
         described = (call("report_describe_key", self, index) for index in range(len(self)))
-        self.kinds: dict[str, int] = {key: kind for key, kind, _ in described}
+        return {key: kind for key, kind, _ in described}
 
     @property
     def handle(self) -> int | None:

@@ -1,5 +1,6 @@
 /* Preloaded, it stands for a program's own BLAS and LAPACK with 64-bit integers. */
 #include <dlfcn.h>
+#include <math.h>
 #include <stdint.h>
 #include <stdlib.h>
 
@@ -7,6 +8,13 @@
 
 /* It would read 64 bits behind each pointer to an int. */
 EXPORTED void zgesv_(void) { abort(); }
+
+EXPORTED int64_t idamax_(const int64_t *n, const double *x, const int64_t *incx) {
+  int64_t largest = *n > 0;
+  for (int64_t i = 1; i < *n; i++)
+    if (fabs(x[i * *incx]) > fabs(x[(largest - 1) * *incx])) largest = i + 1;
+  return largest;
+}
 
 static int narrowed(int64_t number) {
   if (number != (int)number) abort();

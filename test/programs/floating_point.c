@@ -1,7 +1,7 @@
-/* Calls under every trap and upward rounding. usage: floating_point SETTINGS early|late
+/* Calls under every trap and upward rounding. usage: floating_point SETTINGS early|late SOLVE...
  *
  * The program's OpenMP workers start before its first call, or are left to start within one. Its
- * own arithmetic is exact, since an inexact result traps too. */
+ * own arithmetic is exact, since an inexact result traps too. Each SOLVE is a solver's settings. */
 #include "expect.h"
 
 #include <fenv.h>
@@ -102,13 +102,12 @@ static spargo_status solve(struct system *system, const char *settings) {
   return status;
 }
 
-static void solves_give_the_usual_bits(struct system *system) {
-  static const char *const choices[] = {"", "precond=amg", "method=gmres precond=ilu"};
+static void solves_give_the_usual_bits(struct system *system, const char *const *choices) {
   static uint64_t bits[2][SIZE];
-  for (size_t i = 0; i < sizeof choices / sizeof *choices; i++) {
+  for (; *choices; choices++) {
     for (int is_strict = 0; is_strict < 2; is_strict++) {
       take(is_strict ? strict : usual);
-      SUCCEEDS(solve(system, choices[i]));
+      SUCCEEDS(solve(system, *choices));
       SUCCEEDS(
           spargo_vector_get_values(system->x, spargo_host_array(bits[is_strict], SPARGO_REAL64)));
       EXPECT(is_in(is_strict ? strict : usual));
@@ -230,7 +229,7 @@ static void a_nan_passes_through(struct system *system) {
 }
 
 int main(int argc, char **argv) {
-  EXPECT(argc == 3);
+  EXPECT(argc > 3);
   bool is_early = !strcmp(argv[2], "early");
   MPI_Init(&argc, &argv);
   take(strict);
@@ -244,7 +243,7 @@ int main(int argc, char **argv) {
   struct system system = create_system(MPI_COMM_WORLD, argv[1]);
   EXPECT(is_in(strict));
   files_and_settings_are_parsed(&system);
-  solves_give_the_usual_bits(&system);
+  solves_give_the_usual_bits(&system, (const char *const *)argv + 3);
   dense_products_overflow(&system);
   callbacks_are_the_callers(&system);
   a_nan_passes_through(&system);

@@ -6,12 +6,14 @@ import itertools
 
 import numpy as np
 
+from support.launch import BUILD
 from support.structures import diffusion
 from support.world import choices_of, widened
 
 METHODS = tuple(name for name in choices_of("method") if name not in ("auto", "none"))
 INNER_METHODS = tuple(name for name in METHODS if name != "chebyshev")
-PARTS = choices_of("precond.local")
+HAS_DIRECT = all((BUILD / f"lib/libspargo_{name}.so").exists() for name in ("mumps", "mumps_mpi"))
+PARTS = tuple(kind for kind in choices_of("precond.local") if HAS_DIRECT or kind != "direct")
 PRECONDITIONERS = ("none", "jacobi")
 HERMITIAN_METHODS = ("cg", "fcg", "pipecg", "minres", "chebyshev")
 
