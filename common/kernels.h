@@ -22,14 +22,18 @@
   spargo_type type;                                                                                \
   int64_t count
 
-/* For the partial sums of reductions. It starts at zero, and kernels leave their counters so. */
-enum { WORKSPACE_BYTES = 1 << 20 };
+/* For the partial sums of reductions, after counters that start at zero and that kernels leave so.
+ */
+enum { WORKSPACE_BYTES = 1 << 20, WORKSPACE_COUNTER_BYTES = 4096 };
 
 /* What the choice of a format needs to know. Delays are the bytes that could move meanwhile. */
 struct cost_model {
   int64_t launch_bytes; /* of one more kernel */
   int64_t entry_bytes;  /* of each entry in the longest row, where a thread takes a whole row */
   int64_t cache_bytes;  /* room for hot columns beside each processor; 0 if hardware caches do */
+  /* These two are nominal, so that choices repeat. On a CPU they are of one core. */
+  double bytes_per_second; /* of a kernel that streams */
+  double entry_seconds;    /* of an entry that is reached through its index */
 };
 
 /* A backend's kernels: a table for each module. */

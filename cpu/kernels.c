@@ -65,7 +65,8 @@ void cpu_sort(struct backend_stream *stream, const struct sort_arguments *a) {
 
 static struct cost_model cost_model(struct backend_stream *stream) {
   (void)stream;
-  return (struct cost_model){.launch_bytes = 4096};
+  return (struct cost_model){
+      .launch_bytes = 4096, .bytes_per_second = 3e10, .entry_seconds = 1.5e-9};
 }
 
 #define DECLARE(module) extern const struct module##_kernels cpu_##module##_kernels;

@@ -52,7 +52,7 @@ static spargo_status start_device(spargo_context *context) {
   TRY(arena_allocate(arena, MEMORY_BACKEND, WORKSPACE_BYTES, 1, &context->workspace));
   TRY(arena_allocate(arena, MEMORY_BACKEND, RESULTS_BYTES, 1, &context->results));
   TRY(arena_allocate(arena, MEMORY_PINNED, RESULTS_BYTES, 1, &context->pinned_results));
-  context_set(context, context->workspace, 0, WORKSPACE_BYTES);
+  context_set(context, context->workspace, 0, WORKSPACE_COUNTER_BYTES);
   TRY(context_wait(context));
   TRY(transport_decide(context));
   context_update_rank_local(context);

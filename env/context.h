@@ -30,7 +30,7 @@ struct spargo_context {
   int64_t host_bytes;             /* host and pinned memory */
 
   /* So that reductions allocate nothing. */
-  void *workspace;      /* WORKSPACE_BYTES of backend memory, which starts at zero */
+  void *workspace;      /* WORKSPACE_BYTES of backend memory */
   void *results;        /* RESULTS_BYTES of backend memory */
   void *pinned_results; /* RESULTS_BYTES of pinned memory */
 

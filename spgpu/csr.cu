@@ -162,5 +162,5 @@ cost_model spgpu_cost_model(backend_stream *stream) {
   note(stream, cudaGetDevice(&device));
   note(stream,
        cudaDeviceGetAttribute(&shared_bytes, cudaDevAttrMaxSharedMemoryPerBlockOptin, device));
-  return {8 << 20, 128 << 10, MAXIMUM(shared_bytes / 10 * 7 - HOT_PRODUCT_BYTES, 0)};
+  return {8 << 20, 128 << 10, MAXIMUM(shared_bytes / 10 * 7 - HOT_PRODUCT_BYTES, 0), 2.5e12, 5e-12};
 }

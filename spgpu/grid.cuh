@@ -109,6 +109,7 @@ template <typename scalar, reduction kind, int count>
 DEVICE bool reduce_grid(wide_of<scalar> (&sums)[count], void *workspace) {
   reduce_block<scalar, kind>(sums);
   if (gridDim.x == 1) return threadIdx.x == 0;
+  static_assert(MAP_COLUMNS * sizeof(unsigned) <= WORKSPACE_COUNTER_BYTES);
   unsigned *finished = (unsigned *)workspace + blockIdx.y;
   auto *parts = (wide_of<scalar> *)((unsigned *)workspace + MAP_COLUMNS) +
                 (size_t)blockIdx.y * gridDim.x * count;

@@ -1,13 +1,12 @@
 """method=auto precond=auto: what it starts with, how it moves on, and what it says."""
 
-import csv
-
 import numpy as np
 import pytest
 import scipy.sparse as sp
 
+import public
 from spargo._handles import Matrix, Solver, Vector
-from support.solving import assert_solves
+from support.solving import HAS_DIRECT, assert_solves
 from support.structures import canonical, diffusion, tridiagonal
 
 
@@ -29,8 +28,8 @@ def test_it_moves_on_says_why_and_stays_there(world):
     solver = Solver.create(matrix.operator)
     first = world.outcome(solver, b, x)
     assert_solves(a, values, world.gather(x).ravel(), first)
-    assert "positive diagonal. cg+jacobi: indefinite" in world.agreed(first["tried"])
-    assert "ilut" in first["tried"] and first["method"] == "gmres"
+    assert "of one sign" in world.agreed(first["tried"]) and ": indefinite" in first["tried"]
+    assert first["method"] != "cg"
     second = world.outcome(solver, b, x)
     assert second["converged"] and second["iterations"] < first["iterations"]
     world.assemble(matrix, canonical(a + 2 * sp.eye_array(900)))
@@ -56,14 +55,6 @@ def test_the_memory_budget_rules_out_factors(world):
     _, report = world.solve(a, right_side(a), "precond.memory=1e5")
     assert report["converged"], report["tried"]
     assert report["method"] == "minres" and "ilu" not in report["tried"]
-
-
-@pytest.mark.sweep(ranks=[1, 2])
-def test_a_zero_pivot_only_skips_a_rung(world):
-    a = sp.block_diag([[[1.0, 1, 0], [1, 1, 1], [0, 2, 1]], helmholtz()], format="csr")
-    x, report = world.solve(a, right_side(a))
-    assert_solves(a, right_side(a), x, report)
-    assert "ilu: could not be set up" in report["tried"]
 
 
 @pytest.mark.sweep(ranks=[1, 2])
@@ -106,11 +97,9 @@ def is_solved(world, path):
 
 
 @pytest.mark.full
-@pytest.mark.sweep(ranks=[1, 2], share=range(4))
+@pytest.mark.skipif(not HAS_DIRECT, reason="this build lacks a MUMPS")
+@pytest.mark.sweep(ranks=[1, 3], share=range(8))
 def test_public_matrices_are_solved_unaided(world, share, matrices):
-    """In shares, for the time limit. One miss in each would leave 27 of the 31."""
-    with (matrices / "INDEX.tsv").open() as index:
-        rows = csv.DictReader(index, delimiter="\t")
-        files = [row["file"] for row in rows if row["gmres_ilu0"] not in ("", "-")][share::4]
-    unsolved = [file for file in files if not is_solved(world, matrices / file)]
-    assert files and len(unsolved) <= 1, unsolved
+    """In shares, for the time limit. Some are singular, and b is in their range."""
+    files = list(public.square_matrices(matrices).values())[share::8]
+    assert files and [file.name for file in files if not is_solved(world, file)] == []

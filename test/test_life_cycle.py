@@ -103,7 +103,7 @@ def test_case_33_rounds_leak_nothing(world, full):
     assert len(states) == 1
 
 
-def fail_each_allocation(world, work, first=1, stride=1):
+def fail_each_allocation(world, work, first=1, stride=1, may_recover=False):
     """Runs `work` with the last rank's first allocation failing, then its second, and so on."""
     failing, held = world.rank == world.ranks - 1, world.bytes_held()
     for count in itertools.count(first, stride):
@@ -118,7 +118,7 @@ def fail_each_allocation(world, work, first=1, stride=1):
         if world.communicator.allreduce(unspent):
             assert status == Status.SUCCESS and count > first
             break
-        assert world.communicator.allgather(status) == [Status.OUT_OF_MEMORY] * world.ranks, count
+        assert world.agreed(status) == Status.OUT_OF_MEMORY or (may_recover and not status), count
         assert world.communicator.allreduce(world.bytes_held() != held) == 0, count
     SmallSystem(world, world.context).solve()
 

@@ -218,15 +218,6 @@ def test_the_report_lists_the_levels(world):
     assert levels_of(solver, "local_entries")[-1] == (entries[-1] if world.rank == 0 else 0)
 
 
-@pytest.mark.sweep(ranks=[1, 2])
-def test_auto_picks_it_for_large_elliptic_matrices_alone(world):
-    large = rough(47, 47, 47)
-    shifted = canonical(large + sp.diags_array(large.diagonal()))
-    for a, precond in ((large, "amg"), (shifted, "jacobi"), (rough(9, 9, 9), "jacobi")):
-        matrix = world.matrix(a)
-        assert solved(world, Solver.create(matrix.operator), matrix, a)["precond"] == precond
-
-
 @pytest.mark.kernels
 @pytest.mark.sweep(ranks=[1, 2], problem=["rough", "poisson", "elasticity"])
 def test_every_backend_finds_the_cpus_aggregates(world, problem):

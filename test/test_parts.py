@@ -182,7 +182,7 @@ def test_what_was_chosen_can_be_pasted(world, given):
     a = sp.csr_array(np.roll(rough(9, 10).toarray(), 0 if given else 7, axis=0))
     x, report = attempt(world, solver_for(world, a, **given), np.ones(90))
     pasted = solver_for(world, a, **dict(pair.split("=") for pair in report["chosen"].split()))
-    assert "ilut" in report["chosen"] and np.array_equal(attempt(world, pasted, np.ones(90))[0], x)
+    assert report["converged"] and np.array_equal(attempt(world, pasted, np.ones(90))[0], x)
 
 
 @pytest.mark.kernels

@@ -409,4 +409,4 @@ def test_case_34_allocations_fail_in_set_up_and_between_tries(world, settings):
         Solver.create(matrix.operator, settings).solve(b, x)
 
     work()  # so that the matrix already holds its transpose
-    fail_each_allocation(world, work)
+    fail_each_allocation(world, work, may_recover=not settings)  # auto moves on from direct

@@ -47,27 +47,12 @@ def test_every_format_serves_a_solver(world, format, scalar):
 
 
 @pytest.mark.sweep(ranks=[1, 2])
-def test_auto_follows_the_matrix(world):
-    no_diagonal = sp.csr_array(np.roll(np.eye(6), 1, axis=0))
-    for a, expected in (
-        (diffusion(np.float64), ("cg", "jacobi")),
-        (diffusion(np.complex128), ("cg", "jacobi")),
-        (diffusion(np.float64, wind=0.5), ("gmres", "jacobi")),
-        (no_diagonal, ("gmres", "ilut" if world.ranks == 1 else "schwarz")),
-    ):
-        b = random_values(a.shape[0], a.dtype)
-        x, report = world.solve(a, b)
-        assert_solves(a, b, x, report)
-        assert (report["method"], report["precond"]) == expected
-
-
-@pytest.mark.sweep(ranks=[1, 2])
 @each(method=METHODS)
 def test_tolerances_and_limits_change_between_solves(world, method):
     a = system_for(method, np.float64)
     matrix, values = world.matrix(a), random_values(a.shape[0], np.float64)
     x, b = Vector.create(matrix.rows, a.dtype), world.vector(matrix.rows, values)
-    solver = Solver.create(matrix.operator, f"method={method}")
+    solver = Solver.create(matrix.operator, f"method={method} precond=jacobi")
     counts = []
     for settings, rtol in (
         ("rtol=1e-2", 1e-2),

@@ -150,7 +150,7 @@ def test_case_26_a_right_hand_side_whose_square_is_out_of_range(world, method, s
 def test_case_27_symmetric_to_rounding(world):
     a = tridiagonal(100)
     a.setdiag(np.nextafter(-1, 0), k=1)
-    x, report = world.solve(a, np.ones(100))
+    x, report = world.solve(a, np.ones(100), "precond=jacobi")
     assert_solves(a, np.ones(100), x, report)
     assert report["method"] == "cg"
     matrix = world.matrix(a)

@@ -194,7 +194,7 @@ def test_an_interrupted_solve_keeps_the_best_of_its_tries(world, stop):
     solver.set_monitor(lambda column, iteration, residual: iteration >= stop)
     report = world.outcome(solver, world.vector(matrix.rows, b), x)
     ends = [float(end) for end in re.findall(r" at (\S+) after", report["tried"])]
-    assert report["tried"].count("cg+jacobi") and not report["converged"]
+    assert ends and not report["converged"]
     assert exact_residual(a, b, world.gather(x)[:, 0]) <= 1.5 * min(1, *ends)
 
 

@@ -5,6 +5,8 @@
 #include "env/communication.h"
 #include "env/profile.h"
 
+#include <math.h>
+
 enum { SMOOTHER_SLOT, COARSE_SLOT, COARSENING_SLOT };
 
 static const struct field settings[] = {
@@ -61,11 +63,34 @@ static spargo_status create_product(const spargo_matrix *a, const spargo_matrix 
   return derive_product(a, b, *product);
 }
 
-static spargo_status create_next(struct level *level) {
+/* Meshes stay far below this many terms of a sparse product for each entry of the matrix and each
+ * near-null vector. */
+static spargo_status create_product_if_sparse(const struct multigrid *multigrid,
+                                              const spargo_matrix *a, const spargo_matrix *b,
+                                              spargo_matrix **product) {
+  const struct hints *hints = multigrid->part->system.hints;
+  const double most_terms = 25.0 * (hints ? hints->near_null_count : 1), least_that_matters = 1e7;
+  struct allowance *allowance = part_allowance(multigrid->part);
+  double terms =
+      (double)a->summary.entries * (double)b->summary.entries / (double)MAXIMUM(b->summary.rows, 1);
+  if (allowance && isfinite(allowance->seconds) && terms > least_that_matters &&
+      terms > most_terms * (double)matrix_of(multigrid->part)->summary.entries) {
+    allowance->is_exceeded = true;
+    allowance->setup_seconds = 10 * allowance->seconds;
+    return FAIL(SPARGO_BAD_INPUT, "multigrid's levels grow dense");
+  }
+  spargo_context *context = context_of(a);
+  const double entries_per_term = 10;
+  TRY(part_poll(multigrid->part, terms * entries_per_term / (double)context->ranks *
+                                     cost_model_of(context).entry_seconds));
+  return create_product(a, b, product);
+}
+
+static spargo_status create_next(const struct multigrid *multigrid, struct level *level) {
   PHASE(context_of(level->matrix), "galerkin", 0);
   spargo_matrix *a_times_p RELEASED = NULL;
-  TRY(create_product(level->matrix, level->prolongator, &a_times_p));
-  return create_product(level->restrictor, a_times_p, &level[1].matrix);
+  TRY(create_product_if_sparse(multigrid, level->matrix, level->prolongator, &a_times_p));
+  return create_product_if_sparse(multigrid, level->restrictor, a_times_p, &level[1].matrix);
 }
 
 static spargo_status allocate_vectors(struct multigrid *multigrid, struct level *level) {
@@ -101,18 +126,21 @@ static spargo_status create_coarse_solver(struct multigrid *multigrid, struct le
                            &multigrid->coarse_solver);
 }
 
-static spargo_status add_levels(struct multigrid *multigrid, struct handover *handover) {
+static spargo_status add_levels(struct multigrid *multigrid, bool is_rescaled,
+                                struct handover *handover) {
   const struct coarsening *coarsening = multigrid->coarsening->kind->variant;
   struct blocks unscaled = blocks_of(matrix_of(multigrid->part));
   for (struct level *level = multigrid->levels;; level++) {
     TRY(level_scale(multigrid, level, &unscaled));
+    if (level == multigrid->levels && is_rescaled)
+      TRY(level_find_near_null_vector(level, handover));
     /* A level's format waits until the sparse products' scratch memory is free again, unless the
      * coarsening multiplies by the level. */
     bool format_waits = handover->near_null_space.count == 1;
     if (!format_waits) TRY(level_prepare(multigrid, level));
     if (++multigrid->count < MOST_LEVELS && level->matrix->summary.rows > multigrid->coarse_size)
       TRY(coarsening->coarsen(multigrid, level, handover));
-    if (level->prolongator) TRY(create_next(level));
+    if (level->prolongator) TRY(create_next(multigrid, level));
     if (format_waits) TRY(level_prepare(multigrid, level));
     if (!level->prolongator) return create_coarse_solver(multigrid, level);
     TRY(create_smoother(multigrid, level));
@@ -138,7 +166,7 @@ static spargo_status analyse(struct part *part) {
   TRY(part_has_hermitian_system(part, &multigrid->hermitian));
   struct survey survey = {.block_size = hints ? hints->block_size : 0};
   if (!survey.block_size) TRY(matrix_survey(source, &survey));
-  multigrid->elliptic = survey.elliptic || hints;
+  multigrid->elliptic = (survey.elliptic && !survey.is_rescaled) || hints;
   struct handover handover = {.arena.context = context_of(part),
                               .near_null_space.count = 1,
                               .block_size = survey.block_size};
@@ -146,7 +174,7 @@ static spargo_status analyse(struct part *part) {
     handover.near_null_space =
         (struct near_null_space){.count = hints->near_null_count, .values = hints->near_null_space};
   TRY(create_twin(source, multigrid->type, &multigrid->levels->matrix));
-  spargo_status status = add_levels(multigrid, &handover);
+  spargo_status status = add_levels(multigrid, survey.is_rescaled && !hints, &handover);
   arena_release(&handover.arena);
   TRY(status);
   for (int i = 0; i < multigrid->count; i++)

@@ -84,3 +84,27 @@ spargo_status level_prepare(const struct multigrid *multigrid, struct level *lev
   }
   return multigrid->hermitian ? SPARGO_SUCCESS : matrix_survey_skew(matrix, &level->skew);
 }
+
+/* The unit diagonal has nearly undone the scaling. Jacobi's sweeps on A v = 0, from ones, smooth
+ * away the rest. */
+spargo_status level_find_near_null_vector(const struct level *level, struct handover *handover) {
+  enum { SWEEPS = 6 };
+  spargo_matrix *a = level->matrix;
+  spargo_context *context = context_of(a);
+  SCRATCH(scratch, context);
+  spargo_type type = a->op.type, wide = type_widened(type);
+  int64_t rows = level_rows(level);
+  void *v[2];
+  double highest;
+  for (int i = 0; i < 2; i++) TRY(BACKEND_VALUES(&scratch, v[i], rows, type));
+  TRY(BACKEND_VALUES(&handover->arena, handover->near_null_space.values, rows, wide));
+  TRY(spectral_bound_of_matrix(a, &highest));
+  MAP(context, fill, type, rows, .vectors = {v[0]}, .constants = {{1, 0}});
+  for (int k = 0; k < SWEEPS; k++)
+    TRY(multiply_add(a, (struct multiply_add){
+                            .alpha = -1 / highest, .x = v[k % 2], .gamma = 1, .y = v[1 - k % 2]}));
+  LAUNCH(context, cross_scaling, .type = type, .count = rows,
+         .outer = {.values = handover->near_null_space.values, .is_wide = wide != type},
+         .inner = v[SWEEPS % 2], .scales = level->scales, .factor = 1, .leaving = true);
+  return SPARGO_SUCCESS;
+}

@@ -48,7 +48,9 @@ extern const struct part_kind amg_kind;
 
 struct survey {
   int block_size;
-  bool elliptic; /* most rows sum to nearly zero */
+  bool elliptic;    /* most rows sum to nearly zero, or else: */
+  bool is_rescaled; /* a scaling of the unknowns hides that */
+  bool dominant;    /* in nine rows of ten the diagonal is about the sum of the rest, or more */
 };
 
 /* Collective. Finds the block size and the row sums from a sample of the rows. */
@@ -83,6 +85,9 @@ struct handover {
       near_null_space; /* of the unscaled unknowns; ones if there are no values */
   int block_size;
 };
+
+/* Collective. For the first level of a matrix that `is_rescaled`. */
+spargo_status level_find_near_null_vector(const struct level *level, struct handover *handover);
 
 /* The `variant` of a kind that fits the slot precond.coarsening. Its part only holds its settings.
  */

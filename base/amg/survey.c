@@ -10,13 +10,18 @@ spargo_status matrix_survey(const spargo_matrix *matrix, struct survey *survey) 
   spargo_context *context = context_of(matrix);
   const spargo_layout *layout = matrix->op.rows;
   int64_t spacing = sample_spacing(layout->global_size, SAMPLES);
-  int64_t tallies[LARGEST_SURVEYED_BLOCK + 1];
+  int64_t tallies[SURVEY_TALLIES];
   LAUNCH(context, survey_rows, matrix->op.type, layout->local_size / spacing, blocks_of(matrix),
          spacing, tallies_start(context));
   TRY(tallies_read(context, LENGTH_OF(tallies), tallies));
   TRY(ranks_reduce(context, tallies, LENGTH_OF(tallies), MPI_INT64_T, MPI_SUM));
   int64_t half = tallies[SURVEYED_ROWS] / 2;
-  *survey = (struct survey){layout->block_size, tallies[BALANCED_ROWS] > half};
+  bool is_balanced = tallies[BALANCED_ROWS] > half;
+  bool is_rescaled = !is_balanced && tallies[RESCALED_ROWS] > half;
+  *survey = (struct survey){.block_size = layout->block_size,
+                            .elliptic = is_balanced || is_rescaled,
+                            .is_rescaled = is_rescaled,
+                            .dominant = 10 * tallies[DOMINANT_ROWS] >= 9 * tallies[SURVEYED_ROWS]};
   /* A list of indices need not keep a node's rows together. */
   if (layout->block_size > 1 || layout->directory) return SPARGO_SUCCESS;
   for (int size = 2; size <= LARGEST_SURVEYED_BLOCK; size++)

@@ -185,6 +185,29 @@ static void estimate_condition(struct solve *solve) {
   solve->result->condition = spectrum->highest / spectrum->lowest;
 }
 
+static void add_correction(const struct iterate *iterate) {
+  struct krylov *krylov = iterate->krylov;
+  void *e = krylov->vectors[CORRECTION];
+  spargo_scalar scale = {ldexp(1, iterate->exponent), 0};
+  if (iterate->low)
+    KRYLOV_MAP(krylov, correct_two_words, .vectors = {iterate->x, iterate->low, e},
+               .constants = {scale});
+  else
+    KRYLOV_MAP(krylov, correct, .vectors = {iterate->x, e}, .constants = {scale});
+}
+
+/* With no residual in the identity rows, no direction has an entry there. So the method never meets
+ * their columns, which are all that keeps the matrix from being Hermitian. */
+static spargo_status solve_identity_rows(const struct solve *solve) {
+  struct krylov *krylov = solve->iterate.krylov;
+  void *e = krylov->vectors[CORRECTION], *r = krylov->vectors[RESIDUAL];
+  KRYLOV_MAP(krylov, multiply, .vectors = {e, r, solve->goal->identity_rows});
+  add_correction(&solve->iterate);
+  return matrix_product(
+      krylov->system->matrix,
+      (struct product){.x = e, .y = r, .z = r, .alpha = {-1, 0}, .beta = {1, 0}, .columns = 1});
+}
+
 /* One round, whose correction goes into x. */
 static spargo_status improve(struct solve *solve, int last_exponent) {
   struct iterate *iterate = &solve->iterate;
@@ -195,6 +218,8 @@ static spargo_status improve(struct solve *solve, int last_exponent) {
   TRY(save_if_best(solve));
   TRY(widen(solve, reduction));
   begin_round(solve, reduction, last_exponent);
+  if (solve->goal->identity_rows && krylov->method->needs_hermitian)
+    TRY(solve_identity_rows(solve));
   TRY(krylov_round(krylov, &solve->round));
   solve->rounds++;
   solve->result->iterations += solve->round.iterations;
@@ -206,12 +231,7 @@ static spargo_status improve(struct solve *solve, int last_exponent) {
   iterate->change_is_null = false;
   if (!inner && !from_zero && (iterate->low || !solve->tolerances.sees_contrast))
     TRY(measure_correction(iterate));
-  spargo_scalar scale = {ldexp(1, iterate->exponent), 0};
-  if (iterate->low)
-    KRYLOV_MAP(krylov, correct_two_words, .vectors = {iterate->x, iterate->low, e},
-               .constants = {scale});
-  else
-    KRYLOV_MAP(krylov, correct, .vectors = {iterate->x, e}, .constants = {scale});
+  add_correction(iterate);
   return SPARGO_SUCCESS;
 }
 
@@ -246,6 +266,7 @@ static spargo_status conclude(struct solve *solve, enum stop stop) {
   result->reason = (int)stop;
   result->converged = stop == STOP_CONVERGED;
   result->accuracy = *x;
+  result->iterations_left = iterate->krylov->watch.pace.iterations_left;
   result->error_estimate = x->has_error ? fmax(x->error, x->carried_error) : NAN;
   for (int norm = 0; norm < NORMS; norm++)
     result->of_guess[norm] = solve->tolerances.of_guess[norm];
@@ -264,6 +285,9 @@ static spargo_status run_rounds(struct solve *solve) {
   TRY(measure_residual(iterate, is_zero));
   solve->result->first_residual = iterate->accuracy.residual[PLAIN];
   if (is_guess) demand_progress(tolerances, &iterate->accuracy);
+  struct pace *pace = &iterate->krylov->watch.pace;
+  pace->target = tolerance_of(solve);
+  pace_note(pace, 0, iterate->accuracy.residual[PLAIN]);
   if (!goal->spent) krylov_tell(iterate->krylov, 0, iterate->accuracy.residual[PLAIN]);
   for (int last_exponent = 0;;) {
     enum stop stop;
@@ -294,7 +318,8 @@ spargo_status krylov_solve(struct krylov *krylov, const struct goal *goal, const
                         .spectrum = {INFINITY, 0}};
   struct iterate *iterate = &solve.iterate;
   TRY(krylov_refresh(krylov, goal->null_space));
-  krylov->watch = (struct watch){.monitor = goal->monitor};
+  krylov->watch =
+      (struct watch){.monitor = goal->monitor, .pace = goal->pace, .before_solve = goal->spent};
   TRY(measure_start(iterate, goal->has_guess));
   double b_norm = iterate->b_norms[PLAIN];
   if (b_norm == 0) iterate->x_norm = 0;

@@ -17,6 +17,9 @@ struct goal {
   int64_t spent;    /* iterations of earlier tries, which the monitor counts too */
   bool continues;   /* an earlier try, whose `tolerances.of_guess` holds */
   struct monitor monitor;
+  struct pace pace; /* with its budget and its first check */
+  /* May be null. The inverse of the diagonal in identity rows, and 0 in the others. */
+  void *identity_rows;
   const struct null_space *null_space;
   const void *row_sizes; /* each row's largest entry; null if A is no matrix */
 };
@@ -26,7 +29,8 @@ struct result {
   int reason; /* enum stop */
   int64_t iterations;
   struct accuracy accuracy;
-  double first_residual; /* relative, of the guess or of zero */
+  double first_residual;  /* relative, of the guess or of zero */
+  double iterations_left; /* as the pace predicted, if it gave the solve up; else 0 */
   double error_estimate, condition;
   double of_guess[NORMS]; /* as the tolerances had it */
 };

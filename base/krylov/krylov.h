@@ -25,12 +25,28 @@ static inline bool monitor_has_asked(struct monitor monitor) {
   return monitor.asked && *monitor.asked;
 }
 
+/* Gives a solve up when its rate of convergence predicts more iterations than another try is worth.
+ */
+struct pace {
+  int64_t budget;     /* that worth; 0 never gives up */
+  int64_t next_check; /* in iterations */
+  double target;      /* the relative residual to reach */
+  int64_t marked_at;
+  double marked, lowest;  /* the lowest relative residual at the last check, and so far */
+  double iterations_left; /* as predicted, once it has given up; else 0 */
+};
+
+/* Takes in the relative residual after so many iterations of the solve, from 0. */
+void pace_note(struct pace *pace, int64_t iterations, double residual);
+
 /* Who hears of a round's iterations. */
 struct watch {
   struct monitor monitor;
-  int64_t earlier; /* iterations before the round */
-  double scale;    /* from the round's residual to the relative one */
-  bool agreed;     /* every rank knows that a monitor has asked to stop */
+  struct pace pace;
+  int64_t before_solve; /* iterations of earlier tries */
+  int64_t earlier;      /* iterations before the round, with those */
+  double scale;         /* from the round's residual to the relative one */
+  bool agreed;          /* every rank knows that a monitor has asked to stop */
 };
 
 /* Each method's table reads the members that it needs. */

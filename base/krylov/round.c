@@ -65,6 +65,7 @@ spargo_status krylov_prepare_rounds(struct krylov *krylov) {
 void krylov_tell(struct krylov *krylov, int64_t iteration, double residual) {
   spargo_context *context = context_of(krylov);
   struct watch *watch = &krylov->watch;
+  pace_note(&watch->pace, iteration - watch->before_solve, residual);
   if (!watch->monitor.function) return;
   volatile double computed = residual; /* now, and not under the caller's traps */
   struct suspended suspended = context_suspend(context);
@@ -101,7 +102,8 @@ static spargo_status await_snapshot(struct krylov *krylov, int snapshot,
 
 static bool goes_on(const struct krylov *krylov, const struct krylov_state *state) {
   bool alone = context_of(krylov)->ranks == 1;
-  return !state->stop && !(alone ? monitor_has_asked(krylov->watch.monitor) : krylov->watch.agreed);
+  return !state->stop && !krylov->watch.pace.iterations_left &&
+         !(alone ? monitor_has_asked(krylov->watch.monitor) : krylov->watch.agreed);
 }
 
 static spargo_status take_steps(struct krylov *krylov, struct krylov_state *state) {
@@ -143,6 +145,7 @@ spargo_status krylov_round(struct krylov *krylov, struct krylov_state *state) {
   if (!status) status = (can_replay(krylov) ? replay : take_steps)(krylov, state);
   krylov->skip = NULL;
   if (!status && krylov->method->finish) status = krylov->method->finish(krylov, state);
-  if (!state->stop) state->stop = STOP_INTERRUPTED;
+  if (!state->stop)
+    state->stop = krylov->watch.pace.iterations_left ? STOP_STAGNATION : STOP_INTERRUPTED;
   return status;
 }

@@ -4,7 +4,6 @@
 #include "env/communication.h"
 #include "env/profile.h"
 
-#include <float.h>
 #include <stdio.h>
 
 /* Assembly sums a few dozen terms into an entry, each about as large as the row's largest. */
@@ -65,11 +64,15 @@ static spargo_status examine(const spargo_matrix *matrix, int64_t findings[FINDI
   if (matrix->storage.halo) TRY(receive_mirrors(&scratch, matrix, &mirrors));
   bool compares = !is_proven_symmetric(matrix->storage.local.format);
   if (compares || mirrors.count) measure_rows(matrix, largest);
-  struct comparison comparison = {
-      *local, largest, ROUNDING_UNITS * (type_is_single(type) ? FLT_EPSILON : DBL_EPSILON),
-      tallies_start(context)};
+  const struct csr *remote = &matrix->storage.remote.csr;
+  struct comparison comparison = {.matrix = *local,
+                                  .local = *local,
+                                  .remote = *remote,
+                                  .largest = largest,
+                                  .rounding = ROUNDING_UNITS * type_epsilon(type),
+                                  .findings = tallies_start(context)};
   LAUNCH(context, extract_diagonal, .type = type, .count = local->rows, .matrix = *local,
-         .findings = comparison.findings);
+         .remote = *remote, .findings = comparison.findings);
   int lane_bits = csr_lane_bits(context, local);
   if (compares)
     LAUNCH(context, compare_mirrors, type, local->rows << lane_bits, lane_bits, comparison);
@@ -111,6 +114,9 @@ spargo_status matrix_inspect(spargo_matrix *matrix) {
       .hermitian = square && !findings[FOUND_NOT_HERMITIAN],
       .hermitian_to_rounding = square && !findings[FOUND_FAR_FROM_HERMITIAN],
       .positive_diagonal = !findings[FOUND_NOT_POSITIVE],
+      .suits_cg = square && !findings[FOUND_UNFIT_FOR_CG],
+      .has_identity_columns = findings[FOUND_COLUMN_OF_IDENTITY],
+      .one_signed = !findings[FOUND_COUPLED_NOT_POSITIVE] || !findings[FOUND_COUPLED_NOT_NEGATIVE],
       .zero_diagonals = findings[FOUND_ZERO_DIAGONALS]};
   bool nearly = found->symmetric_to_rounding || found->hermitian_to_rounding;
   if (nearly && !found->symmetric && !found->hermitian)

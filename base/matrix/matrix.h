@@ -66,6 +66,10 @@ struct matrix_summary {
 struct matrix_properties {
   bool known;
   bool symmetric, symmetric_to_rounding, hermitian, hermitian_to_rounding, positive_diagonal;
+  /* These three look past identity rows, which have nothing but a diagonal. */
+  bool suits_cg;             /* it is Hermitian to about nine digits */
+  bool has_identity_columns; /* other rows are coupled to such a row */
+  bool one_signed;           /* the diagonal is all positive, or all negative */
   int64_t zero_diagonals;
   char advice[SPARGO_TEXT_SIZE];
 };

@@ -109,7 +109,7 @@ static spargo_status find_hermitian_system(const struct part *part, bool *hermit
   *hermitian = is_hermitian_wanted(part);
   if (*hermitian) return SPARGO_SUCCESS;
   TRY(matrix_inspect(matrix_of(part)));
-  *hermitian = matrix_of(part)->properties.hermitian_to_rounding;
+  *hermitian = matrix_of(part)->properties.suits_cg;
   return SPARGO_SUCCESS;
 }
 

@@ -52,12 +52,12 @@ void solver_advise(spargo_solver *solver, const struct goal *goal, const struct 
   else if (solver->exhausted && reason != STOP_SINGULAR &&
            x->residual[PLAIN] > goal->tolerances.rtol)
     ADVISE("Nothing that auto tried converged; `tried` lists them. The matrix may be singular, "
-           "with b outside its range. If not, raise precond.memory and max_iterations, or name "
-           "precond=ilut with a small precond.drop and a large precond.fill_limit.");
+           "with b outside its range. If not, raise max_iterations, or give precond=direct the "
+           "memory that it needs.");
   else if (is_slow && x->residual[PLAIN] <= goal->tolerances.rtol)
     ADVISE("The residual is small, but x may still be wrong: the scaled residual is %.0e and the "
            "estimated error %.0e, at a contrast of %.0e. Raise max_iterations, or try precond=amg "
-           "or precond=ilut%s.",
+           "or precond=direct%s.",
            x->residual[SCALED], result->error_estimate, solver->couplings.contrast, precision);
   else
     ADVISE("%s", usual_advice[reason]);

@@ -61,8 +61,8 @@ spargo_status history_judge_values(spargo_solver *solver, const char **complaint
   *complaint = NULL;
   if (history->last_solve_failed)
     *complaint = "the last solve failed";
-  else if (ladder_chooses_precond(&solver->situation) &&
-           ladder_next(&solver->situation, 0) != history->first_rung)
+  else if (ladder_chooses_precond(&solver->ladder.situation) &&
+           ladder_cheapest(&solver->ladder, NO_RUNG) != history->first_rung)
     *complaint = "new values call for another first choice";
   else if (source_of(solver) && keeps_choices(solver))
     TRY(find_if_moved(solver, &has_moved));

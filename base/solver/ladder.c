@@ -6,20 +6,21 @@
 #include <stdio.h>
 #include <string.h>
 
-enum { LONG_RESTART = 200, FEW_LAYERS = 3, ALL_LAYERS = -1 };
+enum { LONG_RESTART = 200, SHORT_RESTART = 10, FEW_LAYERS = 3, ALL_LAYERS = -1 };
 enum { LEAST_BUDGET = 256 << 20, BUDGET_IN_MATRICES = 8 };
 enum { FACTOR_ROW_BYTES = 100 }; /* for the orders, the offsets and the vectors of two triangles */
 
-/* From this size on, gmres's basis costs more than its steadiness is worth in a first try, and
- * multigrid wins back its set-up. */
-enum { MANY_ROWS = 100000 };
+/* gmres is the steadier, and is taken until its basis costs so many modelled seconds more than
+ * bicgstab would over a whole solve. */
+static const double PRICE_OF_STEADINESS = 1e-3;
 
-/* A method that was named takes the place of each rung's, and so does a preconditioner. */
+/* A method that was named takes the place of each rung's. So does a preconditioner, and the rungs
+ * are then taken in this order. */
 static const struct rung {
   const struct part_kind *method, *precond;
   double drop, fill;
   int overlap;
-  bool skip_if_definite, long_restart;
+  bool skip_if_definite, long_restart, replaces_pivots;
 } rungs[] = {
 #define ILUT(drop_tolerance, fill_limit, layers)                                                   \
   {                                                                                                \
@@ -32,6 +33,8 @@ static const struct rung {
     {.method = &cg_kind, .precond = &ic_kind},
     {.method = &gmres_kind, .precond = &jacobi_kind, .skip_if_definite = true},
     {.method = &bicgstab_kind, .precond = &ilu_kind, .skip_if_definite = true},
+    {.method = &fgmres_kind, .precond = &direct_kind},
+    {.method = &fgmres_kind, .precond = &direct_kind, .replaces_pivots = true},
     ILUT(1e-3, 10, 1),
     ILUT(1e-3, 10, ALL_LAYERS),
     ILUT(1e-6, 40, ALL_LAYERS),
@@ -40,6 +43,8 @@ static const struct rung {
     {.method = &minres_kind, .precond = &none_kind},
     {.method = &gmres_kind, .precond = &none_kind, .long_restart = true},
 };
+
+_Static_assert(LENGTH_OF(rungs) <= MOST_RUNGS, "each rung needs its experience");
 
 /* Half is for the preconditioner, and half for a long restart. */
 static double half_budget(const struct situation *s) {
@@ -56,16 +61,14 @@ bool ladder_chooses_precond(const struct situation *s) {
   return !s->precond && s->has_source && !s->has_operator;
 }
 
-bool ladder_weighs_multigrid(const struct situation *s) {
-  return ladder_chooses_precond(s) && (s->whole_rows >= MANY_ROWS || s->high_contrast) &&
-         s->full_diagonal;
-}
-
 /* The rung's own method, or the one that was named. */
 static const struct part_kind *method_on(const struct situation *s, int rung) {
+  const double usual_iterations = 100;
   if (s->method) return s->method;
-  if (rungs[rung].skip_if_definite && s->whole_rows >= MANY_ROWS) return &bicgstab_kind;
-  return rungs[rung].method;
+  double basis = cost_of_method(s, &gmres_kind) - cost_of_method(s, &bicgstab_kind) / 2;
+  double launches = 10 * (double)s->backend.launch_bytes / s->backend.bytes_per_second;
+  bool is_large = basis > 2 * launches && usual_iterations * basis > PRICE_OF_STEADINESS;
+  return rungs[rung].skip_if_definite && is_large ? &bicgstab_kind : rungs[rung].method;
 }
 
 /* The nearest method that a preconditioner with these traits allows. */
@@ -100,6 +103,10 @@ void ladder_settings(const struct situation *s, int rung, int traits, char text[
   if (!s->method && rungs[rung].long_restart && long_restart > s->restart)
     APPEND(" restart=%" PRId64, long_restart);
   if (s->has_operator) return;
+  if (ladder_chooses_precond(s) && rungs[rung].precond == &direct_kind) {
+    if (!s->method && s->restart > SHORT_RESTART) APPEND(" restart=%d", SHORT_RESTART);
+    if (rungs[rung].replaces_pivots) APPEND(" precond.singular=yes");
+  }
   const struct part_kind *precond = s->precond ? s->precond : rungs[rung].precond;
   if (ladder_chooses_precond(s) && precond == &ilut_kind)
     append_ilut(s, &rungs[rung], text);
@@ -107,32 +114,35 @@ void ladder_settings(const struct situation *s, int rung, int traits, char text[
     APPEND(" precond=%s", s->precond || s->has_source ? precond->name : "none");
 }
 
-static bool precond_suits(const struct situation *s, const struct part_kind *precond,
+static bool precond_suits(const struct situation *s, const struct rung *rung,
                           const struct part_kind *method) {
+  const struct part_kind *precond = rung->precond;
   if (precond == &none_kind) return true;
-  if (precond == &jacobi_kind)
-    return method == &minres_kind ? s->positive_diagonal : s->full_diagonal;
-  bool definite = s->hermitian && s->positive_diagonal;
+  if (precond == &jacobi_kind) return method == &minres_kind ? s->one_signed : s->full_diagonal;
+  bool allows_any = looks_definite(s) || !needs_hermitian(method);
+  if (precond == &direct_kind)
+    return s->has_direct && allows_any && (!rung->replaces_pivots || s->has_null_pivot);
   if (precond == &amg_kind)
-    return ladder_weighs_multigrid(s) && s->elliptic &&
-           factor_bytes(s, s->rows, s->entries, 1.5) <= 2 * half_budget(s) &&
-           (definite || !needs_hermitian(method));
+    return s->full_diagonal && allows_any &&
+           factor_bytes(s, s->rows, s->entries, 1.5) <= 2 * half_budget(s);
   if (factor_bytes(s, s->rows, s->entries, 1.5) > half_budget(s)) return false;
-  if (precond == &ic_kind) return definite && !s->indefinite;
-  return !needs_hermitian(method) && (precond == &ilut_kind || s->full_diagonal);
+  if (precond == &ic_kind) return looks_definite(s);
+  /* Better factors of a singular matrix only magnify its null vectors more. */
+  return !needs_hermitian(method) && (precond == &ilut_kind ? !s->singular : s->full_diagonal);
 }
 
 static bool suits(const struct situation *s, int rung) {
   const struct part_kind *method = method_on(s, rung);
   const struct part_kind *precond = ladder_chooses_precond(s) ? rungs[rung].precond : s->precond;
-  bool definite = s->hermitian && s->positive_diagonal && !s->indefinite;
   bool keeps_hermitian = s->hermitian && !(s->precond_traits & PART_NOT_HERMITIAN);
-  if (!s->method && method == &cg_kind && !(definite && keeps_hermitian)) return false;
+  if (!s->method && method == &cg_kind && !(looks_definite(s) && keeps_hermitian)) return false;
   if (!s->method && method == &minres_kind &&
-      !(keeps_hermitian && (s->positive_diagonal || precond == &none_kind)))
+      !(keeps_hermitian && (s->one_signed || precond == &none_kind)))
     return false;
-  if (!ladder_chooses_precond(s)) return rungs[rung].precond != &amg_kind;
-  return !(definite && rungs[rung].skip_if_definite) && precond_suits(s, precond, method);
+  if (!ladder_chooses_precond(s))
+    return rungs[rung].precond != &amg_kind && rungs[rung].precond != &direct_kind;
+  return !(looks_definite(s) && rungs[rung].skip_if_definite) &&
+         precond_suits(s, &rungs[rung], method);
 }
 
 static bool repeats(const struct situation *s, int rung) {
@@ -146,39 +156,195 @@ static bool repeats(const struct situation *s, int rung) {
   return false;
 }
 
-int ladder_next(const struct situation *s, int first) {
-  for (int rung = first; rung < LENGTH_OF(rungs); rung++)
-    /* Better factors of a singular matrix only magnify its null vectors more. */
-    if (suits(s, rung) && !repeats(s, rung) && !(s->singular && rungs[rung].drop > 0)) return rung;
-  return NO_RUNG;
+bool ladder_is_open(const struct ladder *ladder, int rung) {
+  return !ladder->rungs[rung].has_failed && suits(&ladder->situation, rung) &&
+         !repeats(&ladder->situation, rung);
+}
+
+static struct cost modelled_cost(const struct situation *s, int rung) {
+  return cost_of(s, method_on(s, rung), rungs[rung].precond, rungs[rung].fill);
+}
+
+static bool has_iterations_that_scale(int rung) {
+  return rungs[rung].precond == &amg_kind || rungs[rung].precond == &direct_kind;
+}
+
+static bool is_exact(int rung) {
+  return rungs[rung].precond == &direct_kind && !rungs[rung].replaces_pivots;
+}
+
+/* The most by which a try has needed more iterations than the model gave it. */
+static double hardness(const struct ladder *ladder) {
+  double most = 1;
+  for (int rung = 0; rung < LENGTH_OF(rungs); rung++)
+    if (ladder->rungs[rung].cost.iterations && rungs[rung].precond != &direct_kind)
+      most = fmax(most, ladder->rungs[rung].cost.iterations /
+                            modelled_cost(&ladder->situation, rung).iterations);
+  return most;
+}
+
+struct cost ladder_cost(const struct ladder *ladder, int rung) {
+  struct cost known = ladder->rungs[rung].cost, cost = modelled_cost(&ladder->situation, rung);
+  if (!has_iterations_that_scale(rung)) cost.iterations *= hardness(ladder);
+  if (known.setup) cost.setup = known.setup;
+  if (known.iteration) cost.iteration = known.iteration;
+  if (known.iterations) cost.iterations = known.iterations;
+  return cost;
+}
+
+static double total_of(const struct ladder *ladder, int rung) {
+  return ladder_chooses_precond(&ladder->situation) ? cost_total(ladder_cost(ladder, rung)) : rung;
+}
+
+static int cheapest(const struct ladder *ladder, int except, bool only_scalable) {
+  int best = NO_RUNG;
+  double least = INFINITY;
+  for (int rung = 0; rung < LENGTH_OF(rungs); rung++) {
+    if (rung == except || (only_scalable && !has_iterations_that_scale(rung))) continue;
+    double total = total_of(ladder, rung);
+    if ((best != NO_RUNG && !(total < least)) || !ladder_is_open(ladder, rung)) continue;
+    best = rung;
+    least = total;
+  }
+  return best;
+}
+
+int ladder_cheapest(const struct ladder *ladder, int except) {
+  return cheapest(ladder, except, false);
+}
+
+/* An iteration yields only to what is likely to work. A factorisation, whose cost is certain,
+ * yields to anything that may be cheaper. */
+double ladder_allowance(const struct ladder *ladder, int rung) {
+  if (!ladder_chooses_precond(&ladder->situation) || ladder->rungs[rung].has_yielded)
+    return INFINITY;
+  int other = cheapest(ladder, rung, rungs[rung].precond != &direct_kind);
+  return other == NO_RUNG ? INFINITY
+                          : fmax(total_of(ladder, other), 2 * ladder->rungs[rung].regret);
+}
+
+/* Exact factors need more than a few iterations only where a pivot is mere rounding. */
+double ladder_budget(const struct ladder *ladder, int rung) {
+  const double refinements = 8;
+  double allowance = ladder_allowance(ladder, rung);
+  if (!isfinite(allowance)) return INFINITY;
+  return is_exact(rung) ? refinements : allowance / ladder_cost(ladder, rung).iteration;
+}
+
+void ladder_note_failure(struct ladder *ladder, int rung, enum stop reason,
+                         double iterations_left) {
+  const double far_more = 10;
+  struct situation *s = &ladder->situation;
+  struct experience *experience = &ladder->rungs[rung];
+  if (reason == STOP_STAGNATION && iterations_left) {
+    experience->has_yielded = true;
+    experience->cost.iterations = iterations_left;
+  } else {
+    experience->has_failed = true;
+    if (reason == STOP_STAGNATION || reason == STOP_LIMIT)
+      experience->cost.iterations = far_more * ladder_cost(ladder, rung).iterations;
+  }
+  s->indefinite |= reason == STOP_INDEFINITE;
+  s->singular |= reason == STOP_SINGULAR;
+  s->has_null_pivot |= is_exact(rung);
 }
 
 /* A residual may not start to fall until the iterations have crossed the mesh. The steps of cg and
- * minres are cheap, and their residuals fall unevenly. */
-int64_t ladder_patience(const struct situation *s, int rung) {
+ * minres are cheap, and their residuals fall unevenly. No other method betters cg with the same
+ * preconditioner. */
+int64_t ladder_patience(const struct ladder *ladder, int rung) {
+  const struct situation *s = &ladder->situation;
   double crossing = fmax(100, fmin(sqrt((double)s->whole_rows), 1000));
   const struct part_kind *method = method_on(s, rung);
-  return (int64_t)crossing * (method == &cg_kind || method == &minres_kind ? 3 : 1);
+  if (method != &cg_kind && method != &minres_kind) return (int64_t)crossing;
+  if (method == &cg_kind && !ladder_chooses_precond(s)) return 0;
+  bool is_modelled = ladder_chooses_precond(s) && looks_definite(s) && !s->high_contrast;
+  return (int64_t)fmax(3 * crossing, is_modelled ? modelled_cost(s, rung).iterations : 0);
 }
 
-bool ladder_is_strongest(const struct situation *s, int rung) {
-  if (!ladder_chooses_precond(s)) return true;
-  if (rungs[rung].precond == &amg_kind) return s->whole_rows >= MANY_ROWS;
-  return rungs[rung].precond == &ilut_kind && rungs[rung + 1].precond != &ilut_kind;
+bool ladder_is_strongest(const struct ladder *ladder, int rung) {
+  const double dearer = 20, brief = 1; /* a factor, and modelled seconds */
+  if (!ladder_chooses_precond(&ladder->situation) || rungs[rung].precond == &direct_kind)
+    return true;
+  double within_reason = fmax(dearer * total_of(ladder, rung), brief);
+  for (int other = 0; other < LENGTH_OF(rungs); other++)
+    if (other != rung && (has_iterations_that_scale(other) || rungs[other].precond == &ilut_kind) &&
+        total_of(ladder, other) <= within_reason && ladder_is_open(ladder, other))
+      return false;
+  return true;
 }
 
-const char *ladder_reason(const struct situation *s) {
+static double solve_seconds(const struct ladder *ladder, int rung) {
+  struct cost cost = ladder_cost(ladder, rung);
+  return cost.iterations * cost.iteration;
+}
+
+void ladder_note_solve(struct ladder *ladder, int rung, int64_t iterations) {
+  if (!ladder_chooses_precond(&ladder->situation) || !iterations) return;
+  ladder->rungs[rung].cost.iterations = (double)iterations;
+  for (int other = 0; other < LENGTH_OF(rungs); other++) {
+    double *regret = &ladder->rungs[other].regret;
+    if (other != rung && has_iterations_that_scale(other))
+      *regret = fmax(*regret + solve_seconds(ladder, rung) - solve_seconds(ladder, other), 0);
+  }
+}
+
+/* A refresh of multigrid costs about a third of its set-up. */
+static double refresh_seconds(const struct ladder *ladder, int rung) {
+  return ladder_cost(ladder, rung).setup / (rungs[rung].precond == &amg_kind ? 3 : 1);
+}
+
+void ladder_note_new_values(struct ladder *ladder, int rung) {
+  if (!ladder_chooses_precond(&ladder->situation)) return;
+  for (int other = 0; other < LENGTH_OF(rungs); other++) {
+    double *regret = &ladder->rungs[other].regret;
+    if (other != rung && has_iterations_that_scale(other))
+      *regret = fmax(*regret + refresh_seconds(ladder, rung) - refresh_seconds(ladder, other), 0);
+  }
+}
+
+int ladder_better_for_many(const struct ladder *ladder, int rung, int64_t more) {
+  int best = NO_RUNG;
+  if (!ladder_chooses_precond(&ladder->situation) || !ladder->rungs[rung].cost.iterations)
+    return NO_RUNG;
+  /* The model is too rough to be worth following for less than half. */
+  double least = solve_seconds(ladder, rung) / 2;
+  for (int other = 0; other < LENGTH_OF(rungs); other++) {
+    if (other == rung || !has_iterations_that_scale(other)) continue;
+    double each = solve_seconds(ladder, other);
+    double saved =
+        ladder->rungs[other].regret + (double)more * (solve_seconds(ladder, rung) - each);
+    if (each >= least || saved < 2 * ladder_cost(ladder, other).setup ||
+        !ladder_is_open(ladder, other))
+      continue;
+    best = other;
+    least = each;
+  }
+  return best;
+}
+
+static const char *describe_matrix(const struct situation *s) {
   if (!s->has_source) return "There is no matrix to examine";
   if (!s->full_diagonal) return "The diagonal has zeros";
-  if (s->elliptic && ladder_weighs_multigrid(s))
-    return s->whole_rows >= MANY_ROWS ? "The matrix is large, and looks elliptic"
-                                      : "The matrix looks elliptic, with a high contrast";
   if (!s->hermitian)
-    return s->is_complex ? "The matrix is not known to be Hermitian"
-                         : "The matrix is not known to be symmetric";
-  if (s->positive_diagonal)
-    return s->is_complex ? "The matrix is Hermitian with a positive diagonal"
-                         : "The matrix is symmetric with a positive diagonal";
-  return s->is_complex ? "The matrix is Hermitian, but its diagonal is not positive"
-                       : "The matrix is symmetric, but its diagonal is not positive";
+    return s->is_complex ? "The matrix is not Hermitian" : "The matrix is not symmetric";
+  if (s->one_signed)
+    return s->is_complex ? "The matrix is Hermitian with a diagonal of one sign"
+                         : "The matrix is symmetric with a diagonal of one sign";
+  return s->is_complex ? "The matrix is Hermitian with a diagonal of both signs"
+                       : "The matrix is symmetric with a diagonal of both signs";
+}
+
+void ladder_explain(const struct ladder *ladder, char text[SPARGO_TEXT_SIZE]) {
+  const struct situation *s = &ladder->situation;
+  snprintf(text, SPARGO_TEXT_SIZE, "%s", describe_matrix(s));
+  if (ladder_chooses_precond(s)) {
+    int first = ladder_cheapest(ladder, NO_RUNG);
+    APPEND("%s, and at about %.0f edges across %s looks cheapest",
+           !s->elliptic       ? ""
+           : s->high_contrast ? ", is elliptic with a high contrast"
+                              : ", is elliptic",
+           s->shape.diameter, rungs[first].precond->name);
+  }
+  APPEND(".");
 }

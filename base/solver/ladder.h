@@ -1,10 +1,9 @@
-/* What `auto` tries: a ladder of methods and preconditioners, from the cheapest to the strongest.
- */
+/* What `auto` can try, and which of those it expects to cost least. */
 #ifndef SPARGO_BASE_SOLVER_LADDER_H
 #define SPARGO_BASE_SOLVER_LADDER_H
 
 #include "base/krylov/krylov.h"
-#include "base/solver/kinds.h"
+#include "base/solver/costs.h"
 
 /* Null for method=none. */
 static inline const struct method *method_of(const struct part_kind *kind) { return kind->variant; }
@@ -13,50 +12,59 @@ static inline bool needs_hermitian(const struct part_kind *method) {
   return method && method_of(method) && method_of(method)->needs_hermitian;
 }
 
-/* What the choice depends on. It is the same on every rank. */
-struct situation {
-  const struct part_kind *method, *precond; /* those that were named; null for auto */
-  int64_t restart;
-  double memory;
-  bool has_operator;  /* the caller's preconditioner */
-  int precond_traits; /* of that, or of the preconditioner that was named */
-  bool has_source;    /* a matrix to build one from */
-  bool is_complex;
-  bool hermitian; /* the system and the source, at least to rounding */
-  bool positive_diagonal, full_diagonal;
-  bool elliptic;      /* by its row sums, or since the caller gave a near-null space */
-  bool indefinite;    /* as cg has found */
-  bool singular;      /* as a try has found */
-  bool high_contrast; /* which hides errors from all but multigrid and complete factors */
-  int64_t ranks, value_bytes;
-  int64_t rows, entries;             /* of the rank with the most */
-  int64_t whole_rows, whole_entries; /* of all ranks */
+enum { NO_RUNG = -1, MOST_RUNGS = 16 };
+
+/* What the tries so far have shown of a rung. */
+struct experience {
+  struct cost cost; /* each part of it is 0 until it is known */
+  bool has_failed;
+  bool has_yielded; /* once, to a rung that looked cheaper; it does not do so again */
+  double regret;    /* the modelled seconds that it would have saved, had it been set up */
 };
 
-enum { NO_RUNG = -1 };
+struct ladder {
+  struct situation situation;
+  struct experience rungs[MOST_RUNGS];
+};
 
 /* The preconditioner is left to `auto`, and there is a matrix to build it from. */
 bool ladder_chooses_precond(const struct situation *situation);
 
-/* Whether the choice depends on `elliptic`. */
-bool ladder_weighs_multigrid(const struct situation *situation);
+/* Whether the rung fits the situation, and has not failed. */
+bool ladder_is_open(const struct ladder *ladder, int rung);
 
-/* The first rung from `first` that suits the situation and repeats no earlier one, or NO_RUNG.
- * From 0 there always is one. */
-int ladder_next(const struct situation *situation, int first);
+/* The cheapest open rung but `except`, or NO_RUNG. Before any has failed there is always one. */
+int ladder_cheapest(const struct ladder *ladder, int except);
 
 /* The settings of a rung, which go over those that were asked for. `traits` are those of its
  * preconditioner, where that is built: they may change the method, and nothing else. */
 void ladder_settings(const struct situation *situation, int rung, int traits,
                      char text[SPARGO_TEXT_SIZE]);
 
-/* The iterations in which a rung must halve the residual, if there is another. */
-int64_t ladder_patience(const struct situation *situation, int rung);
+/* The model's cost, with what experience has corrected. */
+struct cost ladder_cost(const struct ladder *ladder, int rung);
 
-/* No later rung would solve more accurately, at a cost that the size allows. */
-bool ladder_is_strongest(const struct situation *situation, int rung);
+/* The modelled seconds past which the rung should yield to another. Infinite if it should not. */
+double ladder_allowance(const struct ladder *ladder, int rung);
 
-/* Why the first rung is what it is. */
-const char *ladder_reason(const struct situation *situation);
+/* The same in iterations, once it is set up. */
+double ladder_budget(const struct ladder *ladder, int rung);
+
+/* The iterations in which a rung must halve the residual, if there is another; 0 for no limit. */
+int64_t ladder_patience(const struct ladder *ladder, int rung);
+
+/* No other rung would solve more accurately, at a cost within reason. */
+bool ladder_is_strongest(const struct ladder *ladder, int rung);
+
+/* `iterations_left` is as in `struct pace`. */
+void ladder_note_failure(struct ladder *ladder, int rung, enum stop reason, double iterations_left);
+/* A solve on this rung has converged, or the matrix has new values. */
+void ladder_note_solve(struct ladder *ladder, int rung, int64_t iterations);
+void ladder_note_new_values(struct ladder *ladder, int rung);
+/* A rung whose dearer set-up the solves so far, and `more` to come, would repay; or NO_RUNG. */
+int ladder_better_for_many(const struct ladder *ladder, int rung, int64_t more);
+
+/* A sentence that says why the first rung is what it is. */
+void ladder_explain(const struct ladder *ladder, char text[SPARGO_TEXT_SIZE]);
 
 #endif

@@ -74,7 +74,8 @@ spargo_status solver_describe_settings(spargo_solver *solver) {
   snprintf(solver->chosen_text, SPARGO_TEXT_SIZE, "method=%s", solver->method->name);
   for (int i = 0; i < solver->chosen.count; i++) {
     const struct setting *entry = &solver->chosen.entries[i];
-    if (by_parts[i] && strcmp(entry->value, settings_tree_value(&defaults, entry->key)) != 0)
+    bool is_chosen = by_parts[i] || !strcmp(entry->key, "precond.singular");
+    if (is_chosen && strcmp(entry->value, settings_tree_value(&defaults, entry->key)) != 0)
       append_word(solver->chosen_text, entry->key, entry->value);
     if (i >= solver->asked.count || by_solver[i] || !strcmp(entry->key, "method")) continue;
     const char *asked = solver->asked.entries[i].value;

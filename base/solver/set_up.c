@@ -1,16 +1,12 @@
 /* Builds a solver's method and preconditioner, and keeps them up to date. */
 #include "base/solver/solver.h"
 
-#include "base/amg/multigrid.h"
 #include "env/communication.h"
 #include "env/profile.h"
 
+#include <math.h>
 #include <stdio.h>
 #include <string.h>
-
-static bool has_high_contrast(const spargo_solver *solver) {
-  return solver->couplings.contrast >= 10 * harmless_contrast(type_epsilon(solver->op.type));
-}
 
 static int64_t assemblies_of(const spargo_matrix *matrix) {
   return matrix ? matrix->assemblies : 0;
@@ -35,55 +31,14 @@ void solver_forget(spargo_solver *solver) {
   solver_describe(solver);
 }
 
-/* Examines the matrices only where something is left to choose. */
-static spargo_status assess(spargo_solver *solver) {
-  spargo_context *context = context_of(solver);
-  spargo_matrix *system = solver->system->matrix, *source = source_of(solver);
-  const spargo_operator *given = solver->given_preconditioner;
-  struct situation *situation = &solver->situation;
-  struct method_settings restarting;
-  TRY(settings_tree_read(&solver->asked, "", restart_settings, &restarting,
-                         &(struct readings){.count = 0}));
-  int64_t sizes[] = {solver->op.rows->local_size, source ? source->summary.local_entries : 0};
-  TRY(ranks_reduce(context, sizes, LENGTH_OF(sizes), MPI_INT64_T, MPI_MAX));
-  *situation = (struct situation){
-      .method = solver_named_kind(solver, METHOD_SLOT),
-      .precond = given ? NULL : solver_named_kind(solver, PRECOND_SLOT),
-      .restart = restarting.restart,
-      .memory = solver->settings.memory,
-      .has_operator = given,
-      .precond_traits = !given ? 0 : PART_NOT_HERMITIAN | (given->varies ? PART_VARIES : 0),
-      .has_source = source,
-      .is_complex = type_is_complex(solver->op.type),
-      .high_contrast = has_high_contrast(solver),
-      .ranks = context->ranks,
-      .value_bytes = type_size(solver->op.type),
-      .rows = sizes[0],
-      .entries = sizes[1],
-      .whole_rows = solver->op.rows->global_size,
-      .whole_entries = source ? source->summary.entries : 0};
-  if (!source || !solver_chooses(solver)) return SPARGO_SUCCESS;
-  TRY(matrix_inspect(source));
-  if (system) TRY(matrix_inspect(system));
-  situation->full_diagonal = !source->properties.zero_diagonals;
-  situation->hermitian = system && system->properties.hermitian_to_rounding &&
-                         source->properties.hermitian_to_rounding;
-  situation->positive_diagonal =
-      system && system->properties.positive_diagonal && source->properties.positive_diagonal;
-  struct survey survey = {.elliptic = solver->hints};
-  if (!solver->hints && ladder_weighs_multigrid(situation)) TRY(matrix_survey(source, &survey));
-  situation->elliptic = survey.elliptic;
-  return SPARGO_SUCCESS;
-}
-
 static bool has_automatic_precision(const spargo_solver *solver) {
   return !strcmp(settings_tree_value(&solver->asked, "precond.precision"), "auto");
 }
 
 static spargo_status choose(spargo_solver *solver, int rung, int traits) {
   char text[SPARGO_TEXT_SIZE];
-  ladder_settings(&solver->situation, rung, traits, text);
-  bool has_levels = solver->situation.precond || strstr(text, "precond=amg");
+  ladder_settings(&solver->ladder.situation, rung, traits, text);
+  bool has_levels = solver->ladder.situation.precond || strstr(text, "precond=amg");
   if (solver->needs_precision && has_levels && has_automatic_precision(solver))
     snprintf(text + strlen(text), SPARGO_TEXT_SIZE - strlen(text), " precond.precision=matrix");
   solver->chosen = solver->asked;
@@ -94,14 +49,23 @@ static spargo_status choose(spargo_solver *solver, int rung, int traits) {
 
 /* `reason` completes "Built, since ...". */
 static spargo_status update_preconditioner(spargo_solver *solver, int rung, const char *reason) {
-  TRY(choose(solver, rung, solver->situation.precond_traits));
+  TRY(choose(solver, rung, solver->ladder.situation.precond_traits));
   if (solver->given_preconditioner) return SPARGO_SUCCESS;
   PHASE(context_of(solver), "preconditioner", 0);
   spargo_matrix *source = source_of(solver);
-  solver->scope = (struct scope){.settings = &solver->chosen,
-                                 .find_kind = kind_find,
-                                 .wants_hermitian = needs_hermitian(solver->situation.method),
-                                 .keeps_values = solver->settings.reuse == REUSE_KEEP};
+  bool is_singular = solver->null_space || solver->constants ||
+                     !strcmp(settings_tree_value(&solver->chosen, "precond.singular"), "yes");
+  bool may_decline = ladder_chooses_precond(&solver->ladder.situation);
+  solver->allowance = (struct allowance){.seconds = ladder_allowance(&solver->ladder, rung)};
+  solver->scope =
+      (struct scope){.settings = &solver->chosen,
+                     .find_kind = kind_find,
+                     .wants_hermitian = needs_hermitian(solver->ladder.situation.method),
+                     .keeps_values = solver->settings.reuse == REUSE_KEEP,
+                     .may_be_singular = is_singular,
+                     .allowance = may_decline ? &solver->allowance : NULL,
+                     .poll = solver_poll,
+                     .solver = solver};
   int64_t analyses = solver->root ? solver->root->analyses : 0;
   bool changed = true;
   if (solver->root)
@@ -154,17 +118,42 @@ static spargo_status build(spargo_solver *solver, const char *reason) {
   return solver_describe_settings(solver);
 }
 
+/* Takes in what a set-up has shown. Returns how it ended, if another rung may do better; else null.
+ */
+static const char *learn_from_set_up(spargo_solver *solver, spargo_status status) {
+  struct situation *situation = &solver->ladder.situation;
+  struct experience *experience = &solver->ladder.rungs[solver->rung];
+  const struct allowance *allowance = &solver->allowance;
+  bool is_direct = !strcmp(settings_tree_value(&solver->chosen, "precond"), "direct");
+  if (allowance->setup_seconds) experience->cost.setup = allowance->setup_seconds;
+  if (allowance->apply_seconds) experience->cost.iteration = 2 * allowance->apply_seconds;
+  if (situation->precond || !status) return NULL;
+  if (allowance->is_exceeded) {
+    experience->has_yielded = true;
+    return "too dear to set up";
+  }
+  bool is_refusal = status == SPARGO_OUT_OF_MEMORY || status == SPARGO_UNSUPPORTED;
+  if (status != SPARGO_BAD_INPUT && !(is_direct && is_refusal)) return NULL;
+  experience->has_failed = true;
+  if (!is_direct || status == SPARGO_UNSUPPORTED) return "could not be set up";
+  situation->has_null_pivot |= status == SPARGO_BAD_INPUT;
+  return status == SPARGO_BAD_INPUT ? "met a null pivot" : "does not fit in memory";
+}
+
 static spargo_status climb(spargo_solver *solver, int rung, const char *reason) {
   spargo_status status;
   for (;;) {
     /* What the last rung holds is of no use to this one, and the budget is for one of them. */
     if (rung != solver->rung) object_destroy(&solver->krylov);
     solver->rung = rung;
+    solver->allowance = (struct allowance){.seconds = INFINITY};
     status = ranks_agree(context_of(solver), build(solver, reason));
-    rung = ladder_next(&solver->situation, rung + 1);
-    if (status != SPARGO_BAD_INPUT || solver->situation.precond || rung == NO_RUNG) break;
-    solver_note_try(solver, "could not be set up");
+    const char *outcome = learn_from_set_up(solver, status);
+    if (!outcome) break;
     drop_preconditioner(solver);
+    solver_note_try(solver, outcome);
+    rung = ladder_cheapest(&solver->ladder, NO_RUNG);
+    if (rung == NO_RUNG) break;
   }
   solver->is_set_up = true;
   if (status) solver_forget(solver);
@@ -172,8 +161,8 @@ static spargo_status climb(spargo_solver *solver, int rung, const char *reason) 
   return status;
 }
 
-/* What follows is made for the present values, and has shown no iterations yet. */
-static spargo_status climb_afresh(spargo_solver *solver, int rung, const char *reason) {
+/* What it makes is for the present values, and has shown no iterations yet. */
+spargo_status solver_climb(spargo_solver *solver, int rung, const char *reason) {
   double start = seconds_now();
   int64_t setups = solver->setups;
   spargo_status status = climb(solver, rung, reason);
@@ -183,19 +172,15 @@ static spargo_status climb_afresh(spargo_solver *solver, int rung, const char *r
   return status;
 }
 
-spargo_status solver_climb(spargo_solver *solver, int rung) {
-  return climb_afresh(solver, rung, "auto moved on");
-}
-
 bool solver_may_widen(const spargo_solver *solver) {
   return solver->root && solver->root->traits & PART_LOWER_PRECISION && !solver->needs_precision &&
-         has_automatic_precision(solver) && has_high_contrast(solver);
+         has_automatic_precision(solver) && solver_has_high_contrast(solver);
 }
 
 spargo_status solver_widen(spargo_solver *solver) {
   solver->needs_precision = true;
   object_destroy(&solver->krylov);
-  return climb_afresh(solver, solver->rung, "the contrast is too high for single precision");
+  return solver_climb(solver, solver->rung, "the contrast is too high for single precision");
 }
 
 static bool has_new_values(const spargo_solver *solver) {
@@ -236,24 +221,30 @@ static spargo_status start_history(spargo_solver *solver) {
 }
 
 /* The rung to go on from, where `earlier` is what was known of the last values. */
-static int continuing_rung(spargo_solver *solver, const struct situation *earlier) {
-  struct situation *situation = &solver->situation;
-  int reuse = solver->settings.reuse, first = ladder_next(situation, 0);
-  bool chooses_precond = ladder_chooses_precond(situation);
+static int continuing_rung(spargo_solver *solver, const struct ladder *earlier) {
+  struct ladder *ladder = &solver->ladder;
+  int first = ladder_cheapest(ladder, NO_RUNG);
+  bool chooses_precond = ladder_chooses_precond(&ladder->situation);
   if (!chooses_precond && first != solver->history.first_rung) {
     solver->history.first_rung = first;
     return first;
   }
-  situation->indefinite = earlier->indefinite;
-  if (chooses_precond && reuse == REUSE_KEEP) return solver->rung;
-  int rung = ladder_next(situation, solver->rung);
-  return rung == NO_RUNG ? first : rung;
+  ladder->situation.indefinite = earlier->situation.indefinite;
+  ladder->situation.has_null_pivot = earlier->situation.has_null_pivot;
+  memcpy(ladder->rungs, earlier->rungs, sizeof ladder->rungs);
+  ladder->rungs[solver->rung].has_failed = false;
+  if (chooses_precond && solver->settings.reuse == REUSE_KEEP) return solver->rung;
+  ladder_note_new_values(ladder, solver->rung);
+  if (ladder_is_open(ladder, solver->rung)) return solver->rung;
+  memset(ladder->rungs, 0, sizeof ladder->rungs);
+  return ladder_cheapest(ladder, NO_RUNG);
 }
 
 static spargo_status set_up(spargo_solver *solver, bool keeps_notes) {
   spargo_context *context = context_of(solver);
   spargo_matrix *source = source_of(solver);
-  struct situation *situation = &solver->situation, earlier = *situation;
+  struct situation *situation = &solver->ladder.situation;
+  struct ladder earlier = solver->ladder;
   bool new_values = has_new_values(solver);
   const char *complaint;
   /* The method may have estimated the spectrum of the old values. */
@@ -261,8 +252,8 @@ static spargo_status set_up(spargo_solver *solver, bool keeps_notes) {
   if (solver->given_matrix && !solver->given_preconditioner)
     TRY(ranks_agree(context, matrix_check_assembled(source)));
   TRY(ranks_agree(context, solver_examine(solver)));
-  solver->needs_precision &= has_high_contrast(solver);
-  TRY(ranks_agree(context, assess(solver)));
+  solver->needs_precision &= solver_has_high_contrast(solver);
+  TRY(ranks_agree(context, solver_assess(solver)));
   TRY(find_complaint(solver, new_values, &complaint));
   solver->history.has_new_values |= assemblies_of(source) != solver->source_assemblies;
   solver->system_assemblies = assemblies_of(solver->system->matrix);
@@ -277,7 +268,7 @@ static spargo_status set_up(spargo_solver *solver, bool keeps_notes) {
     TRY(ranks_agree(context, update_preconditioner(solver, 0, reason)));
     situation->precond_traits = solver->root->traits;
   }
-  if (complaint) solver->history.first_rung = ladder_next(situation, 0);
+  if (complaint) solver->history.first_rung = ladder_cheapest(&solver->ladder, NO_RUNG);
   if (keeps_notes)
     solver->settled_length = strlen(solver->tried);
   else

@@ -8,6 +8,7 @@
 
 #include <math.h>
 #include <stdio.h>
+#include <string.h>
 
 struct column {
   struct result result;
@@ -17,8 +18,7 @@ struct column {
 static struct goal goal_of(const spargo_solver *solver) {
   const struct solver_settings *settings = &solver->settings;
   bool automatic = settings->rtol == AUTOMATIC;
-  double usual_rtol = type_is_single(solver->op.type) ? 1e-5 : 1e-8;
-  return (struct goal){.tolerances = {.rtol = automatic ? usual_rtol : settings->rtol,
+  return (struct goal){.tolerances = {.rtol = solver_rtol(solver),
                                       .atol = settings->atol,
                                       .epsilon = type_epsilon(solver->op.type),
                                       .automatic = automatic,
@@ -28,7 +28,14 @@ static struct goal goal_of(const spargo_solver *solver) {
                        .max_iterations = settings->max_iterations,
                        .keeps_last = settings->on_failure == ON_FAILURE_LAST,
                        .null_space = solver->null_space ? solver->null_space : solver->constants,
-                       .row_sizes = solver->row_sizes};
+                       .row_sizes = solver->row_sizes,
+                       .identity_rows = solver->identity_rows};
+}
+
+static struct result unmeasured(enum stop reason) {
+  return (struct result){.reason = (int)reason,
+                         .accuracy = {.residual = {NAN, NAN}, .floor = {NAN, NAN}},
+                         .error_estimate = NAN};
 }
 
 /* Leaves the guess, or zero, and measures it. */
@@ -164,29 +171,68 @@ static spargo_status start_columns(spargo_solver *solver, const spargo_vector *b
   return HOST_ARRAY(arena_of(solver), solver->columns, b->columns);
 }
 
+/* The monitor hears of the start again, and may end the set-up. */
+spargo_status solver_poll(void *owner) {
+  spargo_solver *solver = owner;
+  spargo_context *context = context_of(solver);
+  const struct monitor *monitor = &solver->monitor;
+  int stops = false;
+  if (monitor->function) {
+    struct suspended suspended = context_suspend(context);
+    stops = monitor->function(monitor->user, monitor->column, 0, 1) != 0;
+    context_resume(context, suspended);
+  }
+  TRY(ranks_reduce(context, &stops, 1, MPI_INT, MPI_MAX));
+  return stops ? FAIL(SPARGO_NOT_CONVERGED, "the monitor interrupted the set-up") : SPARGO_SUCCESS;
+}
+
+/* Before a column, with `more` to solve in this call. */
+static spargo_status reconsider(spargo_solver *solver, int more) {
+  if (solver->history.complaint) return solver_start_over(solver);
+  int better = solver->settings.reuse == REUSE_KEEP
+                   ? NO_RUNG
+                   : ladder_better_for_many(&solver->ladder, solver->rung, more);
+  if (better == NO_RUNG) return SPARGO_SUCCESS;
+  solver->ladder.rungs[better].regret = ladder_cost(&solver->ladder, better).setup;
+  solver->settled_length = strlen(solver->tried);
+  return solver_climb(solver, better, "many solves repay a dearer set-up");
+}
+
+/* Once the monitor has ended a set-up, there is nothing left to measure a column with. */
+static spargo_status solve_column(spargo_solver *solver, struct goal goal, bool is_interrupted,
+                                  int more, const void *b, void *x, struct result *result) {
+  if (solver->is_set_up && is_interrupted)
+    return give_up(solver, goal, STOP_INTERRUPTED, b, x, result);
+  spargo_status status = solver->is_set_up ? reconsider(solver, more) : SPARGO_NOT_CONVERGED;
+  if (status == SPARGO_NOT_CONVERGED && !goal.has_guess)
+    MAP(context_of(solver), fill, solver->op.type, solver->op.rows->local_size, .vectors = {x});
+  goal.identity_rows = solver->identity_rows;
+  if (!status) status = solve_consistent(solver, goal, b, x, result);
+  if (status != SPARGO_NOT_CONVERGED) return status;
+  *result = unmeasured(STOP_INTERRUPTED);
+  return SPARGO_SUCCESS;
+}
+
 static spargo_status solve_columns(spargo_solver *solver, const spargo_vector *b, spargo_vector *x,
                                    bool has_guess) {
   spargo_context *context = context_of(solver);
   TRY(ranks_agree(context, start_columns(solver, b, x)));
-  TRY(ranks_agree(context, solver_prepare(solver)));
+  solver->monitor.column = 0;
+  spargo_status status = ranks_agree(context, solver_prepare(solver));
+  if (status != SPARGO_NOT_CONVERGED) TRY(status);
   PHASE(context, "solve", 0);
   double start = seconds_now();
   struct goal goal = goal_of(solver);
   struct result worst = {.converged = true};
   solver->asked_to_stop = false;
   goal.has_guess = has_guess;
-  goal.monitor = solver->monitor;
-  goal.monitor.asked = &solver->asked_to_stop;
   for (int i = 0; i < b->columns; i++) {
     struct result *result = &solver->columns[i].result;
-    void *column = vector_column(b, i), *answer = vector_column(x, i);
-    goal.monitor.column = i;
-    if (worst.reason != STOP_INTERRUPTED && solver->history.complaint)
-      TRY(solver_start_over(solver));
-    if (worst.reason == STOP_INTERRUPTED)
-      TRY(give_up(solver, goal, STOP_INTERRUPTED, column, answer, result));
-    else
-      TRY(solve_consistent(solver, goal, column, answer, result));
+    solver->monitor.column = i;
+    goal.monitor = solver->monitor;
+    goal.monitor.asked = &solver->asked_to_stop;
+    TRY(solve_column(solver, goal, worst.reason == STOP_INTERRUPTED, b->columns - i,
+                     vector_column(b, i), vector_column(x, i), result));
     solver->columns[i].report = (spargo_report){.fields = column_fields, .values = result};
     if (decides_reason(&worst, result)) solver_advise(solver, &goal, result);
     take_worse(&worst, result);
@@ -213,9 +259,7 @@ static spargo_status apply_once(spargo_solver *solver, const spargo_vector *b, s
                                                     .columns = b->columns,
                                                     .x_stride = b->stride,
                                                     .y_stride = x->stride}));
-  solver->result = (struct result){.reason = STOP_APPLIED,
-                                   .accuracy = {.residual = {NAN, NAN}, .floor = {NAN, NAN}},
-                                   .error_estimate = NAN};
+  solver->result = unmeasured(STOP_APPLIED);
   solver->solve_seconds = seconds_now() - start;
   return context_check(context);
 }

@@ -47,6 +47,9 @@ const struct field solver_settings[] = {
     OWN(name, TEXT, DEFAULT_SOLVER_NAME,
         .help = "A key written as NAME:KEY reaches only the solvers of that name."),
     MEMORY_SETTING(struct solver_settings, memory),
+    SETTING(struct solver_settings, singular, "precond.singular", FLAG, "no",
+            .help =
+                "direct replaces a pivot that vanishes, as it does when there is a null space."),
     {.key = NULL}};
 
 const struct part_kind *solver_named_kind(const spargo_solver *solver, int slot) {
@@ -190,6 +193,7 @@ spargo_status spargo_solver_set_preconditioner_matrix(spargo_solver *solver,
   object_retain(matrix);
   object_release(solver->given_matrix);
   solver->given_matrix = matrix;
+  solver->shape.diameter = 0;
   return SPARGO_SUCCESS;
 }
 

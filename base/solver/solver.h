@@ -19,7 +19,7 @@ struct solver_settings {
   double rtol, atol, memory;
   int64_t max_iterations;
   int inconsistent, guess, on_failure, reuse;
-  bool scaled_test;
+  bool scaled_test, singular;
 };
 
 enum { METHOD_SLOT, PRECOND_SLOT };
@@ -69,11 +69,14 @@ struct spargo_solver {
   int64_t examined_assemblies;
   struct couplings couplings;
   void *row_sizes;
+  void *identity_rows;          /* as in `struct goal` */
+  struct graph_shape shape;     /* of the source; its diameter is 0 until that is needed */
   struct null_space *constants; /* if they are its null space, and none is declared */
 
   /* Where `auto` stands. */
-  struct situation situation;
+  struct ladder ladder;
   int rung;
+  struct allowance allowance;
   bool exhausted; /* every rung failed */
   char tried[SPARGO_TEXT_SIZE];
   size_t settled_length; /* of that text, without the try in hand */
@@ -109,6 +112,12 @@ static inline spargo_operator *preconditioner_of(const spargo_solver *solver) {
 /* The kind that the caller named in METHOD_SLOT or PRECOND_SLOT, or null for auto. */
 const struct part_kind *solver_named_kind(const spargo_solver *solver, int slot);
 
+/* Collective. Fills in the ladder's situation, and forgets its experience. */
+spargo_status solver_assess(spargo_solver *solver);
+bool solver_has_high_contrast(const spargo_solver *solver);
+/* The tolerance, with `auto` resolved. */
+double solver_rtol(const spargo_solver *solver);
+
 /* set_up.c */
 
 /* Drops all that set-up made. */
@@ -117,8 +126,9 @@ void solver_forget(spargo_solver *solver);
 spargo_status solver_prepare(spargo_solver *solver);
 /* Collective. The same in the middle of a solve, where the history has a complaint. */
 spargo_status solver_start_over(spargo_solver *solver);
-/* Collective. Sets up this rung of the ladder, or the next one that can be. */
-spargo_status solver_climb(spargo_solver *solver, int rung);
+/* Collective. Sets up this rung of the ladder, or else the cheapest that can be. `reason` completes
+ * "Built, since ...". */
+spargo_status solver_climb(spargo_solver *solver, int rung, const char *reason);
 /* Whether multigrid's levels are in single precision by a choice that the contrast may prove wrong.
  */
 bool solver_may_widen(const spargo_solver *solver);
@@ -162,6 +172,9 @@ extern const struct field solver_fields[];
 void solver_describe(spargo_solver *solver);
 /* Collective. Writes `chosen` and `unused_settings`. */
 spargo_status solver_describe_settings(spargo_solver *solver);
+
+/* Collective. As a scope's `poll`. */
+spargo_status solver_poll(void *owner);
 
 /* solve.c: the solver as an operator, as a preconditioner, and its own preconditioner. */
 spargo_status solver_apply(void *owner, const struct request *request);

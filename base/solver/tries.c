@@ -22,7 +22,7 @@ bool solver_chooses(const spargo_solver *solver) {
 
 void solver_start_notes(spargo_solver *solver) {
   *solver->tried = 0;
-  if (solver_chooses(solver)) APPEND(solver->tried, "%s.", ladder_reason(&solver->situation));
+  if (solver_chooses(solver)) ladder_explain(&solver->ladder, solver->tried);
   solver->settled_length = strlen(solver->tried);
 }
 
@@ -53,6 +53,8 @@ static void describe_try(spargo_solver *solver, const char *outcome) {
   if (!strcmp(precond, "ilut"))
     APPEND(solver->tried, "(%.0e)", strtod(settings_tree_value(chosen, "precond.drop"), NULL));
   if (!strcmp(precond, "amg") && solver->needs_precision) APPEND(solver->tried, "(double)");
+  if (solver->root && solver->root->traits & PART_CUT_SHORT)
+    APPEND(solver->tried, ", cut short by its budget");
   APPEND(solver->tried, ": %s.", outcome);
 }
 
@@ -64,6 +66,7 @@ void solver_note_try(spargo_solver *solver, const char *outcome) {
 static void describe_result(spargo_solver *solver, const struct result *result) {
   char outcome[SPARGO_TEXT_SIZE];
   choice_to_text(STOP_CHOICES, result->reason, outcome);
+  if (!result->converged && result->iterations_left) snprintf(outcome, sizeof outcome, "too slow");
   if (!result->converged) APPEND(outcome, " at %.0e", result->accuracy.residual[PLAIN]);
   APPEND(outcome, " after %" PRId64, result->iterations);
   describe_try(solver, outcome);
@@ -79,7 +82,7 @@ static bool ends_all_tries(const struct goal *goal, const struct result *result)
 static bool is_final(const spargo_solver *solver, const struct goal *goal,
                      const struct result *result) {
   return ends_all_tries(goal, result) ||
-         (result->reason == STOP_ROUNDING && ladder_is_strongest(&solver->situation, solver->rung));
+         (result->reason == STOP_ROUNDING && ladder_is_strongest(&solver->ladder, solver->rung));
 }
 
 static void continue_from(const struct result *first, struct goal *goal) {
@@ -96,7 +99,9 @@ static spargo_status solve_as_set_up(spargo_solver *solver, struct goal goal, co
   goal.tolerances.levels_epsilon =
       type_epsilon(root && root->traits & PART_LOWER_PRECISION ? SPARGO_REAL32 : solver->op.type);
   TRY(krylov_solve(solver->krylov, &goal, b, x, result));
-  if (result->converged && !goal.inner) history_note_convergence(solver, result);
+  if (!result->converged || goal.inner) return SPARGO_SUCCESS;
+  history_note_convergence(solver, result);
+  ladder_note_solve(&solver->ladder, solver->rung, result->iterations);
   return SPARGO_SUCCESS;
 }
 
@@ -119,12 +124,25 @@ static spargo_status solve_in_enough_precision(spargo_solver *solver, struct goa
   return SPARGO_SUCCESS;
 }
 
+/* A residual may stall at first, so no try is judged before half of the iterations expected of it.
+ */
+static struct pace pace_of(const spargo_solver *solver) {
+  const double fewest = 8, most = 1e15;
+  double budget = ladder_budget(&solver->ladder, solver->rung);
+  if (!isfinite(budget)) return (struct pace){.budget = 0};
+  struct cost cost = ladder_cost(&solver->ladder, solver->rung);
+  budget = fmin(fmax(budget, fewest), most);
+  double first_check = fmax(fmax(budget / 4, fmin(cost.iterations, budget) / 2), fewest);
+  return (struct pace){.budget = (int64_t)budget, .next_check = (int64_t)first_check};
+}
+
 static spargo_status try_once(spargo_solver *solver, struct goal goal, bool patient, const void *b,
                               void *x, int64_t *spent, struct result *result) {
   int64_t left = goal.max_iterations - *spent;
   goal.spent = *spent;
-  goal.max_iterations = patient ? left : MINIMUM(left, MAXIMUM(left / 2, AMPLE_ITERATIONS));
-  goal.patience = patient ? 0 : ladder_patience(&solver->situation, solver->rung);
+  goal.patience = patient ? 0 : ladder_patience(&solver->ladder, solver->rung);
+  goal.max_iterations = goal.patience ? MINIMUM(left, MAXIMUM(left / 2, AMPLE_ITERATIONS)) : left;
+  if (!patient) goal.pace = pace_of(solver);
   TRY(solve_in_enough_precision(solver, goal, b, x, result));
   describe_result(solver, result);
   result->iterations = *spent += result->iterations;
@@ -143,7 +161,7 @@ static spargo_status try_fallbacks(spargo_solver *solver, struct goal goal, cons
                                    struct result *result) {
   spargo_context *context = context_of(solver);
   SCRATCH(scratch, context);
-  struct situation *situation = &solver->situation;
+  const struct situation *situation = &solver->ladder.situation;
   int64_t spent = result->iterations, rows = solver->op.rows->local_size;
   int64_t bytes = rows * type_size(solver->op.type);
   double rtol = goal.tolerances.rtol;
@@ -153,10 +171,9 @@ static spargo_status try_fallbacks(spargo_solver *solver, struct goal goal, cons
   continue_from(result, &goal);
   for (bool last = false; !last && !is_final(solver, &goal, result);) {
     solver->settled_length = strlen(solver->tried);
-    situation->indefinite |= result->reason == STOP_INDEFINITE;
-    situation->singular |= result->reason == STOP_SINGULAR;
+    ladder_note_failure(&solver->ladder, solver->rung, result->reason, result->iterations_left);
     goal.tolerances.singular = situation->singular;
-    int next = ladder_next(situation, solver->rung + 1);
+    int next = ladder_cheapest(&solver->ladder, NO_RUNG);
     last = next == NO_RUNG;
     if (spent >= goal.max_iterations) break;
     solver->exhausted = last;
@@ -166,7 +183,7 @@ static spargo_status try_fallbacks(spargo_solver *solver, struct goal goal, cons
     const struct accuracy *start = &best.result.accuracy;
     goal.has_guess = last || (start->residual[PLAIN] < 1e-3 && start->floor[SCALED] <= rtol);
     context_copy(context, x, best.x, bytes);
-    if (next != solver->rung) TRY(solver_climb(solver, next));
+    if (next != solver->rung) TRY(solver_climb(solver, next, "auto moved on"));
     TRY(try_once(solver, goal, last, b, x, &spent, result));
     solver->exhausted = last && !is_final(solver, &goal, result);
     if (result->converged || is_below_floor(&goal, result)) return SPARGO_SUCCESS;
@@ -189,8 +206,7 @@ static spargo_status try_fallbacks(spargo_solver *solver, struct goal goal, cons
 /* `spent` iterations have gone before. */
 static spargo_status try_ladder(spargo_solver *solver, const struct goal *goal, int64_t spent,
                                 const void *b, void *x, struct result *result) {
-  bool only =
-      !solver_chooses(solver) || ladder_next(&solver->situation, solver->rung + 1) == NO_RUNG;
+  bool only = !solver_chooses(solver) || ladder_cheapest(&solver->ladder, solver->rung) == NO_RUNG;
   TRY(try_once(solver, *goal, only, b, x, &spent, result));
   if (only || is_final(solver, goal, result) || spent >= goal->max_iterations)
     return SPARGO_SUCCESS;
@@ -211,6 +227,7 @@ static spargo_status try_stale(spargo_solver *solver, struct goal goal, const vo
   TRY(solver_start_over(solver));
   continue_from(result, &goal);
   goal.has_guess = true;
+  goal.identity_rows = solver->identity_rows;
   return try_ladder(solver, &goal, spent, b, x, result);
 }
 

@@ -6,8 +6,10 @@
 #include "common/algebra/kernels.h"
 
 /* Counts sampled rows: all of them, those whose sum is near zero, and from 2 on those that look
- * like rows of a system with that many unknowns a node. */
+ * like rows of a system with that many unknowns a node. Then those with a dominant diagonal, and
+ * those whose sum a unit diagonal would bring far nearer to zero. */
 enum { SURVEYED_ROWS, BALANCED_ROWS, LARGEST_SURVEYED_BLOCK = 6 };
+enum { DOMINANT_ROWS = LARGEST_SURVEYED_BLOCK + 1, RESCALED_ROWS, SURVEY_TALLIES };
 
 struct survey_rows_arguments {
   STEP_FIELDS;

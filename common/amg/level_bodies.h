@@ -1,10 +1,40 @@
 /* The bodies that survey a level, scale it and cycle on it. */
 
+BODY double diagonal_size(const struct csr *local, int64_t row) {
+  return magnitude((wide)value_at(local, find_entry(local, row, row)));
+}
+
+/* Takes the row as it is, and as it would be with a unit diagonal. A ghost's diagonal is not at
+ * hand, so it counts as the row's own. */
+BODY void survey_balance(const struct survey_rows_arguments *a, int64_t row) {
+  const double nearly_twice = 2.1, far_nearer = 3;
+  double diagonal = diagonal_size(&a->blocks.local, row), sizes[2] = {0, 0};
+  wide sums[2] = {0, 0};
+  for (int remote = 0; remote < 2; remote++) {
+    const struct csr *block = remote ? &a->blocks.remote : &a->blocks.local;
+    int64_t k, end;
+    for (find_row(block, row, &k, &end); k < end; k++) {
+      double other = remote ? 0 : diagonal_size(block, block->indices[k]);
+      for (int scaled = 0; scaled < 2; scaled++) {
+        wide value =
+            times_real(scaled && other > 0 ? sqrt(diagonal / other) : 1, (wide)value_at(block, k));
+        sums[scaled] = sums[scaled] + value;
+        sizes[scaled] += magnitude(value);
+      }
+    }
+  }
+  if (fmin(sizes[0], sizes[1]) <= nearly_twice * diagonal)
+    atomic_add(a->tallies + DOMINANT_ROWS, 1);
+  if (far_nearer * magnitude(sums[1]) / sizes[1] < magnitude(sums[0]) / sizes[0])
+    atomic_add(a->tallies + RESCALED_ROWS, 1);
+}
+
 BODY void survey_rows(const struct survey_rows_arguments *a, int64_t sample) {
   const double small = 1e-2, cancelled = 1e-3;
   const struct frame *frame = &a->blocks.frame;
   int64_t row = sampled(sample, a->spacing), global = global_of(&frame->rows, row);
   atomic_add(a->tallies + SURVEYED_ROWS, 1);
+  survey_balance(a, row);
   for (int size = 1; size <= LARGEST_SURVEYED_BLOCK; size++) {
     wide sums[LARGEST_SURVEYED_BLOCK];
     double sizes[LARGEST_SURVEYED_BLOCK];

@@ -154,6 +154,11 @@ enum {
   FOUND_NOT_HERMITIAN,
   FOUND_FAR_FROM_HERMITIAN,
   FOUND_NOT_POSITIVE,
+  /* These four leave out identity rows, which have nothing but a diagonal. */
+  FOUND_COUPLED_NOT_POSITIVE,
+  FOUND_COUPLED_NOT_NEGATIVE,
+  FOUND_UNFIT_FOR_CG,       /* further from Hermitian than CG can bear */
+  FOUND_COLUMN_OF_IDENTITY, /* an entry whose mirror an identity row has lost */
   FOUND_ZERO_DIAGONALS,
   FOUND_SINGULAR_ROW, /* rows less the first whose diagonal cannot be inverted */
   FINDINGS
@@ -162,16 +167,30 @@ enum {
 struct extract_diagonal_arguments {
   STEP_FIELDS;
   struct csr matrix;
-  void *inverse; /* may be null */
+  struct csr remote;       /* may be empty */
+  void *inverse;           /* may be null */
+  bool only_identity_rows; /* the others' inverse is 0 */
   int64_t *findings;
 };
 
 /* A difference of up to `rounding` times the row's largest entry is put down to rounding. */
 struct comparison {
   struct csr matrix;
+  struct csr local, remote; /* `matrix` is one of these */
   const void *largest;
   double rounding;
   int64_t *findings;
+};
+
+/* Each walk takes a random entry of its row at each step. The walks come in groups with a common
+ * start. `ends` gets the row of each after SHORT_WALK steps, and then that of each after LONG_WALK.
+ */
+enum { SHORT_WALK = 8, LONG_WALK = 32 };
+struct walk_randomly_arguments {
+  STEP_FIELDS;
+  struct csr matrix;
+  int64_t walks_per_start;
+  int32_t *ends;
 };
 
 /* Tests symmetry: compares each a_ij with its mirror a_ji, and with that one's conjugate. */
@@ -203,6 +222,7 @@ struct compare_remote_mirrors_arguments {
   X(STEP, export_entries)                                                                          \
   X(STEP, measure_rows)                                                                            \
   X(STEP, extract_diagonal)                                                                        \
+  X(UNTYPED_STEP, walk_randomly)                                                                   \
   X(STEP, compare_mirrors)                                                                         \
   X(STEP, compare_remote_mirrors)
 

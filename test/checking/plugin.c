@@ -85,7 +85,11 @@ static int64_t scratch_bytes(int64_t count) { return cpu_kernels.scratch_bytes(c
 /* A GPU's, so that the formats chosen there are the ones checked. */
 static struct cost_model cost_model(struct backend_stream *stream) {
   (void)stream;
-  return (struct cost_model){.launch_bytes = 8 << 20, .entry_bytes = 1 << 18, .cache_bytes = 16384};
+  return (struct cost_model){.launch_bytes = 8 << 20,
+                             .entry_bytes = 1 << 18,
+                             .cache_bytes = 16384,
+                             .bytes_per_second = 2.5e12,
+                             .entry_seconds = 5e-12};
 }
 
 #define DECLARE(module) extern const struct module##_kernels checking_##module##_kernels;

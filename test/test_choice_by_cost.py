@@ -1,0 +1,259 @@
+"""`auto` takes what costs least, sees through a matrix's disguises, and learns from use. Nothing
+here is timed: work is counted in iterations, and in the set-ups that `tried` names."""
+
+import re
+
+import numpy as np
+import pytest
+import scipy.sparse as sp
+from scipy.sparse.linalg import splu
+
+import family
+import spargo
+from support.elliptic import checkerboard, elasticity, finite_volumes, poisson, rough
+from support.public import attempt, joined, share, solver_for
+from support.solving import HAS_DIRECT, each
+from support.structures import canonical
+
+needs_direct = pytest.mark.skipif(not HAS_DIRECT, reason="this build lacks a MUMPS")
+
+
+def cpu_only(world):
+    if world.backend.name != "cpu":
+        pytest.skip("these sizes are for the costs of a CPU")
+
+
+def wanted_x(a):
+    return np.random.default_rng(0).standard_normal(a.shape[0])
+
+
+def solved(world, a, error=1e-5, **settings):
+    """The report, after a check of x itself."""
+    x, report = attempt(world, solver_for(world, a, **settings), a @ wanted_x(a))
+    assert report["converged"], report["tried"]
+    assert np.linalg.norm(x - wanted_x(a)) <= error * np.linalg.norm(x), report["tried"]
+    return report
+
+
+def choice(report):
+    return report["method"], report["precond"]
+
+
+def wasted_iterations(report):
+    return sum(map(int, re.findall(r" at \S+ after (\d+)", report["tried"])))
+
+
+def edges_across(report):
+    return int(re.search(r"about (\d+) edges", report["tried"])[1])
+
+
+def member(name, rows):
+    return family.member(name, rows, seed=3).a
+
+
+@pytest.mark.sweep(ranks=[1, 3])
+@each(grid=[(3000,), (70, 70), (17, 17, 17)])
+def test_random_walks_measure_a_mesh(world, grid):
+    solver = solver_for(world, poisson(*grid))
+    solver.set_up()
+    assert 1 / 3 < edges_across(solver.report) / (grid[0] * len(grid) ** 0.5) < 3
+
+
+@pytest.mark.sweep(ranks=[1, 3])
+def test_multigrid_is_for_large_elliptic_matrices(world):
+    cpu_only(world)
+    large = rough(200, 200)
+    assert choice(solved(world, large)) == ("cg", "amg")
+    assert solved(world, canonical(large + sp.diags_array(large.diagonal())))["precond"] == "jacobi"
+    assert solved(world, rough(9, 9, 9))["precond"] in ("jacobi", "ic")
+
+
+@pytest.mark.full
+@pytest.mark.sweep(ranks=[1, 3])
+def test_case_61_no_cliff_in_size(world):
+    cpu_only(world)
+    under, over = (
+        solved(world, finite_volumes(checkerboard((side, side), 20, 1e4)), error=1e-4)
+        for side in (316, 317)
+    )
+    assert under["precond"] == over["precond"] == "amg"
+    assert under["iterations"] == pytest.approx(over["iterations"], rel=0.25)
+
+
+@pytest.mark.sweep(ranks=[1, 3])
+def test_case_61_coordinates_count_at_any_size(world):
+    a, points = elasticity(12, 6)
+    first = 2 * len(share(world, points))
+    rows = np.split(np.arange(a.shape[0]), np.cumsum(world.communicator.allgather(first)))
+    context = solver_for(world, a).context
+    matrix = spargo.Matrix(a[rows[world.rank]], context=context, block_size=2)
+    reports = []
+    for hints in {}, {"coordinates": share(world, points)}:
+        solver = spargo.Solver(matrix, precond="amg", precond_coarse_size=20, **hints)
+        solver.solve(np.ones(first))
+        reports.append(solver.report["iterations"])
+    assert reports[1] < reports[0]
+    solver = spargo.Solver(matrix, coordinates=share(world, points))
+    solver.set_up()
+    assert "is elliptic" in solver.report["tried"]
+
+
+@pytest.mark.sweep(ranks=[1, 3])
+@each(spread=["alternate", "random"])
+def test_case_61_scaling_hides_no_laplacian(world, spread):
+    a = poisson(151, 151)
+    scales = 1 + np.arange(a.shape[0]) % 2 / 10
+    if spread == "random":
+        scales = 10 ** np.random.default_rng(1).uniform(-0.5, 0.5, a.shape[0])
+    scaled = canonical(sp.diags_array(scales) @ a @ sp.diags_array(scales))
+    assert choice(solved(world, scaled, error=1e-4)) == choice(solved(world, a, error=1e-4))
+    plain, hidden = (solved(world, each, precond="amg")["iterations"] for each in (a, scaled))
+    assert hidden <= plain + 4
+
+
+def with_identity_rows(a):
+    """Their columns stay."""
+    fixed = np.arange(a.shape[0]) < 150
+    return sp.diags_array(~fixed * 1.0) @ a + sp.diags_array(fixed * 1.0)
+
+
+def disguised(a, disguise):
+    if disguise == "negative":
+        return -a
+    if disguise == "identity rows":
+        return with_identity_rows(a)
+    if disguise == "negative, with identity rows":
+        return with_identity_rows(-a)
+    a = a.copy()
+    a.data *= 1 + 1e-12 * np.random.default_rng(0).standard_normal(a.nnz)
+    return a
+
+
+@pytest.mark.sweep(ranks=[1, 3], precond=["auto", "jacobi"])
+@each(disguise=["negative", "identity rows", "negative, with identity rows", "asymmetric"])
+def test_case_62_a_disguise_changes_nothing(world, precond, disguise):
+    a = rough(150, 150) if precond == "auto" else rough(6, 5, 30)
+    plain, report = (
+        solved(world, canonical(each), 1e-4, precond=precond)
+        for each in (a, disguised(a, disguise))
+    )
+    assert choice(report) == choice(plain) and report["method"] == "cg"
+    assert report["iterations"] <= 1.2 * plain["iterations"] + 2
+
+
+@pytest.mark.sweep(ranks=[1, 3])
+def test_case_63_a_graph_with_hubs_gets_no_levels(world):
+    report = solved(world, member("powerlaw", 30000), error=1e-3)
+    assert report["precond"] in ("jacobi", "ic") and not wasted_iterations(report)
+    assert "amg" not in report["tried"]
+
+
+@pytest.mark.sweep(ranks=[1, 3])
+def test_case_63_levels_that_grow_dense_are_abandoned(world):
+    """Most rows are of a mesh, which calls for multigrid."""
+    cpu_only(world)
+    hubs = np.arange(1, 6001) ** -0.9
+    rng = np.random.default_rng(0)
+    ends = rng.choice(6000, 30000, p=hubs / hubs.sum()), rng.integers(6000, size=30000)
+    graph = family.network(sp.csr_array((np.ones(30000), ends), (6000, 6000)), rng).a
+    a = canonical(sp.block_diag([poisson(250, 250), graph + sp.eye_array(6000) / 100]))
+    assert "amg: too dear to set up" in solved(world, a, error=1e-3)["tried"]
+
+
+def interior_point(n=1000, m=500):
+    rng = np.random.default_rng(0)
+    hessian = poisson(n) + sp.diags_array(10 ** rng.uniform(-6, 6, n))
+    rows = np.repeat(np.arange(m), 3)
+    columns = (2 * rows + rng.integers(30, size=3 * m)) % n
+    jacobian = sp.csr_array((rng.standard_normal(3 * m), (rows, columns)), (m, n))
+    return sp.block_array([[-hessian, jacobian.T], [jacobian, 1e-8 * sp.eye_array(m)]])
+
+
+def random_sparse(n=800):
+    return sp.random_array((n, n), density=5 / n, rng=np.random.default_rng(1)) + sp.eye_array(n)
+
+
+FOR_FACTORS = {
+    "interior point": interior_point,
+    "plate": lambda: member("plate", 12000),
+    "helmholtz": lambda: member("helmholtz2d", 10000),
+    "random": random_sparse,
+}
+
+
+@needs_direct
+@pytest.mark.sweep(ranks=[1, 3], system=list(FOR_FACTORS))
+def test_case_64_hard_systems_reach_the_direct_solver_soon(world, system):
+    """A factorisation of these costs some hundreds of iterations of Jacobi."""
+    cpu_only(world)
+    a = canonical(FOR_FACTORS[system]())
+    b = np.random.default_rng(0).standard_normal(a.shape[0])
+    x, report = attempt(world, solver_for(world, a), b)
+    assert report["converged"] and report["precond"] == "direct", report["tried"]
+    assert np.linalg.norm(x - splu(a.tocsc()).solve(b)) <= 1e-6 * np.linalg.norm(x)
+    assert wasted_iterations(report) <= (0 if system == "interior point" else 500)
+
+
+@needs_direct
+@pytest.mark.sweep(ranks=[1, 3])
+def test_a_dear_factorisation_yields_after_its_analysis(world):
+    """Zeros on the diagonal suggest one, but this graph has no small separators."""
+    cpu_only(world)
+    a = member("powerlaw", 12000)
+    a = canonical(sp.block_diag([a + sp.eye_array(12000), [[0, 1], [1, 0]]]))
+    report = solved(world, a)
+    assert "direct: too dear to set up" in report["tried"] and report["precond"] != "direct"
+
+
+@needs_direct
+@pytest.mark.sweep(ranks=[1, 3])
+def test_a_consistent_singular_system_gets_its_null_pivots_replaced(world):
+    part = poisson(12, 13, fixed=False)
+    a = canonical(sp.block_diag([part, -part, [[0, 1], [1, 0]]]))
+    b = a @ wanted_x(a)
+    x, report = attempt(world, solver_for(world, a), b)
+    assert report["converged"] and np.linalg.norm(b - a @ x) <= 1e-8 * np.linalg.norm(b)
+    assert np.linalg.norm(x) < 100 * np.linalg.norm(wanted_x(a))
+
+
+@pytest.mark.sweep(ranks=[1, 3])
+@each(together=[False, True])
+def test_many_right_hand_sides_repay_a_dearer_set_up(world, together):
+    cpu_only(world)
+    a = rough(30, 30) if world.ranks == 1 else rough(7, 7, 12)
+    wanted = np.random.default_rng(0).standard_normal((a.shape[0], 60))
+    b, solver = share(world, a @ wanted), solver_for(world, a)
+    solver.solve(b[:, 0])
+    first = solver.report["precond"], solver.report["iterations"]
+    x = solver.solve(b) if together else np.column_stack([solver.solve(each) for each in b.T])
+    assert first[0] in ("jacobi", "ic") and solver.report["precond"] in ("amg", "direct")
+    assert solver.report["iterations"] < first[1] / 4 and "repay" in solver.report["setup_reason"]
+    assert np.linalg.norm(joined(world, x) - wanted) <= 1e-5 * np.linalg.norm(wanted)
+
+
+@pytest.mark.sweep(ranks=[1, 2])
+def test_a_zero_pivot_only_skips_a_try(world):
+    cpu_only(world)
+    a = sp.block_diag([[[1.0, 1, 0], [1, 1, 1], [0, 2, 1]], member("helmholtz3d", 1000)])
+    assert "ilu: could not be set up" in solved(world, canonical(a))["tried"]
+
+
+@pytest.mark.sweep(ranks=[1, 3])
+def test_cg_under_a_named_preconditioner_is_given_time(world):
+    a = member("plate", 3000)
+    _, report = attempt(world, solver_for(world, a, precond="jacobi"), np.ones(a.shape[0]))
+    assert report["converged"] and not wasted_iterations(report)
+
+
+@pytest.mark.sweep(ranks=[1, 3], precond=["amg", *["direct"] * HAS_DIRECT])
+def test_a_monitor_ends_a_long_set_up(world, precond):
+    cpu_only(world)
+    a = poisson(34, 34, 34) if precond == "direct" else member("powerlaw", 60000)
+    solver, b = (
+        solver_for(world, a, precond=precond),
+        np.ones(len(share(world, np.ones(a.shape[0])))),
+    )
+    with pytest.raises(spargo.NotConverged) as failure:
+        solver.solve(b, monitor=lambda *_: world.rank == world.ranks - 1)
+    assert failure.value.report["reason"] == "interrupted" and not failure.value.x.any()
+    assert not failure.value.report["setups"]
