@@ -18,9 +18,9 @@ from support.structures import canonical
 needs_direct = pytest.mark.skipif(not HAS_DIRECT, reason="this build lacks a MUMPS")
 
 
-def cpu_only(world):
-    if world.backend.name != "cpu":
-        pytest.skip("these sizes are for the costs of a CPU")
+def on_a_cpu(backend):
+    """The ranks of a test whose sizes are for the costs of a CPU."""
+    return [1, 3] if backend.name == "cpu" else []
 
 
 def wanted_x(a):
@@ -59,9 +59,8 @@ def test_random_walks_measure_a_mesh(world, grid):
     assert 1 / 3 < edges_across(solver.report) / (grid[0] * len(grid) ** 0.5) < 3
 
 
-@pytest.mark.sweep(ranks=[1, 3])
+@pytest.mark.sweep(ranks=on_a_cpu)
 def test_multigrid_is_for_large_elliptic_matrices(world):
-    cpu_only(world)
     large = rough(200, 200)
     assert choice(solved(world, large)) == ("cg", "amg")
     assert solved(world, canonical(large + sp.diags_array(large.diagonal())))["precond"] == "jacobi"
@@ -69,9 +68,8 @@ def test_multigrid_is_for_large_elliptic_matrices(world):
 
 
 @pytest.mark.full
-@pytest.mark.sweep(ranks=[1, 3])
+@pytest.mark.sweep(ranks=on_a_cpu)
 def test_case_61_no_cliff_in_size(world):
-    cpu_only(world)
     under, over = (
         solved(world, finite_volumes(checkerboard((side, side), 20, 1e4)), error=1e-4)
         for side in (316, 317)
@@ -148,15 +146,10 @@ def test_case_63_a_graph_with_hubs_gets_no_levels(world):
     assert "amg" not in report["tried"]
 
 
-@pytest.mark.sweep(ranks=[1, 3])
+@pytest.mark.sweep(ranks=on_a_cpu)
 def test_case_63_levels_that_grow_dense_are_abandoned(world):
     """Most rows are of a mesh, which calls for multigrid."""
-    cpu_only(world)
-    hubs = np.arange(1, 6001) ** -0.9
-    rng = np.random.default_rng(0)
-    ends = rng.choice(6000, 30000, p=hubs / hubs.sum()), rng.integers(6000, size=30000)
-    graph = family.network(sp.csr_array((np.ones(30000), ends), (6000, 6000)), rng).a
-    a = canonical(sp.block_diag([poisson(250, 250), graph + sp.eye_array(6000) / 100]))
+    a = canonical(sp.block_diag([poisson(300, 300), member("powerlaw", 70000)]))
     assert "amg: too dear to set up" in solved(world, a, error=1e-3)["tried"]
 
 
@@ -182,10 +175,9 @@ FOR_FACTORS = {
 
 
 @needs_direct
-@pytest.mark.sweep(ranks=[1, 3], system=list(FOR_FACTORS))
+@pytest.mark.sweep(ranks=on_a_cpu, system=list(FOR_FACTORS))
 def test_case_64_hard_systems_reach_the_direct_solver_soon(world, system):
     """A factorisation of these costs some hundreds of iterations of Jacobi."""
-    cpu_only(world)
     a = canonical(FOR_FACTORS[system]())
     b = np.random.default_rng(0).standard_normal(a.shape[0])
     x, report = attempt(world, solver_for(world, a), b)
@@ -195,10 +187,9 @@ def test_case_64_hard_systems_reach_the_direct_solver_soon(world, system):
 
 
 @needs_direct
-@pytest.mark.sweep(ranks=[1, 3])
+@pytest.mark.sweep(ranks=on_a_cpu)
 def test_a_dear_factorisation_yields_after_its_analysis(world):
     """Zeros on the diagonal suggest one, but this graph has no small separators."""
-    cpu_only(world)
     a = member("powerlaw", 12000)
     a = canonical(sp.block_diag([a + sp.eye_array(12000), [[0, 1], [1, 0]]]))
     report = solved(world, a)
@@ -216,11 +207,10 @@ def test_a_consistent_singular_system_gets_its_null_pivots_replaced(world):
     assert np.linalg.norm(x) < 100 * np.linalg.norm(wanted_x(a))
 
 
-@pytest.mark.sweep(ranks=[1, 3])
+@pytest.mark.sweep(ranks=on_a_cpu)
 @each(together=[False, True])
 def test_many_right_hand_sides_repay_a_dearer_set_up(world, together):
-    cpu_only(world)
-    a = rough(30, 30) if world.ranks == 1 else rough(7, 7, 12)
+    a = member("elasticity2d", 1200)
     wanted = np.random.default_rng(0).standard_normal((a.shape[0], 60))
     b, solver = share(world, a @ wanted), solver_for(world, a)
     solver.solve(b[:, 0])
@@ -231,9 +221,8 @@ def test_many_right_hand_sides_repay_a_dearer_set_up(world, together):
     assert np.linalg.norm(joined(world, x) - wanted) <= 1e-5 * np.linalg.norm(wanted)
 
 
-@pytest.mark.sweep(ranks=[1, 2])
+@pytest.mark.sweep(ranks=on_a_cpu)
 def test_a_zero_pivot_only_skips_a_try(world):
-    cpu_only(world)
     a = sp.block_diag([[[1.0, 1, 0], [1, 1, 1], [0, 2, 1]], member("helmholtz3d", 1000)])
     assert "ilu: could not be set up" in solved(world, canonical(a))["tried"]
 
@@ -245,9 +234,8 @@ def test_cg_under_a_named_preconditioner_is_given_time(world):
     assert report["converged"] and not wasted_iterations(report)
 
 
-@pytest.mark.sweep(ranks=[1, 3], precond=["amg", *["direct"] * HAS_DIRECT])
+@pytest.mark.sweep(ranks=on_a_cpu, precond=["amg", *["direct"] * HAS_DIRECT])
 def test_a_monitor_ends_a_long_set_up(world, precond):
-    cpu_only(world)
     a = poisson(34, 34, 34) if precond == "direct" else member("powerlaw", 60000)
     solver, b = (
         solver_for(world, a, precond=precond),

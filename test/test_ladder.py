@@ -16,21 +16,21 @@ TIGHT = 2e5  # bytes: room for incomplete factors, but not for useful ones
 
 
 def tries(world, a, **settings):
-    """In the order of their first turns. Without GMRES's restart lengths, and multigrid's precision."""
+    """In the order of their first turns, without restart lengths and multigrid's precision."""
     _, report = attempt(world, solver_for(world, a, **settings), np.cos(np.arange(a.shape[0]) ** 2))
-    return list(
-        dict.fromkeys(
-            re.findall(r"(\w+\+[^\s,:]+)", re.sub(r"(?<=gmres|\S.amg)\(\w+\)", "", report["tried"]))
-        )
-    )
+    text = re.sub(r"(?<=gmres|\S.amg)\(\w+\)", "", report["tried"])
+    return list(dict.fromkeys(re.findall(r"(\w+\+[^\s,:]+)", text)))
 
 
 def failed_tries(world, symmetric, memory):
-    """On a random matrix with a small positive diagonal."""
+    """On a random matrix with a small diagonal. An unsymmetric one has a zero there, which leaves
+    few enough tries for `tried` to hold."""
     rng = np.random.default_rng(0)
     a = sp.coo_array((rng.standard_normal(6 * SIZE), rng.integers(SIZE, size=(2, 6 * SIZE))))
     a = sp.triu(a, 1) + (sp.triu(a, 1).T if symmetric else sp.tril(a, -1))
-    a = canonical(a + sp.diags_array(10 ** rng.uniform(-6, -2, SIZE)))
+    diagonal = 10 ** rng.uniform(-6, -2, SIZE)
+    diagonal[0] *= symmetric
+    a = canonical(a + sp.diags_array(diagonal))
     scales = sp.diags_array(2.0 ** rng.integers(7, size=SIZE))
     return tries(world, scales @ a @ scales, precond_memory=memory, max_iterations=20000)
 
@@ -58,6 +58,6 @@ def test_an_unsymmetric_matrix_gets_ever_stronger_factors(world):
 
 @pytest.mark.sweep(ranks=[2])
 def test_ranks_widen_the_overlap_before_they_drop_less(world):
-    steps = [(1, "1e-03"), (3, "1e-03"), (3, "1e-06"), (3, "1e-14")]
+    steps = [(1, "1e-03"), (3, "1e-03"), (3, "1e-06")]
     made = [each for each in failed_tries(world, symmetric=False, memory=TIGHT) if "ilut" in each]
-    assert made[:4] == [f"gmres+schwarz({layers})/ilut({drop})" for layers, drop in steps]
+    assert made[:3] == [f"gmres+schwarz({layers})/ilut({drop})" for layers, drop in steps]

@@ -63,13 +63,13 @@ static spargo_status create_product(const spargo_matrix *a, const spargo_matrix 
   return derive_product(a, b, *product);
 }
 
-/* Meshes stay far below this many terms of a sparse product for each entry of the matrix and each
+/* Meshes need up to about 5 terms of a sparse product for each entry of the matrix and each
  * near-null vector. */
 static spargo_status create_product_if_sparse(const struct multigrid *multigrid,
                                               const spargo_matrix *a, const spargo_matrix *b,
                                               spargo_matrix **product) {
   const struct hints *hints = multigrid->part->system.hints;
-  const double most_terms = 25.0 * (hints ? hints->near_null_count : 1), least_that_matters = 1e7;
+  const double most_terms = 15.0 * (hints ? hints->near_null_count : 1), least_that_matters = 1e7;
   struct allowance *allowance = part_allowance(multigrid->part);
   double terms =
       (double)a->summary.entries * (double)b->summary.entries / (double)MAXIMUM(b->summary.rows, 1);

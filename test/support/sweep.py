@@ -58,9 +58,10 @@ def sweep_cases(backend, axes, whole, most_ranks):
     ones. A whole sweep, and any on a GPU, takes each count as a value.
     """
     axes = {"ranks": [1]} | axes
+    counts = axes["ranks"](backend) if callable(axes["ranks"]) else axes["ranks"]
     axes["ranks"] = [
         itertools.cycle(group if backend == CPU else group[1:] + group[:1])
-        for group in rank_groups(axes["ranks"], whole or backend == CUDA, most_ranks)
+        for group in rank_groups(counts, whole or backend == CUDA, most_ranks)
     ]
     values = [list(axis(backend) if callable(axis) else axis) for axis in axes.values()]
     sizes = list(map(len, values))
