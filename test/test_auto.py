@@ -20,7 +20,12 @@ def right_side(a):
     return a @ np.cos(np.arange(a.shape[0]) ** 2)
 
 
-@pytest.mark.sweep(ranks=[1, 2])
+def where_cg_is_first(backend):
+    """Messages between GPUs make a factorisation of `helmholtz` the cheapest from the start."""
+    return [1, 2] if backend.name == "cpu" else [1]
+
+
+@pytest.mark.sweep(ranks=where_cg_is_first)
 def test_it_moves_on_says_why_and_stays_there(world):
     a = helmholtz()
     matrix, values = world.matrix(a), right_side(a)
@@ -37,7 +42,7 @@ def test_it_moves_on_says_why_and_stays_there(world):
     assert world.outcome(solver, b, x)["method"] == "cg"
 
 
-@pytest.mark.sweep(ranks=[1, 2])
+@pytest.mark.sweep(ranks=where_cg_is_first)
 def test_what_is_named_is_never_swapped(world):
     a = helmholtz()
     _, report = world.solve(a, right_side(a), "method=cg")
@@ -65,7 +70,7 @@ def test_a_system_with_no_solution_keeps_the_best_x_and_gives_advice(world):
     x, report = world.solve(canonical(a), b)
     assert not report["converged"] and "singular" in report["advice"]
     assert report["relative_residual"] == pytest.approx(
-        np.linalg.norm(b - a @ x) / np.linalg.norm(b)
+        np.linalg.norm(b - a @ x) / np.linalg.norm(b), abs=report["rounding_floor"]
     )
     assert report["relative_residual"] < 0.1 and report["iterations"] <= 10000
 

@@ -166,16 +166,18 @@ def test_case_34_allocations_fail_in_new_values_and_in_a_transpose(world):
 
 @pytest.mark.sweep(ranks=[1, 2], method=(*METHODS, "auto"))
 def test_case_34_allocations_fail_in_set_up_and_solve(world, method):
-    system = SmallSystem(world, world.context, f"method={method}")
+    """`auto` may go on with another preconditioner."""
+    settings = "" if method == "auto" else f"method={method} precond=jacobi"
+    system = SmallSystem(world, world.context, settings)
     system.solve()  # so that the matrix has its halo buffers, and for bicg its transpose
 
     def work():
         x = Vector.create(system.layout, np.float64)
-        solver = Solver.create(system.matrix.operator, f"method={method}")
+        solver = Solver.create(system.matrix.operator, settings)
         solver.set_up()
         solver.solve(system.b, x)
 
-    fail_each_allocation(world, work)
+    fail_each_allocation(world, work, may_recover=not settings)
 
 
 @pytest.mark.sweep()

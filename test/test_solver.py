@@ -92,7 +92,7 @@ def test_several_columns_report_the_worst(world, method):
     x, report = world.solve(a, b, f"method={method}")
     assert report["converged"] and not x[:, 2].any()
     assert (np.linalg.norm(b - a @ x, axis=0) <= 1e-8 * np.linalg.norm(b, axis=0)).all()
-    _, report = world.solve(a, b, f"method={method} max_iterations=2")
+    _, report = world.solve(a, b, f"method={method} precond=jacobi max_iterations=2")
     assert report["reason"] == "limit" and report["relative_residual"] > 1e-8
 
 
