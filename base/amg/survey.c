@@ -4,12 +4,13 @@
 
 #include <math.h>
 
-enum { SAMPLES = 1024 };
+enum { SAMPLES = 1024, FEWEST_SAMPLES = 128, ROWS_PER_SAMPLE = 16 };
 
 spargo_status matrix_survey(const spargo_matrix *matrix, struct survey *survey) {
   spargo_context *context = context_of(matrix);
   const spargo_layout *layout = matrix->op.rows;
-  int64_t spacing = sample_spacing(layout->global_size, SAMPLES);
+  int64_t samples = MAXIMUM(layout->global_size / ROWS_PER_SAMPLE, FEWEST_SAMPLES);
+  int64_t spacing = sample_spacing(layout->global_size, MINIMUM(samples, SAMPLES));
   int64_t tallies[SURVEY_TALLIES];
   LAUNCH(context, survey_rows, matrix->op.type, layout->local_size / spacing, blocks_of(matrix),
          spacing, tallies_start(context));

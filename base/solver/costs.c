@@ -10,6 +10,7 @@
  * and where nothing says that it will converge at all. */
 static const double FEW_ITERATIONS = 60, DOUBTFUL_ITERATIONS = 2000;
 static const double LAUNCHES_PER_MESSAGE = 20;
+static const double HIERARCHY_SECONDS = 1.5e-3;    /* on the host, whatever the size */
 static const double ILUT_SECONDS_PER_ENTRY = 3e-7; /* of its factors, on the host */
 
 struct work {
@@ -18,13 +19,14 @@ struct work {
   double launches, messages;
 };
 
-/* A format that needs no index for each entry is the faster. In a small world x misses the cache.
- */
+/* A format that needs no index for each entry is as fast as it is small. In a small world x misses
+ * the cache. */
 static double seconds_of(const struct situation *s, struct work work) {
   double rows = (double)s->rows, entries = (double)s->entries;
   double bytes = (work.vectors + 2 * work.products) * rows * (double)s->value_bytes;
   bool streams = !s->is_complex && s->product_bytes < s->entries * (s->value_bytes + 2);
-  work.per_entry += work.products * (streams ? 0.4 : 1);
+  double streamed = fmax((double)s->product_bytes / fmax(entries, 1) / 20, 0.25);
+  work.per_entry += work.products * (streams ? streamed : 1);
   double indexed = (work.per_row * rows + work.per_entry * entries) * (s->is_complex ? 2 : 1) *
                    (s->shape.is_small_world ? 2 : 1);
   double launches = work.launches + (s->ranks > 1 ? LAUNCHES_PER_MESSAGE * work.messages : 0);
@@ -65,8 +67,12 @@ static struct cost cost_of_multigrid(const struct situation *s) {
   double size = (s->shape.is_small_world ? 4 : 1) * (s->hermitian ? 1 : 1.5);
   bool is_sure = s->elliptic && (looks_definite(s) || s->dominant);
   bool is_likely = looks_definite(s) || s->dominant || (s->elliptic && !s->hermitian);
-  double iterations = !s->hermitian ? 35 : s->block_size > 1 && !s->near_null_count ? 40 : 15;
-  return (struct cost){.setup = seconds_of(s, (struct work){.per_row = 500 * size,
+  double iterations = !s->hermitian                       ? 35
+                      : s->dominant || s->near_null_count ? 15
+                      : s->block_size > 1                 ? 40
+                                                          : 25;
+  return (struct cost){.setup = HIERARCHY_SECONDS +
+                                seconds_of(s, (struct work){.per_row = 500 * size,
                                                             .per_entry = 60 * blocks * size,
                                                             .launches = 2000,
                                                             .messages = 300}),
@@ -112,7 +118,7 @@ static struct cost cost_of_direct(const struct situation *s) {
 static double cost_of_triangles(const struct situation *s, double fill) {
   return seconds_of(
       s,
-      (struct work){.per_row = 6, .per_entry = fill, .launches = 2 + 2 * fill * s->shape.diameter});
+      (struct work){.per_row = 2, .per_entry = fill, .launches = 2 + 2 * fill * s->shape.diameter});
 }
 
 static struct cost cost_of_precond(const struct situation *s, const struct part_kind *precond,
@@ -129,9 +135,12 @@ static struct cost cost_of_precond(const struct situation *s, const struct part_
   if (precond == &none_kind)
     return (struct cost){.iterations = fmax(2 * iterations, DOUBTFUL_ITERATIONS)};
   double row_length = (double)s->entries / fmax((double)s->rows, 1);
+  double gain = s->shape.is_small_world && s->hermitian ? 1.5
+                : s->hermitian && s->block_size == 1    ? 3
+                                                        : 5;
   return (struct cost){.setup = (12 + row_length / 2) * cost_of_triangles(s, 1),
                        .iteration = cost_of_triangles(s, 1),
-                       .iterations = iterations / (s->hermitian && s->block_size == 1 ? 3 : 5)};
+                       .iterations = iterations / gain};
 }
 
 struct cost cost_of(const struct situation *s, const struct part_kind *method,

@@ -15,7 +15,7 @@ enum { FACTOR_ROW_BYTES = 100 }; /* for the orders, the offsets and the vectors 
 static const double PRICE_OF_STEADINESS = 1e-3;
 
 /* A method that was named takes the place of each rung's. So does a preconditioner, and the rungs
- * are then taken in this order. */
+ * are then taken in this order, but for a factorisation, which starts on its own. */
 static const struct rung {
   const struct part_kind *method, *precond;
   double drop, fill;
@@ -140,7 +140,8 @@ static bool suits(const struct situation *s, int rung) {
       !(keeps_hermitian && (s->one_signed || precond == &none_kind)))
     return false;
   if (!ladder_chooses_precond(s))
-    return rungs[rung].precond != &amg_kind && rungs[rung].precond != &direct_kind;
+    return rungs[rung].precond != &amg_kind &&
+           (rungs[rung].precond != &direct_kind || s->precond == &direct_kind);
   return !(looks_definite(s) && rungs[rung].skip_if_definite) &&
          precond_suits(s, &rungs[rung], method);
 }
@@ -193,7 +194,8 @@ struct cost ladder_cost(const struct ladder *ladder, int rung) {
 }
 
 static double total_of(const struct ladder *ladder, int rung) {
-  return ladder_chooses_precond(&ladder->situation) ? cost_total(ladder_cost(ladder, rung)) : rung;
+  if (ladder_chooses_precond(&ladder->situation)) return cost_total(ladder_cost(ladder, rung));
+  return is_exact(rung) ? -1 : rung;
 }
 
 static int cheapest(const struct ladder *ladder, int except, bool only_scalable) {
