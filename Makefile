@@ -89,14 +89,25 @@ sanitize: product
 
 # RUN names the results, the chart and the regions of the page.
 RUN = main
+REAL_MESHES = python3 bench/real_meshes.py docs/bench/meshes-$(RUN).json --page docs/performance.md
+
+# ARGUMENTS choose among the model problems, so with them the real meshes are left out.
 bench: product $(BENCH_PROGRAMS)
+	$(if $(ARGUMENTS),,$(REAL_MESHES))
 	python3 bench/measure.py docs/bench/$(RUN).json $(ARGUMENTS)
 	python3 bench/render.py docs/bench/$(RUN).json --page docs/performance.md
 
 bench-multigrid: product $(BENCH_PROGRAMS)
 	python3 bench/multigrid.py docs/bench/multigrid.json --page docs/performance.md $(ARGUMENTS)
 
-.PHONY: bench-choices bench-public
+.PHONY: bench-meshes bench-one-core bench-choices bench-public
+bench-meshes: product
+	$(REAL_MESHES) $(ARGUMENTS)
+
+bench-one-core: product
+	PYTHONPATH=python python3 bench/one_core.py docs/bench/one-core.json \
+	  --page docs/performance.md $(ARGUMENTS)
+
 bench-choices: product
 	PYTHONPATH=python python3 bench/choices.py docs/bench/choices-$(RUN).json \
 	  --page docs/performance.md $(ARGUMENTS)

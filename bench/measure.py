@@ -16,6 +16,7 @@ from figures import iteration_seconds
 ROOT = Path(__file__).resolve().parents[1]
 BLOCK_PROBLEM, BLOCK_FORMAT, BLOCK_COLUMNS = "fem27", "hll", 8
 LARGEST_ERROR = 1e-12
+LARGEST_RESIDUAL = 2e-8  # the default tolerance, with room for the rounding of the check
 NOT_CONVERGED = 1
 
 # Method, preconditioner and the most iterations.
@@ -101,7 +102,7 @@ def main() -> None:
     add("--petsc", action="store_true", help="time the solves on the CPU, beside PETSc")
     options = parser.parse_intermixed_args()
     if options.petsc and not petsc_solve.LIBRARY:
-        parser.error("PETSc is not installed; on Debian or Ubuntu it is libpetsc-real-dev")
+        parser.error(petsc_solve.MISSING)
     if options.petsc:
         options.backend = "cpu"
 

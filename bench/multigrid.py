@@ -8,11 +8,11 @@ levels and steps.
 import argparse
 import json
 from pathlib import Path
-from statistics import geometric_mean
 from typing import Any
 
 import chart
 import problems
+import solves
 from measure import ROOT, run
 from render import fill_regions, table
 
@@ -32,83 +32,38 @@ STEPS_PROBLEM, STEPS_SCALE = "diffusion7", 0.25
 
 
 def measure(options: argparse.Namespace) -> dict[str, Any]:
-    solves = {}
+    measured = {}
     for path in problems.cached(options.folder, options.names, options.scale, options.seed):
         command = ("bin/spargo", "solve", path, "--repeat", 2, "--json")
-        solves[path.stem] = run(*command)
-        solves[path.stem]["profiled"] = run(*command, "--precond", "amg", "--profile")
+        measured[path.stem] = run(*command)
+        measured[path.stem]["profiled"] = run(*command, "--precond", "amg", "--profile")
     scale = STEPS_SCALE * options.scale
     ends = [
         problems.cached(options.folder, [STEPS_PROBLEM], scale, options.seed + i)[0]
         for i in range(2)
     ]
-    return {"scale": options.scale, "solves": solves, "steps": run("bench/steps", *ends)}
+    return {"scale": options.scale, "solves": measured, "steps": run("bench/steps", *ends)}
 
 
 def beside_peers(results: dict[str, Any]) -> dict[str, chart.Pair]:
     """The peers' times hold for one scale, on a GPU."""
-    pairs = {}
-    for name, each in results["solves"].items():
-        if results["scale"] == 1 and each["backend"] == "cuda" and name in PEERS:
-            ours, (peer, ms) = 1e3 * (each["setup_seconds"] + each["solve_seconds"]), PEERS[name]
-            pairs[name] = chart.Pair(
-                name, ours, ms, f"{ours:.1f}, {ms / ours:.2f}x", f"{peer} {ms}"
-            )
-    return pairs
-
-
-def mean_lead(pairs: dict[str, chart.Pair]) -> str:
-    lead = geometric_mean(each.peer / each.ours for each in pairs.values())
-    return f"{lead:.2f} times as fast as the best peer, as a geometric mean"
+    on_gpu = {name: each for name, each in results["solves"].items() if each["backend"] == "cuda"}
+    peers = {name: (f"{peer} {ms}", float(ms)) for name, (peer, ms) in PEERS.items()}
+    return solves.beside(on_gpu, peers if results["scale"] == 1 else {})
 
 
 def totals_table(results: dict[str, Any]) -> str:
-    headings = [
-        "Problem",
-        "Takes",
-        "Iterations",
-        "Set-up, ms",
-        "Solve, ms",
-        "Total, ms",
-        "Peak, GB",
-    ]
+    headings = ["Problem", *solves.TIME_HEADINGS, "Peak, GB"]
     rows, pairs = [], beside_peers(results)
     for name, each in results["solves"].items():
-        times = [1e3 * each["setup_seconds"], 1e3 * each["solve_seconds"]]
-        row = [name, f"{each['method']}, {each['precond']}", each["iterations"]]
-        row += [*(f"{ms:.1f}" for ms in (*times, sum(times))), f"{each['peak_bytes'] / 1e9:.2f}"]
         if not each["converged"]:
             raise SystemExit(f"{name} did not converge")
-        if pair := pairs.get(name):
-            row += [pair.peer_text, f"{pair.peer / pair.ours:.2f}"]
-        rows.append(row)
+        row = [name, *solves.time_cells(each), f"{each['peak_bytes'] / 1e9:.2f}"]
+        rows.append(row + solves.peer_cells(pairs.get(name)) if pairs else row)
     if not pairs:
         return table(headings, rows)
-    return f"{table([*headings, 'Best peer, ms', 'Ratio'], rows)}\n\nThat is {mean_lead(pairs)}."
-
-
-def phases_table(solves: dict[str, Any]) -> str:
-    def milliseconds(solve: dict[str, Any], phase: str) -> str:
-        found = [each["most_seconds"] for each in solve["profile"] if each["phase"] == phase]
-        return f"{1e3 * sum(found):.1f}"
-
-    rows = (
-        [name, *(milliseconds(each["profiled"], name) for each in solves.values())]
-        for name in PHASES
-    )
-    return table(["Phase, ms", *solves], rows)
-
-
-def levels_table(solves: dict[str, Any]) -> str:
-    rows = (
-        [
-            name,
-            f"{each['profiled']['operator_complexity']:.2f}",
-            " → ".join(f"{level['rows']:,}" for level in each["profiled"]["hierarchy"]),
-        ]
-        for name, each in solves.items()
-    )
-    return table(["Problem", "Operator complexity", "Rows"], rows)
+    lead = solves.mean_lead(pairs, "the best peer")
+    return f"{table([*headings, 'Best peer, ms', 'Ratio'], rows)}\n\nThat is {lead}."
 
 
 def steps_table(steps: list[dict[str, Any]]) -> str:
@@ -137,17 +92,19 @@ def main() -> None:
     if not options.measured:
         options.output.write_text(json.dumps(measure(options), indent=1) + "\n")
     results = json.loads(options.output.read_text())
+    profiled = {name: each["profiled"] for name, each in results["solves"].items()}
     tables = {
         "totals": totals_table(results),
-        "phases": phases_table(results["solves"]),
-        "levels": levels_table(results["solves"]),
+        "phases": solves.phases_table(profiled, PHASES),
+        "levels": solves.levels_table(profiled),
         "steps": steps_table(results["steps"]),
     }
     print(*tables.values(), sep="\n\n")
     if pairs := beside_peers(results):
         title = "Set-up plus solve on an H100: milliseconds, shorter is better"
         legend = "Spargo, with no settings", "The best of hypre, AmgX and PETSc"
-        drawn = chart.draw(title, mean_lead(pairs), legend, list(pairs.values()))
+        lead = solves.mean_lead(pairs, "the best peer")
+        drawn = chart.draw(title, lead, legend, list(pairs.values()))
         options.output.with_suffix(".svg").write_text(drawn)
     if options.page:
         options.page.write_text(fill_regions(options.page.read_text(), options.output.stem, tables))

@@ -21,10 +21,10 @@ import scipy.sparse as sp
 from scipy.sparse.linalg import splu
 
 import spargo
+from measure import LARGEST_RESIDUAL
 from render import fill_regions, table
 from worker import Lost, Worker
 
-LARGEST_RESIDUAL = 2e-8  # the default tolerance, with room for the rounding of the check
 MOST_RUNS = 5
 REPEAT_SECONDS = 1.0  # within which a solve runs again
 # Libraries read these as they load, so they reach only the worker.

@@ -46,6 +46,7 @@ static const struct flag {
      AT(near_null_space)},
     {"coordinates", "FILE", SOLVE, STORE_TEXT, "For amg on elasticity: each node's x, y and z.",
      AT(coordinates)},
+    {"fields", "FILE", SOLVE, STORE_TEXT, "Each unknown's field, as a label from 0.", AT(fields)},
     {"method", "NAME", SOLVE, SET_KEY, "The Krylov method.", .key = "method"},
     {"precond", "NAME", SOLVE, SET_KEY, "The preconditioner.", .key = "precond"},
     {"rtol", "NUMBER", SOLVE, SET_KEY, "The residual to reach, over |b|.", .key = "rtol"},

@@ -44,6 +44,7 @@ void check_outputs(const struct command *command) {
       {"--null-space", unless_built_in(command->null_space), .role = INPUT},
       {"--near-null-space", command->near_null_space, .role = INPUT},
       {"--coordinates", command->coordinates, .role = INPUT},
+      {"--fields", command->fields, .role = INPUT},
       {"--guess", command->guess, .role = GUESS},
       {"the output", command->output, .role = SOLUTION},
       {"--rhs-output", command->rhs_output, .role = DATA},

@@ -1,4 +1,5 @@
 /* spargo solve */
+#include "hints.h"
 #include "matrix.h"
 #include "save.h"
 #include "vectors.h"
@@ -51,6 +52,7 @@ static struct attempt solve_once(const struct command *command, spargo_matrix *a
   check(set_format(a, text_at(spargo_context_settings(context), "format").text));
   check(spargo_solver_create(spargo_matrix_operator(a), "", &attempt.solver));
   check(spargo_solver_set_null_space(attempt.solver, hints->null_space, NULL));
+  check(spargo_solver_set_fields(attempt.solver, hints->fields));
   check(hints->coordinates
             ? spargo_solver_set_coordinates(attempt.solver, hints->coordinates)
             : spargo_solver_set_near_null_space(attempt.solver, hints->near_null_space));
@@ -135,7 +137,7 @@ void run_solve(struct command *command) {
   add_integer(&command->results, "rhs_columns", rhs_columns);
   if (command->input && !command->rhs) point_out_nearby_rhs(command);
 
-  struct hints hints = read_hints(command, a);
+  struct hints hints = read_hints(command, &a, &b);
   struct watch watch = {.columns = 0};
   struct attempt attempt = solve_once(command, a, b, &hints, &watch);
   for (int i = 1; i < command->repeat && !was_interrupted(); i++) {
@@ -149,9 +151,7 @@ void run_solve(struct command *command) {
   if (command->plot) save_file(command, command->plot, print_plot, &watch.history);
   free(watch.history.points);
   end_attempt(&attempt);
-  check(spargo_vector_destroy(&hints.null_space));
-  check(spargo_vector_destroy(&hints.near_null_space));
-  check(spargo_vector_destroy(&hints.coordinates));
+  destroy_hints(&hints);
   check(spargo_vector_destroy(&b));
   check(spargo_matrix_destroy(&a));
 }

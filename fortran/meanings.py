@@ -154,6 +154,7 @@ OPTIONAL = {
     "range_push": "level",
     "report_describe_key": "key kind help",
     "settings_describe": "object key initial choices help",
+    "solver_set_fields": "fields",
     "solver_set_near_null_space": "vectors",
     "solver_set_null_space": "right left",
     "solver_set_preconditioner": "preconditioner",

@@ -15,7 +15,10 @@ import scipy.sparse as sp
 import choices
 import family
 import measure
+import petsc_file
+import petsc_solve
 import problems
+import real_meshes
 import worker
 from support.launch import BUILD, ROOT, WITH_PACKAGE, run
 
@@ -100,6 +103,51 @@ def test_a_tiny_run_of_multigrid(tmp_path):
     assert "| 2,197 → " in printed and "| product_values |" in printed
     keep, *others = json.loads((tmp_path / "tiny.json").read_text())["steps"]
     assert keep["iterations"] > max(other["iterations"] for other in others)
+
+
+def test_a_tiny_run_of_real_meshes(tmp_path):
+    output, page = tmp_path / "tiny.json", tmp_path / "page.md"
+    page.write_text("<!-- bench tiny totals -->\n<!-- end -->\n")
+    options = ("--coarser", 4, "--folder", tmp_path, "--backend", "cpu", "--set", "precond=amg")
+    names = ("reservoir", "bracket")
+    printed = script("real_meshes", output, *names, *options, "--profile", "--page", page).stdout
+    assert "| cycle |" in printed and "| bracket |" in page.read_text()
+    assert "with `precond=amg`" in printed and "hypre" not in printed
+    bracket = json.loads(output.read_text())["solves"]["bracket"]
+    assert 0 < bracket["checked_residual"] == pytest.approx(bracket["relative_residual"], rel=0.1)
+    assert bracket["hierarchy"][1]["rows"] % 6 == 0 and str(tmp_path) not in output.read_text()
+
+    # A file that exists is used again, and a rough x is no result.
+    path = tmp_path / "coarser-4-seed-1" / "reservoir.petsc"
+    a, b = petsc_file.read_system(path)
+    petsc_file.write(path, a[:999, :999], b[:999] + 1)
+    failed = script("real_meshes", output, names[0], *options, "--set", "rtol=1e-3", status=1)
+    assert json.loads(output.read_text())["solves"]["reservoir"]["rows"] == 999
+    assert "not solved: reservoir" in failed.stderr
+
+
+def test_hypre_stands_only_beside_runs_like_its_own():
+    solve = {"rows": 9, "entries": 10, "method": "cg", "precond": "amg", "iterations": 7}
+    solve |= {"setup_seconds": 0.02, "peak_bytes": 700, "checked_residual": 1e-9}
+    solved = {"heat": solve | {"solve_seconds": 0.033}, "bracket": solve | {"solve_seconds": 0.442}}
+    results = {"coarser": 0, "seed": 1, "ranks": 1, "set": [], "device": "NVIDIA H100"}
+    text = real_meshes.totals_table(results, solved, real_meshes.beside_hypre(results, solved))
+    assert "| 7 | 20.0 | 33.0 | 53.0 | 3.5 | 1e-09 | 46 + 60 (25) | 2.00 |" in text
+    assert "1.00 times as fast as hypre, as a geometric mean over these 2" in text
+    for change in {"coarser": 1}, {"seed": 2}, {"ranks": 4}, {"device": "NVIDIA H200"}:
+        assert not real_meshes.beside_hypre(results | change, solved)
+
+
+@pytest.mark.skipif(not petsc_solve.LIBRARY, reason=petsc_solve.MISSING)
+def test_a_tiny_run_on_one_core(tmp_path):
+    output = tmp_path / "tiny.json"
+    options = ("reservoir", "unstructured", "--coarser", 2, "--turns", 1, "--folder", tmp_path)
+    printed = script("one_core", output, *options, env=WITH_PACKAGE).stdout
+    results = json.loads(output.read_text())
+    jacobi = results["iterations"]["unstructured"]
+    assert abs(jacobi["iterations"] - jacobi["peer"]["iterations"]) <= 10
+    assert results["solves"]["reservoir"]["peer"]["iterations"] < 50
+    assert "as fast as hypre under PETSc" in printed and "| unstructured | 3,125 |" in printed
 
 
 @pytest.mark.parametrize("name", family.MEMBERS)

@@ -53,6 +53,7 @@ def folder(tmp_path):
         ("solve a.mtx --null-space b.mtx --output b.mtx", None),
         ("solve a.mtx --near-null-space b.mtx --output b.mtx", None),
         ("solve a.mtx --coordinates b.mtx --output b.mtx", None),
+        ("solve a.mtx --fields b.mtx --output b.mtx", None),
         ("solve a.mtx --rhs b.csv --history b.csv", None),
         ("solve a.mtx --guess b.csv --history b.csv", None),
         ("solve a.mtx --plot soft.svg", None),

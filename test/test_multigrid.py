@@ -274,8 +274,6 @@ def test_the_command_takes_coordinates_or_modes(tmp_path):
     )
     assert all(each["iterations"] < plain["iterations"] / 1.5 for each in rigid)
     assert [level["level"] for level in plain["hierarchy"]] == list(range(plain["levels"]))
-    result = CPU.run(SPARGO, "solve", files["a"], "--coordinates", files["points"], status=2)
-    assert "block_size" in result.stderr
 
 
 @pytest.mark.gpu

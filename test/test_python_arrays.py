@@ -38,6 +38,7 @@ def test_a_masked_entry_on_one_rank_is_refused_on_all(world, tmp_path):
         ("x", b, lambda x: matrix.write_vector(tmp_path / "x.mtx", x)),
         ("near_null_space", b, lambda modes: spargo.Solver(matrix, near_null_space=modes)),
         ("coordinates", points, lambda points: spargo.Solver(matrix, coordinates=points)),
+        ("fields", rows % 2, lambda fields: spargo.Solver(matrix, fields=fields)),
         ("row_indices", rows, lambda rows: spargo.Matrix(a, context=context, row_indices=rows)),
         ("matvec.x.", b, lambda scales: spargo.solve(matrix, b, M=lambda r: scales * r)),
     ):

@@ -69,7 +69,8 @@ static spargo_status create_product_if_sparse(const struct multigrid *multigrid,
                                               const spargo_matrix *a, const spargo_matrix *b,
                                               spargo_matrix **product) {
   const struct hints *hints = multigrid->part->system.hints;
-  const double most_terms = 15.0 * (hints ? hints->near_null_count : 1), least_that_matters = 1e7;
+  const double most_terms = 15.0 * (has_near_null_space(hints) ? hints->near_null_count : 1),
+               least_that_matters = 1e7;
   struct allowance *allowance = part_allowance(multigrid->part);
   double terms =
       (double)a->summary.entries * (double)b->summary.entries / (double)MAXIMUM(b->summary.rows, 1);
@@ -151,7 +152,7 @@ static spargo_status add_levels(struct multigrid *multigrid, bool is_rescaled,
 static spargo_status analyse(struct part *part) {
   struct multigrid *multigrid = part->state;
   spargo_matrix *source = matrix_of(part);
-  const struct hints *hints = part->system.hints;
+  const struct hints *hints = has_near_null_space(part->system.hints) ? part->system.hints : NULL;
   multigrid->part = part;
   multigrid->type = source->op.type;
   if (multigrid->precision != PRECISION_MATRIX)

@@ -11,9 +11,18 @@ struct hints {
   struct object object;
   /* In backend memory and double precision: `near_null_count` adjacent values for each row. */
   void *near_null_space;
-  int near_null_count;
-  int block_size; /* 0 if the vectors do not imply one */
+  int near_null_count; /* 0 if there are only fields */
+  int block_size;      /* 0 if the vectors do not imply one */
+  /* In backend memory: each row's label, from 0 to below `field_count`. Null and 0 if not given. */
+  const int32_t *fields;
+  int field_count;
 };
+
+enum { MOST_FIELDS = 32 };
+
+static inline bool has_near_null_space(const struct hints *hints) {
+  return hints && hints->near_null_count;
+}
 
 enum { MOST_DENSE_ROWS = 2000 }; /* of a matrix that `dense` inverts */
 

@@ -36,7 +36,7 @@ static spargo_status survey_source(spargo_solver *solver) {
   if (!solver->shape.diameter) TRY(matrix_estimate_shape(source_of(solver), &solver->shape));
   TRY(matrix_survey(source_of(solver), &survey));
   situation->shape = solver->shape;
-  situation->elliptic = survey.elliptic || solver->hints;
+  situation->elliptic = survey.elliptic || has_near_null_space(solver->hints);
   situation->dominant = survey.dominant;
   situation->block_size = survey.block_size;
   situation->has_direct = direct_is_available(context_of(solver));

@@ -313,6 +313,7 @@ static bool multiplies_by(const struct part *root, const spargo_matrix *matrix) 
 }
 
 spargo_status solver_prepare(spargo_solver *solver) {
+  TRY(solver_check_hints(solver));
   if (solver->given_matrix && multiplies_by(solver->root, solver->given_matrix))
     TRY(ranks_agree(context_of(solver), matrix_check_assembled(solver->given_matrix)));
   TRY(operator_prepare(solver->system, solver->op.type, false));

@@ -118,6 +118,9 @@ bool solver_has_high_contrast(const spargo_solver *solver);
 /* The tolerance, with `auto` resolved. */
 double solver_rtol(const spargo_solver *solver);
 
+/* Refuses hints that lack another. All ranks find the same. */
+spargo_status solver_check_hints(const spargo_solver *solver);
+
 /* set_up.c */
 
 /* Drops all that set-up made. */

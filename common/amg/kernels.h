@@ -36,12 +36,14 @@ struct near_null_space {
   void *values;
 };
 
-/* The rigid-body modes of elasticity, from the nodes' coordinates. */
+/* The rigid-body modes of elasticity. With `fields`, each row has its own point and its label is
+ * its axis. Without, `axes` consecutive rows share a point. */
 struct fill_rigid_modes_arguments {
   STEP_FIELDS;
   int axes;
   const double *coordinates[3];
   double centre[3];
+  const int32_t *fields;
   struct near_null_space near_null_space;
 };
 

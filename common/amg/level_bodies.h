@@ -81,12 +81,13 @@ BODY void sum_skews(const struct sum_skews_arguments *a, int64_t sample) {
 /* The translations, and then a rotation in each plane. */
 BODY void fill_rigid_modes(const struct fill_rigid_modes_arguments *a, int64_t row) {
   wide *modes = (wide *)a->near_null_space.values + row * a->near_null_space.count;
-  int axis = (int)(row % a->axes), mode = a->axes;
+  int axis = a->fields ? a->fields[row] : (int)(row % a->axes), mode = a->axes;
+  int64_t point = a->fields ? row : row / a->axes;
   for (int along = 0; along < a->axes; along++) modes[along] = (double)(along == axis);
   for (int first = 0; first < a->axes; first++)
     for (int second = first + 1; second < a->axes; second++) {
       int other = axis == first ? second : first;
-      double arm = a->coordinates[other][row / a->axes] - a->centre[other];
+      double arm = a->coordinates[other][point] - a->centre[other];
       modes[mode++] = axis == first ? -arm : axis == second ? arm : 0;
     }
 }

@@ -26,6 +26,15 @@ BODY void convert(const struct convert_arguments *a, int64_t i) {
 
 BODY void enumerate(const struct enumerate_arguments *a, int64_t i) { a->numbers[i] = i; }
 
+BODY void make_labels(const struct make_labels_arguments *a, int64_t i) {
+  double number = a->numbers[i];
+  bool is_label = number >= 0 && number < a->end && number == floor(number);
+  int32_t label = a->labels[i] = is_label ? (int32_t)number : a->end;
+  atomic_raise(a->seen + label, 1);
+  for (int period = 1; period <= LONGEST_LABEL_PERIOD; period++)
+    if (label != i % period) atomic_raise(a->seen + a->end + period, 1);
+}
+
 /* A position past the end of the list repeats the step's first. */
 BODY int64_t position_in(const struct index_list *list, int64_t steps, int64_t i, int k) {
   return i + k * steps < list->length ? i + k * steps : i;

@@ -23,6 +23,19 @@ struct enumerate_arguments {
   int64_t *numbers;
 };
 
+/* Turns numbers into labels, and sets `seen` at each. A number that is not a whole one from 0 to
+ * below `end` sets seen[end]. `seen[end + period]` is set unless each label is its position modulo
+ * that period, for periods from 1 to LONGEST_LABEL_PERIOD. */
+enum { LONGEST_LABEL_PERIOD = 3 };
+
+struct make_labels_arguments {
+  STEP_FIELDS;
+  const double *numbers;
+  int32_t end;
+  int32_t *labels;
+  int64_t *seen;
+};
+
 /* The steps over a list of indices take several each, so that their loads overlap. */
 enum { INDICES_AT_ONCE = 4 };
 #define INDEX_STEPS(length) DIVIDE_UP(length, INDICES_AT_ONCE)
@@ -96,6 +109,7 @@ struct add_items_arguments {
 #define LAYOUT_KERNELS(X)                                                                          \
   X(STEP, convert)                                                                                 \
   X(UNTYPED_STEP, enumerate)                                                                       \
+  X(UNTYPED_STEP, make_labels)                                                                     \
   X(UNTYPED_STEP, find_outside)                                                                    \
   X(UNTYPED_STEP, mark_runs)                                                                       \
   X(STEP, permute)                                                                                 \

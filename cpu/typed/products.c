@@ -38,21 +38,128 @@ BODY wide finish_rows(const struct product *product, int64_t first, int64_t coun
   return dot;
 }
 
+/* A loop over one row of CSR ends at a mispredicted branch, which costs as much as ten entries. So
+ * a batch of rows first has all its terms multiplied, in one loop. Each row then adds a fixed
+ * number of vectors of them, with those past its end masked out. */
+enum { BATCH_CHUNKS = 4, BATCH_ROWS = BATCH_CHUNKS * CHUNK_SIZE + CHUNK_SLACK };
+enum { BATCH_TERMS = 2 * BATCH_ROWS, ENTRIES_AHEAD = 512 };
+enum { VECTOR_BYTES = 32, VECTOR_TERMS = VECTOR_BYTES / sizeof(scalar), MOST_VECTORS = 6 };
+
+/* A complex term takes two lanes. */
+#if SCALAR_TYPE % 2
+typedef double component;
+#else
+typedef float component;
+#endif
+typedef component vector __attribute__((vector_size(VECTOR_BYTES)));
+typedef component half_vector __attribute__((vector_size(VECTOR_BYTES / 2)));
+typedef int32_t vector_bits __attribute__((vector_size(VECTOR_BYTES)));
+
+BODY void multiply_terms(int64_t count, const int32_t *columns, const scalar *values,
+                         const scalar *x, scalar *restrict terms) {
+  int64_t k = 0;
+#if SCALAR_TYPE < 2
+  for (; k + VECTOR_TERMS <= count; k += VECTOR_TERMS) {
+    vector gathered = {0}, factors;
+    __builtin_prefetch(values + k + ENTRIES_AHEAD);
+    __builtin_prefetch(columns + k + ENTRIES_AHEAD);
+    UNROLLED for (int lane = 0; lane < VECTOR_TERMS; lane++) gathered[lane] = x[columns[k + lane]];
+    memcpy(&factors, values + k, sizeof factors);
+    gathered *= factors;
+    memcpy(terms + k, &gathered, sizeof gathered);
+  }
+#endif
+  for (; k < count; k++) terms[k] = values[k] * x[columns[k]];
+}
+
+BODY scalar add_lanes(const vector *lanes) {
+  half_vector halves[2];
+  scalar sums[VECTOR_TERMS / 2];
+  memcpy(halves, lanes, sizeof halves);
+  halves[0] += halves[1];
+  memcpy(sums, halves, sizeof sums);
+  UNROLLED for (int width = VECTOR_TERMS / 4; width; width /= 2)
+      UNROLLED for (int lane = 0; lane < width; lane++) sums[lane] += sums[lane + width];
+  return sums[0];
+}
+
+/* Reads whole steps of `vectors`, so also past the row's end. The sum does not depend on the step.
+ */
+BODY scalar add_terms(const scalar *terms, int64_t count, int64_t vectors) {
+  static const vector_bits masks[2 * MOST_VECTORS] = {
+      [0 ... MOST_VECTORS - 1] = {-1, -1, -1, -1, -1, -1, -1, -1}};
+  vector sums = {0}, next;
+  for (; count > vectors * VECTOR_TERMS; count -= vectors * VECTOR_TERMS)
+    UNROLLED for (int64_t v = 0; v < vectors; v++, terms += VECTOR_TERMS) {
+      memcpy(&next, terms, sizeof next);
+      sums += next;
+    }
+  const char *kept = (const char *)(masks + MOST_VECTORS) - count * (int64_t)sizeof(scalar);
+  UNROLLED for (int64_t v = 0; v < vectors; v++) {
+    vector_bits mask;
+    memcpy(&mask, kept + v * VECTOR_BYTES, sizeof mask);
+    memcpy(&next, terms + v * VECTOR_TERMS, sizeof next);
+    sums += (vector)((vector_bits)next & mask);
+  }
+  return add_lanes(&sums);
+}
+
+BODY void add_rows(const int64_t *offsets, int64_t rows, const scalar *terms, int vectors,
+                   scalar *restrict sums) {
+  for (int64_t row = 0; row < rows; row++)
+    sums[row] =
+        add_terms(terms + (offsets[row] - offsets[0]), offsets[row + 1] - offsets[row], vectors);
+}
+
+BODY void sum_batch(const struct csr *matrix, int64_t first, int64_t rows, const scalar *x,
+                    scalar *restrict sums) {
+  _Alignas(VECTOR_BYTES) scalar terms[BATCH_TERMS + MOST_VECTORS * VECTOR_TERMS];
+  const int64_t *offsets = matrix->offsets + first;
+  int64_t count = offsets[rows] - offsets[0];
+  multiply_terms(count, matrix->indices + offsets[0], (const scalar *)matrix->values + offsets[0],
+                 x, terms);
+  /* Most rows are within one and a half times the mean, and take one step. */
+  int64_t wanted = 3 * count / 2, one_each = rows * VECTOR_TERMS;
+  if (wanted <= one_each)
+    add_rows(offsets, rows, terms, 1, sums);
+  else if (wanted <= 2 * one_each)
+    add_rows(offsets, rows, terms, 2, sums);
+  else if (wanted <= 4 * one_each)
+    add_rows(offsets, rows, terms, 4, sums);
+  else
+    add_rows(offsets, rows, terms, MOST_VECTORS, sums);
+}
+
+BODY scalar sum_row(const struct balanced_csr *layout, int64_t row, const scalar *x) {
+  const struct csr *matrix = &layout->matrix;
+  scalar sum = 0;
+  for (int64_t k = matrix->offsets[row]; k < matrix->offsets[row + 1]; k++) {
+    int32_t column = matrix->indices[k];
+    sum += ((const scalar *)matrix->values)[k] * x[column < 0 ? layout->hot[-1 - column] : column];
+  }
+  return sum;
+}
+
 /* A piece takes whole rows, so it needs no carries. */
 VECTORIZED static wide csr_piece(const void *untyped, const struct product *product, int64_t begin,
                                  int64_t end) {
   const struct balanced_csr *layout = untyped;
-  const struct csr matrix = layout->matrix;
+  const struct csr *matrix = &layout->matrix;
   const struct product copy = *product;
-  const scalar *x = product->x, *values = matrix.values;
   wide dot = 0;
-  for (int64_t row = layout->cuts[begin].row; row < layout->cuts[end].row; row++) {
-    scalar sum = 0;
-    for (int64_t k = matrix.offsets[row]; k < matrix.offsets[row + 1]; k++) {
-      int32_t column = matrix.indices[k];
-      sum += values[k] * x[column < 0 ? layout->hot[-1 - column] : column];
-    }
-    dot += finish_row(&copy, mapped_row(&matrix, row), sum);
+  for (; begin < end; begin += BATCH_CHUNKS) {
+    scalar sums[BATCH_ROWS];
+    int64_t first = layout->cuts[begin].row;
+    int64_t rows = layout->cuts[MINIMUM(begin + BATCH_CHUNKS, end)].row - first;
+    if (!layout->hot_count && matrix->offsets[first + rows] - matrix->offsets[first] <= BATCH_TERMS)
+      sum_batch(matrix, first, rows, copy.x, sums);
+    else
+      for (int64_t i = 0; i < rows; i++) sums[i] = sum_row(layout, first + i, copy.x);
+    if (matrix->row_map)
+      for (int64_t i = 0; i < rows; i++)
+        dot += finish_row(&copy, mapped_row(matrix, first + i), sums[i]);
+    else
+      dot += finish_rows(&copy, first, rows, sums);
   }
   return dot;
 }

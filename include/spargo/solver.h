@@ -52,9 +52,15 @@ SPARGO_API spargo_status spargo_solver_set_null_space(spargo_solver *solver,
 SPARGO_API spargo_status spargo_solver_set_near_null_space(spargo_solver *solver,
                                                            const spargo_vector *vectors);
 /* Collective. The same with the rigid-body modes of elasticity. `coordinates` is real, with a row
- * for each of the rank's nodes and 2 or 3 columns. Each node has that many consecutive unknowns. */
+ * for each of the rank's nodes and 2 or 3 columns. Each node has that many consecutive unknowns.
+ * Or it has a row for each unknown, whose field, given before or after, is then its axis. */
 SPARGO_API spargo_status spargo_solver_set_coordinates(spargo_solver *solver,
                                                        const spargo_vector *coordinates);
+/* Collective. Says which field each unknown belongs to, such as a component of a displacement, or
+ * the pressure. `fields` is one real column over the system's rows, and is copied. Its labels are
+ * whole numbers from 0 to at most 31, with none left out. NULL removes them. */
+SPARGO_API spargo_status spargo_solver_set_fields(spargo_solver *solver,
+                                                  const spargo_vector *fields);
 
 /* Each rank may have its own, or none, which is NULL. */
 SPARGO_API spargo_status spargo_solver_set_monitor(spargo_solver *solver,

@@ -404,6 +404,9 @@ class Solver(Applicable):
     def set_coordinates(self, coordinates: Vector | None) -> None:
         self.call("set_coordinates", coordinates)
 
+    def set_fields(self, fields: Vector | None) -> None:
+        self.call("set_fields", fields)
+
     @property
     def preconditioner(self) -> Operator:
         return Operator(self.call("preconditioner"), lender=self)

@@ -16,13 +16,14 @@ from ._faults import raising_faults
 from ._handles import Layout, Transpose, Vector
 from ._library import TYPES, Array, call
 from ._operator import Applied
-from ._ranks import agreement
+from ._ranks import agreement, gather
 from ._settings import Value, as_text
 
 if TYPE_CHECKING:
     from mpi4py.MPI import Comm
 
 Path = str | os.PathLike[str]
+LARGEST_BLOCK = 1024  # that the setting block_size takes
 SCALARS = dict(zip(("real32", "real64", "complex64", "complex128"), TYPES, strict=False))
 
 
@@ -56,6 +57,18 @@ def require_no_vanishing_row(offsets: Any, values: Any, dtype: DType) -> None:
 def type_for(a: Any, settings: dict[str, Value]) -> DType:
     own = scalar_type(library_of(a).dtype(a))
     return SCALARS.get(str(settings.get("scalar")), own)
+
+
+def imply_block_size(context: Context, size: int, settings: dict[str, Value]) -> None:
+    """Unless the caller has named one, or the ranks differ."""
+    if set(gather(context._comm, size)) == {size} and 1 < size <= LARGEST_BLOCK:
+        settings.setdefault("block_size", size)
+
+
+def stored_block_size(a: Any) -> int:
+    """The side of a SciPy BSR matrix's blocks, if they are square."""
+    height, width = a.blocksize if scipy.sparse.issparse(a) and a.format == "bsr" else (1, 1)
+    return int(height) if height == width else 1
 
 
 def row_layout(context: Context, height: int, rows: Any, settings: dict[str, Value]) -> Layout:
@@ -108,6 +121,7 @@ class Matrix(Applied):
         **settings: Value,
     ) -> None:
         context = context_for(comm, context, settings, library_of(A))
+        imply_block_size(context, stored_block_size(A) if row_indices is None else 1, settings)
         with agreement(context._comm):
             height, dtype, text = shape_of(A)[0], type_for(A, settings), as_text(settings)
         with context._lock.held():

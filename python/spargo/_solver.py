@@ -14,7 +14,7 @@ from ._context import Context, communicator_of, context_for, exclusive
 from ._errors import BadInput, NotConverged
 from ._faults import FAULTS, attempt, raising_faults
 from ._handles import Layout, Vector
-from ._matrix import SCALARS, Matrix, row_layout, shape_of, type_for
+from ._matrix import SCALARS, Matrix, imply_block_size, row_layout, shape_of, type_for
 from ._operator import Applied, ArrayOperator
 from ._ranks import agreement, gather, share_fault
 from ._settings import Value, as_text, take
@@ -34,6 +34,23 @@ def shared_context(comm: "Comm | None", settings: dict[str, Value], *parts: Any)
         if isinstance(part, Solver) and part.context._suits(comm):
             return None if take(dict(settings), "context") else part.context
     return None
+
+
+def real_columns(context: Context, values: Any, name: str, rows: int | None) -> Any:
+    """Local."""
+    library = library_of(values)
+    if library.dtype(library.array(values, name)).kind == "c":
+        raise BadInput(f"`{name}` must be real")
+    return context._accept(values, name, rows, np.dtype(float))
+
+
+def imply_blocks_of_nodes(
+    context: Context, a: Any, points: Any, settings: dict[str, Value]
+) -> None:
+    """Where each point has an unknown for each of its axes."""
+    with agreement(context._comm):
+        height, axes = shape_of(a)[0], points.shape[1] if points.ndim == 2 else 1
+    imply_block_size(context, axes if axes <= 3 and len(points) * axes == height else 1, settings)
 
 
 class Solver(Applied):
@@ -61,6 +78,7 @@ class Solver(Applied):
         left_null_space: Any = None,
         near_null_space: Any = None,
         coordinates: Any = None,
+        fields: Any = None,
         comm: "Comm | None" = None,
         context: Context | None = None,
         row_indices: ArrayLike | None = None,
@@ -79,6 +97,7 @@ class Solver(Applied):
             left_null_space,
             near_null_space,
             coordinates,
+            fields,
         )
         given = tuple(option is None for option in options)
         context._require_same(given, "every rank must give a solver the same options")
@@ -89,6 +108,12 @@ class Solver(Applied):
         with agreement(context._comm):
             text, matrix_text = as_text(settings), as_text(of_matrix)
         with context._lock.held():
+            points = None
+            if coordinates is not None:
+                with agreement(context._comm):
+                    points = real_columns(context, coordinates, "coordinates", None)
+                if row_indices is None and not isinstance(A, Matrix):
+                    imply_blocks_of_nodes(context, A, points, of_matrix)
             system, layout, dtype = self._system(context, A, row_indices, of_matrix)
             ours = _handles.Solver.create(system, f"{text} guess=given")
             self._adopt(context, ours, dtype, layout, layout)
@@ -97,7 +122,8 @@ class Solver(Applied):
                 ours.set_preconditioner_matrix(self.preconditioner_matrix._object)
             if M is not None:
                 ours.set_preconditioner(self._preconditioner(M))
-            self._set_spaces(null_space, left_null_space, near_null_space, coordinates)
+            self._set_spaces(null_space, left_null_space, near_null_space)
+            self._set_unknowns(points, fields)
 
     def _system(
         self, context: Context, a: Any, rows: ArrayLike | None, settings: dict[str, Value]
@@ -129,17 +155,22 @@ class Solver(Applied):
             return self.context._operator(given, self._rows, self.dtype)
         return self._matrix(given, "")._object.operator
 
-    def _set_spaces(self, right: Any, left: Any, near: Any, coordinates: Any) -> None:
+    def _set_spaces(self, right: Any, left: Any, near: Any) -> None:
         if right is not None or left is not None:
             spaces = self._given(right, "null_space"), self._given(left, "left_null_space")
             self._object.set_null_space(*spaces)
         if near is not None:
             self._object.set_near_null_space(self._given(near, "near_null_space"))
-        if coordinates is not None:
+
+    def _set_unknowns(self, points: Any, fields: Any) -> None:
+        context = self.context
+        if fields is not None:
             with agreement(self._comm):
-                points = self.context._accept(coordinates, "coordinates", None, np.dtype(float))
-            nodes = Layout.from_count(self.context._object, len(points))
-            self._object.set_coordinates(self.context._vector(nodes, points))
+                labels = real_columns(context, fields, "fields", self.shape[0])
+            self._object.set_fields(context._vector(self._rows, labels))
+        if points is not None:
+            nodes = Layout.from_count(context._object, len(points))
+            self._object.set_coordinates(context._vector(nodes, points))
 
     def _given(self, values: Any, name: str) -> Vector | None:
         return None if values is None else self._input(values, name, self._rows)

@@ -1,0 +1,16 @@
+/* What the flags of `spargo solve` say of the system besides A and b. Collective. */
+#ifndef SPARGO_CLI_HINTS_H
+#define SPARGO_CLI_HINTS_H
+
+#include "command.h"
+
+/* Each may be null. */
+struct hints {
+  spargo_vector *null_space, *near_null_space, *coordinates, *fields;
+};
+
+/* Where the coordinates imply a block size, A and b move to a layout of such blocks. */
+struct hints read_hints(const struct command *command, spargo_matrix **a, spargo_vector **b);
+void destroy_hints(struct hints *hints);
+
+#endif
