@@ -96,7 +96,7 @@ def test_case_61_coordinates_count_at_any_size(world):
     assert "is elliptic" in solver.report["tried"]
 
 
-@pytest.mark.sweep(ranks=[1, 3])
+@pytest.mark.sweep(ranks=on_a_cpu)
 @each(spread=["alternate", "random"])
 def test_case_61_scaling_hides_no_laplacian(world, spread):
     a = poisson(151, 151)

@@ -36,6 +36,18 @@ def scaled(a):
     return scales_of(a)[:, None] * a * abs(scales_of(a))
 
 
+def coarse_matrix(r, a, p):
+    """Unless R is the adjoint of P, no diagonal may be under a third of the rest of its row."""
+    product = r @ a @ p
+    if np.allclose(r, p.conj().T):
+        return product
+    sizes = abs(product.diagonal())
+    others = abs(product) - np.diag(sizes)
+    least = np.minimum(others.sum(axis=1) / 3, (others @ sizes**-0.5 / 3) ** 2)
+    np.fill_diagonal(product, np.where(least > sizes, least, product.diagonal()))
+    return product
+
+
 def aggregates_of(world, a, **precond):
     tentative = level(
         world, multigrid(world, a, coarsening="aggregation", **precond), 0, "prolongator"
@@ -81,7 +93,7 @@ def test_the_prolongator_is_one_damped_jacobi_step_on_the_tentative_one(world):
     a = poisson(16, 17)
     a.setdiag(4)
     t = level(world, multigrid(world, a, coarsening="aggregation"), 0, "prolongator")
-    p = level(world, multigrid(world, a), 0, "prolongator")
+    p = level(world, multigrid(world, a, energy_sweeps=0), 0, "prolongator")
     inside = a.sum(axis=1) == 0
     assert_close(p[inside], (t - 1.5 / 2 * a @ t / 4)[inside])
 
@@ -106,8 +118,11 @@ def test_each_level_is_the_scaled_galerkin_product_also_after_a_refresh(world, s
         assert_close(level(world, solver, 0), scaled(values.toarray()))
         for k in range(solver.report["levels"] - 1):
             p, r = (level(world, solver, k, which) for which in ("prolongator", "restrictor"))
-            assert_close(r, p.conj().T)
-            assert_close(level(world, solver, k + 1), scaled(r @ level(world, solver, k) @ p))
+            if system in ("symmetric", "negative"):
+                assert_close(r, p.conj().T)
+            assert_close(
+                level(world, solver, k + 1), scaled(coarse_matrix(r, level(world, solver, k), p))
+            )
 
 
 class Reference:
@@ -118,7 +133,8 @@ class Reference:
         self.cycle, self.smooth = cycle, smooth
         self.a = [level(world, solver, k) for k in range(count)]
         self.p = [level(world, solver, k, "prolongator") for k in range(count - 1)]
-        unscaled = [p.conj().T @ fine @ p for fine, p in zip(self.a, self.p, strict=False)]
+        self.r = [level(world, solver, k, "restrictor") for k in range(count - 1)]
+        unscaled = map(coarse_matrix, self.r, self.a, self.p)
         self.scales = [scales_of(matrix) for matrix in (a, *unscaled)]
 
     def visit(self, k, b):
@@ -126,7 +142,7 @@ class Reference:
         if k == len(self.p):
             return np.linalg.solve(a, b)
         x = self.smooth(a, b, np.zeros_like(b))
-        x = x + self.p[k] @ self.correct(k + 1, self.p[k].conj().T @ (b - a @ x))
+        x = x + self.p[k] @ self.correct(k + 1, self.r[k] @ (b - a @ x))
         return self.smooth(a, b, x)
 
     def correct(self, k, r):

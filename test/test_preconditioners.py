@@ -207,7 +207,8 @@ def test_cg_takes_the_hermitian_ones(world, precond, scalar):
     b = random_values(a.shape[0], scalar)
     x, report = world.solve(a, b, f"precond={precond}", partition="listed")
     assert_solves(a, b, x, report)
-    assert (report["method"], report["precond"]) == ("cg", precond)
+    method = "fgmres" if precond == "direct" else "cg"
+    assert (report["method"], report["precond"]) == (method, precond)
     _, plain = world.solve(a, b, "method=cg precond=none")
     assert report["iterations"] < plain["iterations"]
 

@@ -40,16 +40,16 @@ spargo_status derive_filtered(const spargo_matrix *a, struct filter filter, spar
   return matrix_from_strip(result, &scratch, &strip);
 }
 
-spargo_status derive_transpose(const spargo_matrix *a, spargo_transpose transpose,
-                               spargo_matrix *result) {
+spargo_status derive_transpose_in_blocks(const spargo_matrix *a, spargo_transpose transpose,
+                                         struct block_shape shape, spargo_matrix *result) {
   if (!transpose) return derive_filtered(a, (struct filter){.drops = false}, result);
   SCRATCH(scratch, context_of(a));
   struct blocks blocks = blocks_of(a);
   struct csr local;
   TRY(matrix_insert_term(result, &(struct term){blocks.remote, .shift = blocks.local.columns},
                          &blocks.frame, transpose));
-  TRY(csr_transpose(&scratch, a->op.type, &blocks.local, transpose == SPARGO_CONJUGATE_TRANSPOSE,
-                    &local));
+  TRY(csr_transpose_in_blocks(&scratch, a->op.type, &blocks.local,
+                              transpose == SPARGO_CONJUGATE_TRANSPOSE, shape, &local));
   return matrix_complete(result, &scratch, &local);
 }
 
@@ -61,20 +61,21 @@ static spargo_status fetch_operands(struct arena *arena, const spargo_matrix *a,
   return matrix_fetch_rows(arena, b, left->ghosts.host.count, left->ghosts.host.globals, right);
 }
 
-spargo_status derive_product(const spargo_matrix *a, const spargo_matrix *b,
-                             spargo_matrix *result) {
+spargo_status derive_product_in_blocks(const spargo_matrix *a, const spargo_matrix *b,
+                                       struct product_shape shape, spargo_matrix *result) {
   SCRATCH(scratch, context_of(a));
   spargo_matrix *beside RELEASED = NULL;
   struct strip left, right;
   TRY(laid_out(b, a->op.columns, b->op.columns, &beside));
   TRY(fetch_operands(&scratch, a, beside, &left, &right));
   struct strip product = {.ghosts = right.ghosts};
-  TRY(csr_product(&scratch, a->op.type, &left.csr, &right.csr, &product.csr));
+  TRY(csr_product_in_blocks(&scratch, a->op.type, &left.csr, &right.csr, shape, &product.csr));
   return matrix_from_strip(result, &scratch, &product);
 }
 
 spargo_status derive_product_values(struct arena *arena, const spargo_matrix *a,
-                                    const spargo_matrix *b, struct blocks *c) {
+                                    const spargo_matrix *b, struct product_shape shape,
+                                    struct blocks *c) {
   spargo_context *context = arena->context;
   SCRATCH(scratch, context);
   spargo_type type = a->op.type;
@@ -84,7 +85,7 @@ spargo_status derive_product_values(struct arena *arena, const spargo_matrix *a,
   TRY(fetch_operands(&scratch, a, beside, &left, &right));
   TRY(BACKEND_VALUES(arena, c->local.values, c->local.entries + c->remote.entries, type));
   c->remote.values = element_at(c->local.values, type, c->local.entries);
-  TRY(csr_product_values(context, type, &left.csr, &right.csr, &c->local));
+  TRY(csr_product_values_in_blocks(context, type, &left.csr, &right.csr, shape, &c->local));
   if (!c->remote.entries) return SPARGO_SUCCESS;
 
   struct csr renumbered = right.csr;

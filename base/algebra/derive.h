@@ -9,9 +9,22 @@ spargo_status derive_sum(spargo_scalar alpha, const spargo_matrix *a, spargo_sca
                          const spargo_matrix *b, spargo_matrix *result);
 /* Fills in the filter's frame. */
 spargo_status derive_filtered(const spargo_matrix *a, struct filter filter, spargo_matrix *result);
-spargo_status derive_transpose(const spargo_matrix *a, spargo_transpose transpose,
-                               spargo_matrix *result);
-spargo_status derive_product(const spargo_matrix *a, const spargo_matrix *b, spargo_matrix *result);
+/* A shape names the dense blocks that the operands may be made of. It only saves time. */
+spargo_status derive_transpose_in_blocks(const spargo_matrix *a, spargo_transpose transpose,
+                                         struct block_shape shape, spargo_matrix *result);
+spargo_status derive_product_in_blocks(const spargo_matrix *a, const spargo_matrix *b,
+                                       struct product_shape shape, spargo_matrix *result);
+
+static inline spargo_status derive_transpose(const spargo_matrix *a, spargo_transpose transpose,
+                                             spargo_matrix *result) {
+  return derive_transpose_in_blocks(a, transpose, (struct block_shape){1, 1}, result);
+}
+
+static inline spargo_status derive_product(const spargo_matrix *a, const spargo_matrix *b,
+                                           spargo_matrix *result) {
+  return derive_product_in_blocks(a, b, NO_BLOCKS, result);
+}
+
 /* Also gives P's transpose. The caller releases `*restriction`, even on a failure. */
 spargo_status derive_galerkin(const spargo_matrix *a, const spargo_matrix *p,
                               spargo_transpose transpose, spargo_matrix **restriction,
@@ -22,14 +35,15 @@ spargo_status derive_rows(const spargo_matrix *a, const int64_t *wanted, spargo_
 /* Assembles nothing: gives the blocks of a matrix over A's rows and B's columns the values of A B,
  * in one new array of the arena. Terms outside their pattern are left out. */
 spargo_status derive_product_values(struct arena *arena, const spargo_matrix *a,
-                                    const spargo_matrix *b, struct blocks *c);
+                                    const spargo_matrix *b, struct product_shape shape,
+                                    struct blocks *c);
 
 /* These two change a matrix's values in place. The factors are backend memory, and may be null;
  * `has_right` is the same on all ranks, even one whose empty `right` has no address. */
 spargo_status matrix_scale(spargo_matrix *a, spargo_scalar alpha, const void *left, bool has_right,
                            const void *right);
 spargo_status matrix_refresh_product(const spargo_matrix *a, const spargo_matrix *b,
-                                     spargo_matrix *c);
+                                     struct product_shape shape, spargo_matrix *c);
 
 /* Local. Refuses a second operand that is not assembled, or of another context or type. */
 spargo_status operands_check(const spargo_matrix *a, const spargo_matrix *b);

@@ -35,4 +35,21 @@ spargo_status csr_product_values(spargo_context *context, spargo_type type, cons
 spargo_status csr_product(struct arena *arena, spargo_type type, const struct csr *a,
                           const struct csr *b, struct csr *c);
 
+/* The sizes of the blocks in a product: rows x inner in a, and inner x columns in b. */
+struct product_shape {
+  int rows, inner, columns;
+};
+
+#define NO_BLOCKS ((struct product_shape){1, 1, 1})
+
+/* The same three, which are faster where the operands prove to be made of such dense blocks. */
+spargo_status csr_product_in_blocks(struct arena *arena, spargo_type type, const struct csr *a,
+                                    const struct csr *b, struct product_shape shape, struct csr *c);
+spargo_status csr_product_values_in_blocks(spargo_context *context, spargo_type type,
+                                           const struct csr *a, const struct csr *b,
+                                           struct product_shape shape, const struct csr *c);
+spargo_status csr_transpose_in_blocks(struct arena *arena, spargo_type type,
+                                      const struct csr *matrix, bool conjugated,
+                                      struct block_shape shape, struct csr *transposed);
+
 #endif

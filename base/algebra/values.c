@@ -162,7 +162,7 @@ spargo_status spargo_matrix_shift(spargo_matrix *a, spargo_scalar alpha) {
 
 /* The values are computed aside, so that a failure on any rank leaves the old ones. */
 spargo_status matrix_refresh_product(const spargo_matrix *a, const spargo_matrix *b,
-                                     spargo_matrix *c) {
+                                     struct product_shape shape, spargo_matrix *c) {
   spargo_context *context = context_of(a);
   SCRATCH(scratch, context);
   TRY(operands_check_product(a, b));
@@ -170,7 +170,7 @@ spargo_status matrix_refresh_product(const spargo_matrix *a, const spargo_matrix
   REQUIRE(layouts_match(c->op.rows, a->op.rows) && layouts_match(c->op.columns, b->op.columns),
           "`c` must have the row layout of `a` and the column layout of `b`");
   struct blocks fresh = blocks_of(c);
-  TRY(derive_product_values(&scratch, a, b, &fresh));
+  TRY(derive_product_values(&scratch, a, b, shape, &fresh));
   TRY(ranks_agree(context, SPARGO_SUCCESS));
   c->lost_constraints = !c->constraints && (constraints_shaped(a) || constraints_shaped(b));
   matrix_open_values(c);
@@ -181,7 +181,7 @@ spargo_status matrix_refresh_product(const spargo_matrix *a, const spargo_matrix
 
 spargo_status spargo_matrix_refresh_product(const spargo_matrix *a, const spargo_matrix *b,
                                             spargo_matrix *c) {
-  AGREED(matrix_refresh_product(a, b, c));
+  AGREED(matrix_refresh_product(a, b, NO_BLOCKS, c));
 }
 
 spargo_status spargo_matrix_refresh_submatrix(const spargo_matrix *a, spargo_matrix *submatrix) {

@@ -4,6 +4,7 @@
  * cycle only queues work, so all of it is part of one graph. */
 #include "base/amg/multigrid.h"
 
+#include "env/communication.h"
 #include "env/profile.h"
 
 struct visit {
@@ -126,4 +127,30 @@ spargo_status multigrid_apply(struct part *part, const struct request *request) 
   return correct(
       visit, (struct mixed_precision_values){.values = (void *)request->x, .is_wide = is_wide},
       (struct mixed_precision_values){.values = request->y, .is_wide = is_wide}, multigrid->gain);
+}
+
+/* A coarse correction multiplies such a mode by the inverse of the shift, and all others by far
+ * less. So its image of random numbers counts them (Hutchinson, 1990). */
+spargo_status multigrid_count_blurred_modes(const struct multigrid *multigrid, double *modes) {
+  const double variance = 1.0 / 3; /* of those numbers */
+  const struct level *first = multigrid->levels;
+  spargo_operator *op = &multigrid->part->op;
+  spargo_context *context = context_of(first->matrix);
+  PHASE(context, "spectrum", 0);
+  spargo_type type = multigrid->type;
+  struct mixed_precision_values coarse = {.values = first[1].b};
+  void *probe = first->b;
+  double norm;
+  TRY(ranks_agree(context, operator_prepare(op, op->type, false)));
+  LAUNCH(context, scramble, .type = type, .count = level_rows(first), .seed = context->rank,
+         .vector = probe);
+  TRY(multiply_add(first->restrictor,
+                   (struct multiply_add){.alpha = 1, .x = probe, .y = coarse.values}));
+  TRY(correct((struct visit){.multigrid = multigrid, .level = first + 1}, coarse, coarse, 1));
+  TRY(multiply_add(
+      first->prolongator,
+      (struct multiply_add){.alpha = diagonal_shift(type), .x = coarse.values, .y = probe}));
+  TRY(norm_of_entries(context, type, level_rows(first), probe, &norm));
+  *modes = norm * norm / variance;
+  return SPARGO_SUCCESS;
 }

@@ -6,25 +6,33 @@
 #include "env/profile.h"
 
 #include <math.h>
+#include <string.h>
 
 enum { SMOOTHER_SLOT, COARSE_SLOT, COARSENING_SLOT };
 
 static const struct field settings[] = {
-    [SMOOTHER_SLOT] = SLOT("precond.smoother", SLOT_PART, "chebyshev", "The smoother of amg."),
+    [SMOOTHER_SLOT] =
+        SLOT("precond.smoother", SLOT_PART, "auto",
+             "The smoother of amg. auto is chebyshev, or fsai on a first level with long rows."),
     [COARSE_SLOT] = SLOT("precond.coarse", SLOT_PART, "auto",
                          "The solver on amg's last level. auto is dense, if the level is small."),
     [COARSENING_SLOT] = SLOT("precond.coarsening", SLOT_COARSENING, "smoothed_aggregation",
                              "What makes the prolongators and restrictors of amg."),
     SETTING(struct multigrid, cycle, "precond.cycle", CHOICE, "v", .choices = "v|w|k",
             .help = "The cycle of amg. k varies, so it needs a flexible method."),
-    SETTING(struct multigrid, sweeps, "precond.sweeps", INTEGER, "2", .least = 1, .most = 12,
-            .help = "The smoother's steps before a coarse correction, and again after it."),
+    SETTING(struct multigrid, sweeps, "precond.sweeps", INTEGER, "auto", .choices = "auto",
+            .least = 1, .most = 12,
+            .help = "The smoother's steps before a coarse correction, and again after it. auto: 2, "
+                    "or 1 of fsai."),
     SETTING(struct multigrid, coarse_size, "precond.coarse_size", INTEGER, "100", .least = 1,
             .most = 1e15, .help = "amg stops coarsening at a level with at most so many rows."),
     SETTING(struct multigrid, precision, "precond.precision", CHOICE, "auto",
             .choices = "auto|single|matrix",
             .help =
                 "The precision of amg's levels. auto is single, unless the contrast is too high."),
+    SETTING(struct multigrid, quadratic, "precond.quadratic", CHOICE, "auto",
+            .choices = "auto|yes|no",
+            .help = "Whether amg first coarsens quadratic elements to linear ones."),
     {.key = NULL}};
 
 static void release(struct part *part) {
@@ -35,6 +43,7 @@ static void release(struct part *part) {
                              level->a_times_p};
     for (int i = 0; i < LENGTH_OF(objects); i++) object_release(objects[i]);
   }
+  arena_release(&multigrid->vectors);
 }
 
 /* A matrix with room for values, on the source's pattern. */
@@ -57,45 +66,8 @@ static spargo_status create_twin(const spargo_matrix *source, spargo_type type,
   return matrix_adopt(*twin, &scratch, storage, FORMAT_CSR);
 }
 
-static spargo_status create_product(const spargo_matrix *a, const spargo_matrix *b,
-                                    spargo_matrix **product) {
-  TRY(matrix_create_plain(a->op.rows, b->op.columns, a->op.type, product));
-  return derive_product(a, b, *product);
-}
-
-/* Meshes need up to about 5 terms of a sparse product for each entry of the matrix and each
- * near-null vector. */
-static spargo_status create_product_if_sparse(const struct multigrid *multigrid,
-                                              const spargo_matrix *a, const spargo_matrix *b,
-                                              spargo_matrix **product) {
-  const struct hints *hints = multigrid->part->system.hints;
-  const double most_terms = 15.0 * (has_near_null_space(hints) ? hints->near_null_count : 1),
-               least_that_matters = 1e7;
-  struct allowance *allowance = part_allowance(multigrid->part);
-  double terms =
-      (double)a->summary.entries * (double)b->summary.entries / (double)MAXIMUM(b->summary.rows, 1);
-  if (allowance && isfinite(allowance->seconds) && terms > least_that_matters &&
-      terms > most_terms * (double)matrix_of(multigrid->part)->summary.entries) {
-    allowance->is_exceeded = true;
-    allowance->setup_seconds = 10 * allowance->seconds;
-    return FAIL(SPARGO_BAD_INPUT, "multigrid's levels grow dense");
-  }
-  spargo_context *context = context_of(a);
-  const double entries_per_term = 10;
-  TRY(part_poll(multigrid->part, terms * entries_per_term / (double)context->ranks *
-                                     cost_model_of(context).entry_seconds));
-  return create_product(a, b, product);
-}
-
-static spargo_status create_next(const struct multigrid *multigrid, struct level *level) {
-  PHASE(context_of(level->matrix), "galerkin", 0);
-  spargo_matrix *a_times_p RELEASED = NULL;
-  TRY(create_product_if_sparse(multigrid, level->matrix, level->prolongator, &a_times_p));
-  return create_product_if_sparse(multigrid, level->restrictor, a_times_p, &level[1].matrix);
-}
-
 static spargo_status allocate_vectors(struct multigrid *multigrid, struct level *level) {
-  struct arena *arena = &multigrid->part->kept;
+  struct arena *arena = &multigrid->vectors;
   void **vectors[] = {&level->b,        &level->first.x,  &level->first.spare,
                       &level->second_b, &level->second.x, &level->second.spare};
   bool twice = multigrid->cycle != CYCLE_V && level != multigrid->levels && level->prolongator;
@@ -114,8 +86,19 @@ static struct system system_of(const struct multigrid *multigrid, struct level *
                          .skew = &level->skew};
 }
 
+/* A sweep of FSAI takes the place of two of Jacobi's. That saves half of the products with the
+ * level, for two with short factors, so it pays where the level's rows take many bytes. */
 static spargo_status create_smoother(struct multigrid *multigrid, struct level *level) {
-  struct slot slot = {.field = &settings[SMOOTHER_SLOT], .sweeps = (int)multigrid->sweeps};
+  const double long_row = 20, many_bytes = 25; /* the second in values, a row */
+  const spargo_matrix *a = level->matrix;
+  double rows = (double)a->summary.rows, bytes = (double)a->storage.local.format->bytes;
+  bool takes_fsai = level == multigrid->levels && multigrid->hermitian &&
+                    (double)a->summary.entries >= long_row * rows;
+  if (takes_fsai) TRY(ranks_reduce(context_of(a), &bytes, 1, MPI_DOUBLE, MPI_SUM));
+  takes_fsai &= bytes >= many_bytes * (double)type_size(multigrid->type) * rows;
+  struct slot slot = {.field = &settings[SMOOTHER_SLOT],
+                      .automatic = takes_fsai ? "fsai" : "chebyshev",
+                      .sweeps = (int)multigrid->sweeps};
   return part_create_child(multigrid->part, slot, system_of(multigrid, level), &level->smoother);
 }
 
@@ -127,9 +110,16 @@ static spargo_status create_coarse_solver(struct multigrid *multigrid, struct le
                            &multigrid->coarse_solver);
 }
 
+static spargo_status coarsen(const struct multigrid *multigrid, struct level *level,
+                             struct handover *handover) {
+  const struct coarsening *coarsening = multigrid->coarsening->kind->variant;
+  if (level == multigrid->levels && multigrid->quadratic != WANTED_NO)
+    TRY(level_coarsen_quadratic(multigrid, level, handover));
+  return level->prolongator ? SPARGO_SUCCESS : coarsening->coarsen(multigrid, level, handover);
+}
+
 static spargo_status add_levels(struct multigrid *multigrid, bool is_rescaled,
                                 struct handover *handover) {
-  const struct coarsening *coarsening = multigrid->coarsening->kind->variant;
   struct blocks unscaled = blocks_of(matrix_of(multigrid->part));
   for (struct level *level = multigrid->levels;; level++) {
     TRY(level_scale(multigrid, level, &unscaled));
@@ -140,8 +130,8 @@ static spargo_status add_levels(struct multigrid *multigrid, bool is_rescaled,
     bool format_waits = handover->near_null_space.count == 1;
     if (!format_waits) TRY(level_prepare(multigrid, level));
     if (++multigrid->count < MOST_LEVELS && level->matrix->summary.rows > multigrid->coarse_size)
-      TRY(coarsening->coarsen(multigrid, level, handover));
-    if (level->prolongator) TRY(create_next(multigrid, level));
+      TRY(coarsen(multigrid, level, handover));
+    if (level->prolongator) TRY(level_create_next(multigrid, level));
     if (format_waits) TRY(level_prepare(multigrid, level));
     if (!level->prolongator) return create_coarse_solver(multigrid, level);
     TRY(create_smoother(multigrid, level));
@@ -149,33 +139,52 @@ static spargo_status add_levels(struct multigrid *multigrid, bool is_rescaled,
   }
 }
 
-static spargo_status analyse(struct part *part) {
-  struct multigrid *multigrid = part->state;
-  spargo_matrix *source = matrix_of(part);
-  const struct hints *hints = has_near_null_space(part->system.hints) ? part->system.hints : NULL;
-  multigrid->part = part;
-  multigrid->type = source->op.type;
-  if (multigrid->precision != PRECISION_MATRIX)
-    multigrid->type = type_is_complex(source->op.type) ? SPARGO_COMPLEX64 : SPARGO_REAL32;
-  if (multigrid->type != source->op.type) part->own_traits |= PART_LOWER_PRECISION;
-  if (multigrid->cycle == CYCLE_K) part->own_traits |= PART_VARIES | PART_NO_ADJOINT;
-  if (context_of(part)->ranks > 1) part->own_traits |= PART_ON_HOST;
-
-  TRY(part_create_child(part,
-                        (struct slot){.field = &settings[COARSENING_SLOT], .shapes_parent = true},
-                        part->system, &multigrid->coarsening));
-  TRY(part_has_hermitian_system(part, &multigrid->hermitian));
+/* What the caller says of the unknowns, or else what the matrix shows. */
+static spargo_status describe_unknowns(struct multigrid *multigrid, struct handover *handover,
+                                       bool *is_rescaled) {
+  const spargo_matrix *source = matrix_of(multigrid->part);
+  const struct hints *hints = multigrid->part->system.hints;
+  bool is_told = has_near_null_space(hints);
   struct survey survey = {.block_size = hints ? hints->block_size : 0};
   if (!survey.block_size) TRY(matrix_survey(source, &survey));
-  multigrid->elliptic = (survey.elliptic && !survey.is_rescaled) || hints;
-  struct handover handover = {.arena.context = context_of(part),
-                              .near_null_space.count = 1,
-                              .block_size = survey.block_size};
-  if (hints)
-    handover.near_null_space =
+  multigrid->elliptic = (survey.elliptic && !survey.is_rescaled) || is_told;
+  *is_rescaled = survey.is_rescaled && !is_told;
+  handover->block_size = survey.block_size;
+  handover->near_null_space.count = 1;
+  if (is_told)
+    handover->near_null_space =
         (struct near_null_space){.count = hints->near_null_count, .values = hints->near_null_space};
-  TRY(create_twin(source, multigrid->type, &multigrid->levels->matrix));
-  spargo_status status = add_levels(multigrid, survey.is_rescaled && !hints, &handover);
+  if (survey.block_size > 1) return SPARGO_SUCCESS;
+  if (!hints) return survey.dominant ? SPARGO_SUCCESS : matrix_find_fields(source, handover);
+  /* Several near-null vectors tell the components apart themselves. */
+  handover->has_fields = hints->field_count > 1 && handover->near_null_space.count == 1;
+  handover->fields = handover->has_fields ? hints->fields : NULL;
+  return SPARGO_SUCCESS;
+}
+
+static spargo_status finish(struct part *part) {
+  struct multigrid *multigrid = part->state;
+  struct level *last = &multigrid->levels[multigrid->count - 1];
+  const struct part *coarse = multigrid->coarse_solver;
+  /* The coarse levels hold every weakly held group of unknowns if the aggregates follow the present
+   * couplings, and the near-null space is right on both sides, which a scaling of the rows alone
+   * would spoil. A rough coarse solver would not resolve them. */
+  part->sees_contrast =
+      multigrid->elliptic && multigrid->hermitian && !multigrid->is_refreshed &&
+      multigrid->coarsening->sees_contrast &&
+      (coarse->sees_contrast || (!coarse->is_named && multigrid->coarse_size <= MOST_DENSE_ROWS));
+  if (!coarse->is_empty) part_destroy_child(&last->smoother);
+  return coarse->is_empty && !last->smoother ? create_smoother(multigrid, last) : SPARGO_SUCCESS;
+}
+
+static spargo_status build_levels(struct multigrid *multigrid, spargo_type type) {
+  struct handover handover = {.arena.context = context_of(multigrid->part)};
+  bool is_rescaled;
+  multigrid->type = type;
+  multigrid->vectors.context = handover.arena.context;
+  TRY(create_twin(matrix_of(multigrid->part), type, &multigrid->levels->matrix));
+  spargo_status status = describe_unknowns(multigrid, &handover, &is_rescaled);
+  if (!status) status = add_levels(multigrid, is_rescaled, &handover);
   arena_release(&handover.arena);
   TRY(status);
   for (int i = 0; i < multigrid->count; i++)
@@ -183,16 +192,50 @@ static spargo_status analyse(struct part *part) {
   return SPARGO_SUCCESS;
 }
 
-static spargo_status refresh_next(struct multigrid *multigrid, struct level *level) {
-  SCRATCH(scratch, context_of(level->matrix));
-  struct blocks unscaled = blocks_of(level[1].matrix);
-  if (level->a_times_p)
-    TRY(matrix_refresh_product(level->matrix, level->prolongator, level->a_times_p));
-  else
-    TRY(create_product(level->matrix, level->prolongator, &level->a_times_p));
-  TRY(derive_product_values(&scratch, level->restrictor, level->a_times_p, &unscaled));
-  TRY(level_scale(multigrid, level + 1, &unscaled));
-  return level_prepare(multigrid, level + 1);
+static void discard_levels(struct multigrid *multigrid) {
+  part_destroy_child(&multigrid->coarse_solver);
+  for (int i = 0; i < multigrid->count; i++) part_destroy_child(&multigrid->levels[i].smoother);
+  release(multigrid->part);
+  memset(multigrid->levels, 0, sizeof multigrid->levels);
+  multigrid->count = 0;
+}
+
+/* Each mode that single precision blurs costs several iterations. A singular matrix has up to six
+ * that cost none, and the count is rough. */
+static spargo_status find_if_blurred(struct multigrid *multigrid, bool *is_blurred) {
+  struct part *part = multigrid->part;
+  double modes;
+  *is_blurred = false;
+  if (multigrid->precision != PRECISION_AUTO || multigrid->type == part->op.type ||
+      multigrid->count < 2)
+    return SPARGO_SUCCESS;
+  TRY(finish(part));
+  TRY(multigrid_count_blurred_modes(multigrid, &modes));
+  part_forget_times(part);
+  *is_blurred = modes > (part_may_be_singular(part) ? 20 : 1);
+  return SPARGO_SUCCESS;
+}
+
+static spargo_status analyse(struct part *part) {
+  struct multigrid *multigrid = part->state;
+  spargo_type type = part->op.type;
+  spargo_type single = type_is_complex(type) ? SPARGO_COMPLEX64 : SPARGO_REAL32;
+  bool is_blurred;
+  multigrid->part = part;
+  TRY(part_create_child(part,
+                        (struct slot){.field = &settings[COARSENING_SLOT], .shapes_parent = true},
+                        part->system, &multigrid->coarsening));
+  TRY(part_has_hermitian_system(part, &multigrid->hermitian));
+  TRY(build_levels(multigrid, multigrid->precision == PRECISION_MATRIX ? type : single));
+  TRY(find_if_blurred(multigrid, &is_blurred));
+  if (is_blurred) {
+    discard_levels(multigrid);
+    TRY(build_levels(multigrid, type));
+  }
+  if (multigrid->type != type) part->own_traits |= PART_LOWER_PRECISION;
+  if (multigrid->cycle == CYCLE_K) part->own_traits |= PART_VARIES | PART_NO_ADJOINT;
+  if (context_of(part)->ranks > 1) part->own_traits |= PART_ON_HOST;
+  return SPARGO_SUCCESS;
 }
 
 static void track_isolated_rows(const struct multigrid *multigrid, int64_t *released) {
@@ -234,23 +277,8 @@ static spargo_status fill(struct part *part) {
   if (part->is_outgrown) return SPARGO_SUCCESS;
   TRY(level_prepare(multigrid, multigrid->levels));
   for (struct level *level = multigrid->levels; level->prolongator; level++)
-    TRY(refresh_next(multigrid, level));
+    TRY(level_refresh_next(multigrid, level));
   return SPARGO_SUCCESS;
-}
-
-static spargo_status finish(struct part *part) {
-  struct multigrid *multigrid = part->state;
-  struct level *last = &multigrid->levels[multigrid->count - 1];
-  const struct part *coarse = multigrid->coarse_solver;
-  /* The coarse levels hold every weakly held group of unknowns if the aggregates follow the present
-   * couplings, and the near-null space is right on both sides, which a scaling of the rows alone
-   * would spoil. A rough coarse solver would not resolve them. */
-  part->sees_contrast =
-      multigrid->elliptic && multigrid->hermitian && !multigrid->is_refreshed &&
-      multigrid->coarsening->sees_contrast &&
-      (coarse->sees_contrast || (!coarse->is_named && multigrid->coarse_size <= MOST_DENSE_ROWS));
-  if (!coarse->is_empty) part_destroy_child(&last->smoother);
-  return coarse->is_empty && !last->smoother ? create_smoother(multigrid, last) : SPARGO_SUCCESS;
 }
 
 static spargo_status prepare(struct part *part, bool adjoint) {

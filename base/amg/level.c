@@ -6,13 +6,14 @@
 
 /* A smaller matrix would not win back the time of finding a format, and nor would a coarse one. */
 enum { FORMATTED_ENTRIES = 1 << 21 };
-/* Added to the diagonal, so that rounding cannot make a singular matrix indefinite. */
-enum { SHIFT_IN_ROUNDINGS = 4 };
+/* Of a coarse row's other entries, over its diagonal. Jacobi's steps would blow up a heavier one.
+ */
+static const double MOST_WEIGHT = 3;
 /* Residuals only fall from a norm near 1, so they enter high in the range of single precision. */
 static const double HEADROOM = 0x1p30;
 
 static spargo_status allocate(struct multigrid *multigrid, struct level *level) {
-  struct arena *arena = &multigrid->part->kept;
+  struct arena *arena = &multigrid->vectors;
   spargo_type type = multigrid->type, wide = type_widened(type);
   struct index_map ghosts = ghosts_of(level->matrix).host;
   TRY(BACKEND_VALUES(arena, level->scales, level_rows(level) + ghosts.count, wide));
@@ -22,14 +23,17 @@ static spargo_status allocate(struct multigrid *multigrid, struct level *level) 
 }
 
 static spargo_status find_level_scales(struct multigrid *multigrid, struct level *level,
-                                       struct mixed_precision_values source, void *ratios) {
+                                       struct mixed_precision_values source,
+                                       const struct csr *remote, void *ratios) {
   spargo_context *context = context_of(level->matrix);
   spargo_type type = multigrid->type, wide = type_widened(type);
   bool first = level == multigrid->levels;
   int64_t rows = level_rows(level), singular = 0;
   LAUNCH(context, find_scales, .type = type, .count = rows,
-         .pattern = level->matrix->storage.local.csr, .source = source, .scales = level->scales,
-         .ratios = ratios, .singular = tallies_start(context));
+         .pattern = level->matrix->storage.local.csr, .remote = *remote, .source = source,
+         .scales = level->scales, .ratios = ratios,
+         .most_weight = !first && level[-1].may_cancel_diagonals ? MOST_WEIGHT : 0,
+         .singular = tallies_start(context));
   /* Further down, a zero belongs to an unknown that no near-null vector needs. */
   if (first) TRY(tallies_read(context, 1, &singular));
   if (singular) return part_refuse(multigrid->part, ZERO_DIAGONAL, rows - singular);
@@ -59,16 +63,17 @@ spargo_status level_scale(struct multigrid *multigrid, struct level *level,
   bool fresh = !level->scales;
   if (fresh) TRY(allocate(multigrid, level));
   if (level->prolongator) TRY(BACKEND_VALUES(&scratch, ratios, level_rows(level), type));
-  TRY(find_level_scales(multigrid, level, local, ratios));
+  TRY(find_level_scales(multigrid, level, local, &unscaled->remote, ratios));
   int lane_bits = csr_lane_bits(context, &target.local);
   LAUNCH(context, scale_rows, .type = type, .count = target.local.rows << lane_bits,
          .lane_bits = lane_bits, .target = target.local, .source = local,
          .row_scales = level->scales, .column_scales = level->scales,
-         .diagonal = 1 + SHIFT_IN_ROUNDINGS * type_epsilon(type));
+         .diagonal = 1 + diagonal_shift(type));
   LAUNCH(context, scale_rows, .type = type, .count = target.remote.rows, .target = target.remote,
          .source = remote, .row_scales = level->scales,
          .column_scales = element_at(level->scales, type_widened(type), level_rows(level)));
   if (!fresh) TRY(matrix_values_changed(level->matrix));
+  if (fresh || !multigrid->hermitian) TRY(level_survey(level, multigrid->hermitian));
   if (!ratios) return SPARGO_SUCCESS;
   TRY(matrix_scale(level->prolongator, spargo_real(1), ratios, false, NULL));
   return matrix_scale(level->restrictor, spargo_real(1), NULL, true, ratios);
@@ -77,12 +82,11 @@ spargo_status level_scale(struct multigrid *multigrid, struct level *level,
 spargo_status level_prepare(const struct multigrid *multigrid, struct level *level) {
   SCRATCH(nothing_new, context_of(level->matrix));
   spargo_matrix *matrix = level->matrix;
-  if (level == multigrid->levels && matrix->settings.format == FORMAT_CSR &&
-      matrix->summary.entries >= FORMATTED_ENTRIES) {
-    matrix->settings.format = FORMAT_AUTO;
-    TRY(matrix_adopt(matrix, &nothing_new, matrix->storage, FORMAT_AUTO));
-  }
-  return multigrid->hermitian ? SPARGO_SUCCESS : matrix_survey_skew(matrix, &level->skew);
+  if (level != multigrid->levels || matrix->settings.format != FORMAT_CSR ||
+      matrix->summary.entries < FORMATTED_ENTRIES)
+    return SPARGO_SUCCESS;
+  matrix->settings.format = FORMAT_AUTO;
+  return matrix_adopt(matrix, &nothing_new, matrix->storage, FORMAT_AUTO);
 }
 
 /* The unit diagonal has nearly undone the scaling. Jacobi's sweeps on A v = 0, from ones, smooth

@@ -6,11 +6,14 @@
 
 enum { SAMPLES = 1024, FEWEST_SAMPLES = 128, ROWS_PER_SAMPLE = 16 };
 
+int64_t survey_spacing(int64_t rows) {
+  return sample_spacing(rows, MINIMUM(MAXIMUM(rows / ROWS_PER_SAMPLE, FEWEST_SAMPLES), SAMPLES));
+}
+
 spargo_status matrix_survey(const spargo_matrix *matrix, struct survey *survey) {
   spargo_context *context = context_of(matrix);
   const spargo_layout *layout = matrix->op.rows;
-  int64_t samples = MAXIMUM(layout->global_size / ROWS_PER_SAMPLE, FEWEST_SAMPLES);
-  int64_t spacing = sample_spacing(layout->global_size, MINIMUM(samples, SAMPLES));
+  int64_t spacing = survey_spacing(layout->global_size);
   int64_t tallies[SURVEY_TALLIES];
   LAUNCH(context, survey_rows, matrix->op.type, layout->local_size / spacing, blocks_of(matrix),
          spacing, tallies_start(context));
@@ -30,14 +33,17 @@ spargo_status matrix_survey(const spargo_matrix *matrix, struct survey *survey) 
   return SPARGO_SUCCESS;
 }
 
-spargo_status matrix_survey_skew(const spargo_matrix *matrix, double *skew) {
+spargo_status level_survey(struct level *level, bool is_hermitian) {
+  const spargo_matrix *matrix = level->matrix;
   spargo_context *context = context_of(matrix);
   const struct csr *local = &matrix->storage.local.csr;
-  int64_t spacing = sample_spacing(matrix->summary.rows, SAMPLES), sums[2];
-  LAUNCH(context, sum_skews, matrix->op.type, local->rows / spacing, *local, spacing,
+  int64_t spacing = survey_spacing(matrix->summary.rows), sums[LEVEL_TALLIES];
+  LAUNCH(context, survey_level, matrix->op.type, local->rows / spacing, *local, spacing,
          tallies_start(context));
   TRY(tallies_read(context, LENGTH_OF(sums), sums));
   TRY(ranks_reduce(context, sums, LENGTH_OF(sums), MPI_INT64_T, MPI_SUM));
-  *skew = sqrt((double)sums[1] / (double)MAXIMUM(sums[0], 1));
+  double weight = (double)MAXIMUM(sums[SAMPLED_WEIGHT], 1);
+  level->skew = is_hermitian ? 0 : sqrt((double)sums[SQUARED_SKEWS] / weight);
+  level->wrong_signs = (double)sums[WRONG_SIGNS] / weight;
   return SPARGO_SUCCESS;
 }

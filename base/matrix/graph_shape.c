@@ -29,6 +29,7 @@ static int64_t count_collisions(int64_t walks, const int32_t *ends) {
 struct collisions {
   int64_t pairs, after_short, after_long;
   int64_t wide_ranks; /* whose walks have spread further than any on a mesh */
+  int64_t remote_entries;
 };
 
 static spargo_status walk(const struct csr *local, spargo_context *context,
@@ -58,7 +59,7 @@ static spargo_status walk(const struct csr *local, spargo_context *context,
 
 spargo_status matrix_estimate_shape(const spargo_matrix *matrix, struct graph_shape *shape) {
   spargo_context *context = context_of(matrix);
-  struct collisions found = {.pairs = 0};
+  struct collisions found = {.remote_entries = matrix->storage.remote.csr.entries};
   double rows = (double)matrix->summary.rows;
   TRY(walk(&matrix->storage.local.csr, context, &found));
   TRY(ranks_reduce(context, &found, sizeof found / sizeof(int64_t), MPI_INT64_T, MPI_SUM));
@@ -70,6 +71,9 @@ spargo_status matrix_estimate_shape(const spargo_matrix *matrix, struct graph_sh
   double steps =
       growth < LEAST_GROWTH ? SHORT_WALK : LONG_WALK * pow(rows / far, 1 / fmax(growth, 0.5));
   shape->diameter = fmax(fmin(STEPS_TO_DIAMETER * sqrt(steps), rows), 1);
+  /* Walks stay within a rank, and a scattered partition leaves them only thin strands. */
+  if (found.remote_entries > matrix->summary.entries / 4)
+    shape->diameter = fmin(shape->diameter, sqrt(rows));
   shape->is_small_world =
       growth > FASTEST_MESH_GROWTH || shape->diameter < cbrt(rows) / 3 || found.wide_ranks;
   if (shape->is_small_world) shape->diameter = fmin(shape->diameter, log2(rows + 1));

@@ -76,6 +76,7 @@ struct part_kind {
   bool takes_columns;      /* or else `apply` gets one at a time */
   bool has_adjoint;        /* `apply` heeds the request's `adjoint` */
   bool smooths_undamped;   /* x += M (b - A x) converges as it stands */
+  bool sweeps_once;        /* as a smoother, where the usual is twice */
 
   /* Makes what new values leave as it is, in the `kept` arena, and the children. */
   spargo_status (*analyse)(struct part *part);
@@ -86,6 +87,8 @@ struct part_kind {
   /* As an operator's, before each solve. The children are prepared already. */
   spargo_status (*prepare)(struct part *part, bool adjoint);
   spargo_status (*apply)(struct part *part, const struct request *request);
+  /* y = alpha M x, plus y if it `adds`, in no more passes than `apply` takes. */
+  void (*apply_scaled)(struct part *part, const struct request *request, double alpha, bool adds);
   /* Takes the place of the slot's sweeps of x += M (b - A x). */
   spargo_status (*smooth)(struct part *part, const struct relaxation *relaxation);
   /* Releases the objects that the state holds. The state may be only partly made. */
@@ -119,7 +122,7 @@ struct scope {
 struct slot {
   const struct field *field; /* whose value names the kind */
   const char *automatic;     /* the kind that `auto` stands for */
-  int sweeps;                /* if the part is a smoother */
+  int sweeps;                /* if the part is a smoother; may be AUTOMATIC */
   bool shapes_parent;        /* another kind or setting here rebuilds the parent */
   enum { HERMITIAN_AS_PARENT, HERMITIAN_WANTED, HERMITIAN_NOT_WANTED } hermitian;
 };
@@ -198,6 +201,9 @@ struct part {
 
 static inline spargo_matrix *matrix_of(const struct part *part) { return part->system.op->matrix; }
 static inline int64_t rows_of(const struct part *part) { return part->op.rows->local_size; }
+static inline int sweeps_of(const struct part *part) {
+  return part->slot.sweeps != AUTOMATIC ? part->slot.sweeps : part->kind->sweeps_once ? 1 : 2;
+}
 
 /* Collective. Builds the part that the settings name for the slot. The scope must outlive it. The
  * caller releases `*root`, even on a failure. */
@@ -238,6 +244,9 @@ spargo_status part_refuse(const struct part *part, const char *flaw, int64_t row
 static inline spargo_status part_apply(struct part *part, struct request request) {
   return operator_apply(&part->op, part->op.type, request);
 }
+
+/* Leaves the applications so far, as of a set-up, out of its and its children's summaries. */
+void part_forget_times(struct part *part);
 
 /* Depth first, from a part to its children. Null after the last. */
 struct part *part_next(const struct part *part);

@@ -54,10 +54,14 @@ spargo_status relax(struct part *inverse, int64_t steps, const double *lengths, 
       TRY(multiply_add(
           a, (struct multiply_add){
                  .alpha = -1, .x = x, .beta = 1, .z = relaxation->b, .y = r, .skip = skip}));
-    TRY(part_apply(inverse, (struct request){.x = from_zero ? relaxation->b : r,
-                                             .y = from_zero ? x : change,
-                                             .adjoint = relaxation->adjoint,
-                                             .skip = skip}));
+    struct request request = {
+        .x = from_zero ? relaxation->b : r, .y = x, .adjoint = relaxation->adjoint, .skip = skip};
+    if (inverse->kind->apply_scaled) {
+      inverse->kind->apply_scaled(inverse, &request, lengths[k], !from_zero);
+      continue;
+    }
+    if (!from_zero) request.y = change;
+    TRY(part_apply(inverse, request));
     if (!from_zero)
       MAP(context, axpby, type, rows_of(inverse), .vectors = {x, change},
           .constants = {{lengths[k], 0}, {1, 0}}, .skip = skip);
@@ -68,21 +72,22 @@ spargo_status relax(struct part *inverse, int64_t steps, const double *lengths, 
   return SPARGO_SUCCESS;
 }
 
-/* The damping 4 / (3 rho) is the best for the upper half of a spectrum that ends at rho. */
+/* The damping 4 / (3 rho) is the best for the upper half of a spectrum that ends at rho, and
+ * 8 / (5 rho) for the upper three quarters, which a lone sweep has to cover. */
 spargo_status smoother_set_up(struct part *smoother) {
   if (smoother->kind->smooth) return SPARGO_SUCCESS;
-  if (!smoother->change && !relaxation_is_fused(smoother))
+  if (!smoother->change && relaxation_needs_vector(smoother))
     TRY(BACKEND_VALUES(&smoother->kept, smoother->change, rows_of(smoother), smoother->op.type));
   smoother->damping = 1;
   if (smoother->smooths_undamped) return SPARGO_SUCCESS;
   double bound;
   TRY(spectral_bound(smoother, &bound));
-  smoother->damping = 4 / (3 * bound);
+  smoother->damping = (smoother->kind->sweeps_once ? 8.0 / 5 : 4.0 / 3) / bound;
   return SPARGO_SUCCESS;
 }
 
 static spargo_status sweep(struct part *smoother, struct relaxation relaxation) {
-  for (int k = 0; k < smoother->slot.sweeps; k++, relaxation.from_zero = false)
+  for (int k = 0; k < sweeps_of(smoother); k++, relaxation.from_zero = false)
     TRY(relax(smoother, 1, &smoother->damping, smoother->change, &relaxation));
   return SPARGO_SUCCESS;
 }

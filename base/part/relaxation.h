@@ -6,13 +6,17 @@
 #include "base/part/part.h"
 
 /* One step for each of the lengths t, where M is `inverse` and A its matrix. `change` is a spare
- * vector, or null where relaxation_is_fused. */
+ * vector, where relaxation_needs_vector. */
 spargo_status relax(struct part *inverse, int64_t steps, const double *lengths, void *change,
                     const struct relaxation *relaxation);
 
 /* A step is then a single product. */
 static inline bool relaxation_is_fused(const struct part *inverse) {
   return inverse->op.is_identity && inverse->system.unit_diagonal;
+}
+
+static inline bool relaxation_needs_vector(const struct part *inverse) {
+  return !relaxation_is_fused(inverse) && !inverse->kind->apply_scaled;
 }
 
 /* The sweeps of a part whose slot has some. */

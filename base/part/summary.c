@@ -44,3 +44,10 @@ double part_start_timing(const struct part *part) {
 void part_end_timing(struct part *part, double start) {
   if (start) part->summary.apply_seconds += part_start_timing(part) - start;
 }
+
+/* NOLINTNEXTLINE(misc-no-recursion) */
+void part_forget_times(struct part *part) {
+  part->summary.apply_seconds = 0;
+  for (struct part *child = part->first_child; child; child = child->next_sibling)
+    part_forget_times(child);
+}

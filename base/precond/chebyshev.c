@@ -24,7 +24,7 @@ static const struct field settings[] = {
 
 static spargo_status analyse(struct part *part) {
   struct chebyshev *chebyshev = part->state;
-  int64_t usual = part->slot.sweeps ? part->slot.sweeps : USUAL_DEGREE;
+  int64_t usual = part->slot.sweeps ? sweeps_of(part) : USUAL_DEGREE;
   chebyshev->degree = chebyshev->degree_setting == AUTOMATIC ? usual : chebyshev->degree_setting;
   if (!part->slot.sweeps)
     TRY(BACKEND_VALUES(&part->kept, chebyshev->spare, rows_of(part), part->op.type));
@@ -64,7 +64,7 @@ static spargo_status finish(struct part *part) {
   REQUIRE(!inverse->op.varies,
           "%s=chebyshev needs a fixed spectrum, and %s=%s varies from one application to the next",
           part->path, inverse->path, inverse->kind->name);
-  if (!chebyshev->change && !relaxation_is_fused(inverse))
+  if (!chebyshev->change && relaxation_needs_vector(inverse))
     TRY(BACKEND_VALUES(&part->kept, chebyshev->change, rows_of(part), part->op.type));
   double highest, *lengths = chebyshev->lengths;
   TRY(spectral_bound(inverse, &highest));
@@ -101,7 +101,7 @@ static spargo_status apply(struct part *part, const struct request *request) {
 static spargo_status smooth(struct part *part, const struct relaxation *first) {
   const struct chebyshev *chebyshev = part->state;
   struct relaxation relaxation = *first;
-  int repeats = chebyshev->degree_setting == AUTOMATIC ? 1 : part->slot.sweeps;
+  int repeats = chebyshev->degree_setting == AUTOMATIC ? 1 : sweeps_of(part);
   for (int k = 0; k < repeats; k++, relaxation.from_zero = false)
     TRY(take_steps(chebyshev, &relaxation));
   return SPARGO_SUCCESS;

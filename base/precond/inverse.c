@@ -6,7 +6,7 @@
 
 #include "base/algebra/local.h"
 
-enum { USUAL_BLOCK = 4, USUAL_ROW = 16, WIDEST = 64, ROOM_BYTES = 64 << 20 };
+enum { USUAL_BLOCK = 4, USUAL_ROW = 16, SMOOTHER_ROW = 5, WIDEST = 64, ROOM_BYTES = 64 << 20 };
 
 struct inverse {
   struct stages stages;
@@ -38,22 +38,22 @@ static spargo_status choose_pattern(struct part *part, int64_t width, bool block
   return SPARGO_SUCCESS;
 }
 
-/* Gives a pattern its values, as many rows at a time as there is room for. */
+/* Gives a pattern its values, as many rows at a time as there is room for. `unit` may be null. */
 static spargo_status invert(struct arena *arena, const struct part *part, int64_t width,
-                            bool adjoint, struct csr *inverse) {
+                            bool adjoint, struct csr *inverse, void *unit) {
   spargo_context *context = arena->context;
   SCRATCH(scratch, context);
   spargo_type type = part->op.type;
-  int64_t bytes = width * (width + 1) * type_size(type_widened(type));
-  int64_t batch = MINIMUM(inverse->rows, ROOM_BYTES / bytes), singular;
+  int64_t bytes = width <= NARROW_ROW ? 0 : width * (width + 1) * type_size(type_widened(type));
+  int64_t batch = MINIMUM(inverse->rows, bytes ? ROOM_BYTES / bytes : INT64_MAX), singular;
   char *room;
   TRY(BACKEND_VALUES(arena, inverse->values, inverse->entries, type));
   TRY(BACKEND_ARRAY(&scratch, room, batch * bytes));
   int64_t *tallies = tallies_start(context);
   for (int64_t first = 0; first < inverse->rows; first += batch)
     LAUNCH(context, invert_rows, .type = type, .count = MINIMUM(batch, inverse->rows - first),
-           .matrix = matrix_of(part)->storage.local.csr, .inverse = *inverse, .first = first,
-           .width = width, .adjoint = adjoint, .room = room, .singular = tallies);
+           .matrix = matrix_of(part)->storage.local.csr, .inverse = *inverse, .unit = unit,
+           .first = first, .width = width, .adjoint = adjoint, .room = room, .singular = tallies);
   TRY(tallies_read(context, 1, &singular));
   return singular ? part_refuse(part, "a singular block", inverse->rows - singular)
                   : SPARGO_SUCCESS;
@@ -64,29 +64,30 @@ static int64_t width_or(const struct part *part, int64_t usual) {
   return width == AUTOMATIC ? usual : width;
 }
 
-static spargo_status add_first_stage(struct part *part, int64_t width, bool blocks,
-                                     struct csr *inverse) {
-  stages_release(part);
-  TRY(choose_pattern(part, width, blocks, inverse));
-  TRY(invert(&part->filled, part, width, false, inverse));
-  return stages_add_product(part, inverse);
-}
-
 static spargo_status fill_block_jacobi(struct part *part) {
   int block_size = part->op.rows->block_size;
+  int64_t width = width_or(part, block_size > 1 ? MINIMUM(block_size, WIDEST) : USUAL_BLOCK);
   struct csr blocks;
-  return add_first_stage(part,
-                         width_or(part, block_size > 1 ? MINIMUM(block_size, WIDEST) : USUAL_BLOCK),
-                         true, &blocks);
+  stages_release(part);
+  TRY(choose_pattern(part, width, true, &blocks));
+  TRY(invert(&part->filled, part, width, false, &blocks, NULL));
+  return stages_add_product(part, &blocks);
 }
 
+/* The two factors of a Hermitian matrix come from the same small systems. */
 static spargo_status fill_fsai(struct part *part) {
   SCRATCH(scratch, context_of(part));
-  int64_t width = width_or(part, USUAL_ROW);
+  int64_t width = width_or(part, part->slot.sweeps ? SMOOTHER_ROW : USUAL_ROW);
+  bool is_hermitian = part->system.skew && !*part->system.skew;
   struct csr lower, upper;
-  TRY(add_first_stage(part, width, false, &lower));
-  TRY(invert(&scratch, part, width, true, &lower));
-  TRY(csr_transpose(&part->filled, part->op.type, &lower, true, &upper));
+  stages_release(part);
+  TRY(choose_pattern(part, width, false, &lower));
+  struct csr unit = lower;
+  if (is_hermitian) TRY(BACKEND_VALUES(&scratch, unit.values, unit.entries, part->op.type));
+  TRY(invert(&part->filled, part, width, false, &lower, unit.values));
+  TRY(stages_add_product(part, &lower));
+  if (!is_hermitian) TRY(invert(&scratch, part, width, true, &unit, NULL));
+  TRY(csr_transpose(&part->filled, part->op.type, &unit, true, &upper));
   return stages_add_product(part, &upper);
 }
 
@@ -94,9 +95,12 @@ const struct part_kind block_jacobi_kind = {.name = "block_jacobi",
                                             .settings = settings,
                                             .state_size = sizeof(struct inverse),
                                             .fill = fill_block_jacobi,
+                                            .apply_scaled = stages_apply_scaled,
                                             STAGED_CALLS};
 const struct part_kind fsai_kind = {.name = "fsai",
                                     .settings = settings,
                                     .state_size = sizeof(struct inverse),
+                                    .sweeps_once = true,
                                     .fill = fill_fsai,
+                                    .apply_scaled = stages_apply_scaled,
                                     STAGED_CALLS};

@@ -6,7 +6,9 @@ static spargo_status add_product(struct part *part, const struct csr *matrix,
                                  struct stage_list *list) {
   struct format_request request = {
       .context = context_of(part), .type = part->op.type, .block_size = 1};
-  return format_create(&request, FORMAT_AUTO, matrix, &list->of[list->count++].format);
+  /* A smoother's few products would not win back the time of finding a format. */
+  return format_create(&request, part->slot.sweeps ? FORMAT_CSR : FORMAT_AUTO, matrix,
+                       &list->of[list->count++].format);
 }
 
 static spargo_status allocate_between(struct part *part) {
@@ -62,23 +64,31 @@ spargo_status stages_prepare(struct part *part, bool adjoint) {
   return status;
 }
 
-spargo_status stages_apply(struct part *part, const struct request *request) {
+void stages_apply_scaled(struct part *part, const struct request *request, double alpha,
+                         bool adds) {
   spargo_context *context = context_of(part);
   const struct stages *stages = part->state;
   const struct stage_list *list = request->adjoint ? &stages->adjoint : &stages->forward;
   for (int i = 0; i < list->count; i++) {
     const struct stage *stage = &list->of[i];
     const void *input = i ? stages->between : request->x;
-    void *output = i + 1 < list->count ? stages->between : request->y;
+    bool is_last = i + 1 == list->count;
+    void *output = is_last ? request->y : stages->between;
     if (stage->format)
       format_multiply(stage->format, &(struct product){.x = input,
                                                        .y = output,
-                                                       .alpha = {1, 0},
+                                                       .z = is_last && adds ? output : NULL,
+                                                       .alpha = {is_last ? alpha : 1, 0},
+                                                       .beta = {1, 0},
                                                        .columns = 1,
                                                        .skip = request->skip,
                                                        .workspace = context->workspace});
     else
       triangle_solve(context, part->op.type, &stage->triangle, input, output, request->skip);
   }
+}
+
+spargo_status stages_apply(struct part *part, const struct request *request) {
+  stages_apply_scaled(part, request, 1, false);
   return SPARGO_SUCCESS;
 }

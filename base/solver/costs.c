@@ -10,7 +10,8 @@
  * and where nothing says that it will converge at all. */
 static const double FEW_ITERATIONS = 60, DOUBTFUL_ITERATIONS = 2000;
 static const double LAUNCHES_PER_MESSAGE = 20;
-static const double HIERARCHY_SECONDS = 1.5e-3;    /* on the host, whatever the size */
+/* On the host, whatever the size: of an iteration, and of setting multigrid up. */
+static const double STEP_SECONDS = 4e-6, HIERARCHY_SECONDS = 1.5e-3;
 static const double ILUT_SECONDS_PER_ENTRY = 3e-7; /* of its factors, on the host */
 
 struct work {
@@ -19,14 +20,13 @@ struct work {
   double launches, messages;
 };
 
-/* A format that needs no index for each entry is as fast as it is small. In a small world x misses
+/* A format that needs no index for each entry is the faster. In a small world x misses
  * the cache. */
 static double seconds_of(const struct situation *s, struct work work) {
   double rows = (double)s->rows, entries = (double)s->entries;
   double bytes = (work.vectors + 2 * work.products) * rows * (double)s->value_bytes;
   bool streams = !s->is_complex && s->product_bytes < s->entries * (s->value_bytes + 2);
-  double streamed = fmax((double)s->product_bytes / fmax(entries, 1) / 20, 0.25);
-  work.per_entry += work.products * (streams ? streamed : 1);
+  work.per_entry += work.products * (streams ? 0.4 : 1);
   double indexed = (work.per_row * rows + work.per_entry * entries) * (s->is_complex ? 2 : 1) *
                    (s->shape.is_small_world ? 2 : 1);
   double launches = work.launches + (s->ranks > 1 ? LAUNCHES_PER_MESSAGE * work.messages : 0);
@@ -56,30 +56,31 @@ static double jacobi_iterations(const struct situation *s) {
     return fmax(DOUBTFUL_ITERATIONS, 20 * s->shape.diameter);
   if (!s->elliptic) return FEW_ITERATIONS * (s->dominant ? 1 : 4);
   double crossings =
-      3.5 * (1 + log10(s->contrast) / 6) * (s->dominant ? 1 : 2.5) * (s->hermitian ? 1 : 1.7);
+      4.3 * (1 + log10(s->contrast) / 6) * (s->dominant ? 1 : 2.6) * (s->hermitian ? 1 : 1.7);
   /* Nor can a residual be trusted to show what a high contrast hides. */
   return fmax(crossings * s->shape.diameter, FEW_ITERATIONS) * (s->high_contrast ? 100 : 1);
 }
 
 static struct cost cost_of_multigrid(const struct situation *s) {
-  double blocks = fmax(s->near_null_count * s->near_null_count / 9.0, 1);
+  /* Products in dense blocks serve up to six near-null vectors. */
+  int count = s->near_null_count;
+  double blocks = count <= 1 ? 1 : count <= 6 ? 1.4 : count * count / 12.0;
   /* Where all rows are near one another, the coarse levels fill in. */
-  double size = (s->shape.is_small_world ? 4 : 1) * (s->hermitian ? 1 : 1.5);
+  double size = s->shape.is_small_world ? 4 : 1, sides = s->hermitian ? 1 : 1.3;
   bool is_sure = s->elliptic && (looks_definite(s) || s->dominant);
   bool is_likely = looks_definite(s) || s->dominant || (s->elliptic && !s->hermitian);
-  double iterations = !s->hermitian                       ? 35
-                      : s->dominant || s->near_null_count ? 15
-                      : s->block_size > 1                 ? 40
-                                                          : 25;
-  return (struct cost){.setup = HIERARCHY_SECONDS +
-                                seconds_of(s, (struct work){.per_row = 500 * size,
-                                                            .per_entry = 60 * blocks * size,
-                                                            .launches = 2000,
-                                                            .messages = 300}),
-                       .iteration = seconds_of(s, (struct work){.per_row = 30 * size,
-                                                                .per_entry = 3 * size,
-                                                                .launches = 60,
-                                                                .messages = 20}),
+  double iterations = !s->hermitian ? 22 : s->dominant || count ? 13 : s->block_size > 1 ? 40 : 25;
+  /* Coarse levels cannot carry waves, so their iterations grow with the distance. */
+  if (s->is_complex && !s->hermitian && !s->elliptic)
+    iterations = fmax(iterations, 2 * s->shape.diameter);
+  struct work setup = {.per_row = 550 * size * sides,
+                       .per_entry = 85 * blocks * size * sides,
+                       .launches = 2000,
+                       .messages = 600};
+  struct work cycle = {
+      .per_row = 22 * size, .per_entry = 2.2 * size, .launches = 60, .messages = 20};
+  return (struct cost){.setup = HIERARCHY_SECONDS + seconds_of(s, setup),
+                       .iteration = seconds_of(s, cycle),
                        .iterations = s->indefinite || !is_likely ? DOUBTFUL_ITERATIONS
                                      : is_sure                   ? iterations
                                                                  : 2 * iterations};
@@ -135,7 +136,7 @@ static struct cost cost_of_precond(const struct situation *s, const struct part_
   if (precond == &none_kind)
     return (struct cost){.iterations = fmax(2 * iterations, DOUBTFUL_ITERATIONS)};
   double row_length = (double)s->entries / fmax((double)s->rows, 1);
-  double gain = s->shape.is_small_world && s->hermitian ? 1.5
+  double gain = s->shape.is_small_world && s->hermitian ? 1
                 : s->hermitian && s->block_size == 1    ? 3
                                                         : 5;
   return (struct cost){.setup = (12 + row_length / 2) * cost_of_triangles(s, 1),
@@ -146,7 +147,8 @@ static struct cost cost_of_precond(const struct situation *s, const struct part_
 struct cost cost_of(const struct situation *s, const struct part_kind *method,
                     const struct part_kind *precond, double fill) {
   struct cost cost = cost_of_precond(s, precond, fill);
-  cost.iteration = applications_of(method) * cost.iteration + cost_of_method(s, method);
+  cost.iteration =
+      STEP_SECONDS + applications_of(method) * cost.iteration + cost_of_method(s, method);
   cost.iterations = fmax(cost.iterations * s->digits / 8 / applications_of(method), 1);
   return cost;
 }

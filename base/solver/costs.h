@@ -28,7 +28,7 @@ struct situation {
   struct graph_shape shape;
 
   /* What tries have found. */
-  bool indefinite, singular, has_null_pivot;
+  bool indefinite, singular, has_null_pivot, multigrid_has_failed;
 
   struct cost_model backend;
   int64_t ranks, value_bytes;

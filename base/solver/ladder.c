@@ -20,7 +20,7 @@ static const struct rung {
   const struct part_kind *method, *precond;
   double drop, fill;
   int overlap;
-  bool skip_if_definite, long_restart, replaces_pivots;
+  bool skip_if_definite, long_restart, replaces_pivots, is_unsmoothed;
 } rungs[] = {
 #define ILUT(drop_tolerance, fill_limit, layers)                                                   \
   {                                                                                                \
@@ -29,6 +29,7 @@ static const struct rung {
   }
     {.method = &cg_kind, .precond = &amg_kind},
     {.method = &gmres_kind, .precond = &amg_kind, .skip_if_definite = true},
+    {.method = &gmres_kind, .precond = &amg_kind, .skip_if_definite = true, .is_unsmoothed = true},
     {.method = &cg_kind, .precond = &jacobi_kind},
     {.method = &cg_kind, .precond = &ic_kind},
     {.method = &gmres_kind, .precond = &jacobi_kind, .skip_if_definite = true},
@@ -107,6 +108,8 @@ void ladder_settings(const struct situation *s, int rung, int traits, char text[
     if (!s->method && s->restart > SHORT_RESTART) APPEND(" restart=%d", SHORT_RESTART);
     if (rungs[rung].replaces_pivots) APPEND(" precond.singular=yes");
   }
+  if (ladder_chooses_precond(s) && rungs[rung].is_unsmoothed)
+    APPEND(" precond.coarsening=aggregation");
   const struct part_kind *precond = s->precond ? s->precond : rungs[rung].precond;
   if (ladder_chooses_precond(s) && precond == &ilut_kind)
     append_ilut(s, &rungs[rung], text);
@@ -122,6 +125,9 @@ static bool precond_suits(const struct situation *s, const struct rung *rung,
   bool allows_any = looks_definite(s) || !needs_hermitian(method);
   if (precond == &direct_kind)
     return s->has_direct && allows_any && (!rung->replaces_pivots || s->has_null_pivot);
+  /* Petrov-Galerkin levels may be unstable, but unsmoothed ones keep a dominant diagonal. */
+  if (rung->is_unsmoothed && !(s->multigrid_has_failed && s->dominant && !s->hermitian))
+    return false;
   if (precond == &amg_kind)
     return s->full_diagonal && allows_any &&
            factor_bytes(s, s->rows, s->entries, 1.5) <= 2 * half_budget(s);
@@ -163,7 +169,9 @@ bool ladder_is_open(const struct ladder *ladder, int rung) {
 }
 
 static struct cost modelled_cost(const struct situation *s, int rung) {
-  return cost_of(s, method_on(s, rung), rungs[rung].precond, rungs[rung].fill);
+  struct cost cost = cost_of(s, method_on(s, rung), rungs[rung].precond, rungs[rung].fill);
+  if (rungs[rung].is_unsmoothed) cost.iterations *= 4;
+  return cost;
 }
 
 static bool has_iterations_that_scale(int rung) {
@@ -249,6 +257,7 @@ void ladder_note_failure(struct ladder *ladder, int rung, enum stop reason,
   s->indefinite |= reason == STOP_INDEFINITE;
   s->singular |= reason == STOP_SINGULAR;
   s->has_null_pivot |= is_exact(rung);
+  s->multigrid_has_failed |= rungs[rung].precond == &amg_kind;
 }
 
 /* A residual may not start to fall until the iterations have crossed the mesh. The steps of cg and

@@ -231,6 +231,7 @@ static int continuing_rung(spargo_solver *solver, const struct ladder *earlier) 
   }
   ladder->situation.indefinite = earlier->situation.indefinite;
   ladder->situation.has_null_pivot = earlier->situation.has_null_pivot;
+  ladder->situation.multigrid_has_failed = earlier->situation.multigrid_has_failed;
   memcpy(ladder->rungs, earlier->rungs, sizeof ladder->rungs);
   ladder->rungs[solver->rung].has_failed = false;
   if (chooses_precond && solver->settings.reuse == REUSE_KEEP) return solver->rung;

@@ -52,6 +52,9 @@ static void describe_try(spargo_solver *solver, const char *outcome) {
   APPEND(solver->tried, "%s", precond);
   if (!strcmp(precond, "ilut"))
     APPEND(solver->tried, "(%.0e)", strtod(settings_tree_value(chosen, "precond.drop"), NULL));
+  if (!strcmp(precond, "amg") &&
+      !strcmp(settings_tree_value(chosen, "precond.coarsening"), "aggregation"))
+    APPEND(solver->tried, "(unsmoothed)");
   if (!strcmp(precond, "amg") && solver->needs_precision) APPEND(solver->tried, "(double)");
   if (solver->root && solver->root->traits & PART_CUT_SHORT)
     APPEND(solver->tried, ", cut short by its budget");

@@ -63,6 +63,16 @@ spargo_status largest_entry(spargo_context *context, spargo_type type, int64_t c
   return SPARGO_SUCCESS;
 }
 
+spargo_status norm_of_entries(spargo_context *context, spargo_type type, int64_t count,
+                              void *vector, double *norm) {
+  enum { PARTS = 3 };
+  MAP(context, norm_2, type, count, .vectors = {vector}, .sums = sums_on_host(context),
+      .sum_count = PARTS);
+  TRY(sums_collect(context, PARTS, ADD));
+  *norm = norm_from_sums(sums_on_host(context));
+  return SPARGO_SUCCESS;
+}
+
 double norm_from_sums(const spargo_scalar *sums) {
   if (isnan(sums[1].re)) return NAN; /* hypot would let an infinity hide it */
   return hypot(hypot(sqrt(sums[0].re) / NORM_SCALE, sqrt(sums[1].re)),

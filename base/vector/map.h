@@ -30,6 +30,10 @@ spargo_status sums_abandon(spargo_context *context, int count, enum reduction re
 spargo_status largest_entry(spargo_context *context, spargo_type type, int64_t count, void *vector,
                             double *largest);
 
+/* Collective. The 2-norm of all ranks' entries. */
+spargo_status norm_of_entries(spargo_context *context, spargo_type type, int64_t count,
+                              void *vector, double *norm);
+
 /* From the three sums of a 2-norm. */
 double norm_from_sums(const spargo_scalar *sums);
 

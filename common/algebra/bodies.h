@@ -1,4 +1,5 @@
 /* The bodies of common/algebra/kernels.h. */
+#include "common/algebra/block_bodies.h"
 
 BODY int64_t global_column(const struct frame *frame, int64_t column) {
   int64_t owned = frame->columns.count;

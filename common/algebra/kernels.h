@@ -103,6 +103,58 @@ struct multiply_rows_arguments {
   int32_t *scratch;
 };
 
+struct block_shape {
+  int rows, columns;
+};
+
+/* A view of a CSR matrix that is made of dense blocks. The pattern has an entry for each block, but
+ * its values are the matrix's own, in their order. */
+struct dense_blocks {
+  struct csr pattern;
+  struct block_shape shape;
+};
+
+/* These two fill in the pattern, and raise `irregular` if the matrix has a partial block. */
+struct find_block_rows_arguments {
+  STEP_FIELDS;
+  struct csr matrix;
+  struct dense_blocks blocks;
+  int64_t *irregular;
+};
+
+struct find_block_columns_arguments {
+  STEP_FIELDS;
+  struct csr matrix;
+  struct dense_blocks blocks;
+  const int64_t *irregular_rows;
+  int64_t *irregular;
+};
+
+struct expand_block_rows_arguments {
+  STEP_FIELDS;
+  struct dense_blocks blocks;
+  int64_t *offsets;
+};
+
+/* The rows, the inner size and the columns of the real blocks that have a product: those of
+ * elasticity in 2D and 3D, with its rigid-body modes. */
+#define BLOCK_PRODUCTS(X)                                                                          \
+  X(2, 2, 2) X(2, 2, 3) X(3, 2, 3) X(3, 3, 3) X(3, 3, 6) X(6, 3, 6) X(6, 6, 6)
+enum { LARGEST_DENSE_BLOCK = 6 };
+
+/* A block of c = a b for each index. It also lists the columns of c's matrix, given `indices`. */
+struct multiply_blocks_arguments {
+  STEP_FIELDS;
+  struct dense_blocks a, b, c;
+  int32_t *indices;
+};
+
+struct transpose_blocks_arguments {
+  STEP_FIELDS;
+  struct dense_blocks source, transposed;
+  int32_t *indices;
+};
+
 /* Gives each column's place among the `wanted` ghosts, or their count if it is not one of them. */
 struct renumber_ghosts_arguments {
   STEP_FIELDS;
@@ -159,6 +211,11 @@ struct scale_entries_arguments {
   X(STEP, reduce_rows)                                                                             \
   X(STEP, visit_diagonal)                                                                          \
   X(STEP, scale_entries)                                                                           \
+  X(UNTYPED_STEP, find_block_rows)                                                                 \
+  X(UNTYPED_STEP, find_block_columns)                                                              \
+  X(UNTYPED_STEP, expand_block_rows)                                                               \
+  X(STEP, multiply_blocks)                                                                         \
+  X(STEP, transpose_blocks)                                                                        \
   X(NATIVE, multiply_rows)
 
 #define MODULE algebra

@@ -24,7 +24,7 @@ BODY void find_node(const struct nodes *nodes, int64_t rows, int64_t node, int64
 }
 
 BODY int component_of(const struct filter_rows_arguments *a, int32_t column) {
-  if (a->nodes.size == 1) return 0;
+  if (a->nodes.size == 1) return a->fields ? a->fields[column] : 0;
   if (column >= a->count) return (int)(global_of(&a->ghosts, column - a->count) % a->nodes.size);
   return (int)(((uint32_t)column + a->nodes.shift) % a->nodes.size);
 }
@@ -37,6 +37,21 @@ BODY double strength_of(const struct filter_rows_arguments *a, wide own, int64_t
   if (!a->near_null_vector) return magnitude(value);
   return -real_part(conjugate(own) * value *
                     ((const wide *)a->near_null_vector)[a->matrix.indices[entry]]);
+}
+
+/* Lumping is crude where weak couplings of both signs are large, as on flat tetrahedra. But where
+ * they cancel, as on bricks that lie along an anisotropy, they are no sign of a pull. */
+BODY bool has_mixed_couplings(const struct filter_rows_arguments *a, int64_t row, wide own,
+                              double least) {
+  const double noticeable = 0.02, uncancelled = 0.1;
+  double pulls = 0, pushes = 0;
+  for (int64_t k = a->matrix.offsets[row], end = a->matrix.offsets[row + 1]; k < end; k++) {
+    double size = a->matrix.indices[k] == row ? 0 : strength_of(a, own, k);
+    pulls += size > 0 && size <= least ? size : 0;
+    pushes -= MINIMUM(size, 0);
+  }
+  return pushes > noticeable * squared(own) &&
+         fabs(pulls - pushes) > uncancelled * (pulls + pushes);
 }
 
 BODY void filter_rows(const struct filter_rows_arguments *a, int64_t row) {
@@ -52,6 +67,8 @@ BODY void filter_rows(const struct filter_rows_arguments *a, int64_t row) {
     if (column != row && size > largest && component_of(a, column) == component) largest = size;
   }
   double least = a->threshold * largest;
+  if (a->lower_threshold && has_mixed_couplings(a, row, own, least))
+    least = fmin(least, a->lower_threshold * largest);
   bool fills = a->result.indices, dense = end - begin > a->longest;
   int64_t place = fills ? a->result.offsets[row] : 0, diagonal = -1;
   wide weak = 0;
@@ -61,7 +78,7 @@ BODY void filter_rows(const struct filter_rows_arguments *a, int64_t row) {
     scalar value = value_at(matrix, k);
     if (component_of(a, column) != component) continue;
     if (column == row) diagonal = place;
-    if (column == row || (!dense && strength_of(a, own, k) > least)) {
+    if (column == row || (!dense && (a->keeps_all || strength_of(a, own, k) > least))) {
       if (fills) a->result.indices[place] = column;
       if (fills) ((scalar *)a->result.values)[place] = value;
       if (column != row) strong += magnitude((wide)value);
@@ -77,10 +94,6 @@ BODY void filter_rows(const struct filter_rows_arguments *a, int64_t row) {
   if (!(magnitude(weak) <= 1)) weak = times_real(1 / magnitude(weak), weak);
   double radius = magnitude((wide)1 + weak) + strong;
   double step = -JACOBI_DAMPING / MAXIMUM(MINIMUM(radius, a->highest), JACOBI_DAMPING);
-  if (a->skewed) {
-    double share = 2 - 2 * skew_of(matrix, row) / UNSMOOTHED_SKEW;
-    step *= MAXIMUM(MINIMUM(share, 1), 1e-6); /* not 0, since aggregation reads these values */
-  }
   scalar *values = (scalar *)a->result.values;
   for (int64_t k = a->result.offsets[row]; k < place; k++)
     values[k] = (scalar)(k == diagonal ? (wide)1 + times_real(step, (wide)1 + weak)
@@ -94,8 +107,9 @@ BODY void draw_keys(const struct draw_keys_arguments *a, int64_t node) {
   bool wanted = false;
   for (int64_t i = first * a->near_null_space.count; i < end * a->near_null_space.count; i++)
     wanted = wanted || ((const wide *)a->near_null_space.values)[i] != (wide)0;
-  /* Each step permutes the numbers of 31 bits, so no two keys are equal. */
-  uint32_t key = (uint32_t)node;
+  /* Each step permutes the numbers of 31 bits, so keys are hardly ever equal. If two are, both
+   * nodes may become roots. */
+  uint32_t key = (uint32_t)(global_of(&a->rows, first) / roots->nodes.size) & INT32_MAX;
   key = (key ^ key >> 15) * 0x2c1b3c6dU & INT32_MAX;
   key = (key ^ key >> 13) * 0x297a2d39U & INT32_MAX;
   key = (key ^ key >> 16) * 0x7feb352dU & INT32_MAX;
@@ -103,7 +117,11 @@ BODY void draw_keys(const struct draw_keys_arguments *a, int64_t node) {
   roots->nearby[node] = 1;
 }
 
-/* Aggregates stay within a rank, so ghosts are nobody's neighbours. */
+BODY void copy_to_rows(const struct copy_to_rows_arguments *a, int64_t row) {
+  int32_t node = node_of(&a->nodes, (int32_t)row);
+  a->of_rows[row] = a->keys ? a->keys[node] : a->labels[node];
+}
+
 BODY uint32_t largest_around(const struct selection_of_roots *roots, const uint32_t *keys,
                              int64_t node) {
   const struct csr *graph = &roots->graph;
@@ -112,7 +130,8 @@ BODY uint32_t largest_around(const struct selection_of_roots *roots, const uint3
   uint32_t largest = keys[node];
   for (int64_t k = graph->offsets[first], last = graph->offsets[end]; k < last; k++) {
     int32_t column = graph->indices[k];
-    uint32_t key = column < graph->rows ? keys[node_of(&roots->nodes, column)] : 0;
+    uint32_t key = column < graph->rows ? keys[node_of(&roots->nodes, column)]
+                                        : (uint32_t)roots->of_ghosts[column - graph->rows];
     largest = MAXIMUM(largest, key);
   }
   return largest;
@@ -139,8 +158,8 @@ BODY void label_roots(const struct label_roots_arguments *a, int64_t node) {
   bool root = a->keys[node] == ROOT_KEY;
   if (!a->scanned)
     a->labels[node] = root;
-  else if (!root)
-    a->labels[node] = a->none;
+  else
+    a->labels[node] = root ? a->first + a->labels[node] : a->none;
 }
 
 BODY void join_aggregates(const struct join_aggregates_arguments *a, int64_t node) {
@@ -151,7 +170,8 @@ BODY void join_aggregates(const struct join_aggregates_arguments *a, int64_t nod
   int64_t last = label == a->none ? graph->offsets[end] : 0;
   for (int64_t k = last ? graph->offsets[first] : 0; k < last; k++) {
     int32_t column = graph->indices[k];
-    int64_t theirs = column < graph->rows ? a->labels[node_of(&a->nodes, column)] : a->none;
+    int64_t theirs = column < graph->rows ? a->labels[node_of(&a->nodes, column)]
+                                          : a->of_ghosts[column - graph->rows];
     double strength = squared((wide)value_at(graph, k));
     if (theirs == a->none || strength <= strongest) continue;
     strongest = strength;
@@ -160,8 +180,12 @@ BODY void join_aggregates(const struct join_aggregates_arguments *a, int64_t nod
   a->joined[node] = label;
 }
 
+BODY void label_aggregates(const struct label_aggregates_arguments *a, int64_t aggregate) {
+  a->coarse[aggregate] = a->fine[a->aggregates.members[a->aggregates.starts[aggregate]]];
+}
+
 /* The dot product of two near-null vectors, over the rows of a part. */
-BODY wide part_dot(const struct factor_aggregates_arguments *a, int64_t part, int left, int right) {
+BODY wide part_dot(const struct sum_grams_arguments *a, int64_t part, int left, int right) {
   const struct aggregates *all = &a->aggregates;
   int64_t aggregate = part / all->parts;
   wide sum = 0;
@@ -177,16 +201,22 @@ BODY wide part_dot(const struct factor_aggregates_arguments *a, int64_t part, in
   return sum;
 }
 
-/* Cholesky QR. A vector that depends on those before it leaves a row of zeros. */
-BODY void factor_aggregates(const struct factor_aggregates_arguments *a, int64_t part) {
+BODY void sum_grams(const struct sum_grams_arguments *a, int64_t part) {
   int count = a->fine.count;
+  wide *gram = (wide *)a->coarse.values + part * count * count;
+  for (int i = 0; i < count; i++)
+    for (int j = 0; j < count; j++) gram[i * count + j] = j < i ? (wide)0 : part_dot(a, part, i, j);
+}
+
+/* Cholesky's. A vector that depends on those before it leaves a row of zeros. */
+BODY void factor_grams(const struct factor_grams_arguments *a, int64_t part) {
+  int count = a->coarse.count;
   wide *r = (wide *)a->coarse.values + part * count * count;
   for (int i = 0; i < count; i++) {
     double inverse = 0;
-    for (int j = 0; j < count; j++) {
-      wide whole = j < i ? (wide)0 : part_dot(a, part, i, j), rest = whole;
-      for (int m = 0; j >= i && m < i; m++)
-        rest = rest - conjugate(r[m * count + i]) * r[m * count + j];
+    for (int j = i; j < count; j++) {
+      wide whole = r[i * count + j], rest = whole;
+      for (int m = 0; m < i; m++) rest = rest - conjugate(r[m * count + i]) * r[m * count + j];
       if (j == i && real_part(rest) > 1e-11 * real_part(whole)) inverse = 1 / sqrt(real_part(rest));
       r[i * count + j] = times_real(inverse, rest);
     }

@@ -2,3 +2,6 @@
 #include "common/amg/level_bodies.h"
 
 #include "common/amg/aggregation_bodies.h"
+#include "common/amg/energy_bodies.h"
+#include "common/amg/field_bodies.h"
+#include "common/amg/quadratic_bodies.h"

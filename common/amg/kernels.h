@@ -18,11 +18,11 @@ struct survey_rows_arguments {
   int64_t *tallies;
 };
 
-/* Measures how nonsymmetric the matrix is, in fixed point: each sampled row adds SKEW_UNIT to the
- * first tally, and SKEW_UNIT times the square of its skew to the second. */
-enum { SKEW_UNIT = 1 << 20 };
+/* Sums over sampled rows of a level, in fixed point: ones, the squares of their skews, and their
+ * couplings of the wrong sign, up to 1 a row. */
+enum { SAMPLED_WEIGHT, SQUARED_SKEWS, WRONG_SIGNS, LEVEL_TALLIES, TALLY_UNIT = 1 << 20 };
 
-struct sum_skews_arguments {
+struct survey_level_arguments {
   STEP_FIELDS;
   struct csr matrix;
   int64_t spacing;
@@ -55,12 +55,15 @@ struct mixed_precision_values {
 };
 
 /* Symmetric diagonal scaling: a row's scale s makes s a_ii |s| = 1. If a_ii is zero, s is 1 and
- * `singular` is raised to the count less the row. `ratios`, if given, gets |old s| / |s|. */
+ * `singular` is raised to the count less the row. `ratios`, if given, gets |old s| / |s|. Given a
+ * `most_weight`, a diagonal that the rest of its row outweighs by more counts as that much larger.
+ */
 struct find_scales_arguments {
   STEP_FIELDS;
-  struct csr pattern;
+  struct csr pattern, remote; /* the second has its values, if there is a `most_weight` */
   struct mixed_precision_values source;
   void *scales, *ratios;
+  double most_weight;
   int64_t *singular;
 };
 
@@ -97,13 +100,10 @@ struct nodes {
  * in.
  *
  * Each row's omega is JACOBI_DAMPING over its own bound of the spectral radius, Gershgorin's or
- * `highest`, and at most 1. So a row that only interpolates its neighbours does so exactly. If
- * `skewed`, omega fades where convection dominates: plain aggregation keeps the upwinding, and
- * smoothing would lose it.
+ * `highest`, and at most 1. So a row that only interpolates its neighbours does so exactly.
  *
  * Puts each row's length in the result's offsets or, once it has indices, fills the row. */
 #define JACOBI_DAMPING 1.5
-#define UNSMOOTHED_SKEW 0.9
 
 struct filter_rows_arguments {
   STEP_FIELDS;
@@ -111,8 +111,10 @@ struct filter_rows_arguments {
   struct nodes nodes;
   struct index_map ghosts;
   const void *near_null_vector;
+  const int32_t *fields; /* each column's component, where the nodes do not give it */
   double threshold, highest;
-  bool skewed;
+  double lower_threshold; /* if not 0: that of rows whose weak couplings have both signs */
+  bool keeps_all;         /* even zeros, so that dense blocks stay whole */
   int64_t longest;
 };
 
@@ -124,13 +126,24 @@ struct filter_rows_arguments {
 struct selection_of_roots {
   struct csr graph;
   struct nodes nodes;
-  uint32_t *keys, *nearby; /* the largest key of a node and its neighbours */
+  uint32_t *keys, *nearby;  /* the largest key of a node and its neighbours */
+  const int64_t *of_ghosts; /* whichever of those two a step reads */
+};
+
+/* Gives each row its node's key or, if there are none, its label. */
+struct copy_to_rows_arguments {
+  STEP_FIELDS;
+  struct nodes nodes;
+  const uint32_t *keys;
+  const int64_t *labels;
+  int64_t *of_rows;
 };
 
 struct draw_keys_arguments {
   STEP_FIELDS;
   struct selection_of_roots roots;
   struct near_null_space near_null_space;
+  struct index_map rows;
 };
 
 struct spread_keys_arguments {
@@ -144,13 +157,14 @@ struct settle_nodes_arguments {
   int64_t *open;
 };
 
-/* Marks the roots or, once the marks are scanned, gives every other node the label `none`. */
+/* Marks the roots or, once the marks are scanned, labels them from `first`, and every other
+ * node `none`. */
 struct label_roots_arguments {
   STEP_FIELDS;
   const uint32_t *keys;
   int64_t *labels;
   bool scanned;
-  int64_t none;
+  int64_t first, none;
 };
 
 /* A node in no aggregate joins that of its most strongly connected neighbour. */
@@ -158,26 +172,32 @@ struct join_aggregates_arguments {
   STEP_FIELDS;
   struct csr graph;
   struct nodes nodes;
-  const int64_t *labels;
+  const int64_t *labels, *of_ghosts;
   int64_t *joined, none;
 };
 
 /* An aggregate has one part, or one for each component of its nodes. A part has a coarse unknown
  * for each near-null vector. */
 struct aggregates {
-  int64_t count, rows;
+  int64_t owned, count; /* with those of other ranks that have members here, which come last */
+  int64_t rows;
   struct nodes nodes;
   int parts;
   int64_t *labels;           /* of each node; `count` if it is in none */
   int64_t *starts, *members; /* the nodes of each */
 };
 
-/* The QR factorisation of the near-null space on each part. This step gives R, which is the coarse
- * near-null space. */
-struct factor_aggregates_arguments {
+/* The QR factorisation of the near-null space on each part. These two steps give its Gram matrix
+ * over the rank's rows, and turn that into R, which is the coarse near-null space. */
+struct sum_grams_arguments {
   STEP_FIELDS;
   struct aggregates aggregates;
   struct near_null_space fine, coarse;
+};
+
+struct factor_grams_arguments {
+  STEP_FIELDS;
+  struct near_null_space coarse;
 };
 
 /* The tentative prolongator: the Q of each part's QR factorisation, which also replaces `fine`.
@@ -187,6 +207,110 @@ struct fill_tentative_arguments {
   struct aggregates aggregates;
   struct near_null_space fine, coarse;
   struct csr tentative;
+};
+
+/* The unknowns of a node are twins: neighbours with the same pattern. Both arrays go on with the
+ * ghosts'. */
+struct twins {
+  struct csr matrix;
+  struct frame frame;
+  int64_t *hashes; /* of each row's pattern */
+  int32_t *fields;
+  int node_size;
+};
+
+enum { NO_FIELD = -1 };
+
+struct hash_patterns_arguments {
+  STEP_FIELDS;
+  struct twins twins;
+};
+
+/* Counts the sampled rows, and from 2 on those that are in a node of that size. */
+struct count_twins_arguments {
+  STEP_FIELDS;
+  struct twins twins;
+  int64_t spacing, *tallies;
+};
+
+/* A row's field is its place among its twins, or NO_FIELD in a node of another size. */
+struct rank_twins_arguments {
+  STEP_FIELDS;
+  struct twins twins;
+};
+
+/* Copies the fields. A row that has none takes the one that pulls on it most. */
+struct complete_fields_arguments {
+  STEP_FIELDS;
+  struct twins twins;
+  int32_t *completed;
+};
+
+/* Each aggregate's field is that of its members. */
+struct label_aggregates_arguments {
+  STEP_FIELDS;
+  struct aggregates aggregates;
+  const int32_t *fine;
+  int32_t *coarse;
+};
+
+/* P -= step (G - Y B^H), where G holds A P on P's pattern, B is the coarse near-null space with
+ * its ghosts, and each row of Y keeps that row of P B as it is. The arrays are of the local block,
+ * and then of the remote one. */
+enum { MOST_CONSTRAINTS = 6 };
+
+struct lower_energy_arguments {
+  STEP_FIELDS;
+  struct csr prolongator[2];
+  const void *gradient[2];
+  struct near_null_space coarse;
+  double step;
+};
+
+/* A rank's rows, as nodes of a finite-element mesh. */
+struct mesh {
+  struct csr matrix;
+  int64_t nodes;
+  int node_size;
+};
+
+/* Counts the sampled nodes that have neighbours and no ghosts, and those of them that exactly two
+ * others cover. */
+struct count_midpoints_arguments {
+  STEP_FIELDS;
+  struct mesh mesh;
+  int64_t spacing, *tallies;
+};
+
+enum { NO_END = -1 };
+
+struct edge_ends {
+  struct mesh mesh;
+  struct near_null_space weighed;
+  uint8_t *is_covered;
+  int32_t *ends;    /* two for each node, but for fixed ones; a vertex has only itself */
+  int64_t *numbers; /* 1 for each vertex, and once scanned, its place on the next level */
+};
+
+struct mark_covered_arguments {
+  STEP_FIELDS;
+  struct edge_ends ends;
+};
+
+struct find_ends_arguments {
+  STEP_FIELDS;
+  struct edge_ends ends;
+  struct near_null_space given;
+};
+
+/* Puts each row's length in the prolongator's offsets or, once it has indices, fills the row and
+ * the vertices' `coarse` near-null space. */
+struct fill_interpolation_arguments {
+  STEP_FIELDS;
+  struct edge_ends ends;
+  const void *scales;
+  struct csr prolongator;
+  struct near_null_space coarse;
 };
 
 /* On the first level, a row whose couplings are all below this is an identity or a penalty row. */
@@ -228,7 +352,7 @@ struct combine_corrections_arguments {
 
 #define AMG_KERNELS(X)                                                                             \
   X(STEP, survey_rows)                                                                             \
-  X(STEP, sum_skews)                                                                               \
+  X(STEP, survey_level)                                                                            \
   X(STEP, fill_rigid_modes)                                                                        \
   X(STEP, find_scales)                                                                             \
   X(STEP, scale_rows)                                                                              \
@@ -239,8 +363,20 @@ struct combine_corrections_arguments {
   X(UNTYPED_STEP, settle_nodes)                                                                    \
   X(UNTYPED_STEP, label_roots)                                                                     \
   X(STEP, join_aggregates)                                                                         \
-  X(STEP, factor_aggregates)                                                                       \
+  X(STEP, sum_grams)                                                                               \
+  X(STEP, factor_grams)                                                                            \
+  X(UNTYPED_STEP, copy_to_rows)                                                                    \
   X(STEP, fill_tentative)                                                                          \
+  X(UNTYPED_STEP, hash_patterns)                                                                   \
+  X(UNTYPED_STEP, count_twins)                                                                     \
+  X(UNTYPED_STEP, rank_twins)                                                                      \
+  X(STEP, complete_fields)                                                                         \
+  X(UNTYPED_STEP, label_aggregates)                                                                \
+  X(STEP, lower_energy)                                                                            \
+  X(UNTYPED_STEP, count_midpoints)                                                                 \
+  X(UNTYPED_STEP, mark_covered)                                                                    \
+  X(STEP, find_ends)                                                                               \
+  X(STEP, fill_interpolation)                                                                      \
   X(STEP, track_isolated_rows)                                                                     \
   X(STEP, cross_scaling)                                                                           \
   X(STEP, combine_corrections)

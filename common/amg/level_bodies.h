@@ -72,10 +72,15 @@ BODY double skew_of(const struct csr *matrix, int64_t row) {
   return sum > 0 ? difference / sum : 0;
 }
 
-BODY void sum_skews(const struct sum_skews_arguments *a, int64_t sample) {
-  double skew = skew_of(&a->matrix, sampled(sample, a->spacing));
-  atomic_add(a->tallies, SKEW_UNIT);
-  if (skew <= 1) atomic_add(a->tallies + 1, (int64_t)(skew * skew * SKEW_UNIT));
+BODY void survey_level(const struct survey_level_arguments *a, int64_t sample) {
+  const struct csr *matrix = &a->matrix;
+  int64_t row = sampled(sample, a->spacing);
+  double skew = skew_of(matrix, row), wrong = 0;
+  for (int64_t k = matrix->offsets[row], end = matrix->offsets[row + 1]; k < end; k++)
+    if (matrix->indices[k] != row) wrong += fmax(real_part((wide)value_at(matrix, k)), 0);
+  atomic_add(a->tallies + SAMPLED_WEIGHT, TALLY_UNIT);
+  if (skew <= 1) atomic_add(a->tallies + SQUARED_SKEWS, (int64_t)(skew * skew * TALLY_UNIT));
+  atomic_add(a->tallies + WRONG_SIGNS, (int64_t)(fmin(wrong, 1) * TALLY_UNIT));
 }
 
 /* The translations, and then a rotation in each plane. */
@@ -97,10 +102,34 @@ BODY wide outer_value(const struct mixed_precision_values *outer, int64_t i) {
                         : (wide)((const scalar *)outer->values)[i];
 }
 
+/* The least diagonal with which the row's other entries add up to `most_weight` times that. Where
+ * the neighbours' diagonals are far larger, only a symmetric scaling shows the true weight. */
+BODY double least_diagonal(const struct find_scales_arguments *a, int64_t row, double size) {
+  const double usual_diagonal = 0.25;
+  const struct csr *pattern = &a->pattern;
+  int64_t begin = pattern->offsets[row], end = pattern->offsets[row + 1];
+  double plain = -size, scaled = 0;
+  for (int64_t k = begin; k < end; k++) plain += magnitude(outer_value(&a->source, k));
+  int64_t ghost, ghosts_end;
+  for (find_row(&a->remote, row, &ghost, &ghosts_end); ghost < ghosts_end; ghost++)
+    scaled += magnitude((wide)value_at(&a->remote, ghost));
+  plain += scaled;
+  if (!(plain > a->most_weight * size)) return 0;
+  scaled /= sqrt(usual_diagonal); /* a ghost's is not at hand */
+  for (int64_t k = begin; k < end; k++) {
+    int32_t column = pattern->indices[k];
+    int64_t theirs = column == row ? -1 : find_entry(pattern, column, column);
+    double other = theirs < 0 ? 0 : magnitude(outer_value(&a->source, theirs));
+    if (other > 0) scaled += magnitude(outer_value(&a->source, k)) / sqrt(other);
+  }
+  return fmin(plain / a->most_weight, scaled * scaled / (a->most_weight * a->most_weight));
+}
+
 BODY void find_scales(const struct find_scales_arguments *a, int64_t row) {
   int64_t entry = find_entry(&a->pattern, row, row);
   wide diagonal = entry < 0 ? (wide)0 : outer_value(&a->source, entry), scale = 1;
-  double size = magnitude(diagonal);
+  double size = magnitude(diagonal), least = a->most_weight ? least_diagonal(a, row, size) : 0;
+  if (least > size) diagonal = (wide)(size = least);
   spargo_scalar phase = {real_part(diagonal) / size, -imaginary_part(diagonal) / size};
   if (size == 0)
     atomic_raise(a->singular, a->count - row);

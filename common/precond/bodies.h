@@ -118,7 +118,9 @@ BODY bool solve_small_system(wide *system, int64_t size) {
 BODY void invert_rows(const struct invert_rows_arguments *a, int64_t index) {
   int64_t row = a->first + index, size = row_length(&a->inverse, row), width = size + 1;
   const int32_t *columns = a->inverse.indices + a->inverse.offsets[row];
-  wide *system = (wide *)a->room + index * a->width * (a->width + 1);
+  wide narrow[NARROW_ROW * (NARROW_ROW + 1)];
+  wide *system =
+      a->width <= NARROW_ROW ? narrow : (wide *)a->room + index * a->width * (a->width + 1);
   for (int64_t i = 0; i < size; i++) {
     for (int64_t j = 0; j < size; j++) {
       int64_t entry = a->adjoint ? find_entry(&a->matrix, columns[i], columns[j])
@@ -129,8 +131,11 @@ BODY void invert_rows(const struct invert_rows_arguments *a, int64_t index) {
     system[i * width + size] = (wide)(columns[i] == row ? 1.0 : 0.0);
   }
   bool solved = solve_small_system(system, size);
-  wide divisor = a->adjoint ? system[size * width - 1] : (wide)1;
-  if (!solved || divisor == (wide)0) atomic_raise(a->singular, a->inverse.rows - row);
+  wide last = system[size * width - 1], divisor = a->adjoint ? last : (wide)1;
+  if (!solved || ((a->adjoint || a->unit) && last == (wide)0))
+    atomic_raise(a->singular, a->inverse.rows - row);
+  for (int64_t i = 0; a->unit && i < size; i++)
+    ((scalar *)a->unit)[a->inverse.offsets[row] + i] = (scalar)(system[i * width + size] / last);
   scalar *values = (scalar *)a->inverse.values + a->inverse.offsets[row];
   for (int64_t i = 0; i < size; i++) values[i] = (scalar)(system[i * width + size] / divisor);
 }

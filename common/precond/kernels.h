@@ -105,10 +105,14 @@ struct choose_neighbours_arguments {
 };
 
 /* With J the pattern of row i of `inverse`, that row becomes row i of the inverse of A(J, J); or
- * with `adjoint` that of its conjugate transpose, scaled to a unit diagonal. */
+ * with `adjoint` that of its conjugate transpose, scaled to a unit diagonal. `unit`, if given,
+ * gets the same rows so scaled. */
+enum { NARROW_ROW = 5 }; /* needs no room */
+
 struct invert_rows_arguments {
   STEP_FIELDS;
   struct csr matrix, inverse;
+  void *unit;
   int64_t first, width;
   bool adjoint;
   void *room;        /* width (width + 1) wide numbers for each index */
