@@ -77,10 +77,10 @@ BODY void survey_level(const struct survey_level_arguments *a, int64_t sample) {
   int64_t row = sampled(sample, a->spacing);
   double skew = skew_of(matrix, row), wrong = 0;
   for (int64_t k = matrix->offsets[row], end = matrix->offsets[row + 1]; k < end; k++)
-    if (matrix->indices[k] != row) wrong += fmax(real_part((wide)value_at(matrix, k)), 0);
+    if (matrix->indices[k] != row) wrong += fmax(real_part((wide)value_at(matrix, k)), 0.0);
   atomic_add(a->tallies + SAMPLED_WEIGHT, TALLY_UNIT);
   if (skew <= 1) atomic_add(a->tallies + SQUARED_SKEWS, (int64_t)(skew * skew * TALLY_UNIT));
-  atomic_add(a->tallies + WRONG_SIGNS, (int64_t)(fmin(wrong, 1) * TALLY_UNIT));
+  atomic_add(a->tallies + WRONG_SIGNS, (int64_t)(fmin(wrong, 1.0) * TALLY_UNIT));
 }
 
 /* The translations, and then a rotation in each plane. */
