@@ -6,7 +6,7 @@ import scipy.sparse as sp
 
 import public
 from spargo._handles import Matrix, Solver, Vector
-from support.solving import HAS_DIRECT, assert_solves
+from support.solving import HAS_DIRECT, assert_solves, on_a_cpu
 from support.structures import canonical, diffusion, tridiagonal
 
 
@@ -20,12 +20,7 @@ def right_side(a):
     return a @ np.cos(np.arange(a.shape[0]) ** 2)
 
 
-def where_cg_is_first(backend):
-    """Messages between GPUs make a factorisation of `helmholtz` the cheapest from the start."""
-    return [1, 2] if backend.name == "cpu" else [1]
-
-
-@pytest.mark.sweep(ranks=where_cg_is_first)
+@pytest.mark.sweep(ranks=on_a_cpu)
 def test_it_moves_on_says_why_and_stays_there(world):
     a = helmholtz()
     matrix, values = world.matrix(a), right_side(a)
@@ -42,7 +37,7 @@ def test_it_moves_on_says_why_and_stays_there(world):
     assert world.outcome(solver, b, x)["method"] == "cg"
 
 
-@pytest.mark.sweep(ranks=where_cg_is_first)
+@pytest.mark.sweep(ranks=on_a_cpu)
 def test_what_is_named_is_never_swapped(world):
     a = helmholtz()
     _, report = world.solve(a, right_side(a), "method=cg")

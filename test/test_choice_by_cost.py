@@ -12,15 +12,10 @@ import family
 import spargo
 from support.elliptic import checkerboard, elasticity, finite_volumes, poisson, rough
 from support.public import attempt, joined, share, solver_for
-from support.solving import HAS_DIRECT, each
+from support.solving import HAS_DIRECT, each, on_a_cpu
 from support.structures import canonical
 
 needs_direct = pytest.mark.skipif(not HAS_DIRECT, reason="this build lacks a MUMPS")
-
-
-def on_a_cpu(backend):
-    """The ranks of a test whose sizes are for the costs of a CPU."""
-    return [1, 3] if backend.name == "cpu" else []
 
 
 def wanted_x(a):
@@ -127,10 +122,12 @@ def disguised(a, disguise):
     return a
 
 
-@pytest.mark.sweep(ranks=[1, 3], precond=["auto", "jacobi"])
+@pytest.mark.sweep(
+    ranks=[1, 3], precond=lambda backend: ["auto" if backend.name == "cpu" else "amg", "jacobi"]
+)
 @each(disguise=["negative", "identity rows", "negative, with identity rows", "asymmetric"])
 def test_case_62_a_disguise_changes_nothing(world, precond, disguise):
-    a = rough(150, 150) if precond == "auto" else rough(6, 5, 30)
+    a = rough(150, 150) if precond != "jacobi" else rough(6, 5, 30)
     plain, report = (
         solved(world, canonical(each), 1e-4, precond=precond)
         for each in (a, disguised(a, disguise))
@@ -168,7 +165,7 @@ def random_sparse(n=800):
 
 FOR_FACTORS = {
     "interior point": interior_point,
-    "plate": lambda: member("plate", 12000),
+    "plate": lambda: member("plate", 25000),
     "helmholtz": lambda: member("helmholtz2d", 10000),
     "random": random_sparse,
 }
@@ -236,7 +233,7 @@ def test_cg_under_a_named_preconditioner_is_given_time(world):
 
 @pytest.mark.sweep(ranks=on_a_cpu, precond=["amg", *["direct"] * HAS_DIRECT])
 def test_a_monitor_ends_a_long_set_up(world, precond):
-    a = poisson(34, 34, 34) if precond == "direct" else member("powerlaw", 60000)
+    a = poisson(34, 34, 34) if precond == "direct" else member("powerlaw", 120000)
     solver, b = (
         solver_for(world, a, precond=precond),
         np.ones(len(share(world, np.ones(a.shape[0])))),

@@ -285,3 +285,56 @@ def test_case_60_unknowns_may_be_in_any_order(world, order):
     assert order == "shuffled" or iterations(world, moved) <= 2 * usual
     located = iterations(world, moved, **fields, coordinates=share(world, points[kept // 2]))
     assert located <= 2 * iterations(world, a, points)
+
+
+@pytest.mark.sweep(ranks=[1, 3])
+def test_fields_with_coordinates_keep_the_levels_of_a_solid_sparse(world):
+    system = applications.cantilever(bar(24, 7, 7))
+    unknowns = np.arange(system.matrix.shape[0])
+    hints = {"fields": unknowns % 3, "coordinates": system.coordinates[unknowns // 3]}
+    solver = levels(world, system.matrix, hints={key: share(world, hints[key]) for key in hints})
+    assert 1 < solver.report["operator_complexity"] < 2.5
+
+
+@pytest.mark.sweep(ranks=[1, 3])
+def test_identity_rows_may_keep_their_columns_under_fsai(world):
+    mesh = bar(16, 4, 4)
+    floating = applications.cantilever(mesh._replace(points=mesh.points + 1)).matrix
+    is_free = np.repeat(mesh.points[:, 0] > 0, 3) * 1.0
+    free, fixed = sp.diags_array(is_free), sp.diags_array(1 - is_free)
+    kept, zeroed = (canonical(free @ floating @ right + fixed) for right in (free + fixed, free))
+    counts = [iterations(world, a, precond_smoother="fsai") for a in (kept, zeroed)]
+    assert counts[0] <= 1.5 * counts[1]
+
+
+@pytest.mark.sweep(ranks=[1, 3])
+@each(has_points=[False, True])
+def test_a_solid_that_hangs_on_a_soft_layer_is_not_left_turned(world, has_points):
+    mesh = bar(16, 5, 5)
+    is_soft = abs(mesh.points[mesh.cells, 0].mean(axis=1) - 1.125) < 0.125
+    whole, softer = (
+        applications.cantilever(mesh._replace(material=2 * marks.astype(np.int32))).matrix
+        for marks in (is_soft & False, is_soft)
+    )
+    a = canonical(softer - (whole - softer) * (0.1 - 1e-7) / 0.9)
+    wanted = np.repeat(np.sin(2 * mesh.points[:, 0]), 3)
+    solver = solver_on(world, a, mesh.points if has_points else None)
+    x = joined(world, solver.solve(nodes_of(world, a @ wanted, 3 if has_points else 1)))
+    assert abs(x - wanted).max() < 1e-4
+
+
+@pytest.mark.sweep(ranks=[3, 4], problem=["symmetric", "convective", "solid"])
+def test_ranks_find_the_levels_of_one_however_the_rows_are_scattered(world, problem):
+    a, points = solid("tetrahedra") if problem == "solid" else (rough(30, 30), None)
+    if points is None:
+        order = np.random.default_rng(0).permutation(900)
+        a = canonical((convection(30, 30) if problem == "convective" else a)[order][:, order])
+    settings = {"precision": "matrix", "smoother": "chebyshev", "coarse_size": 200}
+    context = spargo.Context(backend=world.backend.setting, threads=1)
+    alone = spargo.Solver(
+        a, context=context, coordinates=points, precond={"kind": "amg"} | settings
+    )
+    alone.set_up()
+    expected = alone.level(0, "prolongator").to_scipy()
+    found = level(world, levels(world, a, points, **settings), 0, "prolongator")
+    assert_close(found, expected, 1e-10 if points is None else 0.1)

@@ -193,7 +193,8 @@ def test_an_interrupted_solve_keeps_the_best_of_its_tries(world, stop):
     solver, x = Solver.create(matrix.operator, ""), world.vector(matrix.rows, np.zeros(800))
     solver.set_monitor(lambda column, iteration, residual: iteration >= stop)
     report = world.outcome(solver, world.vector(matrix.rows, b), x)
-    ends = [float(end) for end in re.findall(r" at (\S+) after", report["tried"])]
+    # The residual of a try that ends as singular is mere rounding.
+    ends = [float(end) for end in re.findall(r"(?<!singular) at (\S+) after", report["tried"])]
     assert ends and not report["converged"]
     assert exact_residual(a, b, world.gather(x)[:, 0]) <= 1.5 * min(1, *ends)
 

@@ -168,10 +168,11 @@ static spargo_status finish(struct part *part) {
   const struct part *coarse = multigrid->coarse_solver;
   /* The coarse levels hold every weakly held group of unknowns if the aggregates follow the present
    * couplings, and the near-null space is right on both sides, which a scaling of the rows alone
-   * would spoil. A rough coarse solver would not resolve them. */
+   * would spoil. A rough coarse solver would not resolve them, and a solid's levels do not hold
+   * the turning of such a group well enough. */
   part->sees_contrast =
-      multigrid->elliptic && multigrid->hermitian && !multigrid->is_refreshed &&
-      multigrid->coarsening->sees_contrast &&
+      multigrid->elliptic && multigrid->is_scalar && multigrid->hermitian &&
+      !multigrid->is_refreshed && multigrid->coarsening->sees_contrast &&
       (coarse->sees_contrast || (!coarse->is_named && multigrid->coarse_size <= MOST_DENSE_ROWS));
   if (!coarse->is_empty) part_destroy_child(&last->smoother);
   return coarse->is_empty && !last->smoother ? create_smoother(multigrid, last) : SPARGO_SUCCESS;
@@ -184,6 +185,8 @@ static spargo_status build_levels(struct multigrid *multigrid, spargo_type type)
   multigrid->vectors.context = handover.arena.context;
   TRY(create_twin(matrix_of(multigrid->part), type, &multigrid->levels->matrix));
   spargo_status status = describe_unknowns(multigrid, &handover, &is_rescaled);
+  multigrid->is_scalar =
+      handover.block_size == 1 && !handover.has_fields && handover.near_null_space.count == 1;
   if (!status) status = add_levels(multigrid, is_rescaled, &handover);
   arena_release(&handover.arena);
   TRY(status);

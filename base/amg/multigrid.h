@@ -41,6 +41,7 @@ struct multigrid {
   spargo_type type;  /* of the levels */
   bool hermitian;    /* or taken to be, by the method */
   bool elliptic;     /* the rows look so, or the caller gave the near-null space */
+  bool is_scalar;    /* it has one component, and one near-null vector */
   bool is_refreshed; /* the transfers were made for other values */
   double gain;       /* brings the first level's vectors into the range of single precision */
   uint8_t *isolated; /* the rows that joined no aggregate, once new values have needed them */

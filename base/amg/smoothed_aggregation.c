@@ -14,7 +14,7 @@
 #include <math.h>
 
 enum { DENSE_ROW = 16, SHORT_ROW = 64 }; /* times the mean length, and beyond that */
-static const double NOTICEABLE_SKEW = 0.1;
+static const double NOTICEABLE_SKEW = 0.1, STRONG_SKEW = 0.4;
 static const double MANY_WRONG_SIGNS = 0.15, WIDE_STRENGTH = 0.08;
 
 /* The default is above the quarter that the corners of a stretched bilinear element reach. */
@@ -52,7 +52,8 @@ static const struct field smoothed_settings[] = {
 
 /* The coarsening of one level, while its coarse unknowns are each on the rank that made it. */
 struct work {
-  const struct aggregation *aggregation;
+  double strength;
+  bool smooths;
   struct level *level;
   struct near_null_space near_null_space; /* in the scaled unknowns */
   bool is_wide, has_fields;
@@ -99,7 +100,7 @@ static spargo_status keep_strong(struct arena *arena, const struct work *work, b
                                       .nodes = work->coarse.aggregates.nodes,
                                       .ghosts = jacobi->rows.ghosts.backend,
                                       .fields = work->fields,
-                                      .threshold = work->aggregation->strength,
+                                      .threshold = work->strength,
                                       .lower_threshold = is_wide ? WIDE_STRENGTH : 0,
                                       .highest = INFINITY};
   if (work->has_fields)
@@ -226,7 +227,7 @@ static spargo_status create_transfers(const struct multigrid *multigrid, struct 
   TRY(level_weigh(&scratch, multigrid, level, &forward.rows.csr, handover->near_null_space,
                   &work->near_null_space));
   arena_free(&handover->arena, handover->near_null_space.values);
-  bool apart = keeps_components_apart(work), smooths = work->aggregation->smooths;
+  bool apart = keeps_components_apart(work), smooths = work->smooths;
   work->coarse.aggregates.parts = apart ? handover->block_size : 1;
   int count = work->near_null_space.count;
   level->transfer_blocks = (struct block_shape){apart ? 1 : handover->block_size, count};
@@ -260,16 +261,23 @@ static spargo_status coarsen(const struct multigrid *multigrid, struct level *le
   const struct aggregation *aggregation = multigrid->coarsening->state;
   const spargo_operator *op = &level->matrix->op;
   spargo_matrix *adjoint RELEASED = NULL, *left RELEASED = NULL;
-  struct work work = {.aggregation = aggregation,
-                      .level = level,
-                      .has_fields = handover->has_fields,
-                      .fields = handover->fields,
-                      .coarse.aggregates = {.rows = level_rows(level),
-                                            .nodes = nodes_of(op->rows, handover->block_size)}};
+  bool has_one_vector = handover->near_null_space.count == 1;
+  /* With several vectors nothing keeps smoothed levels stable under strong convection. Without
+   * nodes, only weak couplings too make aggregates that are large enough for them. */
+  struct work work = {
+      .smooths = aggregation->smooths && (has_one_vector || level->skew < STRONG_SKEW),
+      .strength = has_one_vector || handover->block_size > 1 ? aggregation->strength
+                                                             : aggregation->strength / 10,
+      .level = level,
+      .has_fields = handover->has_fields,
+      .fields = handover->fields,
+      .coarse.aggregates = {.rows = level_rows(level),
+                            .nodes = nodes_of(op->rows, handover->block_size)}};
   {
     PHASE(context_of(level->matrix), "prolongator", 0);
-    if (aggregation->restriction == RESTRICTION_PETROV_GALERKIN ||
-        (aggregation->restriction == RESTRICTION_AUTO && level->skew > NOTICEABLE_SKEW)) {
+    if ((aggregation->restriction == RESTRICTION_PETROV_GALERKIN && work.smooths) ||
+        (aggregation->restriction == RESTRICTION_AUTO && level->skew > NOTICEABLE_SKEW &&
+         has_one_vector)) {
       TRY(matrix_create_plain(op->columns, op->rows, op->type, &adjoint));
       TRY(derive_transpose(level->matrix, SPARGO_CONJUGATE_TRANSPOSE, adjoint));
     }
@@ -283,7 +291,7 @@ static spargo_status coarsen(const struct multigrid *multigrid, struct level *le
     if (!level->prolongator) return SPARGO_SUCCESS;
     level->may_cancel_diagonals = left && is_scalar && handover->block_size == 1;
     int64_t sweeps = aggregation->energy_sweeps == AUTOMATIC ? 1 : aggregation->energy_sweeps;
-    if (!left) TRY(level_lower_energy(level, handover->near_null_space, sweeps));
+    if (!left && work.smooths) TRY(level_lower_energy(level, handover->near_null_space, sweeps));
   }
   return level_restrict_by(level, left ? left : level->prolongator);
 }

@@ -62,7 +62,11 @@ static double target_of(const struct tolerances *tolerances, int norm) {
   if (norm == PLAIN)
     return tolerance_of(tolerances) *
            sqrt(1 - tolerances->inconsistency * tolerances->inconsistency);
-  double hidden = tolerances->sees_contrast ? 1 : excess_contrast(tolerances);
+  /* A scaling of the rows hides part of the contrast, so little of a high one counts as harmless.
+   */
+  double over = excess_contrast(tolerances);
+  double hidden =
+      tolerances->sees_contrast ? 1 : over * fmin(over, harmless_contrast(tolerances->epsilon));
   return SLACK * fmax(tolerances->rtol / fmax(hidden, 1), tolerances->atol);
 }
 

@@ -74,7 +74,8 @@ static spargo_status fill_block_jacobi(struct part *part) {
   return stages_add_product(part, &blocks);
 }
 
-/* The two factors of a Hermitian matrix come from the same small systems. */
+/* The two factors of a Hermitian matrix come from the same small systems. Those of the adjoint
+ * leave out the columns of identity rows, which are all that may keep it from being Hermitian. */
 static spargo_status fill_fsai(struct part *part) {
   SCRATCH(scratch, context_of(part));
   int64_t width = width_or(part, part->slot.sweeps ? SMOOTHER_ROW : USUAL_ROW);
@@ -84,7 +85,7 @@ static spargo_status fill_fsai(struct part *part) {
   TRY(choose_pattern(part, width, false, &lower));
   struct csr unit = lower;
   if (is_hermitian) TRY(BACKEND_VALUES(&scratch, unit.values, unit.entries, part->op.type));
-  TRY(invert(&part->filled, part, width, false, &lower, unit.values));
+  TRY(invert(&part->filled, part, width, is_hermitian, &lower, unit.values));
   TRY(stages_add_product(part, &lower));
   if (!is_hermitian) TRY(invert(&scratch, part, width, true, &unit, NULL));
   TRY(csr_transpose(&part->filled, part->op.type, &unit, true, &upper));

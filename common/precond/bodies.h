@@ -131,9 +131,8 @@ BODY void invert_rows(const struct invert_rows_arguments *a, int64_t index) {
     system[i * width + size] = (wide)(columns[i] == row ? 1.0 : 0.0);
   }
   bool solved = solve_small_system(system, size);
-  wide last = system[size * width - 1], divisor = a->adjoint ? last : (wide)1;
-  if (!solved || ((a->adjoint || a->unit) && last == (wide)0))
-    atomic_raise(a->singular, a->inverse.rows - row);
+  wide last = system[size * width - 1], divisor = a->adjoint && !a->unit ? last : (wide)1;
+  if (!solved || (a->adjoint && last == (wide)0)) atomic_raise(a->singular, a->inverse.rows - row);
   for (int64_t i = 0; a->unit && i < size; i++)
     ((scalar *)a->unit)[a->inverse.offsets[row] + i] = (scalar)(system[i * width + size] / last);
   scalar *values = (scalar *)a->inverse.values + a->inverse.offsets[row];

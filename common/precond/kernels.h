@@ -105,8 +105,8 @@ struct choose_neighbours_arguments {
 };
 
 /* With J the pattern of row i of `inverse`, that row becomes row i of the inverse of A(J, J); or
- * with `adjoint` that of its conjugate transpose, scaled to a unit diagonal. `unit`, if given,
- * gets the same rows so scaled. */
+ * with `adjoint` that of its conjugate transpose, scaled to a unit diagonal. Given `unit`, the
+ * scaled rows go there, and `inverse` gets them unscaled. */
 enum { NARROW_ROW = 5 }; /* needs no room */
 
 struct invert_rows_arguments {

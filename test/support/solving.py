@@ -59,3 +59,8 @@ def assert_solves(a, b, x, report, rtol=None):
     assert report["converged"], report
     assert report["relative_residual"] <= rtol
     assert abs(report["relative_residual"] - residual) <= rounding
+
+
+def on_a_cpu(backend):
+    """The ranks of a test whose sizes are for the costs of a CPU."""
+    return [1, 3] if backend.name == "cpu" else []
