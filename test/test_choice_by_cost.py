@@ -65,12 +65,10 @@ def test_multigrid_is_for_large_elliptic_matrices(world):
 @pytest.mark.full
 @pytest.mark.sweep(ranks=on_a_cpu)
 def test_case_61_no_cliff_in_size(world):
-    under, over = (
-        solved(world, finite_volumes(checkerboard((side, side), 20, 1e4)), error=1e-4)
-        for side in (316, 317)
-    )
-    assert under["precond"] == over["precond"] == "amg"
-    assert under["iterations"] == pytest.approx(over["iterations"], rel=0.25)
+    for side in 316, 317:
+        a = finite_volumes(checkerboard((side, side), 20, 1e4))
+        chosen, named = (solved(world, a, 1e-4, precond=each) for each in ("auto", "amg"))
+        assert chosen["precond"] == "amg" and chosen["iterations"] == named["iterations"] <= 20
 
 
 @pytest.mark.sweep(ranks=[1, 3])

@@ -62,11 +62,11 @@ static double target_of(const struct tolerances *tolerances, int norm) {
   if (norm == PLAIN)
     return tolerance_of(tolerances) *
            sqrt(1 - tolerances->inconsistency * tolerances->inconsistency);
-  /* A scaling of the rows hides part of the contrast, so little of a high one counts as harmless.
-   */
+  /* A scaling of the rows hides part of the contrast, so of a high one no more counts as harmless
+   * than in single precision. */
   double over = excess_contrast(tolerances);
-  double hidden =
-      tolerances->sees_contrast ? 1 : over * fmin(over, harmless_contrast(tolerances->epsilon));
+  double leeway = harmless_contrast(tolerances->epsilon) / harmless_contrast(FLT_EPSILON);
+  double hidden = tolerances->sees_contrast ? 1 : over * fmin(over, leeway);
   return SLACK * fmax(tolerances->rtol / fmax(hidden, 1), tolerances->atol);
 }
 

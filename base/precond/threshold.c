@@ -54,7 +54,7 @@ FOR_EACH_WIDTH void set_scaled(int width, double *y, const double *x, double sca
   for (int i = 0; i < width; i++) y[i] = x[i] * scale;
 }
 
-static inline double complex complex_at(const double *x) { return CMPLX(x[0], x[1]); }
+static inline double complex complex_at(const double *x) { return __builtin_complex(x[0], x[1]); }
 
 static inline void set_complex(double *y, double complex value) {
   y[0] = creal(value);

@@ -55,6 +55,7 @@ struct spargo_solver {
 
   /* What set-up made, and which assemblies it saw. */
   bool is_set_up;
+  bool needs_precision; /* levels in single precision have failed */
   struct scope scope;
   struct part *root; /* null with a preconditioner of the caller's */
   const struct part_kind *method;
@@ -62,7 +63,6 @@ struct spargo_solver {
   struct krylov *krylov; /* null with method=none */
   int64_t system_assemblies, source_assemblies;
   int64_t preconditioner_version; /* when the public operators last took it up */
-  bool needs_precision;           /* levels in single precision have failed */
   struct history history;
 
   /* What the system is like, and which of its assemblies that is known of. */
@@ -76,8 +76,8 @@ struct spargo_solver {
   /* Where `auto` stands. */
   struct ladder ladder;
   int rung;
-  struct allowance allowance;
   bool exhausted; /* every rung failed */
+  struct allowance allowance;
   char tried[SPARGO_TEXT_SIZE];
   size_t settled_length; /* of that text, without the try in hand */
 
