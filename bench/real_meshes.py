@@ -37,10 +37,8 @@ HYPRE = {
 
 
 def hint_flags(path: Path) -> list[object]:
-    """The command takes the coordinates of elasticity, and not those that go with a gradient."""
-    has_gradient = path.with_suffix(".gradient.petsc").exists()
-    hints = ["fields"] if has_gradient else ["fields", "coordinates"]
-    files = {hint: path.with_suffix(f".{hint}.mtx") for hint in hints}
+    endings = {"fields": "mtx", "coordinates": "mtx", "gradient": "petsc"}
+    files = {hint: path.with_suffix(f".{hint}.{ending}") for hint, ending in endings.items()}
     return [word for hint, file in files.items() if file.exists() for word in (f"--{hint}", file)]
 
 
@@ -121,7 +119,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     add = parser.add_argument
     add("output", type=Path)
-    applications.add_system_options(parser, list(HYPRE))
+    applications.add_system_options(parser, list(applications.PROBLEMS))
     add("--folder", type=Path, default=ROOT / "bench" / "cache", help="keeps the systems' files")
     add("--backend", default="auto")
     add("--ranks", type=int, default=1)

@@ -12,7 +12,8 @@ struct command {
   void (*run)(struct command *command);
   /* From the arguments. Text that was not given is null. */
   const char *input, *output, *problem, *rhs, *guess, *formats, *spy, *rhs_output;
-  const char *null_space, *near_null_space, *coordinates, *fields, *history, *plot;
+  const char *null_space, *near_null_space, *coordinates, *fields, *gradient, *schur_complement,
+      *history, *plot;
   char *settings;
   int repeat, columns;
   bool json, measure;

@@ -112,16 +112,38 @@ static void fit_axes(const char *path, int unknowns, struct hints *hints) {
          axes, unknowns);
 }
 
+/* The settings of the system's matrix are not meant for it. */
+static spargo_matrix *read_hint_matrix(const struct command *command, const char *path) {
+  spargo_matrix *matrix;
+  check(spargo_matrix_read(command->context, path,
+                           "format=csr reorder=none block_size=1 scalar=auto symmetric=no",
+                           &matrix));
+  return matrix;
+}
+
+static void read_edges(const struct command *command, struct hints *hints) {
+  spargo_layout *nodes;
+  if (!command->coordinates)
+    quit(EXIT_BAD_INPUT, "--gradient needs the --coordinates of its nodes");
+  hints->gradient = read_hint_matrix(command, command->gradient);
+  check(spargo_matrix_get_shape(hints->gradient, NULL, &nodes, NULL));
+  check(spargo_vector_read(nodes, SPARGO_REAL64, command->coordinates, &hints->coordinates));
+}
+
 struct hints read_hints(const struct command *command, spargo_matrix **a, spargo_vector **b) {
-  struct hints hints = {NULL, NULL, NULL, NULL};
+  struct hints hints = {.fields = NULL};
   int unknowns = 1, block_size;
+  bool is_solid = command->coordinates && !command->gradient;
   if (command->coordinates && command->near_null_space)
     quit(EXIT_BAD_INPUT, "--coordinates takes the place of --near-null-space; give only one");
-  if (command->coordinates) unknowns = read_points(command, layout_of(*b), &hints.coordinates);
+  if (command->gradient) read_edges(command, &hints);
+  if (command->schur_complement)
+    hints.schur_complement = read_hint_matrix(command, command->schur_complement);
+  if (is_solid) unknowns = read_points(command, layout_of(*b), &hints.coordinates);
   check(spargo_layout_get_sizes(layout_of(*b), NULL, NULL, &block_size));
   if (unknowns > block_size) move_to_blocks(command, unknowns, a, b);
   if (command->fields) hints.fields = read_fields(command->fields, layout_of(*b));
-  if (command->coordinates) fit_axes(command->coordinates, unknowns, &hints);
+  if (is_solid) fit_axes(command->coordinates, unknowns, &hints);
   if (command->null_space) hints.null_space = make_vector(*a, command->null_space);
   if (command->near_null_space) hints.near_null_space = read_vector(*a, command->near_null_space);
   return hints;
@@ -132,4 +154,6 @@ void destroy_hints(struct hints *hints) {
   check(spargo_vector_destroy(&hints->near_null_space));
   check(spargo_vector_destroy(&hints->coordinates));
   check(spargo_vector_destroy(&hints->fields));
+  check(spargo_matrix_destroy(&hints->gradient));
+  check(spargo_matrix_destroy(&hints->schur_complement));
 }

@@ -7,6 +7,7 @@
 /* Each may be null. */
 struct hints {
   spargo_vector *null_space, *near_null_space, *coordinates, *fields;
+  spargo_matrix *gradient, *schur_complement;
 };
 
 /* Where the coordinates imply a block size, A and b move to a layout of such blocks. */

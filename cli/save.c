@@ -45,6 +45,8 @@ void check_outputs(const struct command *command) {
       {"--near-null-space", command->near_null_space, .role = INPUT},
       {"--coordinates", command->coordinates, .role = INPUT},
       {"--fields", command->fields, .role = INPUT},
+      {"--gradient", command->gradient, .role = INPUT},
+      {"--schur-complement", command->schur_complement, .role = INPUT},
       {"--guess", command->guess, .role = GUESS},
       {"the output", command->output, .role = SOLUTION},
       {"--rhs-output", command->rhs_output, .role = DATA},

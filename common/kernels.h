@@ -15,7 +15,7 @@
 
 #include "common/types.h"
 
-#define MODULES(X) X(layout) X(vector) X(matrix) X(algebra) X(precond) X(krylov) X(amg)
+#define MODULES(X) X(layout) X(vector) X(matrix) X(algebra) X(precond) X(krylov) X(amg) X(composite)
 
 /* Starts the arguments of every step. Untyped ones leave `type` at zero. */
 #define STEP_FIELDS                                                                                \

@@ -33,6 +33,7 @@ struct field {     // NOLINT(clang-analyzer-optin.performance.Padding): grouped 
   bool per_rank; /* may differ between ranks */
   /* For a solver's settings only: */
   enum slot_role slot; /* it names the kind of a part, and has no member of its own */
+  bool is_numbered;    /* of a slot with several parts: a number after its name picks one */
   bool whole_solver;   /* no part reads it */
 };
 

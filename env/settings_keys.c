@@ -10,6 +10,17 @@ const char *key_leaf(const char *key) {
   return dot ? dot + 1 : key;
 }
 
+#define DIGITS "0123456789"
+
+void key_without_numbers(const char *key, char general[KEY_SIZE]) {
+  int length = 0;
+  for (; *key && length < KEY_SIZE - 1; key++) {
+    char after = key[strspn(key, DIGITS)];
+    if (after == *key || (after && after != '.')) general[length++] = *key;
+  }
+  general[length] = '\0';
+}
+
 int key_distance(const char *a, const char *b) {
   int row[KEY_SIZE], length = (int)strnlen(b, KEY_SIZE - 1);
   for (int j = 0; j <= length; j++) row[j] = j;
@@ -34,14 +45,15 @@ struct catalogue {
 };
 
 /* Among the parts' slots, or among all of their settings. */
-static const char *nearest_leaf(const struct catalogue *listed, const char *word, bool of_slot) {
-  const char *nearest = word;
+static const struct field *nearest_leaf(const struct catalogue *listed, const char *word,
+                                        bool of_slot) {
+  const struct field *nearest = listed->fields;
   int least = INT_MAX;
   for (const struct field *field = listed->fields; field < listed->fields + listed->count;
        field++) {
     if (field->whole_solver || (of_slot && !field->slot)) continue;
     int distance = key_distance(word, key_leaf(field->key));
-    if (distance < least) nearest = key_leaf(field->key);
+    if (distance < least) nearest = field;
     least = MINIMUM(least, distance);
   }
   return nearest;
@@ -54,7 +66,11 @@ static void nearest_path(const struct catalogue *listed, const char *key, char p
     char word[KEY_SIZE];
     size_t used = strlen(path);
     snprintf(word, sizeof word, "%.*s", (int)strcspn(dot + 1, "."), dot + 1);
-    snprintf(path + used, KEY_SIZE - used, ".%s", nearest_leaf(listed, word, strchr(dot + 1, '.')));
+    char name[KEY_SIZE];
+    key_without_numbers(word, name);
+    const struct field *field = nearest_leaf(listed, name, strchr(dot + 1, '.'));
+    snprintf(path + used, KEY_SIZE - used, ".%s%s", key_leaf(field->key),
+             field->is_numbered ? word + strlen(name) : "");
   }
 }
 
@@ -81,7 +97,9 @@ bool settings_tree_accepts(const char *key) {
 /* A listed key has its own field. Any other takes that of a part with the same last component, and
  * rather a preconditioner's than a method's. */
 static struct field field_of(const struct catalogue *listed, const char *key) {
-  const char *colon = strchr(key, ':'), *plain = colon ? colon + 1 : key;
+  const char *colon = strchr(key, ':');
+  char plain[KEY_SIZE];
+  key_without_numbers(colon ? colon + 1 : key, plain);
   struct field found = {.key = NULL};
   for (const struct field *field = listed->fields; field < listed->fields + listed->count;
        field++) {

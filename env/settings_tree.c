@@ -12,12 +12,20 @@ const struct setting *settings_tree_find(const struct settings_tree *tree, const
   return NULL;
 }
 
+/* What is set for a numbered slot as a whole holds for each of its parts. */
+static const struct setting *find_for_part(const struct settings_tree *tree, const char *key) {
+  const struct setting *entry = settings_tree_find(tree, key);
+  char general[KEY_SIZE];
+  key_without_numbers(key, general);
+  return entry ? entry : settings_tree_find(tree, general);
+}
+
 const struct setting *settings_tree_look_up(const struct settings_tree *tree, const char *path,
                                             const struct field *field) {
   for (size_t length = strlen(path); length;) {
     char key[2 * KEY_SIZE];
     snprintf(key, sizeof key, "%.*s.%s", (int)length, path, key_leaf(field->key));
-    const struct setting *entry = settings_tree_find(tree, key);
+    const struct setting *entry = find_for_part(tree, key);
     if (entry) return entry;
     while (length && path[--length] != '.') continue;
   }

@@ -84,6 +84,8 @@ void settings_view_update(struct settings_view *view, const struct settings_tree
 
 /* The last component of a key. */
 const char *key_leaf(const char *key);
+/* Drops the number at the end of each component, so that precond.field2 becomes precond.field. */
+void key_without_numbers(const char *key, char general[KEY_SIZE]);
 /* The fewest insertions, deletions and changes of a character between two keys. */
 int key_distance(const char *a, const char *b);
 

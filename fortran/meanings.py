@@ -155,10 +155,12 @@ OPTIONAL = {
     "report_describe_key": "key kind help",
     "settings_describe": "object key initial choices help",
     "solver_set_fields": "fields",
+    "solver_set_gradient": "gradient",
     "solver_set_near_null_space": "vectors",
     "solver_set_null_space": "right left",
     "solver_set_preconditioner": "preconditioner",
     "solver_set_preconditioner_matrix": "matrix",
+    "solver_set_schur_complement": "matrix",
     "vector_borrow": "stride",
     "vector_get_shape": "layout type columns",
 }

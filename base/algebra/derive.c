@@ -1,22 +1,35 @@
 #include "base/algebra/derive.h"
 
-/* The matrix itself if it has these layouts, or else a copy that does. */
-static spargo_status laid_out(const spargo_matrix *matrix, spargo_layout *rows,
+static spargo_status insert_converted(spargo_matrix *copy, struct placed_csr block) {
+  SCRATCH(scratch, context_of(copy));
+  TRY(array_fetch(&scratch, block.csr.entries, spargo_device_array(block.csr.values, block.type), 1,
+                  copy->op.type, SPARGO_DEVICE, &block.csr.values));
+  block.type = copy->op.type;
+  return matrix_insert_csr(copy, block, (struct selection){WHOLE_MATRIX, .scale = 1});
+}
+
+spargo_status derive_copy(const spargo_matrix *matrix, spargo_layout *rows, spargo_layout *columns,
+                          spargo_type type, spargo_matrix **copy) {
+  const struct storage *storage = &matrix->storage;
+  TRY(matrix_create_plain(rows, columns, type, copy));
+  TRY(insert_converted(*copy, matrix_place_block(matrix, &storage->local)));
+  if (storage->halo) TRY(insert_converted(*copy, matrix_place_block(matrix, &storage->remote)));
+  return matrix_assemble(*copy);
+}
+
+spargo_status derive_laid_out(const spargo_matrix *matrix, spargo_layout *rows,
                               spargo_layout *columns, spargo_matrix **result) {
-  if (layouts_match(matrix->op.rows, rows) && layouts_match(matrix->op.columns, columns)) {
-    *result = object_retain(matrix);
-    return SPARGO_SUCCESS;
-  }
-  TRY(matrix_create_plain(rows, columns, matrix->op.type, result));
-  TRY(matrix_insert_matrix(*result, matrix, (struct selection){WHOLE_MATRIX, .scale = 1}));
-  return matrix_assemble(*result);
+  if (!layouts_match(matrix->op.rows, rows) || !layouts_match(matrix->op.columns, columns))
+    return derive_copy(matrix, rows, columns, matrix->op.type, result);
+  *result = object_retain(matrix);
+  return SPARGO_SUCCESS;
 }
 
 spargo_status derive_sum(spargo_scalar alpha, const spargo_matrix *a, spargo_scalar beta,
                          const spargo_matrix *b, spargo_matrix *result) {
   SCRATCH(scratch, context_of(a));
   spargo_matrix *beside RELEASED = NULL;
-  TRY(laid_out(b, a->op.rows, a->op.columns, &beside));
+  TRY(derive_laid_out(b, a->op.rows, a->op.columns, &beside));
   struct combination sum = {.rows = a->op.rows->local_size, .columns = a->op.columns->local_size};
   for (int i = 0; i < LENGTH_OF(sum.terms); i++) {
     struct blocks blocks = blocks_of(i ? beside : a);
@@ -66,7 +79,7 @@ spargo_status derive_product_in_blocks(const spargo_matrix *a, const spargo_matr
   SCRATCH(scratch, context_of(a));
   spargo_matrix *beside RELEASED = NULL;
   struct strip left, right;
-  TRY(laid_out(b, a->op.columns, b->op.columns, &beside));
+  TRY(derive_laid_out(b, a->op.columns, b->op.columns, &beside));
   TRY(fetch_operands(&scratch, a, beside, &left, &right));
   struct strip product = {.ghosts = right.ghosts};
   TRY(csr_product_in_blocks(&scratch, a->op.type, &left.csr, &right.csr, shape, &product.csr));
@@ -81,7 +94,7 @@ spargo_status derive_product_values(struct arena *arena, const spargo_matrix *a,
   spargo_type type = a->op.type;
   spargo_matrix *beside RELEASED = NULL;
   struct strip left, right;
-  TRY(laid_out(b, a->op.columns, b->op.columns, &beside));
+  TRY(derive_laid_out(b, a->op.columns, b->op.columns, &beside));
   TRY(fetch_operands(&scratch, a, beside, &left, &right));
   TRY(BACKEND_VALUES(arena, c->local.values, c->local.entries + c->remote.entries, type));
   c->remote.values = element_at(c->local.values, type, c->local.entries);

@@ -11,9 +11,9 @@
 enum { SMOOTHER_SLOT, COARSE_SLOT, COARSENING_SLOT };
 
 static const struct field settings[] = {
-    [SMOOTHER_SLOT] =
-        SLOT("precond.smoother", SLOT_PART, "auto",
-             "The smoother of amg. auto is chebyshev, or fsai on a first level with long rows."),
+    [SMOOTHER_SLOT] = SLOT("precond.smoother", SLOT_PART, "auto",
+                           "The smoother of amg. auto is chebyshev, or fsai for long rows or for "
+                           "convection with no upwinding."),
     [COARSE_SLOT] = SLOT("precond.coarse", SLOT_PART, "auto",
                          "The solver on amg's last level. auto is dense, if the level is small."),
     [COARSENING_SLOT] = SLOT("precond.coarsening", SLOT_COARSENING, "smoothed_aggregation",
@@ -87,15 +87,18 @@ static struct system system_of(const struct multigrid *multigrid, struct level *
 }
 
 /* A sweep of FSAI takes the place of two of Jacobi's. That saves half of the products with the
- * level, for two with short factors, so it pays where the level's rows take many bytes. */
+ * level, for two with short factors, so it pays where the level's rows take many bytes. It is also
+ * the steadier where convection is strong and not upwinded. */
 static spargo_status create_smoother(struct multigrid *multigrid, struct level *level) {
   const double long_row = 20, many_bytes = 25; /* the second in values, a row */
+  const double strong_skew = 0.4;
   const spargo_matrix *a = level->matrix;
   double rows = (double)a->summary.rows, bytes = (double)a->storage.local.format->bytes;
   bool takes_fsai = level == multigrid->levels && multigrid->hermitian &&
                     (double)a->summary.entries >= long_row * rows;
   if (takes_fsai) TRY(ranks_reduce(context_of(a), &bytes, 1, MPI_DOUBLE, MPI_SUM));
   takes_fsai &= bytes >= many_bytes * (double)type_size(multigrid->type) * rows;
+  takes_fsai |= !multigrid->dominant && level->skew > strong_skew;
   struct slot slot = {.field = &settings[SMOOTHER_SLOT],
                       .automatic = takes_fsai ? "fsai" : "chebyshev",
                       .sweeps = (int)multigrid->sweeps};
@@ -148,6 +151,7 @@ static spargo_status describe_unknowns(struct multigrid *multigrid, struct hando
   struct survey survey = {.block_size = hints ? hints->block_size : 0};
   if (!survey.block_size) TRY(matrix_survey(source, &survey));
   multigrid->elliptic = (survey.elliptic && !survey.is_rescaled) || is_told;
+  multigrid->dominant = survey.dominant;
   *is_rescaled = survey.is_rescaled && !is_told;
   handover->block_size = survey.block_size;
   handover->near_null_space.count = 1;
@@ -171,8 +175,9 @@ static spargo_status finish(struct part *part) {
    * would spoil. A rough coarse solver would not resolve them, and a solid's levels do not hold
    * the turning of such a group well enough. */
   part->sees_contrast =
-      multigrid->elliptic && multigrid->is_scalar && multigrid->hermitian &&
-      !multigrid->is_refreshed && multigrid->coarsening->sees_contrast &&
+      multigrid->elliptic && multigrid->is_scalar &&
+      (multigrid->hermitian || part->system.is_symmetric) && !multigrid->is_refreshed &&
+      multigrid->coarsening->sees_contrast &&
       (coarse->sees_contrast || (!coarse->is_named && multigrid->coarse_size <= MOST_DENSE_ROWS));
   if (!coarse->is_empty) part_destroy_child(&last->smoother);
   return coarse->is_empty && !last->smoother ? create_smoother(multigrid, last) : SPARGO_SUCCESS;

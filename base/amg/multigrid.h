@@ -39,6 +39,7 @@ struct multigrid {
 
   struct part *part, *coarsening, *coarse_solver;
   spargo_type type;  /* of the levels */
+  bool dominant;     /* as in a survey */
   bool hermitian;    /* or taken to be, by the method */
   bool elliptic;     /* the rows look so, or the caller gave the near-null space */
   bool is_scalar;    /* it has one component, and one near-null vector */

@@ -65,6 +65,7 @@ static void dismantle(struct part *part) {
   part->readings.count = 0;
   part->hermitian_wanted.is_made = part->hermitian_system.is_made = part->singular.is_made = false;
   part->op.is_identity = part->is_empty = part->is_outgrown = part->sees_contrast = false;
+  part->contrast = 0;
 }
 
 static void finalize(void *object) {
@@ -120,6 +121,8 @@ spargo_status part_has_hermitian_system(struct part *part, bool *hermitian) {
 }
 
 bool part_may_be_singular(struct part *part) {
+  for (const struct part *above = part; above; above = above->parent)
+    if (above->system.may_be_singular) return true;
   part->singular = (struct assumption){.is_made = true, .holds = part->scope->may_be_singular};
   return part->singular.holds;
 }
@@ -204,6 +207,9 @@ static spargo_status finish(struct part *part) {
   for (const struct part *child = part->first_child; child; child = child->next_sibling)
     part->traits |= child->traits;
   TRY(agree_on_children(part, &part->traits));
+  const struct part *only = part->first_child;
+  if (only && !only->next_sibling && only->system.op == part->system.op)
+    part->contrast = only->contrast;
   part->op.only_queues = !(part->traits & PART_WAITS);
   part->op.varies = part->traits & PART_VARIES;
   part->op.version = ++part->changes + part->system.op->version;
@@ -287,8 +293,9 @@ spargo_status part_create_child(struct part *parent, struct slot slot, struct sy
 
 spargo_status part_refuse(const struct part *part, const char *flaw, int64_t row) {
   const spargo_layout *names = part->system.row_names ? part->system.row_names : part->op.rows;
-  /* The setting to change is the one that the caller gave. */
-  while (part->parent && !part->is_named && context_of(part) == context_of(part->parent))
+  /* The setting to change is the one that the caller gave, unless that has other rows. */
+  while (part->parent && !part->is_named && context_of(part) == context_of(part->parent) &&
+         (part->system.level || part->op.rows == part->parent->op.rows))
     part = part->parent;
   return FAIL(SPARGO_BAD_INPUT,
               "%s=%s meets %s in row %" PRId64 " (counting from 0); use %s=ilut, which pivots",

@@ -11,11 +11,17 @@ struct hints {
   struct object object;
   /* In backend memory and double precision: `near_null_count` adjacent values for each row. */
   void *near_null_space;
-  int near_null_count; /* 0 if there are only fields */
+  int near_null_count; /* may be 0 */
   int block_size;      /* 0 if the vectors do not imply one */
   /* In backend memory: each row's label, from 0 to below `field_count`. Null and 0 if not given. */
   const int32_t *fields;
   int field_count;
+  bool fields_alternate; /* each rank's labels run 0, 1, ..., 0, 1, ... */
+  /* Of edge elements: the discrete gradient G, and G x / 2 for each axis of the coordinates x. */
+  spargo_matrix *gradient;
+  int axes;
+  void *half_edges[MOST_AXES];
+  spargo_matrix *schur_complement; /* may be null, as the gradient may */
 };
 
 enum { MOST_FIELDS = 32 };
@@ -31,6 +37,8 @@ struct system {
   spargo_operator *op;            /* a matrix's, unless the kind takes any operator */
   struct hints *hints;            /* may be null */
   const spargo_layout *row_names; /* for messages; null for the operator's own rows */
+  bool may_be_singular; /* as a block of a regular system may; it holds for all parts below */
+  bool is_symmetric;    /* with no conjugate, though rounding may hide that */
   /* For a level of multigrid: */
   int level;
   bool unit_diagonal; /* and a format whose products take a gamma */
@@ -123,6 +131,7 @@ struct slot {
   const struct field *field; /* whose value names the kind */
   const char *automatic;     /* the kind that `auto` stands for */
   int sweeps;                /* if the part is a smoother; may be AUTOMATIC */
+  bool is_undamped;          /* its sweeps are x += M (b - A x), whatever the kind */
   bool shapes_parent;        /* another kind or setting here rebuilds the parent */
   enum { HERMITIAN_AS_PARENT, HERMITIAN_WANTED, HERMITIAN_NOT_WANTED } hermitian;
 };
@@ -180,6 +189,8 @@ struct part {
   bool is_outgrown; /* `fill` has found, on all ranks, that what was kept cannot serve these values
                      */
   bool sees_contrast; /* it shows the errors that weak couplings hide from the residual */
+  /* Within the fields of a coupled system, or else 0. Between them it is a matter of units. */
+  double contrast;
 
   char path[KEY_SIZE];
   int traits;         /* with the children's */

@@ -79,7 +79,7 @@ spargo_status smoother_set_up(struct part *smoother) {
   if (!smoother->change && relaxation_needs_vector(smoother))
     TRY(BACKEND_VALUES(&smoother->kept, smoother->change, rows_of(smoother), smoother->op.type));
   smoother->damping = 1;
-  if (smoother->smooths_undamped) return SPARGO_SUCCESS;
+  if (smoother->smooths_undamped || smoother->slot.is_undamped) return SPARGO_SUCCESS;
   double bound;
   TRY(spectral_bound(smoother, &bound));
   smoother->damping = (smoother->kind->sweeps_once ? 8.0 / 5 : 4.0 / 3) / bound;

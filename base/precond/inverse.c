@@ -65,7 +65,8 @@ static int64_t width_or(const struct part *part, int64_t usual) {
 }
 
 static spargo_status fill_block_jacobi(struct part *part) {
-  int block_size = part->op.rows->block_size;
+  const struct hints *hints = part->system.hints;
+  int block_size = MAXIMUM(part->op.rows->block_size, hints ? hints->block_size : 1);
   int64_t width = width_or(part, block_size > 1 ? MINIMUM(block_size, WIDEST) : USUAL_BLOCK);
   struct csr blocks;
   stages_release(part);

@@ -2,6 +2,7 @@
 #include "base/solver/solver.h"
 
 #include "base/amg/multigrid.h"
+#include "base/composite/coupling.h"
 #include "base/direct/direct.h"
 #include "env/communication.h"
 
@@ -29,6 +30,28 @@ static spargo_status find_identity_rows(spargo_solver *solver) {
   return SPARGO_SUCCESS;
 }
 
+/* A saddle point has no more constraints than other unknowns. */
+static spargo_status survey_coupling(spargo_solver *solver) {
+  SCRATCH(scratch, context_of(solver));
+  struct situation *situation = &solver->ladder.situation;
+  const struct hints *hints = solver->hints;
+  const spargo_matrix *source = source_of(solver);
+  bool has_complement = hints && hints->schur_complement;
+  situation->has_fields = hints && hints->field_count > 1;
+  situation->has_gradient = hints && hints->gradient;
+  situation->is_saddle = situation->is_told_saddle = has_complement;
+  if (!source->properties.one_signed && !has_complement) {
+    struct constraints_found found;
+    TRY(find_constraints(&scratch, source, hints, &found));
+    situation->is_saddle = found.odd_rows && 2 * found.odd_rows <= source->summary.rows;
+    situation->is_told_saddle = situation->has_fields && found.are_fields;
+  }
+  if (situation->hermitian || (situation->dominant && !situation->has_fields))
+    return SPARGO_SUCCESS;
+  struct labelling cells;
+  return find_cells(source, hints, &cells, &situation->has_cells);
+}
+
 /* For the choice of a preconditioner. */
 static spargo_status survey_source(spargo_solver *solver) {
   struct situation *situation = &solver->ladder.situation;
@@ -40,7 +63,7 @@ static spargo_status survey_source(spargo_solver *solver) {
   situation->dominant = survey.dominant;
   situation->block_size = survey.block_size;
   situation->has_direct = direct_is_available(context_of(solver));
-  return SPARGO_SUCCESS;
+  return survey_coupling(solver);
 }
 
 /* Examines the matrices only where something is left to choose. */

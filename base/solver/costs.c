@@ -54,6 +54,7 @@ double cost_of_method(const struct situation *s, const struct part_kind *method)
 static double jacobi_iterations(const struct situation *s) {
   if (!looks_definite(s) && (!s->dominant || s->indefinite))
     return fmax(DOUBTFUL_ITERATIONS, 20 * s->shape.diameter);
+  if (s->has_gradient) return fmax(DOUBTFUL_ITERATIONS, 20 * s->shape.diameter);
   if (!s->elliptic) return FEW_ITERATIONS * (s->dominant ? 1 : 4);
   double crossings =
       4.3 * (1 + log10(s->contrast) / 6) * (s->dominant ? 1 : 2.6) * (s->hermitian ? 1 : 1.7);
@@ -68,7 +69,8 @@ static struct cost cost_of_multigrid(const struct situation *s) {
   /* Where all rows are near one another, the coarse levels fill in. */
   double size = s->shape.is_small_world ? 4 : 1, sides = s->hermitian ? 1 : 1.3;
   bool is_sure = s->elliptic && (looks_definite(s) || s->dominant);
-  bool is_likely = looks_definite(s) || s->dominant || (s->elliptic && !s->hermitian);
+  bool is_likely = (looks_definite(s) || s->dominant || (s->elliptic && !s->hermitian)) &&
+                   !s->has_gradient && !(s->has_cells && !s->hermitian);
   double iterations = !s->hermitian ? 22 : s->dominant || count ? 13 : s->block_size > 1 ? 40 : 25;
   /* Coarse levels cannot carry waves, so their iterations grow with the distance. */
   if (s->is_complex && !s->hermitian && !s->elliptic)
@@ -84,6 +86,23 @@ static struct cost cost_of_multigrid(const struct situation *s) {
                        .iterations = s->indefinite || !is_likely ? DOUBTFUL_ITERATIONS
                                      : is_sure                   ? iterations
                                                                  : 2 * iterations};
+}
+
+/* Each is a few cycles on blocks of the system, and products to form and to reach those. Zeros on
+ * the diagonal of a small world are those of a circuit or an optimisation, and not of a flow. */
+static struct cost cost_of_coupled(const struct situation *s, const struct part_kind *precond) {
+  struct cost cost = cost_of_multigrid(s);
+  cost.setup *= precond == &split_kind ? 1.3 : 2;
+  cost.iteration *= precond == &split_kind ? 1.3 : 1.7;
+  if (precond == &schur_kind)
+    cost.iterations = s->shape.is_small_world && !s->is_told_saddle ? DOUBTFUL_ITERATIONS
+                      : s->hermitian                                ? 45
+                                                                    : 90;
+  else if (precond == &split_kind)
+    cost.iterations = fmin(2 * cost.iterations, 200);
+  else
+    cost.iterations = precond == &cpr_kind ? 20 : 50;
+  return cost;
 }
 
 /* The rows whose removal would cut the graph in two. */
@@ -125,6 +144,7 @@ static double cost_of_triangles(const struct situation *s, double fill) {
 static struct cost cost_of_precond(const struct situation *s, const struct part_kind *precond,
                                    double fill) {
   if (precond == &amg_kind) return cost_of_multigrid(s);
+  if (has_levels(precond)) return cost_of_coupled(s, precond);
   if (precond == &direct_kind) return cost_of_direct(s);
   fill = fmin(fill, 10 + 2 * complete_factor_entries(s) / fmax((double)s->whole_entries, 1));
   if (precond == &ilut_kind)

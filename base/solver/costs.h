@@ -26,6 +26,10 @@ struct situation {
   double contrast;
   int block_size, near_null_count;
   struct graph_shape shape;
+  bool has_fields, has_gradient;
+  bool has_cells; /* as a reservoir's Jacobian has */
+  bool is_saddle;
+  bool is_told_saddle; /* by the caller's fields or Schur complement */
 
   /* What tries have found. */
   bool indefinite, singular, has_null_pivot, multigrid_has_failed;
@@ -39,6 +43,12 @@ struct situation {
 
 static inline bool looks_definite(const struct situation *s) {
   return s->hermitian && s->one_signed && !s->indefinite;
+}
+
+/* Whether it is multigrid, or is built on that. */
+static inline bool has_levels(const struct part_kind *precond) {
+  return precond == &amg_kind || precond == &maxwell_kind || precond == &schur_kind ||
+         precond == &cpr_kind || precond == &split_kind;
 }
 
 /* In modelled seconds. */

@@ -1,8 +1,11 @@
-/* What the caller tells a solver of its system: the null space, the near-null space and fields. */
+/* What the caller tells a solver of its system: the null space, and the hints. */
 #include "base/solver/solver.h"
 
+#include "base/algebra/derive.h"
 #include "base/krylov/null_space.h"
+#include "base/part/relaxation.h"
 #include "common/amg/kernels.h"
+#include "common/composite/kernels.h"
 #include "env/communication.h"
 
 #include <math.h>
@@ -13,6 +16,7 @@ enum { MOST_VECTORS = 32 };
 struct points {
   int axes;          /* 0 if there are none */
   bool are_unknowns; /* and not nodes */
+  int64_t count;     /* on this rank */
   double *coordinates[3], centre[3];
 };
 
@@ -20,12 +24,10 @@ struct points {
 struct given {
   struct hints hints;
   struct points points;
-  bool fields_alternate; /* each rank's labels run 0, 1, ..., 0, 1, ... */
 };
 
-/* Replaces one of the hints. A null vector removes it. */
-typedef spargo_status take_hint(const spargo_operator *op, const spargo_vector *vector,
-                                struct given *given);
+/* Replaces one of the hints with a vector or a matrix. Null removes it. */
+typedef spargo_status take_hint(const spargo_operator *op, const void *hint, struct given *given);
 
 static void drop_near_null_space(struct hints *hints) {
   hints->near_null_space = NULL;
@@ -49,10 +51,11 @@ static spargo_status check_near_null_space(const spargo_operator *op, const stru
   return SPARGO_SUCCESS;
 }
 
-static spargo_status take_vectors(const spargo_operator *op, const spargo_vector *vectors,
+static spargo_status take_vectors(const spargo_operator *op, const void *hint,
                                   struct given *given) {
+  const spargo_vector *vectors = hint;
   struct hints *hints = &given->hints;
-  given->points = (struct points){.axes = 0};
+  if (!hints->gradient) given->points = (struct points){.axes = 0};
   drop_near_null_space(hints);
   if (!vectors) return SPARGO_SUCCESS;
   spargo_type wide = type_widened(op->type);
@@ -69,7 +72,7 @@ static spargo_status take_vectors(const spargo_operator *op, const spargo_vector
 }
 
 static bool awaits_fields(const struct given *given) {
-  return given->points.are_unknowns && !given->hints.field_count;
+  return given->points.are_unknowns && !given->hints.field_count && !given->hints.gradient;
 }
 
 static spargo_status find_rigid_modes(const spargo_operator *op, struct given *given) {
@@ -79,12 +82,12 @@ static spargo_status find_rigid_modes(const spargo_operator *op, struct given *g
   drop_near_null_space(hints);
   if (!axes || awaits_fields(given)) return SPARGO_SUCCESS;
   if (points->are_unknowns)
-    REQUIRE(hints->field_count == axes,
+    REQUIRE(hints->field_count == axes || hints->field_count == axes + 1,
             "`coordinates` has a point for each unknown and %d axes, so `fields` must give each "
             "unknown's axis, but it has %d labels",
             axes, hints->field_count);
   else
-    REQUIRE(hints->field_count != axes || given->fields_alternate,
+    REQUIRE(hints->field_count != axes || given->hints.fields_alternate,
             "by `fields`, the unknowns of a node are not consecutive, so `coordinates` needs a "
             "point for each unknown, and not for each node");
   hints->block_size = points->are_unknowns ? 1 : axes;
@@ -100,39 +103,94 @@ static spargo_status find_rigid_modes(const spargo_operator *op, struct given *g
   return SPARGO_SUCCESS;
 }
 
-static spargo_status check_coordinates(const spargo_operator *op, const spargo_vector *coordinates,
-                                       bool are_unknowns) {
-  TRY(vector_check(coordinates, "coordinates"));
-  int axes = coordinates->columns;
-  int64_t count = coordinates->layout->local_size, rows = op->rows->local_size;
-  REQUIRE(context_of(coordinates) == context_of(op->owner),
-          "`coordinates` belongs to another context");
-  REQUIRE((axes == 2 || axes == 3) && !type_is_complex(coordinates->type),
-          "`coordinates` needs 2 or 3 real columns, and has %d of %s", axes,
-          type_name(coordinates->type));
-  if (are_unknowns)
+/* The coordinates are centred before they are rounded to the system's precision. */
+static spargo_status find_half_edges(const spargo_operator *op, struct given *given) {
+  spargo_context *context = context_of(given);
+  SCRATCH(scratch, context);
+  struct hints *hints = &given->hints;
+  const struct points *points = &given->points;
+  spargo_layout *nodes RELEASED = NULL;
+  void *centred, *rounded;
+  TRY(layout_create_from_count(context, points->count, 1, &nodes));
+  const spargo_layout *columns = hints->gradient->op.columns;
+  REQUIRE(nodes->global_size == columns->global_size,
+          "`coordinates` has %" PRId64 " nodes, but `gradient` has %" PRId64 " columns",
+          nodes->global_size, columns->global_size);
+  REQUIRE(points->count == columns->local_size,
+          "`coordinates` has %" PRId64 " nodes on this rank, which owns %" PRId64
+          " columns of `gradient`",
+          points->count, columns->local_size);
+  TRY(BACKEND_VALUES(&scratch, centred, points->count, SPARGO_REAL64));
+  TRY(BACKEND_VALUES(&scratch, rounded, points->count, op->type));
+  TRY(matrix_prepare(hints->gradient, false));
+  for (int axis = 0; axis < points->axes; axis++) {
+    TRY(BACKEND_VALUES(arena_of(given), hints->half_edges[axis], op->rows->local_size, op->type));
+    TRY(ranks_agree(context, SPARGO_SUCCESS));
+    MAP(context, fill, SPARGO_REAL64, points->count, .vectors = {centred},
+        .constants = {{-points->centre[axis], 0}});
+    MAP(context, correct, SPARGO_REAL64, points->count,
+        .vectors = {centred, points->coordinates[axis]}, .constants = {{1, 0}});
+    LAUNCH(context, convert, op->type, points->count, {centred, SPARGO_REAL64, 1},
+           {rounded, op->type, 1});
+    TRY(multiply_add(
+        hints->gradient,
+        (struct multiply_add){.alpha = 0.5, .x = rounded, .y = hints->half_edges[axis]}));
+  }
+  hints->axes = points->axes;
+  return SPARGO_SUCCESS;
+}
+
+static spargo_status check_points_of_solid(const spargo_operator *op, const struct points *points) {
+  int64_t count = points->count, rows = op->rows->local_size;
+  if (points->are_unknowns)
     REQUIRE(count == rows,
             "`coordinates` has a point for each unknown, but %" PRId64
             " on this rank for its %" PRId64 " rows",
             count, rows);
   else
-    REQUIRE(count * axes == rows,
+    REQUIRE(count * points->axes == rows,
             "`coordinates` has %" PRId64 " nodes on this rank, which with %d unknowns each are not "
-            "its %" PRId64 " rows; only elasticity takes coordinates",
-            count, axes, rows);
+            "its %" PRId64 " rows; only elasticity takes coordinates, or edge elements after their "
+            "gradient",
+            count, points->axes, rows);
+  return SPARGO_SUCCESS;
+}
+
+/* With a gradient they are the ends of the edges, and otherwise the nodes of a solid. */
+static spargo_status use_points(const spargo_operator *op, struct given *given) {
+  given->hints.axes = 0;
+  if (!given->points.axes) return SPARGO_SUCCESS;
+  if (given->hints.gradient) return find_half_edges(op, given);
+  TRY(check_points_of_solid(op, &given->points));
+  return find_rigid_modes(op, given);
+}
+
+static spargo_status check_coordinates(const spargo_operator *op,
+                                       const spargo_vector *coordinates) {
+  TRY(vector_check(coordinates, "coordinates"));
+  int axes = coordinates->columns;
+  REQUIRE(context_of(coordinates) == context_of(op->owner),
+          "`coordinates` belongs to another context");
+  REQUIRE((axes == 2 || axes == 3) && !type_is_complex(coordinates->type),
+          "`coordinates` needs 2 or 3 real columns, and has %d of %s", axes,
+          type_name(coordinates->type));
   return SPARGO_SUCCESS;
 }
 
 /* Rotations about a far point would be too like translations, so they are about the mean. */
-static spargo_status take_coordinates(const spargo_operator *op, const spargo_vector *coordinates,
+static spargo_status take_coordinates(const spargo_operator *op, const void *hint,
                                       struct given *given) {
-  if (!coordinates) return take_vectors(op, NULL, given);
+  const spargo_vector *coordinates = hint;
   spargo_context *context = context_of(given);
   struct points *points = &given->points;
+  *points = (struct points){.axes = 0};
+  drop_near_null_space(&given->hints);
+  if (!coordinates) return use_points(op, given);
   int64_t count = coordinates->layout->local_size, total = coordinates->layout->global_size;
   *points = (struct points){.axes = coordinates->columns,
+                            .count = count,
                             .are_unknowns = total && total == op->rows->global_size};
-  TRY(check_coordinates(op, coordinates, points->are_unknowns));
+  TRY(check_coordinates(op, coordinates));
   for (int axis = 0; axis < points->axes; axis++) {
     TRY(BACKEND_ARRAY(arena_of(given), points->coordinates[axis], count));
     TRY(array_copy(context, count,
@@ -149,7 +207,7 @@ static spargo_status take_coordinates(const spargo_operator *op, const spargo_ve
     REQUIRE(isfinite(sums[axis].re), "`coordinates` holds a NaN or an infinity");
     points->centre[axis] = sums[axis].re / (double)MAXIMUM(total, 1);
   }
-  return find_rigid_modes(op, given);
+  return use_points(op, given);
 }
 
 static spargo_status copy_labels(const spargo_operator *op, const spargo_vector *fields,
@@ -176,72 +234,153 @@ static spargo_status copy_labels(const spargo_operator *op, const spargo_vector 
             count);
   given->hints.fields = count ? make.labels : NULL;
   given->hints.field_count = count;
-  given->fields_alternate = count <= LONGEST_LABEL_PERIOD && !seen[MOST_FIELDS + count];
+  given->hints.fields_alternate = count <= LONGEST_LABEL_PERIOD && !seen[MOST_FIELDS + count];
   return SPARGO_SUCCESS;
 }
 
-static spargo_status take_fields(const spargo_operator *op, const spargo_vector *fields,
+static spargo_status take_fields(const spargo_operator *op, const void *fields,
                                  struct given *given) {
   given->hints.fields = NULL;
   given->hints.field_count = 0;
   if (fields) TRY(copy_labels(op, fields, given));
-  return given->points.axes ? find_rigid_modes(op, given) : SPARGO_SUCCESS;
+  return use_points(op, given);
+}
+
+static spargo_status check_matrix(const spargo_operator *op, const spargo_matrix *matrix,
+                                  const char *name) {
+  REQUIRE(context_of(matrix) == context_of(op->owner), "`%s` belongs to another context", name);
+  REQUIRE(type_is_complex(op->type) || !type_is_complex(matrix->op.type),
+          "`%s` is complex, and the system is real", name);
+  return matrix_check_values(matrix);
+}
+
+static spargo_status copy_gradient(const spargo_operator *op, const spargo_matrix *gradient,
+                                   struct hints *hints) {
+  spargo_context *context = context_of(hints);
+  int64_t rows = op->rows->local_size, flawed;
+  TRY(check_matrix(op, gradient, "gradient"));
+  REQUIRE(gradient->summary.rows == op->rows->global_size,
+          "`gradient` has %" PRId64 " rows, but needs one for each of the system's %" PRId64
+          " edges, and a column for each node",
+          gradient->summary.rows, op->rows->global_size);
+  TRY(derive_copy(gradient, op->rows, gradient->op.columns, op->type, &hints->gradient));
+  LAUNCH(context, check_gradient, op->type, rows, blocks_of(hints->gradient),
+         tallies_start(context));
+  TRY(tallies_read(context, 1, &flawed));
+  REQUIRE(!flawed,
+          "row %" PRId64 " of `gradient` (counting from 0) is not one -1 and one 1, at the ends of "
+          "an edge; it must be that of lowest-order elements, and keep the boundary's nodes",
+          layout_to_global(op->rows, rows - flawed));
+  return SPARGO_SUCCESS;
+}
+
+static spargo_status take_gradient(const spargo_operator *op, const void *gradient,
+                                   struct given *given) {
+  if (given->hints.gradient && !gradient) given->points = (struct points){.axes = 0};
+  if (gradient && given->points.axes) drop_near_null_space(&given->hints);
+  object_destroy(&given->hints.gradient);
+  if (gradient) TRY(copy_gradient(op, gradient, &given->hints));
+  return use_points(op, given);
+}
+
+static spargo_status take_schur_complement(const spargo_operator *op, const void *hint,
+                                           struct given *given) {
+  const spargo_matrix *matrix = hint;
+  object_destroy(&given->hints.schur_complement);
+  if (!matrix) return SPARGO_SUCCESS;
+  TRY(check_matrix(op, matrix, "schur_complement"));
+  REQUIRE(matrix->summary.rows == matrix->summary.cols &&
+              matrix->summary.rows < op->rows->global_size,
+          "`schur_complement` is %" PRId64 " by %" PRId64
+          ", but needs a row and a column for each constraint, and for no other unknown",
+          matrix->summary.rows, matrix->summary.cols);
+  return derive_copy(matrix, matrix->op.rows, matrix->op.rows, op->type,
+                     &given->hints.schur_complement);
 }
 
 static void adopt_borrowed(struct given *given, struct hints *lender) {
-  double *const *coordinates = given->points.coordinates;
-  const void *arrays[] = {given->hints.near_null_space, given->hints.fields, coordinates[0],
-                          coordinates[1], coordinates[2]};
-  for (int i = 0; i < LENGTH_OF(arrays); i++)
-    arena_move(arena_of(lender), arena_of(given), arrays[i]);
+  arena_move(arena_of(lender), arena_of(given), given->hints.near_null_space);
+  arena_move(arena_of(lender), arena_of(given), given->hints.fields);
+  for (int axis = 0; axis < MOST_AXES; axis++) {
+    arena_move(arena_of(lender), arena_of(given), given->points.coordinates[axis]);
+    if (axis < given->hints.axes)
+      arena_move(arena_of(lender), arena_of(given), given->hints.half_edges[axis]);
+  }
 }
 
-/* The new hints borrow the arrays that they keep of the solver's, which an error leaves whole. */
-static spargo_status revise(spargo_solver *solver, const spargo_vector *vector, take_hint take) {
+static void finalize(void *object) {
+  const struct hints *hints = object;
+  object_release(hints->gradient);
+  object_release(hints->schur_complement);
+}
+
+/* The new hints borrow the arrays that they keep of the solver's, which an error leaves whole.
+ * `columns` must be the same on all ranks. */
+static spargo_status revise(spargo_solver *solver, const void *hint, int columns, take_hint take) {
   spargo_context *context = context_of(solver);
   struct given *revised RELEASED = NULL;
-  TRY(shape_compare(context, solver->system->type, vector ? vector->columns : 0));
-  TRY(object_create(context, sizeof *revised, NULL, &revised));
-  struct object own = revised->hints.object;
+  TRY(shape_compare(context, solver->system->type, columns));
+  TRY(object_create(context, sizeof *revised, finalize, &revised));
+  struct hints *hints = &revised->hints;
+  struct object own = hints->object;
   if (solver->hints) *revised = *(const struct given *)solver->hints;
-  revised->hints.object = own;
-  TRY(take(solver->system, vector, revised));
+  hints->object = own;
+  object_retain(hints->gradient);
+  object_retain(hints->schur_complement);
+  TRY(take(solver->system, hint, revised));
   TRY(ranks_agree(context, SPARGO_SUCCESS));
 
   solver_forget(solver);
   if (solver->hints) adopt_borrowed(revised, solver->hints);
   object_release(solver->hints);
-  bool is_empty =
-      !revised->hints.near_null_count && !revised->hints.field_count && !revised->points.axes;
+  bool is_empty = !hints->near_null_count && !hints->field_count && !revised->points.axes &&
+                  !hints->gradient && !hints->schur_complement;
   solver->hints = is_empty ? NULL : object_retain(revised);
   return SPARGO_SUCCESS;
 }
 
-static spargo_status set_hint(spargo_solver *solver, const spargo_vector *vector, take_hint take) {
+static spargo_status set_hint(spargo_solver *solver, const void *hint, int columns,
+                              take_hint take) {
   REQUIRE_GIVEN(solver);
   ENTER(context_of(solver));
-  return ranks_agree(context_of(solver), revise(solver, vector, take));
+  return ranks_agree(context_of(solver), revise(solver, hint, columns, take));
+}
+
+static spargo_status set_vector(spargo_solver *solver, const spargo_vector *vector,
+                                take_hint take) {
+  return set_hint(solver, vector, vector ? vector->columns : 0, take);
 }
 
 spargo_status solver_check_hints(const spargo_solver *solver) {
   REQUIRE(!solver->hints || !awaits_fields((const struct given *)solver->hints),
           "`coordinates` has a point for each unknown, so `fields` must give each unknown's axis; "
           "a scalar problem takes no coordinates");
+  REQUIRE(!solver->hints || !solver->hints->gradient || solver->hints->axes,
+          "`gradient` needs the `coordinates` of its nodes too");
   return SPARGO_SUCCESS;
 }
 
 spargo_status spargo_solver_set_near_null_space(spargo_solver *solver,
                                                 const spargo_vector *vectors) {
-  return set_hint(solver, vectors, take_vectors);
+  return set_vector(solver, vectors, take_vectors);
 }
 
 spargo_status spargo_solver_set_coordinates(spargo_solver *solver,
                                             const spargo_vector *coordinates) {
-  return set_hint(solver, coordinates, take_coordinates);
+  return set_vector(solver, coordinates, take_coordinates);
 }
 
 spargo_status spargo_solver_set_fields(spargo_solver *solver, const spargo_vector *fields) {
-  return set_hint(solver, fields, take_fields);
+  return set_vector(solver, fields, take_fields);
+}
+
+spargo_status spargo_solver_set_gradient(spargo_solver *solver, const spargo_matrix *gradient) {
+  return set_hint(solver, gradient, gradient != NULL, take_gradient);
+}
+
+spargo_status spargo_solver_set_schur_complement(spargo_solver *solver,
+                                                 const spargo_matrix *matrix) {
+  return set_hint(solver, matrix, matrix != NULL, take_schur_complement);
 }
 
 spargo_status spargo_solver_set_null_space(spargo_solver *solver, const spargo_vector *right,

@@ -19,7 +19,11 @@
   X(dense)                                                                                         \
   X(direct)                                                                                        \
   X(schwarz)                                                                                       \
-  X(amg)
+  X(amg)                                                                                           \
+  X(split)                                                                                         \
+  X(schur)                                                                                         \
+  X(cpr)                                                                                           \
+  X(maxwell)
 
 /* These fit the slot of a part too. */
 #define METHOD_KINDS(X)                                                                            \

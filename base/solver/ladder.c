@@ -6,7 +6,13 @@
 #include <stdio.h>
 #include <string.h>
 
-enum { LONG_RESTART = 200, SHORT_RESTART = 10, FEW_LAYERS = 3, ALL_LAYERS = -1 };
+enum {
+  LONG_RESTART = 200,
+  SADDLE_RESTART = 50,
+  SHORT_RESTART = 10,
+  FEW_LAYERS = 3,
+  ALL_LAYERS = -1
+};
 enum { LEAST_BUDGET = 256 << 20, BUDGET_IN_MATRICES = 8 };
 enum { FACTOR_ROW_BYTES = 100 }; /* for the orders, the offsets and the vectors of two triangles */
 
@@ -14,8 +20,11 @@ enum { FACTOR_ROW_BYTES = 100 }; /* for the orders, the offsets and the vectors 
  * bicgstab would over a whole solve. */
 static const double PRICE_OF_STEADINESS = 1e-3;
 
-/* A method that was named takes the place of each rung's. So does a preconditioner, and the rungs
- * are then taken in this order, but for a factorisation, which starts on its own. */
+/* Levels in single precision are not quite linear, which the weights of coupled fields magnify.
+ * Hence fgmres there.
+ *
+ * A method that was named takes the place of each rung's. So does a preconditioner, and the rungs
+ * are then taken in this order, but for a few that start on their own. */
 static const struct rung {
   const struct part_kind *method, *precond;
   double drop, fill;
@@ -30,6 +39,12 @@ static const struct rung {
     {.method = &cg_kind, .precond = &amg_kind},
     {.method = &gmres_kind, .precond = &amg_kind, .skip_if_definite = true},
     {.method = &gmres_kind, .precond = &amg_kind, .skip_if_definite = true, .is_unsmoothed = true},
+    {.method = &cg_kind, .precond = &maxwell_kind},
+    {.method = &fgmres_kind, .precond = &maxwell_kind, .skip_if_definite = true},
+    {.method = &fgmres_kind, .precond = &schur_kind, .long_restart = true},
+    {.method = &fgmres_kind, .precond = &cpr_kind, .skip_if_definite = true},
+    {.method = &cg_kind, .precond = &split_kind},
+    {.method = &fgmres_kind, .precond = &split_kind, .skip_if_definite = true},
     {.method = &cg_kind, .precond = &jacobi_kind},
     {.method = &cg_kind, .precond = &ic_kind},
     {.method = &gmres_kind, .precond = &jacobi_kind, .skip_if_definite = true},
@@ -46,6 +61,8 @@ static const struct rung {
 };
 
 _Static_assert(LENGTH_OF(rungs) <= MOST_RUNGS, "each rung needs its experience");
+
+const struct part_kind *ladder_precond(int rung) { return rungs[rung].precond; }
 
 /* Half is for the preconditioner, and half for a long restart. */
 static double half_budget(const struct situation *s) {
@@ -101,6 +118,9 @@ void ladder_settings(const struct situation *s, int rung, int traits, char text[
   snprintf(text, SPARGO_TEXT_SIZE, "method=%s", method->name);
   double affordable = half_budget(s) / (double)MAXIMUM(s->rows * s->value_bytes, 1);
   int64_t long_restart = (int64_t)fmin(affordable, LONG_RESTART);
+  /* fgmres keeps two vectors a step, and only convection takes a saddle point many steps. */
+  if (rungs[rung].precond == &schur_kind)
+    long_restart = MINIMUM(long_restart / 2, s->hermitian ? SADDLE_RESTART : LONG_RESTART);
   if (!s->method && rungs[rung].long_restart && long_restart > s->restart)
     APPEND(" restart=%" PRId64, long_restart);
   if (s->has_operator) return;
@@ -117,6 +137,27 @@ void ladder_settings(const struct situation *s, int rung, int traits, char text[
     APPEND(" precond=%s", s->precond || s->has_source ? precond->name : "none");
 }
 
+static bool has_iterations_that_scale(int rung) {
+  return has_levels(rungs[rung].precond) || rungs[rung].precond == &direct_kind;
+}
+
+static bool is_exact(int rung) {
+  return rungs[rung].precond == &direct_kind && !rungs[rung].replaces_pivots;
+}
+
+/* The preconditioner that was named has a rung with a method to suit it. */
+static bool is_its_own(const struct situation *s, int rung) {
+  return s->precond == rungs[rung].precond && s->precond != &amg_kind &&
+         has_iterations_that_scale(rung);
+}
+
+static bool has_structure_for(const struct situation *s, const struct part_kind *precond) {
+  if (precond == &schur_kind) return s->is_saddle && !needs_hermitian(s->method);
+  if (precond == &cpr_kind) return s->has_cells && !s->hermitian;
+  if (precond == &maxwell_kind) return s->has_gradient && s->full_diagonal;
+  return s->full_diagonal && (precond == &amg_kind || s->has_fields);
+}
+
 static bool precond_suits(const struct situation *s, const struct rung *rung,
                           const struct part_kind *method) {
   const struct part_kind *precond = rung->precond;
@@ -128,8 +169,8 @@ static bool precond_suits(const struct situation *s, const struct rung *rung,
   /* Petrov-Galerkin levels may be unstable, but unsmoothed ones keep a dominant diagonal. */
   if (rung->is_unsmoothed && !(s->multigrid_has_failed && s->dominant && !s->hermitian))
     return false;
-  if (precond == &amg_kind)
-    return s->full_diagonal && allows_any &&
+  if (has_levels(precond))
+    return has_structure_for(s, precond) && allows_any &&
            factor_bytes(s, s->rows, s->entries, 1.5) <= 2 * half_budget(s);
   if (factor_bytes(s, s->rows, s->entries, 1.5) > half_budget(s)) return false;
   if (precond == &ic_kind) return looks_definite(s);
@@ -145,9 +186,7 @@ static bool suits(const struct situation *s, int rung) {
   if (!s->method && method == &minres_kind &&
       !(keeps_hermitian && (s->one_signed || precond == &none_kind)))
     return false;
-  if (!ladder_chooses_precond(s))
-    return rungs[rung].precond != &amg_kind &&
-           (rungs[rung].precond != &direct_kind || s->precond == &direct_kind);
+  if (!ladder_chooses_precond(s)) return !has_iterations_that_scale(rung) || is_its_own(s, rung);
   return !(looks_definite(s) && rungs[rung].skip_if_definite) &&
          precond_suits(s, &rungs[rung], method);
 }
@@ -174,14 +213,6 @@ static struct cost modelled_cost(const struct situation *s, int rung) {
   return cost;
 }
 
-static bool has_iterations_that_scale(int rung) {
-  return rungs[rung].precond == &amg_kind || rungs[rung].precond == &direct_kind;
-}
-
-static bool is_exact(int rung) {
-  return rungs[rung].precond == &direct_kind && !rungs[rung].replaces_pivots;
-}
-
 /* The most by which a try has needed more iterations than the model gave it. */
 static double hardness(const struct ladder *ladder) {
   double most = 1;
@@ -203,7 +234,7 @@ struct cost ladder_cost(const struct ladder *ladder, int rung) {
 
 static double total_of(const struct ladder *ladder, int rung) {
   if (ladder_chooses_precond(&ladder->situation)) return cost_total(ladder_cost(ladder, rung));
-  return is_exact(rung) ? -1 : rung;
+  return is_its_own(&ladder->situation, rung) && !rungs[rung].replaces_pivots ? -1 : rung;
 }
 
 static int cheapest(const struct ladder *ladder, int except, bool only_scalable) {
@@ -302,7 +333,7 @@ void ladder_note_solve(struct ladder *ladder, int rung, int64_t iterations) {
 
 /* A refresh of multigrid costs about a third of its set-up. */
 static double refresh_seconds(const struct ladder *ladder, int rung) {
-  return ladder_cost(ladder, rung).setup / (rungs[rung].precond == &amg_kind ? 3 : 1);
+  return ladder_cost(ladder, rung).setup / (has_levels(rungs[rung].precond) ? 3 : 1);
 }
 
 void ladder_note_new_values(struct ladder *ladder, int rung) {
@@ -336,6 +367,8 @@ int ladder_better_for_many(const struct ladder *ladder, int rung, int64_t more) 
 
 static const char *describe_matrix(const struct situation *s) {
   if (!s->has_source) return "There is no matrix to examine";
+  if (s->has_gradient) return "The matrix is of edge elements";
+  if (s->has_cells && !s->hermitian && !s->is_saddle) return "The matrix has cells with a pressure";
   if (!s->full_diagonal) return "The diagonal has zeros";
   if (!s->hermitian)
     return s->is_complex ? "The matrix is not Hermitian" : "The matrix is not symmetric";

@@ -12,7 +12,7 @@ static inline bool needs_hermitian(const struct part_kind *method) {
   return method && method_of(method) && method_of(method)->needs_hermitian;
 }
 
-enum { NO_RUNG = -1, MOST_RUNGS = 16 };
+enum { NO_RUNG = -1, MOST_RUNGS = 22 };
 
 /* What the tries so far have shown of a rung. */
 struct experience {
@@ -29,6 +29,9 @@ struct ladder {
 
 /* The preconditioner is left to `auto`, and there is a matrix to build it from. */
 bool ladder_chooses_precond(const struct situation *situation);
+
+/* The rung's own, which one that was named replaces. */
+const struct part_kind *ladder_precond(int rung);
 
 /* Whether the rung fits the situation, and has not failed. */
 bool ladder_is_open(const struct ladder *ladder, int rung);

@@ -135,9 +135,7 @@ static spargo_status copy_level(const spargo_solver *solver, int number, spargo_
   const spargo_matrix *all[] = {level->matrix, level->prolongator, level->restrictor};
   const spargo_matrix *source = all[which];
   REQUIRE(source, "level %d is the last, and has no prolongator or restrictor", number);
-  TRY(matrix_create_plain(source->op.rows, source->op.columns, source->op.type, copy));
-  TRY(matrix_insert_matrix(*copy, source, (struct selection){.parts = WHOLE_MATRIX, .scale = 1}));
-  return matrix_assemble(*copy);
+  return derive_copy(source, source->op.rows, source->op.columns, source->op.type, copy);
 }
 
 spargo_status spargo_solver_copy_level(const spargo_solver *solver, int level,

@@ -38,8 +38,8 @@ static bool has_automatic_precision(const spargo_solver *solver) {
 static spargo_status choose(spargo_solver *solver, int rung, int traits) {
   char text[SPARGO_TEXT_SIZE];
   ladder_settings(&solver->ladder.situation, rung, traits, text);
-  bool has_levels = solver->ladder.situation.precond || strstr(text, "precond=amg");
-  if (solver->needs_precision && has_levels && has_automatic_precision(solver))
+  bool may_have_levels = solver->ladder.situation.precond || has_levels(ladder_precond(rung));
+  if (solver->needs_precision && may_have_levels && has_automatic_precision(solver))
     snprintf(text + strlen(text), SPARGO_TEXT_SIZE - strlen(text), " precond.precision=matrix");
   solver->chosen = solver->asked;
   TRY(settings_tree_parse(&solver->chosen, text));

@@ -55,7 +55,8 @@ static void describe_try(spargo_solver *solver, const char *outcome) {
   if (!strcmp(precond, "amg") &&
       !strcmp(settings_tree_value(chosen, "precond.coarsening"), "aggregation"))
     APPEND(solver->tried, "(unsmoothed)");
-  if (!strcmp(precond, "amg") && solver->needs_precision) APPEND(solver->tried, "(double)");
+  if (solver->needs_precision && has_levels(kind_find(SLOT_PART, precond)))
+    APPEND(solver->tried, "(double)");
   if (solver->root && solver->root->traits & PART_CUT_SHORT)
     APPEND(solver->tried, ", cut short by its budget");
   APPEND(solver->tried, ": %s.", outcome);
@@ -97,8 +98,10 @@ static spargo_status solve_as_set_up(spargo_solver *solver, struct goal goal, co
                                      void *x, struct result *result) {
   const struct part *root = solver->root;
   const spargo_matrix *system = solver->system->matrix;
-  goal.tolerances.sees_contrast = root && root->sees_contrast && matrix_of(root) == system &&
-                                  root->assemblies == system->assemblies;
+  bool is_current =
+      root && system && matrix_of(root) == system && root->assemblies == system->assemblies;
+  goal.tolerances.sees_contrast = is_current && root->sees_contrast;
+  if (is_current && root->contrast) goal.tolerances.contrast = root->contrast;
   goal.tolerances.levels_epsilon =
       type_epsilon(root && root->traits & PART_LOWER_PRECISION ? SPARGO_REAL32 : solver->op.type);
   TRY(krylov_solve(solver->krylov, &goal, b, x, result));

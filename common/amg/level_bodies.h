@@ -49,8 +49,10 @@ BODY void survey_rows(const struct survey_rows_arguments *a, int64_t sample) {
         sizes[part] += magnitude((wide)value_at(block, k));
       }
     }
-    /* A translation along one axis exerts no force along another. */
-    bool fits = size > 1 || magnitude(sums[0]) <= small * sizes[0] / 2;
+    /* A translation along one axis exerts no force along another. Components that are not coupled
+     * at all are scalar problems. */
+    bool fits = size == 1 && magnitude(sums[0]) <= small * sizes[0] / 2;
+    for (int part = 0; part < size; part++) fits |= part != global % size && sizes[part] > 0;
     for (int part = 0; part < size; part++)
       if (part != global % size && magnitude(sums[part]) > cancelled * sizes[part]) fits = false;
     if (fits) atomic_add(a->tallies + size, 1);

@@ -93,7 +93,10 @@ BODY void walk_randomly(const struct walk_randomly_arguments *a, int64_t walk) {
   for (int step = 1; step <= LONG_WALK; step++) {
     int64_t first = matrix->offsets[row], length = matrix->offsets[row + 1] - first;
     bits = mix(bits + 1);
-    if (length) row = matrix->indices[first + (int64_t)((bits >> 32) * (uint64_t)length >> 32)];
+    int64_t next =
+        length ? matrix->indices[first + (int64_t)((bits >> 32) * (uint64_t)length >> 32)] : row;
+    /* A few dense rows, such as a multiplier's, do not change what a mesh costs. */
+    if (row_length(matrix, next) <= 100 + matrix->rows / 8) row = next;
     if (step == SHORT_WALK) a->ends[walk] = (int32_t)row;
   }
   a->ends[a->count + walk] = (int32_t)row;

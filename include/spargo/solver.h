@@ -53,7 +53,8 @@ SPARGO_API spargo_status spargo_solver_set_near_null_space(spargo_solver *solver
                                                            const spargo_vector *vectors);
 /* Collective. The same with the rigid-body modes of elasticity. `coordinates` is real, with a row
  * for each of the rank's nodes and 2 or 3 columns. Each node has that many consecutive unknowns.
- * Or it has a row for each unknown, whose field, given before or after, is then its axis. */
+ * Or it has a row for each unknown, whose field, given before or after, is then its axis; one
+ * more field may be a pressure. With a gradient, it has a row for each node of the edges. */
 SPARGO_API spargo_status spargo_solver_set_coordinates(spargo_solver *solver,
                                                        const spargo_vector *coordinates);
 /* Collective. Says which field each unknown belongs to, such as a component of a displacement, or
@@ -61,6 +62,16 @@ SPARGO_API spargo_status spargo_solver_set_coordinates(spargo_solver *solver,
  * whole numbers from 0 to at most 31, with none left out. NULL removes them. */
 SPARGO_API spargo_status spargo_solver_set_fields(spargo_solver *solver,
                                                   const spargo_vector *fields);
+/* Collective. For precond=maxwell: the discrete gradient of lowest-order edge elements. It has a
+ * row for each edge and a column for each node, with -1 at the edge's start and 1 at its end. It is
+ * copied. Then give the coordinates of the nodes whose columns the rank owns. NULL removes both. */
+SPARGO_API spargo_status spargo_solver_set_gradient(spargo_solver *solver,
+                                                    const spargo_matrix *gradient);
+/* Collective. For precond=schur: a matrix that is like a multiple of the Schur complement, such as
+ * the pressure mass matrix. Its rows and columns are the system's constraints, in the order in
+ * which one rank after another holds them. It is copied. NULL removes it. */
+SPARGO_API spargo_status spargo_solver_set_schur_complement(spargo_solver *solver,
+                                                            const spargo_matrix *matrix);
 
 /* Each rank may have its own, or none, which is NULL. */
 SPARGO_API spargo_status spargo_solver_set_monitor(spargo_solver *solver,

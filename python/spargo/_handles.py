@@ -407,6 +407,12 @@ class Solver(Applicable):
     def set_fields(self, fields: Vector | None) -> None:
         self.call("set_fields", fields)
 
+    def set_gradient(self, gradient: Matrix | None) -> None:
+        self.call("set_gradient", gradient)
+
+    def set_schur_complement(self, matrix: Matrix | None) -> None:
+        self.call("set_schur_complement", matrix)
+
     @property
     def preconditioner(self) -> Operator:
         return Operator(self.call("preconditioner"), lender=self)

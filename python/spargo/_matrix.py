@@ -127,12 +127,21 @@ class Matrix(Applied):
         with context._lock.held():
             self._fill(context, row_layout(context, height, row_indices, settings), A, dtype, text)
 
-    def _fill(self, context: Context, rows: Layout, a: Any, dtype: DType, text: str) -> "Matrix":
-        """A square matrix's columns are dealt out as its rows are."""
+    def _fill(
+        self,
+        context: Context,
+        rows: Layout,
+        a: Any,
+        dtype: DType,
+        text: str,
+        columns: Layout | None = None,
+    ) -> "Matrix":
+        """Unless `columns` fits, a square matrix's columns are dealt out as its rows are."""
         with agreement(context._comm):
             width = shape_of(a)[1]
         context._require_same(width, "every rank's rows must span all of the matrix's columns")
-        columns = rows if rows.global_size == width else Layout.create(context._object, width)
+        if columns is None or columns.global_size != width:
+            columns = rows if rows.global_size == width else Layout.create(context._object, width)
         self._hold(context, _handles.Matrix.create(rows, columns, dtype, text)).update(a)
         return self
 

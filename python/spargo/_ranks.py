@@ -5,7 +5,7 @@ import ctypes
 import os
 import sys
 from collections.abc import Callable, Iterator
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, ClassVar, TypeVar
 
 from ._errors import BadInput, Error, NotConverged, Unsupported
 from ._library import load
@@ -82,18 +82,18 @@ class Duplicate:
     """A communicator of our own, since the caller may free theirs. One rank needs none."""
 
     comm: "Comm | None" = None
+    # The garbage collector may run inside a call of mpi4py, which holds a lock that freeing a
+    # communicator needs. So each waits here until the next is made.
+    discarded: ClassVar[list["Comm"]] = []
 
     def __init__(self, original: "Comm | None") -> None:
         self.original = original
         if original is not None and original.size > 1:
+            with contextlib.suppress(IndexError):
+                while True:
+                    self.discarded.pop().Free()
             self.comm = original.Dup()
 
-    def __del__(self, is_finalizing: Callable[[], bool] = sys.is_finalizing) -> None:
-        if self.comm is None or is_finalizing() or mpi_is_inherited:
-            return
-        from mpi4py import MPI
-
-        if MPI.Is_finalized():
-            return
-        if MPI.Is_thread_main() or MPI.Query_thread() == MPI.THREAD_MULTIPLE:
-            self.comm.Free()
+    def __del__(self) -> None:
+        if self.comm is not None:
+            self.discarded.append(self.comm)

@@ -2,6 +2,8 @@
 
 import difflib
 import functools
+import re
+import string
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
@@ -38,12 +40,13 @@ def by_keyword() -> dict[str, Setting]:
 
 
 def split_path(words: str, leaves: set[str]) -> list[str] | None:
-    """`smoother_fill_levels` as its components, each the end of some key."""
-    if words in leaves:
+    """`smoother_fill_levels` as its components, each the end of some key, and perhaps a number."""
+    if words.rstrip(string.digits) in leaves:
         return [words]
     for leaf in sorted(leaves):
-        if words.startswith(f"{leaf}_") and (rest := split_path(words[len(leaf) + 1 :], leaves)):
-            return [leaf, *rest]
+        start = re.match(rf"({leaf}\d*)_", words)
+        if start and (rest := split_path(words[start.end() :], leaves)):
+            return [start[1], *rest]
     return None
 
 

@@ -79,6 +79,8 @@ class Solver(Applied):
         near_null_space: Any = None,
         coordinates: Any = None,
         fields: Any = None,
+        gradient: Any = None,
+        schur_complement: Any = None,
         comm: "Comm | None" = None,
         context: Context | None = None,
         row_indices: ArrayLike | None = None,
@@ -98,6 +100,8 @@ class Solver(Applied):
             near_null_space,
             coordinates,
             fields,
+            gradient,
+            schur_complement,
         )
         given = tuple(option is None for option in options)
         context._require_same(given, "every rank must give a solver the same options")
@@ -112,7 +116,7 @@ class Solver(Applied):
             if coordinates is not None:
                 with agreement(context._comm):
                     points = real_columns(context, coordinates, "coordinates", None)
-                if row_indices is None and not isinstance(A, Matrix):
+                if row_indices is None and gradient is None and not isinstance(A, Matrix):
                     imply_blocks_of_nodes(context, A, points, of_matrix)
             system, layout, dtype = self._system(context, A, row_indices, of_matrix)
             ours = _handles.Solver.create(system, f"{text} guess=given")
@@ -123,7 +127,9 @@ class Solver(Applied):
             if M is not None:
                 ours.set_preconditioner(self._preconditioner(M))
             self._set_spaces(null_space, left_null_space, near_null_space)
-            self._set_unknowns(points, fields)
+            self._set_unknowns(points, fields, gradient)
+            if schur_complement is not None:
+                ours.set_schur_complement(self._hint(schur_complement, None, None)._object)
 
     def _system(
         self, context: Context, a: Any, rows: ArrayLike | None, settings: dict[str, Value]
@@ -162,14 +168,27 @@ class Solver(Applied):
         if near is not None:
             self._object.set_near_null_space(self._given(near, "near_null_space"))
 
-    def _set_unknowns(self, points: Any, fields: Any) -> None:
+    def _hint(self, a: Any, rows: Layout | None, columns: Layout | None) -> Matrix:
+        """A matrix that the solver copies, over these layouts where they fit it."""
+        if isinstance(a, Matrix):
+            return a
+        with agreement(self._comm):
+            height, dtype = shape_of(a)[0], type_for(a, {})
+        if rows is None or not all(gather(self._comm, height == self.shape[0])):
+            rows = Layout.from_count(self.context._object, height)
+        dtype = max(gather(self._comm, dtype))
+        return Matrix.__new__(Matrix)._fill(self.context, rows, a, dtype, "format=csr", columns)
+
+    def _set_unknowns(self, points: Any, fields: Any, gradient: Any) -> None:
         context = self.context
         if fields is not None:
             with agreement(self._comm):
                 labels = real_columns(context, fields, "fields", self.shape[0])
             self._object.set_fields(context._vector(self._rows, labels))
-        if points is not None:
-            nodes = Layout.from_count(context._object, len(points))
+        nodes = None if points is None else Layout.from_count(context._object, len(points))
+        if gradient is not None:
+            self._object.set_gradient(self._hint(gradient, self._rows, nodes)._object)
+        if nodes is not None:
             self._object.set_coordinates(context._vector(nodes, points))
 
     def _given(self, values: Any, name: str) -> Vector | None:

@@ -13,7 +13,12 @@ from support.world import choices_of, widened
 METHODS = tuple(name for name in choices_of("method") if name not in ("auto", "none"))
 INNER_METHODS = tuple(name for name in METHODS if name != "chebyshev")
 HAS_DIRECT = all((BUILD / f"lib/libspargo_{name}.so").exists() for name in ("mumps", "mumps_mpi"))
-PARTS = tuple(kind for kind in choices_of("precond.local") if HAS_DIRECT or kind != "direct")
+COUPLED = ("split", "schur", "cpr", "maxwell")  # which refuse a scalar problem
+PARTS = tuple(
+    kind
+    for kind in choices_of("precond.local")
+    if kind not in COUPLED and (HAS_DIRECT or kind != "direct")
+)
 PRECONDITIONERS = ("none", "jacobi")
 HERMITIAN_METHODS = ("cg", "fcg", "pipecg", "minres", "chebyshev")
 
