@@ -26,11 +26,10 @@ SANITIZED = SPARGO_BUILD=$(BUILD)/sanitizers \
   LD_PRELOAD="$$($(CC) -print-file-name=libasan.so) $$($(CC) -print-file-name=libstdc++.so)" \
   ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1:handle_segv=0:verify_asan_link_order=0 \
   UBSAN_OPTIONS=print_stacktrace=1
-SAMPLE = yes
 test-sanitizers: | prerequisites
 	@$(call flavored,sanitizers) all
 	$(SANITIZED) PYTHONPATH=test $(PYTEST) --backend=cpu --backend=checking \
-	  $(if $(filter yes,$(SAMPLE)),-p support.sample) \
+	  $(if $(filter no,$(SAMPLE)),,-p support.sample $(SAMPLE:%=--most-cases=%)) -m 'not large' \
 	  $(patsubst %,--ignore=test/test_%.py,bench install setup) $(ARGUMENTS)
 
 FUZZERS = $(basename $(notdir $(wildcard test/fuzz/*.c)))

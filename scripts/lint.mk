@@ -15,11 +15,14 @@ lint-format: | prerequisites
 lint-layers:
 	@python3 scripts/layers.py
 
+# The static analyser's budget for a function. Its own default, 225000, doubles the lint's time.
+ANALYZER_NODES = 75000
+
 # Templates are read once, as complex128.
 lint-tidy/cpu/typed/%: CPPFLAGS += -DSCALAR_TYPE=3
 $(TIDIED): lint-tidy/%: | prerequisites
 	@clang-tidy --quiet $* -- -std=c11 -fopenmp -fno-caret-diagnostics $(CPPFLAGS) $(MPI_INCLUDES) \
-	  $(CUDA_INCLUDES)
+	  $(CUDA_INCLUDES) -Xclang -analyzer-config -Xclang max-nodes=$(ANALYZER_NODES)
 
 lint-python: | prerequisites
 	python3 -m ruff check --quiet

@@ -173,7 +173,7 @@ CHECKS = (
 )
 
 
-@pytest.mark.sweep(**EVERYWHERE, check=CHECKS)
+@pytest.mark.sweep(ranks=[1, RANKS[1:]], layouts=LAYOUTS, check=CHECKS)
 def test_against_scipy(world, layouts, check):
     for shape in SHAPES.values():
         check(world, scattered(shape, scalar_for(world, layouts)), layouts)

@@ -89,6 +89,7 @@ def test_case_61_coordinates_count_at_any_size(world):
     assert "is elliptic" in solver.report["tried"]
 
 
+@pytest.mark.large
 @pytest.mark.sweep(ranks=on_a_cpu)
 @each(spread=["alternate", "random"])
 def test_case_61_scaling_hides_no_laplacian(world, spread):
@@ -120,6 +121,7 @@ def disguised(a, disguise):
     return a
 
 
+@pytest.mark.large
 @pytest.mark.sweep(
     ranks=[1, 3], precond=lambda backend: ["auto" if backend.name == "cpu" else "amg", "jacobi"]
 )
@@ -141,6 +143,7 @@ def test_case_63_a_graph_with_hubs_gets_no_levels(world):
     assert "amg" not in report["tried"]
 
 
+@pytest.mark.full
 @pytest.mark.sweep(ranks=on_a_cpu)
 def test_case_63_levels_that_grow_dense_are_abandoned(world):
     """Most rows are of a mesh, which calls for multigrid."""
@@ -229,6 +232,7 @@ def test_cg_under_a_named_preconditioner_is_given_time(world):
     assert report["converged"] and not wasted_iterations(report)
 
 
+@pytest.mark.large
 @pytest.mark.sweep(ranks=on_a_cpu, precond=["amg", *["direct"] * HAS_DIRECT])
 def test_a_monitor_ends_a_long_set_up(world, precond):
     a = poisson(34, 34, 34) if precond == "direct" else member("powerlaw", 120000)

@@ -9,6 +9,7 @@ import scipy.io
 import scipy.sparse as sp
 
 import spargo
+from spargo._handles import Solver
 from support.coupled import (
     System,
     check_answer,
@@ -24,6 +25,7 @@ from support.public import applied, as_dense, attempt, context_of, share, solver
 from support.solving import COUPLED, each
 from support.structures import canonical
 from support.world import SCALARS, random_values, refused
+from test_life_cycle import fail_each_allocation
 
 
 def species(side=5, exchange=((3, -1, 0), (-1, 2, -1), (0, -1, 1))):
@@ -56,10 +58,17 @@ def test_each_solves_in_each_type_and_has_its_adjoint(world, scalar, kind):
     x, report = attempt(world, solver, system.b)
     assert report["converged"] and report["iterations"] < 150, report
     wide = np.result_type(scalar, float)
-    check_answer(System(system.a.astype(wide), system.b.astype(wide)), x, 1e-3 if is_single else 1e-6)
+    check_answer(
+        System(system.a.astype(wide), system.b.astype(wide)), x, 1e-3 if is_single else 1e-6
+    )
     u, v = (random_values(len(x), scalar, seed=seed) for seed in (1, 2))
-    image, coimage = (applied(world, m, w[:, None])[:, 0] for m, w in ((solver.preconditioner, u), (solver.preconditioner.H, v)))
-    assert abs(np.vdot(v, image) - np.vdot(coimage, u)) < 1e-4 * np.linalg.norm(v) * np.linalg.norm(image)
+    image, coimage = (
+        applied(world, m, w[:, None])[:, 0]
+        for m, w in ((solver.preconditioner, u), (solver.preconditioner.H, v))
+    )
+    assert abs(np.vdot(v, image) - np.vdot(coimage, u)) < 1e-4 * np.linalg.norm(v) * np.linalg.norm(
+        image
+    )
 
 
 @pytest.mark.sweep(ranks=[1, 3])
@@ -89,6 +98,44 @@ def test_a_scalar_problem_is_refused_with_what_it_lacks(world, kind):
         solver_for(world, rough(8, 9), precond=kind).set_up()
 
 
+def check_failing_allocations(world, kind, stride):
+    system = SMALL[kind]()
+    matrix, hints = world.matrix(system.a), system.hints
+    x, b = matrix.create_vectors()
+    b.fill(1)
+    if kind == "maxwell":
+        gradient = world.matrix(hints["gradient"])
+        points = world.vector(gradient.columns, hints["coordinates"])
+    else:
+        fields = world.vector(matrix.rows, 1.0 * hints["fields"])
+
+    def work():
+        solver = Solver.create(matrix.operator, f"precond={kind} method=none")
+        if kind == "maxwell":
+            solver.set_gradient(gradient)
+            solver.set_coordinates(points)
+        else:
+            solver.set_fields(fields)
+        solver.set_up()
+        matrix.call("borrow")
+        matrix.call("give_back")
+        solver.solve(b, x)
+
+    work()  # so that the matrix has its halo buffers
+    fail_each_allocation(world, work, 1, stride)
+
+
+@pytest.mark.sweep(ranks=[(1, 2)], kind=COUPLED)
+def test_case_34_allocations_fail(world, kind):
+    check_failing_allocations(world, kind, 47 * world.ranks**2)
+
+
+@pytest.mark.full
+@pytest.mark.sweep(ranks=[1, 2], kind=COUPLED)
+def test_case_34_more_allocations_fail(world, kind):
+    check_failing_allocations(world, kind, 7 * world.ranks**2 + 1)
+
+
 @pytest.mark.sweep(ranks=[2])
 def test_they_fit_other_slots(world):
     inner = {"kind": "gmres", "precond": "schur"}
@@ -111,7 +158,9 @@ def test_split_is_block_jacobi_or_block_gauss_seidel(world, combine):
 @pytest.mark.sweep()
 def test_a_numbered_slot_takes_its_own_keys_over_the_common_ones(world):
     settings = {"field": "ilu", "field2": "amg", "field_fill_levels": 1, "field1_fill_levels": 2}
-    solver = solver_of(world, species(), precond="split", **{f"precond_{k}": v for k, v in settings.items()})
+    solver = solver_of(
+        world, species(), precond="split", **{f"precond_{k}": v for k, v in settings.items()}
+    )
     solver.set_up()
     parts = {part["path"]: part for part in solver.parts}
     assert [parts[f"precond.field{k}"]["kind"] for k in range(3)] == ["ilu", "ilu", "amg"]
@@ -126,7 +175,9 @@ def test_the_places_in_a_block_are_fields(world):
     system = species(6)
     order = np.arange(108).reshape(3, -1).T.ravel()
     a = canonical(system.a[order][:, order])
-    solver = spargo.Solver(share(world, a), context=context_of(world), block_size=3, precond="split")
+    solver = spargo.Solver(
+        share(world, a), context=context_of(world), block_size=3, precond="split"
+    )
     assert attempt(world, solver, system.b)[1]["converged"]
     assert [part["rows"] for part in solver.parts if part["kind"] == "amg"] == [36] * 3
 

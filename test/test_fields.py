@@ -97,7 +97,7 @@ def test_bad_fields_are_refused_on_every_rank_and_change_nothing(world):
         *(("whole numbers", np.r_[fields[:-1], last]) for last in (-1, 0.5, 32, np.nan, 1e300)),
         ("label 3 but not 2", np.r_[fields[:-1], 3]),
         ("label 1 but not 0", fields + 1),
-        ("2 axes.* 3 labels", np.r_[fields[:-1], 2]),
+        ("2 axes.* 4 labels", np.r_[fields[:-2], 2, 3]),
         ("2 columns", np.column_stack([fields, fields])),
         ("must be real", fields.astype(complex)),
     ):

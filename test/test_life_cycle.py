@@ -123,7 +123,7 @@ def fail_each_allocation(world, work, first=1, stride=1, may_recover=False):
     SmallSystem(world, world.context).solve()
 
 
-@pytest.mark.sweep(ranks=[1, 2], partition=["even", "listed"], symmetric=["no", "average"])
+@pytest.mark.sweep(ranks=[(1, 2)], partition=["even", "listed"], symmetric=["no", "average"])
 def test_case_34_allocations_fail_in_assembly(world, partition, symmetric):
     a = structures.diffusion(np.float64).tocoo()
 

@@ -47,9 +47,12 @@ def test_it_fits_its_definition(world):
     smoothing = identity - a / abs(a).sum(1)[:, None]
     precond = {"kind": "maxwell", "edges": "l1_jacobi", "gradients": "jacobi", "nodes": "jacobi"}
     ours = as_dense(world, solver_of(world, system, precond=precond).preconditioner, len(a))
-    assert abs(identity - ours @ a - smoothing @ (identity - correction @ a) @ smoothing).max() < 1e-9
+    assert (
+        abs(identity - ours @ a - smoothing @ (identity - correction @ a) @ smoothing).max() < 1e-9
+    )
 
 
+@pytest.mark.large
 @pytest.mark.sweep(ranks=[(1, 3)])
 def test_auto_takes_it_and_iterations_hardly_grow(world):
     small = solved(world, eddy_currents(7), precond="maxwell")
@@ -60,7 +63,9 @@ def test_auto_takes_it_and_iterations_hardly_grow(world):
 
 def from_hypre(folder, name):
     """The lines after each rank's first, which count from 1."""
-    return np.concatenate([np.loadtxt(f, skiprows=1) for f in sorted(folder.glob(f"mfem.{name}.*"))])
+    return np.concatenate(
+        [np.loadtxt(f, skiprows=1) for f in sorted(folder.glob(f"mfem.{name}.*"))]
+    )
 
 
 @pytest.mark.sweep(ranks=[(1, 4)])

@@ -59,6 +59,7 @@ def test_every_cycle_and_smoother(world, cycle, smoother, precision):
     assert iterations_for(world, rough(90, 91), settings) <= (25 if cycle == "v" else 20)
 
 
+@pytest.mark.large
 @pytest.mark.sweep()
 def test_more_work_in_a_cycle_saves_iterations(world):
     a = rough(200, 201)

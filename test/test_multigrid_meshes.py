@@ -162,6 +162,7 @@ def test_petrov_galerkin_levels_save_iterations_in_a_vortex(world):
     assert iterations(world, a) < 0.6 * iterations(world, a, precond_coarsening="aggregation")
 
 
+@pytest.mark.large
 @pytest.mark.sweep()
 def test_auto_falls_back_to_unsmoothed_levels(world):
     """Settings that spoil the levels stand in for ones that prove unstable."""
@@ -195,7 +196,7 @@ def test_quadratic_elements_coarsen_to_the_linear_ones(world, problem):
     assert np.mean(abs(p @ coarse - wanted) < 1e-9) > (0.99 if size > 1 else 0.9)
 
 
-@pytest.mark.sweep(ranks=[1, 3])
+@pytest.mark.sweep(ranks=[(1, 3)])
 def test_quadratic_solids_get_sparse_levels_unless_their_nodes_are_misplaced(world):
     mesh = quadratic(bar(12, 4, 4))
     a = applications.cantilever(mesh).matrix
@@ -249,6 +250,7 @@ def test_only_a_first_level_of_long_rows_is_smoothed_by_fsai(world):
     assert first == "fsai" and {*others, *smoothers(poisson(9, 9, 9))} == {"chebyshev"}
 
 
+@pytest.mark.large
 @pytest.mark.kernels
 @pytest.mark.sweep(ranks=[1, 3])
 @each(contrast=[1e2, 1e6])
@@ -273,7 +275,7 @@ def reordered(points, order):
 
 
 @pytest.mark.kernels
-@pytest.mark.sweep(ranks=[1, 3], order=["by component", "rollers", "shuffled"])
+@pytest.mark.sweep(ranks=[(1, 3)], order=["by component", "rollers", "shuffled"])
 def test_case_60_unknowns_may_be_in_any_order(world, order):
     """Only `fields` can tell the components of shuffled unknowns."""
     a, points = elasticity(60, 30)

@@ -19,6 +19,7 @@ from support.launch import BUILD, ROOT, SPARGO, run
 from support.public import applied, as_dense, attempt, context_of, matrix_of, share, solver_for
 from support.solving import INNER_METHODS, PARTS, each
 from support.structures import canonical
+from support.sweep import InTurn
 from support.world import SCALARS, choices_of, random_values, refused
 
 FIXED = [kind for kind in PARTS if kind not in INNER_METHODS]
@@ -39,7 +40,7 @@ def refusal_of(slot, kind):
 
 
 @pytest.mark.kernels
-@pytest.mark.sweep(ranks=[(1, 2)], slot=list(SLOTS), scalar=SCALARS)
+@pytest.mark.sweep(ranks=[(1, 2)], slot=list(SLOTS), scalar=InTurn(SCALARS))
 @each(kind=PARTS)
 def test_every_kind_serves_in_every_slot_or_says_why_not(world, slot, scalar, kind):
     a = canonical(rough(12, 13) + sp.eye_array(156) / 10).astype(scalar)
@@ -152,7 +153,7 @@ def test_unread_keys_are_named_and_unknown_ones_get_a_suggestion(world):
     for key, nearest in [
         ("precond.smother.fill_level", "precond.smoother.fill_levels"),
         ("fill_levels", "precond.fill_levels"),
-        ("precond.drop.width", "precond.precond.width"),
+        ("precond.drop.width", "precond.edges.width"),
         ("max_iteration", "max_iterations"),
     ]:
         with refused(f"unknown setting '{key}'; the nearest is {nearest};"):
@@ -260,11 +261,12 @@ def test_method_none_neither_reduces_nor_multiplies(backend):
     assert calls["triangular solve"] == 2 and not calls.keys() & {"product", "dot", "norm_2"}
 
 
+@pytest.mark.large
 def test_the_manuals_new_preconditioner_takes_one_file_and_one_line(tmp_path):
     """In a copy of the sources, which starts with the objects that are built already."""
     for folder in "base", "cli", "common", "cpu", "env", "include", "scripts":
         shutil.copytree(ROOT / folder, tmp_path / folder)
-        if (BUILD / "objects" / folder).exists() and BUILD == ROOT / "build":
+        if (BUILD / "objects" / folder).exists():
             shutil.copytree(BUILD / "objects" / folder, tmp_path / "build/objects" / folder)
     for file in "Makefile", "Make.inc", "Make.inc.in", "configure":
         shutil.copy2(ROOT / file, tmp_path)

@@ -46,7 +46,9 @@ def test_other_orders_and_stages_serve_as_well(world, change):
     mixing = [[0, -1, 0], [0, 0, 1], [1, 0, 0]] if change == "equations mixed" else np.eye(3)
     mixing = sp.kron(sp.eye_array(len(labels) // 3), np.array(mixing, float), "csr")
     hints = {} if change == "unlabelled" else {"fields": labels[order]}
-    system = System(canonical((mixing @ system.a)[order][:, order]), (mixing @ system.b)[order], hints)
+    system = System(
+        canonical((mixing @ system.a)[order][:, order]), (mixing @ system.b)[order], hints
+    )
     precond = {"kind": "cpr"} | ({"cells": "ilu"} if change == "block ILU" else {})
     assert solved(world, system, 2e-6, precond=precond)["iterations"] <= plain + 3
 

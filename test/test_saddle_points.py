@@ -54,6 +54,7 @@ def test_case_65_iterations_hardly_grow_with_the_mesh(world, kind):
     assert large <= 1.5 * small and max(small, large) <= most
 
 
+@pytest.mark.large
 @pytest.mark.sweep(ranks=[(1, 3)], hinted=[False, True])
 def test_case_65_auto_takes_it_in_three_dimensions(world, hinted):
     system = darcy(12)
@@ -85,7 +86,9 @@ def test_each_form_fits_its_definition(world, form):
     f, g, b, c = blocks_of(system)
     complement = c - b @ np.linalg.solve(f, g)
     precond = {"kind": "schur", "form": form, "primal": "dense", "complement": "dense"}
-    solver = solver_of(world, system, precond=precond, schur_complement=sp.csr_array(-7 * complement))
+    solver = solver_of(
+        world, system, precond=precond, schur_complement=sp.csr_array(-7 * complement)
+    )
     corner = complement / 1.3
     expected = {
         "diagonal": [[f, 0 * g], [0 * b, -corner]],
@@ -117,7 +120,9 @@ def test_its_own_complement_fits_its_definition(world):
 def test_a_disguise_changes_little(world, disguise):
     system = flow(8, length=2, degree=1)
     plain, labels = solved(world, system, precond="schur")["iterations"], system.hints["fields"]
-    rows = {"negative": -1, "other units": 1e3**labels, "B negated": (-1.0) ** labels}.get(disguise, 1)
+    rows = {"negative": -1, "other units": 1e3**labels, "B negated": (-1.0) ** labels}.get(
+        disguise, 1
+    )
     rows, columns = rows + 0 * labels, rows if disguise == "other units" else 1
     system.a, system.b = canonical(system.a * rows[:, None] * columns), system.b * rows
     if disguise == "pressure first":
@@ -135,7 +140,9 @@ def test_minres_gets_the_diagonal_form_and_a_mass_matrix_serves(world):
     assert given["iterations"] < 70
 
 
-@pytest.mark.sweep(ranks=[(1, 2)], )
+@pytest.mark.sweep(
+    ranks=[(1, 2)],
+)
 def test_a_high_contrast_hides_no_error(world):
     for system in flow(10, contrast=1e6), darcy(10, 2, 1e6), darcy(10, 2, 1e9):
         solved(world, system, 1e-5, precond="schur")

@@ -32,7 +32,7 @@ def check_file(world, folder, listed):
         check_product(world, matrix, a, twice=format not in UNREPEATABLE_FORMATS)
 
 
-@pytest.mark.sweep(ranks=RANKS, share=range(SHARES))
+@pytest.mark.sweep(ranks=[RANKS], share=range(SHARES))
 def test_every_format_gives_scipys_product(world, share, matrices, full):
     """Short of a full run, the rank counts divide the files among them."""
     with (matrices / "INDEX.tsv").open() as index:

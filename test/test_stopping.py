@@ -115,6 +115,33 @@ def test_layered_rock_is_right_when_scaled_to_a_unit_diagonal(world, scaled, con
     assert (columns * x).reshape(25, 25)[12] == pytest.approx(0.5, abs=2e-3)
 
 
+def divided_by_diagonal(a, b):
+    return canonical(a / a.diagonal()[:, None]), b / a.diagonal()
+
+
+@pytest.mark.sweep(ranks=[(1, 2)], precond=["auto", "amg", "ilu"])
+@each(contrast=[1e6, 1e8, 1e10])
+def test_smooth_seals_hold_when_rows_are_divided_by_the_diagonal(world, precond, contrast):
+    x = np.tile((np.arange(60) + 0.5) / 60, (12, 1))
+    k = contrast ** -sum(np.exp(-(((x - centre) / 0.08) ** 2)) for centre in (0.3, 0.7))
+    outlet, inlet = (2.0 * (x == end).ravel() for end in (x.min(), x.max()))
+    a = finite_volumes(k, fixed=False) + sp.diags_array(outlet + inlet)
+    ours, report = world.solve(*divided_by_diagonal(a, inlet), f"precond={precond}")
+    assert report["converged"] and ours.reshape(12, 60)[:, 29:31] == pytest.approx(0.5, abs=1e-3)
+
+
+@pytest.mark.sweep(ranks=[(1, 2)], contrast=[1e5, 1e9])
+def test_a_solid_in_a_stream_is_right_when_rows_are_divided_by_the_diagonal(world, contrast):
+    y, x = (np.indices((30, 30)) + 0.5) / 30
+    is_solid = (abs(x - 0.5) < 0.2) & (abs(y - 0.5) < 0.2)
+    upwind = sp.kron(sp.eye_array(30), sp.eye_array(30) - sp.eye_array(30, k=-1))
+    a = finite_volumes(np.where(is_solid, contrast, 1.0))
+    a += sp.diags_array(0.5 * (abs(y - 0.5) > 0.25).ravel()) @ upwind
+    a, b = divided_by_diagonal(a, 1.0 * is_solid.ravel())
+    ours, report = world.solve(a, b)
+    assert report["converged"] and relative_error(ours, solved_directly(a, b)) < 1e-5
+
+
 @pytest.mark.sweep(ranks=[1, 2])
 @each(power=[40, 44, 48])
 def test_a_seal_near_rounding_still_holds(world, power):

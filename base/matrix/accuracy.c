@@ -6,6 +6,9 @@
 #include <math.h>
 #include <string.h>
 
+/* At this the stopping rule asks for a residual near the rounding floor. */
+static const double UNKNOWN_CONTRAST = 1e8;
+
 spargo_status matrix_survey_couplings(const spargo_matrix *matrix, void *row_sizes,
                                       struct couplings *couplings) {
   spargo_context *context = context_of(matrix);
@@ -25,6 +28,9 @@ spargo_status matrix_survey_couplings(const spargo_matrix *matrix, void *row_siz
   /* The row sums are what holds all of the unknowns together. */
   if (!couplings->rows_sum_to_zero)
     couplings->contrast = fmax(couplings->contrast, 1 / found[LARGEST_ROW_SUM]);
+  /* Rows that were divided by their diagonal keep no local trace of a smooth change of any size. */
+  if (found[ANY_LOPSIDED_ROW] > found[ANY_OTHER_DIAGONAL])
+    couplings->contrast = fmax(couplings->contrast, UNKNOWN_CONTRAST);
   return SPARGO_SUCCESS;
 }
 

@@ -121,8 +121,9 @@ spargo_status part_has_hermitian_system(struct part *part, bool *hermitian) {
 }
 
 bool part_may_be_singular(struct part *part) {
-  for (const struct part *above = part; above; above = above->parent)
-    if (above->system.may_be_singular) return true;
+  const struct part *above = part;
+  while (above->parent && !above->system.may_be_singular) above = above->parent;
+  if (above->system.may_be_singular) return true;
   part->singular = (struct assumption){.is_made = true, .holds = part->scope->may_be_singular};
   return part->singular.holds;
 }

@@ -30,7 +30,8 @@ static spargo_status find_identity_rows(spargo_solver *solver) {
   return SPARGO_SUCCESS;
 }
 
-/* A saddle point has no more constraints than other unknowns. */
+/* A saddle point has no more constraints than other unknowns. Circuits and the like have zeros on
+ * the diagonal too. */
 static spargo_status survey_coupling(spargo_solver *solver) {
   SCRATCH(scratch, context_of(solver));
   struct situation *situation = &solver->ladder.situation;
@@ -39,12 +40,14 @@ static spargo_status survey_coupling(spargo_solver *solver) {
   bool has_complement = hints && hints->schur_complement;
   situation->has_fields = hints && hints->field_count > 1;
   situation->has_gradient = hints && hints->gradient;
-  situation->is_saddle = situation->is_told_saddle = has_complement;
+  situation->is_saddle = has_complement;
   if (!source->properties.one_signed && !has_complement) {
     struct constraints_found found;
     TRY(find_constraints(&scratch, source, hints, &found));
-    situation->is_saddle = found.odd_rows && 2 * found.odd_rows <= source->summary.rows;
-    situation->is_told_saddle = situation->has_fields && found.are_fields;
+    bool is_like_a_flow =
+        !solver->shape.is_small_world && (situation->hermitian || situation->elliptic);
+    situation->is_saddle = found.odd_rows && 2 * found.odd_rows <= source->summary.rows &&
+                           (is_like_a_flow || situation->has_fields);
   }
   if (situation->hermitian || (situation->dominant && !situation->has_fields))
     return SPARGO_SUCCESS;

@@ -88,16 +88,13 @@ static struct cost cost_of_multigrid(const struct situation *s) {
                                                                  : 2 * iterations};
 }
 
-/* Each is a few cycles on blocks of the system, and products to form and to reach those. Zeros on
- * the diagonal of a small world are those of a circuit or an optimisation, and not of a flow. */
+/* Each is a few cycles on blocks of the system, and products to form and to reach those. */
 static struct cost cost_of_coupled(const struct situation *s, const struct part_kind *precond) {
   struct cost cost = cost_of_multigrid(s);
   cost.setup *= precond == &split_kind ? 1.3 : 2;
   cost.iteration *= precond == &split_kind ? 1.3 : 1.7;
   if (precond == &schur_kind)
-    cost.iterations = s->shape.is_small_world && !s->is_told_saddle ? DOUBTFUL_ITERATIONS
-                      : s->hermitian                                ? 45
-                                                                    : 90;
+    cost.iterations = s->hermitian ? 45 : 90;
   else if (precond == &split_kind)
     cost.iterations = fmin(2 * cost.iterations, 200);
   else

@@ -29,7 +29,6 @@ struct situation {
   bool has_fields, has_gradient;
   bool has_cells; /* as a reservoir's Jacobian has */
   bool is_saddle;
-  bool is_told_saddle; /* by the caller's fields or Schur complement */
 
   /* What tries have found. */
   bool indefinite, singular, has_null_pivot, multigrid_has_failed;

@@ -140,8 +140,10 @@ static const char *learn_from_set_up(spargo_solver *solver, spargo_status status
   return status == SPARGO_BAD_INPUT ? "met a null pivot" : "does not fit in memory";
 }
 
+/* If no other rung can be set up, it goes back to the one that was. */
 static spargo_status climb(spargo_solver *solver, int rung, const char *reason) {
   spargo_status status;
+  int start = solver->is_set_up && rung != solver->rung ? solver->rung : NO_RUNG;
   for (;;) {
     /* What the last rung holds is of no use to this one, and the budget is for one of them. */
     if (rung != solver->rung) object_destroy(&solver->krylov);
@@ -153,6 +155,7 @@ static spargo_status climb(spargo_solver *solver, int rung, const char *reason) 
     drop_preconditioner(solver);
     solver_note_try(solver, outcome);
     rung = ladder_cheapest(&solver->ladder, NO_RUNG);
+    if (rung == NO_RUNG && solver->rung != start) rung = start;
     if (rung == NO_RUNG) break;
   }
   solver->is_set_up = true;

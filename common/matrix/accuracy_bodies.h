@@ -40,12 +40,23 @@ BODY double weakest_of_short_row(const struct survey_couplings_arguments *a, int
   return weakest;
 }
 
+BODY bool is_one(double size) {
+  return fabs(size - 1) <= 4 * (sizeof(scalar) < sizeof(wide) ? FLT_EPSILON : DBL_EPSILON);
+}
+
+BODY bool is_lopsided(const struct csr *local, int64_t row) {
+  for (int64_t k = local->offsets[row]; k < local->offsets[row + 1]; k++) {
+    double mirror = magnitude((wide)value_at(local, find_entry(local, local->indices[k], row)));
+    if (fabs(magnitude((wide)value_at(local, k)) - mirror) > WEAK_COUPLING) return true;
+  }
+  return false;
+}
+
 /* Scaling both sides to a unit diagonal leaves only the square root of a jump in the entry, and
  * spoils the row's sum. The mirror of a remote entry is out of sight. */
 BODY bool is_equilibrated(const struct survey_couplings_arguments *a, int64_t row, double diagonal,
                           const struct csr *block, int64_t entry) {
-  if (fabs(diagonal - 1) > 4 * (sizeof(scalar) < sizeof(wide) ? FLT_EPSILON : DBL_EPSILON))
-    return false;
+  if (!is_one(diagonal)) return false;
   return block != &a->local ||
          magnitude((wide)value_at(block, find_entry(block, block->indices[entry], row))) <=
              2 * magnitude((wide)value_at(block, entry));
@@ -80,6 +91,10 @@ BODY void survey_couplings(const struct survey_couplings_arguments *a, int64_t r
   ((scalar *)a->row_sizes)[row] = (scalar)(wide)(diagonal > strongest ? diagonal : strongest);
   if (sum != (wide)0) raise_to(a->findings + LARGEST_ROW_SUM, magnitude(sum) / (diagonal + total));
   if (!(diagonal < 2 * total)) return;
+  if (!is_one(diagonal))
+    raise_to(a->findings + ANY_OTHER_DIAGONAL, 1);
+  else if (magnitude(sum) < WEAK_COUPLING / 10 && is_lopsided(&a->local, row))
+    raise_to(a->findings + ANY_LOPSIDED_ROW, 1);
   const struct csr *block = weakest_is_remote ? &a->remote : &a->local;
   if (weakest >= WEAK_COUPLING * strongest ||
       is_bypassed(&a->local, row, block, block->indices[weakest_entry], WEAK_COUPLING * strongest))

@@ -53,7 +53,11 @@ def check_answer(system, x, error):
 
 def solved(world, system, error=None, **settings):
     """The report of a first try that converged, and if asked to that error."""
-    x, report = attempt(world, solver_of(world, system, **settings), system.b.astype(settings.get("scalar") or system.a.dtype))
+    x, report = attempt(
+        world,
+        solver_of(world, system, **settings),
+        system.b.astype(settings.get("scalar") or system.a.dtype),
+    )
     assert report["converged"] and report["tried"].count(" after ") <= 1, report
     assert not report["unused_settings"]
     if error:
@@ -78,7 +82,9 @@ def box(cells, dimensions, length=1):
     sides += [np.linspace(0, 1, cells + 1)] * (dimensions - 1)
     mesh = (skfem.MeshTri if dimensions == 2 else skfem.MeshTet).init_tensor(*sides)
     points, inner = mesh.p.copy(), mesh.interior_nodes()
-    points[:, inner] += np.random.default_rng(0).uniform(-1, 1, (dimensions, len(inner))) / 8 / cells
+    points[:, inner] += (
+        np.random.default_rng(0).uniform(-1, 1, (dimensions, len(inner))) / 8 / cells
+    )
     return type(mesh)(points, mesh.t)
 
 
@@ -87,7 +93,9 @@ def saddle(primal, constraint, free, force, corner=None, mass=None):
     constraint = constraint[:, free]
     a = sp.block_array([[primal[free][:, free], constraint.T], [constraint, corner]])
     fields = np.repeat([0, 1], constraint.shape[::-1])
-    return System(canonical(a), np.r_[force[free], np.zeros(fields.sum())], {"fields": fields}, mass)
+    return System(
+        canonical(a), np.r_[force[free], np.zeros(fields.sum())], {"fields": fields}, mass
+    )
 
 
 def lagrange_bases(mesh, degree):
@@ -174,7 +182,9 @@ def rubber(cells, dimensions=2, poisson_ratio=0.4999):
 def bordered(a, b, rows):
     """With a Lagrange multiplier for each dense row."""
     rows = sp.csr_array(rows)
-    return System(canonical(sp.block_array([[a, rows.T], [rows, None]])), np.r_[b, [0] * rows.shape[0]])
+    return System(
+        canonical(sp.block_array([[a, rows.T], [rows, None]])), np.r_[b, [0] * rows.shape[0]]
+    )
 
 
 def floating(cells, multipliers=1):
@@ -233,10 +243,13 @@ def reservoir(side, phases=2, *, gravity=0.0, wells=0, seal=1.0):
     rock = scipy.ndimage.uniform_filter(rng.standard_normal(shape), (1, 5, 3))
     permeability, cells = 10 ** (rock / rock.std()).clip(-3, 3).ravel(), np.arange(rock.size)
     depth, y, x = np.indices(shape).reshape(3, -1) / side
-    shares = np.array([1.3 + np.sin((4 + k) * x + k) * np.cos(3 * y + depth) for k in range(phases)])
+    shares = np.array(
+        [1.3 + np.sin((4 + k) * x + k) * np.cos(3 * y + depth) for k in range(phases)]
+    )
     saturations, number = shares / shares.sum(0), cells.reshape(shape)
     left, right = (
-        np.concatenate([np.delete(number, end, axis).ravel() for axis in range(3)]) for end in (-1, 0)
+        np.concatenate([np.delete(number, end, axis).ravel() for axis in range(3)])
+        for end in (-1, 0)
     )
     conductance = 2 / (1 / permeability[left] + 1 / permeability[right])
     conductance[(x[left] < 0.5) != (x[right] < 0.5)] *= seal
@@ -252,10 +265,13 @@ def reservoir(side, phases=2, *, gravity=0.0, wells=0, seal=1.0):
         entries += [(phases * i + phase, phases * j + u, values) for i, j, u, values in terms]
     size = phases * rock.size
     for well in range(wells):
-        column = number[:, *rng.integers(side, size=2)]
+        column = number[:, rng.integers(side), rng.integers(side)]
         row, index = np.full(len(column), size + well), permeability[column]
         entries += [(row, row, index), (row, phases * column, -index)]
-        entries += [(phases * column + 1, phases * column, index), (phases * column + 1, row, -index)]
+        entries += [
+            (phases * column + 1, phases * column, index),
+            (phases * column + 1, row, -index),
+        ]
     rows, columns, values = map(np.concatenate, zip(*entries, strict=True))
     fields = np.r_[np.arange(size) % phases, [phases] * wells].astype(int)
     b = np.r_[np.repeat(np.sin(7 * x) * y, phases) / 100, np.ones(wells)]

@@ -38,6 +38,9 @@ def start(command, ranks, session, env, **options):
     words = [str(word) for word in (("mpirun", "-n", ranks, *command) if ranks else command)]
     inherited = {key: value for key, value in os.environ.items() if key != "SPARGO_OPTIONS"}
     env = inherited | CROWDED_HOST | {"OMPI_MCA_orte_tmpdir_base": str(session)} | (env or {})
+    # A rank that waits yields its core. Linux schedules what setsid() has set apart as one group,
+    # so the core then goes to a peer, and not to another test for a whole time slice.
+    options.setdefault("start_new_session", bool(ranks))
     return subprocess.Popen(words, env=env, stdin=subprocess.DEVNULL, **options)
 
 
@@ -58,6 +61,8 @@ def run(*command, ranks=None, timeout=60, env=None, cwd=None, status=0):
             process.terminate()  # not a kill, so that mpirun ends its ranks
             output, errors = process.communicate()
             fault = f"ran for over {timeout} s"
+        finally:
+            process.terminate()  # Ctrl-C does not reach another session
     # Tests fail allocations on purpose, and AddressSanitizer remarks on each.
     errors = re.sub(r"==\d+==WARNING: AddressSanitizer failed to allocate .*\n", "", errors)
     if fault:

@@ -1,10 +1,15 @@
 """A pytest plugin for slow builds. Of each test it keeps a few cases, in which every value of every
-parameter appears."""
+parameter appears, or only the first of those."""
 
+import itertools
 import zlib
 from collections import defaultdict
 
 import pytest
+
+
+def pytest_addoption(parser):
+    parser.addoption("--most-cases", type=int, help="of each test")
 
 
 def values_of(item):
@@ -29,6 +34,7 @@ def pytest_collection_modifyitems(config, items):
     tests = defaultdict(list)
     for item in items:
         tests[item.function].append(item)
-    kept = {case for cases in tests.values() for case in cover(cases)}
+    most = config.getoption("--most-cases")
+    kept = {case for cases in tests.values() for case in itertools.islice(cover(cases), most)}
     config.hook.pytest_deselected(items=[item for item in items if item not in kept])
     items[:] = [item for item in items if item in kept]

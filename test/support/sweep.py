@@ -19,6 +19,10 @@ class Place(NamedTuple):
     ranks: int
 
 
+class InTurn(tuple):
+    """An axis whose values take turns as one, unless the sweep is whole or on a GPU."""
+
+
 def pairs_of(case):
     """`case` is (axis, value) in the order of the axes."""
     return set(itertools.combinations(case, 2))
@@ -59,15 +63,21 @@ def sweep_cases(backend, axes, whole, most_ranks):
     """
     axes = {"ranks": [1]} | axes
     counts = axes["ranks"](backend) if callable(axes["ranks"]) else axes["ranks"]
-    axes["ranks"] = [
-        itertools.cycle(group if backend == CPU else group[1:] + group[:1])
-        for group in rank_groups(counts, whole or backend == CUDA, most_ranks)
-    ]
-    values = [list(axis(backend) if callable(axis) else axis) for axis in axes.values()]
+    are_apart = whole or backend == CUDA
+
+    def turns_of(group):
+        return itertools.cycle(group if backend == CPU else group[1:] + group[:1])
+
+    def choices_of(axis):
+        if isinstance(axis, InTurn) and not are_apart:
+            return [turns_of(axis)]
+        return [itertools.repeat(value) for value in (axis(backend) if callable(axis) else axis)]
+
+    values = [list(map(turns_of, rank_groups(counts, are_apart, most_ranks)))]
+    values += [choices_of(axis) for name, axis in axes.items() if name != "ranks"]
     sizes = list(map(len, values))
     for case in itertools.product(*map(range, sizes)) if whole else pairwise_cover(sizes):
-        turns, *others = (axis[index] for axis, index in zip(values, case, strict=True))
-        ranks = next(turns)
+        ranks, *others = (next(axis[index]) for axis, index in zip(values, case, strict=True))
         words = [str(getattr(value, "__name__", value)) for value in others]
         name = "-".join([backend.name, f"ranks{ranks}", *words])
         yield pytest.param(Place(backend, ranks), *others, id=name)

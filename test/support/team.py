@@ -54,9 +54,9 @@ class Team:
         with socket.socket(socket.AF_UNIX) as listener, log.open("w") as output:
             listener.bind(str(address))
             listener.listen()
-            # Linux schedules what setsid() has set apart as one group, whose yields stay within it.
-            options = {"stdout": output, "stderr": output, "start_new_session": True}
-            self.process = start(command, self.size, self.folder.name, env, **options)
+            self.process = start(
+                command, self.size, self.folder.name, env, stdout=output, stderr=output
+            )
             self.log = log.open(errors="replace")
             deadline = time.monotonic() + TIME_LIMIT
             while len(self.members) < self.size:
