@@ -93,7 +93,8 @@ static spargo_status test(struct solve *solve, enum stop *stop) {
     if (solve->shortfall <= 1)
       *stop = STOP_CONVERGED;
     else if (solve->goal->yields_to_error && solve->rounds &&
-             (solve->shortfall > LARGE_SHORTFALL || solve->result->iterations > SPARE_ITERATIONS))
+             (solve->shortfall > LARGE_SHORTFALL ||
+              solve->result->iterations > solve->goal->slow_iterations))
       *stop = STOP_STAGNATION;
     if (!solve->deadline && solve->rounds)
       solve->deadline = 2 * solve->result->iterations + SPARE_ITERATIONS;

@@ -12,7 +12,8 @@ struct goal {
   bool has_guess;
   bool keeps_last; /* a failure leaves the last x, and not the best */
   bool inner;      /* it serves as a preconditioner, so it tests little and allocates nothing */
-  bool yields_to_error; /* it stagnates at once where the residual has hidden a large error */
+  bool yields_to_error;    /* it stagnates at once where the residual has hidden a large error */
+  int64_t slow_iterations; /* past which it so yields, however small the shortfall */
   int64_t patience; /* if set, so many iterations must halve the residual, or the solve stagnates */
   int64_t spent;    /* iterations of earlier tries, which the monitor counts too */
   bool continues;   /* an earlier try, whose `tolerances.of_guess` holds */

@@ -115,6 +115,8 @@ static spargo_status solve_as_set_up(spargo_solver *solver, struct goal goal, co
 static spargo_status solve_in_enough_precision(spargo_solver *solver, struct goal goal,
                                                const void *b, void *x, struct result *result) {
   goal.yields_to_error = !goal.inner && solver_may_widen(solver);
+  /* A coupled system usually takes three times multigrid's iterations. */
+  goal.slow_iterations = goal.yields_to_error && solver->root->contrast ? 150 : 50;
   TRY(solve_as_set_up(solver, goal, b, x, result));
   int64_t first = result->iterations;
   if (!goal.yields_to_error || ends_all_tries(&goal, result) || first >= goal.max_iterations)
