@@ -152,6 +152,12 @@ BODY int64_t global_of(const struct index_map *map, int64_t local) {
   return map->globals ? map->globals[local] : map->first + local;
 }
 
+BODY int64_t global_column_of(const struct frame *frame, int64_t column) {
+  int64_t owned = frame->columns.count;
+  return column < owned ? global_of(&frame->columns, column)
+                        : global_of(&frame->ghosts, column - owned);
+}
+
 BODY int64_t local_of(const struct index_map *map, int64_t global) {
   if (!map->globals)
     return global >= map->first && global - map->first < map->count ? global - map->first : -1;

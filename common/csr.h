@@ -21,4 +21,9 @@ struct index_map {
   int64_t *sorted, *sorted_locals; /* the same, ascending, and where each is */
 };
 
+/* The global indices of a rank's rows and columns. The ghosts' columns follow the owned ones. */
+struct frame {
+  struct index_map rows, columns, ghosts;
+};
+
 #endif

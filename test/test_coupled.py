@@ -90,6 +90,36 @@ def test_new_values_refresh_it_to_what_a_new_one_would_be(world, kind):
     assert abs(ours - theirs).max() < 1e-3 * abs(theirs).max()
 
 
+@pytest.mark.sweep(ranks=[3], kind=COUPLED)
+def test_rows_may_be_dealt_out_in_any_way(world, kind):
+    """The middle rank has none, and the others every second run of three."""
+    system = SMALL[kind]()
+    rows = np.flatnonzero(np.arange(len(system.b)) // 3 % 2 * 2 == world.rank)
+    hints = {name: hint[rows] for name, hint in system.hints.items() if name != "coordinates"}
+    if kind == "maxwell":
+        hints["gradient"] = hints["gradient"].astype(np.int8)
+        hints["coordinates"] = share(world, system.hints["coordinates"])
+    context = context_of(world)
+    solver = spargo.Solver(system.a[rows], context=context, row_indices=rows, precond=kind, **hints)
+    x = np.zeros(len(system.b))
+    x[rows] = solver.solve(system.b[rows])
+    check_answer(system, world.communicator.allreduce(x), 1e-6)
+    assert solver.report["iterations"] < 60
+
+
+@pytest.mark.sweep(ranks=[(1, 2)], reuse=["auto", "keep"])
+@each(kind=COUPLED)
+def test_a_time_loop_stays_right(world, reuse, kind):
+    system = SMALL[kind]()
+    solver = solver_of(world, system, precond=kind, reuse=reuse)
+    for _ in range(2):
+        system.a = canonical(system.a + sp.diags_array(system.a.diagonal() / 5))
+        solver.matrix.update(share(world, system.a))
+        x, report = attempt(world, solver, system.b)
+        assert report["converged"]
+        check_answer(system, x, 1e-6)
+
+
 @pytest.mark.sweep()
 @each(kind=COUPLED)
 def test_a_scalar_problem_is_refused_with_what_it_lacks(world, kind):

@@ -10,6 +10,7 @@ from support.coupled import (
     System,
     bordered,
     cavity_with_mean_pressure,
+    check_answer,
     darcy,
     floating,
     flow,
@@ -72,6 +73,28 @@ def test_case_66_a_multiplier_costs_at_most_twice_a_pin(world):
     pinned = solved(world, System(a[1:, 1:], (b - b.mean())[1:]))
     ours = solved(world, bordered(a, b, np.ones((1, side**2)) / side**2))
     assert ours["precond"] == "schur" and ours["iterations"] <= 2 * pinned["iterations"]
+
+
+@pytest.mark.sweep(ranks=[(1, 3)], reynolds=[0, 50], viscosity=[1, 1e20])
+def test_a_floating_pressure_is_noticed_and_an_open_end_is_not_taken_for_one(
+    world, reynolds, viscosity
+):
+    for length in 1, 2:
+        system = flow(8, length=length, reynolds=reynolds / length**5)
+        is_pressure = system.hints["fields"] == 1
+        units = np.where(is_pressure, 1 / viscosity, 1)
+        scaled = System(canonical(viscosity * system.a * units[:, None] * units), system.b)
+        x, report = attempt(world, solver_of(world, scaled), system.b)
+        assert report["converged"], report
+        check_answer(system, viscosity * units * x, 1e-6)
+        assert (abs(x[is_pressure].sum()) < 1e-9 * abs(x[is_pressure]).sum()) == (length == 1)
+
+
+@pytest.mark.sweep(ranks=[(1, 2)])
+def test_a_net_inflow_to_an_enclosed_flow_is_inconsistent(world):
+    system = flow(4)
+    _, report = attempt(world, solver_of(world, system), system.b + system.null_vector)
+    assert report["reason"] == "inconsistent" and "pressure" in report["advice"]
 
 
 def blocks_of(system):

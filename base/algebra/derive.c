@@ -66,6 +66,14 @@ spargo_status derive_transpose_in_blocks(const spargo_matrix *a, spargo_transpos
   return matrix_complete(result, &scratch, &local);
 }
 
+spargo_status derive_transposed(const spargo_matrix *matrix, spargo_transpose transpose,
+                                spargo_matrix **result) {
+  const spargo_operator *op = &matrix->op;
+  TRY(matrix_create_plain(transpose ? op->columns : op->rows, transpose ? op->rows : op->columns,
+                          op->type, result));
+  return derive_transpose(matrix, transpose, *result);
+}
+
 /* A's ghost columns name the rows of B that this rank lacks. */
 static spargo_status fetch_operands(struct arena *arena, const spargo_matrix *a,
                                     const spargo_matrix *b, struct strip *left,
@@ -114,8 +122,7 @@ spargo_status derive_galerkin(const spargo_matrix *a, const spargo_matrix *p,
                               spargo_transpose transpose, spargo_matrix **restriction,
                               spargo_matrix *result) {
   spargo_matrix *half RELEASED = NULL;
-  TRY(matrix_create_plain(p->op.columns, p->op.rows, a->op.type, restriction));
-  TRY(derive_transpose(p, transpose, *restriction));
+  TRY(derive_transposed(p, transpose, restriction));
   TRY(matrix_create_plain(a->op.rows, p->op.columns, a->op.type, &half));
   TRY(derive_product(a, p, half));
   return derive_product(*restriction, half, result);

@@ -5,12 +5,14 @@
 
 #include "base/algebra/strip.h"
 
-/* These two make the matrix too, which the caller releases even on a failure. The second gives the
- * matrix itself if it has those layouts. */
+/* These three make the matrix too, which the caller releases even on a failure. The second gives
+ * the matrix itself if it has those layouts. */
 spargo_status derive_copy(const spargo_matrix *matrix, spargo_layout *rows, spargo_layout *columns,
                           spargo_type type, spargo_matrix **copy);
 spargo_status derive_laid_out(const spargo_matrix *matrix, spargo_layout *rows,
                               spargo_layout *columns, spargo_matrix **result);
+spargo_status derive_transposed(const spargo_matrix *matrix, spargo_transpose transpose,
+                                spargo_matrix **result);
 
 spargo_status derive_sum(spargo_scalar alpha, const spargo_matrix *a, spargo_scalar beta,
                          const spargo_matrix *b, spargo_matrix *result);

@@ -48,7 +48,9 @@ spargo_status csr_transpose(struct arena *arena, spargo_type type, const struct 
           "one rank cannot transpose %" PRId64 " entries; use more ranks", matrix->entries);
   TRY(BACKEND_ARRAY(&scratch, sorted.keys, matrix->entries));
   TRY(BACKEND_ARRAY(&scratch, sorted.rows, matrix->entries));
-  LAUNCH(context, key_transpose, .count = matrix->entries, .unsorted = sorted);
+  int lane_bits = csr_lane_bits(context, matrix);
+  LAUNCH(context, key_transpose, .count = matrix->rows << lane_bits, .lane_bits = lane_bits,
+         .unsorted = sorted);
   TRY(sort_keys(context, SPARGO_DEVICE, matrix->entries, matrix->columns - 1, sorted.keys, NULL));
   TRY(BACKEND_ARRAY(arena, result.offsets, result.rows + 1));
   TRY(csr_allocate_entries(arena, type, &result));

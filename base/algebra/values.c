@@ -33,8 +33,7 @@ static spargo_status oriented(const spargo_matrix *a, bool by_columns, spargo_ma
     *result = object_retain(a);
     return SPARGO_SUCCESS;
   }
-  TRY(matrix_create_plain(a->op.columns, a->op.rows, a->op.type, result));
-  return derive_transpose(a, SPARGO_TRANSPOSE, *result);
+  return derive_transposed(a, SPARGO_TRANSPOSE, result);
 }
 
 static spargo_status sum_lines(const spargo_matrix *a, bool by_columns, spargo_sum_kind sum,

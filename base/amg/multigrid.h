@@ -137,11 +137,6 @@ spargo_status level_coarsen_quadratic(const struct multigrid *multigrid, struct 
 
 /* For the coarsenings. All are collective, but for level_weigh. */
 
-/* `address` is that of an array with `width` values for each of the layout's rows. It is replaced
- * with one that goes on with those of the ghosts. */
-spargo_status extend_to_ghosts(struct arena *arena, const spargo_layout *layout,
-                               const struct index_map *ghosts, spargo_type type, int width,
-                               void *address);
 /* The near-null space in the scaled unknowns of the level, whose strip is `rows`. */
 spargo_status level_weigh(struct arena *arena, const struct multigrid *multigrid,
                           const struct level *level, const struct csr *rows,

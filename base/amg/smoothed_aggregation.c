@@ -3,9 +3,8 @@
  *   aggregation:          P = T, and R = P^H
  *   smoothed_aggregation: P = J(A) T, where J(A) = I - omega A and A keeps only its strong
  *                         couplings (Vanek, Mandel and Brezina, 1996). Galerkin's restrictor is
- *                         R = P^H, and Petrov-Galerkin's R = (J(A^H) T)^H (Sala and Tuminaro,
- * 2008).
- */
+ *                         R = P^H. Petrov-Galerkin's is R = (J(A^H) T)^H
+ *                         (Sala and Tuminaro, 2008). */
 #include "base/amg/multigrid.h"
 
 #include "env/communication.h"
@@ -53,10 +52,11 @@ static const struct field smoothed_settings[] = {
 /* The coarsening of one level, while its coarse unknowns are each on the rank that made it. */
 struct work {
   double strength;
-  bool smooths;
+  bool smooths, is_petrov_galerkin;
+  int64_t energy_sweeps;
   struct level *level;
   struct near_null_space near_null_space; /* in the scaled unknowns */
-  bool is_wide, has_fields;
+  bool is_scalar, is_wide, has_fields;
   const int32_t *fields;
   struct coarse_unknowns coarse;
 };
@@ -256,42 +256,45 @@ static struct nodes nodes_of(const spargo_layout *layout, int block_size) {
   return (struct nodes){rows ? DIVIDE_UP(rows + shift, block_size) : 0, block_size, shift};
 }
 
-static spargo_status coarsen(const struct multigrid *multigrid, struct level *level,
-                             struct handover *handover) {
-  const struct aggregation *aggregation = multigrid->coarsening->state;
-  const spargo_operator *op = &level->matrix->op;
-  spargo_matrix *adjoint RELEASED = NULL, *left RELEASED = NULL;
+/* With several near-null vectors nothing keeps smoothed levels stable under strong convection.
+ * Without nodes, only weak couplings too make aggregates that are large enough for them. */
+static struct work plan_work(const struct aggregation *asked, struct level *level,
+                             const struct handover *handover) {
   bool has_one_vector = handover->near_null_space.count == 1;
-  /* With several vectors nothing keeps smoothed levels stable under strong convection. Without
-   * nodes, only weak couplings too make aggregates that are large enough for them. */
   struct work work = {
-      .smooths = aggregation->smooths && (has_one_vector || level->skew < STRONG_SKEW),
-      .strength = has_one_vector || handover->block_size > 1 ? aggregation->strength
-                                                             : aggregation->strength / 10,
+      .smooths = asked->smooths && (has_one_vector || level->skew < STRONG_SKEW),
+      .strength =
+          has_one_vector || handover->block_size > 1 ? asked->strength : asked->strength / 10,
       .level = level,
+      .is_scalar = handover->block_size == 1 && !handover->has_fields,
       .has_fields = handover->has_fields,
       .fields = handover->fields,
       .coarse.aggregates = {.rows = level_rows(level),
-                            .nodes = nodes_of(op->rows, handover->block_size)}};
+                            .nodes = nodes_of(level->matrix->op.rows, handover->block_size)}};
+  work.is_petrov_galerkin = asked->restriction == RESTRICTION_AUTO
+                                ? has_one_vector && level->skew > NOTICEABLE_SKEW
+                                : asked->restriction == RESTRICTION_PETROV_GALERKIN && work.smooths;
+  bool looks_flat = !work.is_petrov_galerkin && level->wrong_signs > MANY_WRONG_SIGNS;
+  work.is_wide =
+      work.is_scalar && (asked->wide == WANTED_AUTO ? looks_flat : asked->wide == WANTED_YES);
+  work.energy_sweeps = asked->energy_sweeps == AUTOMATIC ? 1 : asked->energy_sweeps;
+  return work;
+}
+
+static spargo_status coarsen(const struct multigrid *multigrid, struct level *level,
+                             struct handover *handover) {
+  spargo_matrix *adjoint RELEASED = NULL, *left RELEASED = NULL;
+  struct work work = plan_work(multigrid->coarsening->state, level, handover);
   {
     PHASE(context_of(level->matrix), "prolongator", 0);
-    if ((aggregation->restriction == RESTRICTION_PETROV_GALERKIN && work.smooths) ||
-        (aggregation->restriction == RESTRICTION_AUTO && level->skew > NOTICEABLE_SKEW &&
-         has_one_vector)) {
-      TRY(matrix_create_plain(op->columns, op->rows, op->type, &adjoint));
-      TRY(derive_transpose(level->matrix, SPARGO_CONJUGATE_TRANSPOSE, adjoint));
-    }
-    bool is_scalar = handover->block_size == 1 && !handover->has_fields;
-    work.is_wide =
-        is_scalar &&
-        (aggregation->wide == WANTED_YES ||
-         (aggregation->wide == WANTED_AUTO && !adjoint && level->wrong_signs > MANY_WRONG_SIGNS));
+    if (work.is_petrov_galerkin)
+      TRY(derive_transposed(level->matrix, SPARGO_CONJUGATE_TRANSPOSE, &adjoint));
     TRY(create_transfers(multigrid, &work, adjoint, handover, &left));
     object_destroy(&adjoint);
     if (!level->prolongator) return SPARGO_SUCCESS;
-    level->may_cancel_diagonals = left && is_scalar && handover->block_size == 1;
-    int64_t sweeps = aggregation->energy_sweeps == AUTOMATIC ? 1 : aggregation->energy_sweeps;
-    if (!left && work.smooths) TRY(level_lower_energy(level, handover->near_null_space, sweeps));
+    level->may_cancel_diagonals = left && work.is_scalar && handover->block_size == 1;
+    if (!left && work.smooths)
+      TRY(level_lower_energy(level, handover->near_null_space, work.energy_sweeps));
   }
   return level_restrict_by(level, left ? left : level->prolongator);
 }

@@ -73,6 +73,7 @@ struct work {
   struct complement *complement;
   const struct subspace *primal;
   spargo_matrix *rows; /* [B C] */
+  spargo_matrix *g;
   void *whole;
 };
 
@@ -83,18 +84,14 @@ static spargo_status multiply(spargo_matrix *matrix, double alpha, const void *x
       (struct multiply_add){.alpha = alpha, .x = x, .beta = adds, .z = adds ? y : NULL, .y = y});
 }
 
-/* W G, over all rows of the system. W is in the primal x. */
-static spargo_status create_flux(const struct work *work, spargo_matrix **flux) {
-  TRY(multiply(work->primal->prolongator, 1, work->primal->x, false, work->whole));
-  TRY(create_transposed(work->complement->space.image, SPARGO_NO_TRANSPOSE, flux));
-  return matrix_scale(*flux, spargo_real(1), work->whole, false, NULL);
-}
-
-/* C - B W G = [B C] [-W G; I] */
+/* C - B W G = [B C] [-W G; I]. W is in the primal x. */
 static spargo_status form_darcy_matrix(const struct work *work) {
   struct subspace *space = &work->complement->space;
-  spargo_matrix *p = space->prolongator, *flux RELEASED = NULL, *lifting RELEASED = NULL;
-  TRY(create_flux(work, &flux));
+  spargo_matrix *p = space->prolongator, *weighed RELEASED = NULL, *flux RELEASED = NULL;
+  spargo_matrix *lifting RELEASED = NULL;
+  TRY(derive_transposed(work->g, SPARGO_NO_TRANSPOSE, &weighed));
+  TRY(matrix_scale(weighed, spargo_real(1), work->primal->x, false, NULL));
+  TRY(update_product(work->primal->prolongator, weighed, &flux));
   TRY(matrix_create_plain(p->op.rows, p->op.columns, p->op.type, &lifting));
   TRY(derive_sum(spargo_real(1), p, spargo_real(-1), flux, lifting));
   return update_product(work->rows, lifting, &space->matrix);
@@ -102,7 +99,7 @@ static spargo_status form_darcy_matrix(const struct work *work) {
 
 static spargo_status create_skew_part(const spargo_matrix *f, spargo_matrix **skew) {
   spargo_matrix *transposed RELEASED = NULL;
-  TRY(create_transposed(f, SPARGO_TRANSPOSE, &transposed));
+  TRY(derive_transposed(f, SPARGO_TRANSPOSE, &transposed));
   TRY(matrix_create_plain(f->op.rows, f->op.rows, f->op.type, skew));
   return derive_sum(spargo_real(0.5), f, spargo_real(-0.5), transposed, *skew);
 }
@@ -110,8 +107,7 @@ static spargo_status create_skew_part(const spargo_matrix *f, spargo_matrix **sk
 /* B W N W G */
 static spargo_status form_convection(const struct work *work) {
   const struct subspace *primal = work->primal;
-  spargo_matrix *skew RELEASED = NULL, *g RELEASED = NULL, *b RELEASED = NULL,
-                      *half RELEASED = NULL;
+  spargo_matrix *skew RELEASED = NULL, *b RELEASED = NULL, *half RELEASED = NULL;
   object_destroy(&work->complement->convection);
   TRY(matrix_inspect(primal->matrix));
   const struct matrix_properties *f = &primal->matrix->properties;
@@ -119,8 +115,7 @@ static spargo_status form_convection(const struct work *work) {
     return SPARGO_SUCCESS;
   TRY(create_skew_part(primal->matrix, &skew));
   TRY(matrix_scale(skew, spargo_real(1), primal->x, true, primal->x));
-  TRY(update_product(primal->restrictor, work->complement->space.image, &g));
-  TRY(update_product(skew, g, &half));
+  TRY(update_product(skew, work->g, &half));
   TRY(update_product(work->rows, primal->prolongator, &b));
   return update_product(b, half, &work->complement->convection);
 }
@@ -160,8 +155,7 @@ static spargo_status update_part(struct part *parent, struct subspace *space,
 /* b = S x, with V in place of the inverse of F. */
 static spargo_status multiply_by_complement(const struct work *work) {
   const struct subspace *primal = work->primal, *space = &work->complement->space;
-  TRY(multiply(space->image, 1, space->x, false, work->whole));
-  TRY(multiply(primal->restrictor, 1, work->whole, false, primal->b));
+  TRY(multiply(work->g, 1, space->x, false, primal->b));
   TRY(part_apply(primal->part, (struct request){.x = primal->b, .y = primal->x}));
   TRY(multiply(space->prolongator, 1, space->x, false, work->whole));
   TRY(multiply(primal->prolongator, -1, primal->x, true, work->whole));
@@ -201,6 +195,7 @@ static spargo_status prepare(const struct work *work) {
   TRY(subspace_prepare(work->primal, false));
   TRY(subspace_prepare(&work->complement->space, false));
   TRY(matrix_prepare(work->rows, false));
+  TRY(matrix_prepare(work->g, false));
   return operator_prepare(&work->primal->part->op, work->rows->op.type, false);
 }
 
@@ -211,11 +206,12 @@ spargo_status complement_update(struct part *parent, struct complement *compleme
   PHASE(context, "complement", 0);
   struct subspace *space = &complement->space;
   spargo_type type = parent->op.type;
-  spargo_matrix *rows RELEASED = NULL;
+  spargo_matrix *rows RELEASED = NULL, *g RELEASED = NULL;
   double complex eigenvalue;
   TRY(update_product(matrix_of(parent), space->prolongator, &space->image));
   TRY(update_product(space->restrictor, matrix_of(parent), &rows));
-  struct work work = {complement, primal, rows, whole};
+  TRY(update_product(primal->restrictor, space->image, &g));
+  struct work work = {complement, primal, rows, g, whole};
   TRY(ranks_agree(context, prepare(&work)));
   if (!complement->is_given) TRY(form_terms(&work));
   TRY(update_part(parent, space, slot));

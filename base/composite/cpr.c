@@ -113,8 +113,7 @@ static spargo_status order_by_cells(struct part *part, struct labelling labellin
   for (int i = 0; i < LENGTH_OF(fields); i++) subspace_release(&fields[i]);
   TRY(status);
   spargo_layout *rows = ordered->prolongator->op.columns;
-  TRY(matrix_create_plain(rows, part->op.rows, type, &ordered->restrictor));
-  TRY(derive_transpose(ordered->prolongator, SPARGO_TRANSPOSE, ordered->restrictor));
+  TRY(derive_transposed(ordered->prolongator, SPARGO_TRANSPOSE, &ordered->restrictor));
   TRY(BACKEND_VALUES(&part->kept, cpr->padding, rows->local_size, type));
   LAUNCH(context, reduce_rows, type, rows->local_size, blocks_of(ordered->restrictor), ADD,
          .results = cpr->padding);

@@ -30,7 +30,7 @@ static const struct field settings[] = {
     {.key = NULL}};
 
 static spargo_status create_absolute(const spargo_matrix *matrix, spargo_matrix **result) {
-  TRY(create_transposed(matrix, SPARGO_NO_TRANSPOSE, result));
+  TRY(derive_transposed(matrix, SPARGO_NO_TRANSPOSE, result));
   void *values = (*result)->storage.local.csr.values;
   MAP(context_of(matrix), absolute, matrix->op.type, matrix->summary.local_entries,
       .vectors = {values, values});
@@ -46,14 +46,14 @@ static spargo_status analyse(struct part *part) {
   TRY(part_has_hermitian_system(part, &maxwell->is_hermitian));
   maxwell->count = 1 + hints->axes;
   gradients->prolongator = object_retain(hints->gradient);
-  TRY(create_transposed(hints->gradient, SPARGO_TRANSPOSE, &gradients->restrictor));
+  TRY(derive_transposed(hints->gradient, SPARGO_TRANSPOSE, &gradients->restrictor));
   TRY(create_absolute(gradients->restrictor, &maxwell->incidence));
   for (int axis = 0; axis < hints->axes; axis++) {
     struct subspace *component = &maxwell->nodal[1 + axis];
     const void *half_edges = hints->half_edges[axis];
     TRY(create_absolute(hints->gradient, &component->prolongator));
     TRY(matrix_scale(component->prolongator, spargo_real(1), half_edges, false, NULL));
-    TRY(create_transposed(maxwell->incidence, SPARGO_NO_TRANSPOSE, &component->restrictor));
+    TRY(derive_transposed(maxwell->incidence, SPARGO_NO_TRANSPOSE, &component->restrictor));
     TRY(matrix_scale(component->restrictor, spargo_real(1), NULL, true, half_edges));
   }
   TRY(sequence_start(part, matrix_of(part), &maxwell->sequence));

@@ -6,8 +6,6 @@
 #include "base/part/part.h"
 #include "env/communication.h"
 
-#include <string.h>
-
 enum { ALL_LAYERS = -1 };
 enum { RESTRICTED_AUTO, RESTRICTED_NO, RESTRICTED_YES };
 
@@ -69,37 +67,24 @@ static spargo_status create_subdomain(struct part *part) {
   return matrix_complete(schwarz->subdomain, &scratch, &block);
 }
 
-/* Copies `width` values for each owned row, and appends those of the overlap. `extended` is the
- * address of a pointer. */
-static spargo_status extend(struct arena *arena, const spargo_layout *layout, spargo_type type,
-                            int width, const void *values, void *extended) {
-  const struct index_map *ghosts = &layout->ghosts.host;
-  struct halo *halo RELEASED = NULL;
-  int64_t owned = layout->local_size * width;
-  void *copy;
-  TRY(BACKEND_VALUES(arena, copy, owned + ghosts->count * width, type));
-  memcpy(extended, &copy, sizeof copy);
-  context_copy(arena->context, copy, values, owned * type_size(type));
-  TRY(halo_create_listed(layout, type, width, ghosts->count, ghosts->globals, &halo));
-  TRY(ranks_agree(arena->context, SPARGO_SUCCESS));
-  TRY(halo_begin(halo, values));
-  return halo_end_into(halo, element_at(copy, type, owned));
-}
-
 static spargo_status restrict_hints(const struct part *part, struct hints **restricted) {
   const struct schwarz *schwarz = part->state;
   const struct hints *whole = part->system.hints;
   if (!whole) return SPARGO_SUCCESS;
   TRY(object_create(context_of(part), sizeof **restricted, NULL, restricted));
   struct hints *hints = *restricted;
+  const struct index_map *ghosts = &schwarz->layout->ghosts.host;
+  hints->near_null_space = whole->near_null_space;
   hints->near_null_count = whole->near_null_count;
   hints->block_size = whole->block_size;
+  hints->fields = whole->fields;
   hints->field_count = whole->field_count;
   if (whole->near_null_count)
-    TRY(extend(arena_of(hints), schwarz->layout, type_widened(part->op.type),
-               whole->near_null_count, whole->near_null_space, &hints->near_null_space));
+    TRY(extend_to_ghosts(arena_of(hints), schwarz->layout, ghosts, type_widened(part->op.type),
+                         whole->near_null_count, &hints->near_null_space));
   if (whole->field_count)
-    TRY(extend(arena_of(hints), schwarz->layout, SPARGO_INT32, 1, whole->fields, &hints->fields));
+    TRY(extend_to_ghosts(arena_of(hints), schwarz->layout, ghosts, SPARGO_INT32, 1,
+                         &hints->fields));
   return SPARGO_SUCCESS;
 }
 

@@ -18,14 +18,6 @@ spargo_status update_product(const spargo_matrix *a, const spargo_matrix *b,
   return derive_product(a, b, *product);
 }
 
-spargo_status create_transposed(const spargo_matrix *matrix, spargo_transpose transpose,
-                                spargo_matrix **result) {
-  const spargo_operator *op = &matrix->op;
-  TRY(matrix_create_plain(transpose ? op->columns : op->rows, transpose ? op->rows : op->columns,
-                          op->type, result));
-  return derive_transpose(matrix, transpose, *result);
-}
-
 /* Adds zeros to the pattern where the diagonal has no entry. */
 static spargo_status complete_diagonal(spargo_matrix **matrix) {
   spargo_context *context = context_of(*matrix);

@@ -21,10 +21,6 @@ struct subspace {
 spargo_status update_product(const spargo_matrix *a, const spargo_matrix *b,
                              spargo_matrix **product);
 
-/* Collective. The caller releases `*result`, even on a failure. */
-spargo_status create_transposed(const spargo_matrix *matrix, spargo_transpose transpose,
-                                spargo_matrix **result);
-
 /* Collective. Makes the matrix and, if asked, the image, or gives them new values. */
 spargo_status subspace_project(struct subspace *space, const spargo_matrix *a, bool keeps_image);
 /* Collective. Drops that matrix's entries that are mere rounding beside their row's entry of

@@ -14,12 +14,8 @@ spargo_status basis_remove(struct krylov *krylov, const struct basis *basis, voi
 }
 
 spargo_status find_norm(const spargo_operator *op, const void *vector, double *norm) {
-  spargo_context *context = context_of(op->owner);
-  MAP(context, norm_2, op->type, op->rows->local_size, .vectors = {(void *)vector},
-      .sums = sums_on_host(context), .sum_count = 3);
-  TRY(sums_collect(context, 3, ADD));
-  *norm = norm_from_sums(sums_on_host(context));
-  return SPARGO_SUCCESS;
+  return norm_of_entries(context_of(op->owner), op->type, op->rows->local_size, (void *)vector,
+                         norm);
 }
 
 spargo_status null_space_split(struct krylov *krylov, const struct null_space *null_space,
@@ -91,12 +87,4 @@ spargo_status null_space_create(const spargo_operator *op, const spargo_vector *
   TRY(make_basis(arena_of(space), op, right, "right", &space->right));
   space->left = space->right;
   return left ? make_basis(arena_of(space), op, left, "left", &space->left) : SPARGO_SUCCESS;
-}
-
-spargo_status null_space_create_constant(const spargo_operator *op, struct null_space **created) {
-  spargo_vector *ones RELEASED = NULL;
-  TRY(ranks_agree(context_of(op->owner), vector_create(op->rows, op->type, 1, &ones)));
-  MAP(context_of(ones), fill, op->type, op->rows->local_size, .vectors = {ones->data},
-      .constants = {{1, 0}});
-  return null_space_create(op, ones, NULL, created);
 }

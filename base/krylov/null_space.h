@@ -20,8 +20,6 @@ struct null_space {
 /* Collective. The caller releases `*created`, even on a failure. A null `right` leaves it null. */
 spargo_status null_space_create(const spargo_operator *op, const spargo_vector *right,
                                 const spargo_vector *left, struct null_space **created);
-/* Collective. The null space of the constants. The caller releases it, even on a failure. */
-spargo_status null_space_create_constant(const spargo_operator *op, struct null_space **created);
 
 /* Collective. The 2-norm of a vector over the operator's rows. */
 spargo_status find_norm(const spargo_operator *op, const void *vector, double *norm);

@@ -271,3 +271,20 @@ spargo_status halo_end_into(struct halo *halo, void *target) {
     context_copy(context, target, to->buffer, bytes_of(halo, to->count));
   return SPARGO_SUCCESS;
 }
+
+spargo_status extend_to_ghosts(struct arena *arena, const spargo_layout *layout,
+                               const struct index_map *ghosts, spargo_type type, int width,
+                               void *address) {
+  spargo_context *context = arena->context;
+  void **values = address, *extended;
+  struct halo *halo RELEASED = NULL;
+  int64_t own = layout->local_size * width;
+  if (context->ranks == 1) return SPARGO_SUCCESS;
+  TRY(BACKEND_VALUES(arena, extended, own + ghosts->count * width, type));
+  TRY(halo_create_listed(layout, type, width, ghosts->count, ghosts->globals, &halo));
+  TRY(ranks_agree(context, SPARGO_SUCCESS));
+  context_copy(context, extended, *values, own * type_size(type));
+  TRY(halo_begin(halo, *values));
+  *values = extended;
+  return halo_end_into(halo, element_at(extended, type, own));
+}

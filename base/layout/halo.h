@@ -69,4 +69,10 @@ spargo_status halo_drop(struct halo *halo);
 /* In place of a begin and its end. Sends empty messages, at which their receivers' ends fail. */
 spargo_status halo_decline(struct halo *halo, bool reverse);
 
+/* Collective. `address` is that of an array with `width` values for each of the layout's rows. It
+ * is replaced with one that goes on with those of the ghosts. */
+spargo_status extend_to_ghosts(struct arena *arena, const spargo_layout *layout,
+                               const struct index_map *ghosts, spargo_type type, int width,
+                               void *address);
+
 #endif

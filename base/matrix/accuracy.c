@@ -24,6 +24,7 @@ spargo_status matrix_survey_couplings(const spargo_matrix *matrix, void *row_siz
   TRY(ranks_reduce(context, bits, COUPLING_FINDINGS, MPI_INT64_T, MPI_MAX));
   memcpy(found, bits, sizeof found);
   couplings->rows_sum_to_zero = found[LARGEST_ROW_SUM] <= row_sum_rounding(type);
+  couplings->lacks_one_sign = found[ANY_NOT_POSITIVE] && found[ANY_NOT_NEGATIVE];
   couplings->contrast = fmax(found[STRONGEST_COUPLING] * found[INVERSE_WEAKEST_COUPLING], 1);
   /* The row sums are what holds all of the unknowns together. */
   if (!couplings->rows_sum_to_zero)

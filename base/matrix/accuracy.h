@@ -9,6 +9,7 @@ struct couplings {
    * error of such a group shows in the residual only so many times fainter. At least 1. */
   double contrast;
   bool rows_sum_to_zero; /* to within row_sum_rounding */
+  bool lacks_one_sign;   /* on the diagonal */
 };
 
 /* What assembly may leave of a zero row sum, relative to the sum of the row's magnitudes. */

@@ -1,7 +1,8 @@
 /* What a solver learns from its system's values: the rows' sizes, the contrast, whether the
- * declared null space is one, and whether the constants are. */
+ * declared null space is one, and whether the constants or a constant pressure are. */
 #include "base/solver/solver.h"
 
+#include "base/composite/coupling.h"
 #include "base/krylov/null_space.h"
 #include "env/communication.h"
 
@@ -81,14 +82,58 @@ static spargo_status check_declared(const spargo_solver *solver, const struct pr
   return SPARGO_SUCCESS;
 }
 
-/* The rows sum to zero. The columns must too, or the left null space is unknown. */
-static spargo_status notice_constants(spargo_solver *solver, const struct probe *probe) {
+/* Puts 1 in the rows of a saddle point's constraints, and 0 in the others. */
+static spargo_status mark_constraints(const spargo_solver *solver, void *marks) {
+  spargo_context *context = context_of(solver);
+  SCRATCH(scratch, context);
+  struct constraints_found found;
+  TRY(find_constraints(&scratch, solver->system->matrix, solver->hints, &found));
+  LAUNCH(context, indicate_fields, solver->op.type, solver->op.rows->local_size,
+         found.selection.labelling, found.selection.fields, marks);
+  return SPARGO_SUCCESS;
+}
+
+/* Whether A v is rounding beside |A| |v|. The rest of a row may be in other units, and far larger.
+ */
+static spargo_status find_if_cancelled(const struct probe *probe, const void *v,
+                                       bool *is_cancelled) {
+  const spargo_operator *op = probe->op;
+  spargo_context *context = context_of(op->owner);
+  SCRATCH(scratch, context);
+  int64_t rows = op->rows->local_size;
+  void *magnitudes;
+  double left, terms;
+  TRY(ranks_agree(context, BACKEND_VALUES(&scratch, magnitudes, rows, op->type)));
+  TRY(matrix_residual(op->matrix, NULL, v, probe->spare, magnitudes));
+  TRY(largest_entry(context, op->type, rows, probe->spare, &left));
+  TRY(largest_entry(context, op->type, rows, magnitudes, &terms));
+  *is_cancelled = terms > 0 && left <= row_sum_rounding(op->type) * terms;
+  return SPARGO_SUCCESS;
+}
+
+/* Either all rows sum to zero, or the flow is enclosed and its pressure floats. The columns must
+ * show the same, or the left null space is unknown. */
+static spargo_status notice_constants(spargo_solver *solver, struct probe *probe) {
   enum { MAGNITUDES_OVER_PRODUCT = 8 };
+  spargo_context *context = context_of(solver);
+  const spargo_operator *op = solver->system;
+  int64_t rows = op->rows->local_size;
+  spargo_vector *ones RELEASED = NULL;
   struct null_space *constants RELEASED = NULL;
   double defect;
-  TRY(null_space_create_constant(solver->system, &constants));
+  TRY(ranks_agree(context, vector_create(op->rows, op->type, 1, &ones)));
+  MAP(context, fill, op->type, rows, .vectors = {ones->data}, .constants = {{1, 0}});
+  if (!solver->couplings.rows_sum_to_zero) {
+    bool floats;
+    TRY(mark_constraints(solver, ones->data));
+    TRY(find_if_cancelled(probe, ones->data, &floats));
+    if (!floats) return SPARGO_SUCCESS;
+    MAP(context, multiply, op->type, rows, .vectors = {probe->image, probe->image, ones->data});
+    TRY(find_norm(op, probe->image, &probe->norm));
+  }
+  TRY(null_space_create(op, ones, NULL, &constants));
   TRY(find_left_defect(probe, constants->left.vectors[0], &defect));
-  if (defect <= MAGNITUDES_OVER_PRODUCT * row_sum_rounding(solver->op.type))
+  if (defect <= MAGNITUDES_OVER_PRODUCT * row_sum_rounding(op->type))
     solver->constants = object_retain(constants);
   return SPARGO_SUCCESS;
 }
@@ -104,7 +149,8 @@ spargo_status solver_examine(spargo_solver *solver) {
     TRY(BACKEND_VALUES(arena_of(solver), solver->row_sizes, solver->op.rows->local_size,
                        solver->op.type));
   if (matrix) TRY(matrix_survey_couplings(matrix, solver->row_sizes, &solver->couplings));
-  if (solver->op.rows->global_size && (solver->null_space || solver->couplings.rows_sum_to_zero)) {
+  bool may_float = solver->couplings.rows_sum_to_zero || solver->couplings.lacks_one_sign;
+  if (solver->op.rows->global_size && (solver->null_space || may_float)) {
     struct probe probe;
     TRY(probe_create(&scratch, solver->system, &probe));
     TRY(solver->null_space ? check_declared(solver, &probe) : notice_constants(solver, &probe));

@@ -331,6 +331,7 @@ static spargo_status revise(spargo_solver *solver, const void *hint, int columns
   TRY(ranks_agree(context, SPARGO_SUCCESS));
 
   solver_forget(solver);
+  solver->examined_assemblies = -1; /* the fields say which unknowns are pressures */
   if (solver->hints) adopt_borrowed(revised, solver->hints);
   object_release(solver->hints);
   bool is_empty = !hints->near_null_count && !hints->field_count && !revised->points.axes &&

@@ -69,9 +69,10 @@ struct spargo_solver {
   int64_t examined_assemblies;
   struct couplings couplings;
   void *row_sizes;
-  void *identity_rows;          /* as in `struct goal` */
-  struct graph_shape shape;     /* of the source; its diameter is 0 until that is needed */
-  struct null_space *constants; /* if they are its null space, and none is declared */
+  void *identity_rows;      /* as in `struct goal` */
+  struct graph_shape shape; /* of the source; its diameter is 0 until that is needed */
+  struct null_space
+      *constants; /* or a constant pressure, if that is its null space and none is declared */
 
   /* Where `auto` stands. */
   struct ladder ladder;

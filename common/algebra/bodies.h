@@ -1,12 +1,6 @@
 /* The bodies of common/algebra/kernels.h. */
 #include "common/algebra/block_bodies.h"
 
-BODY int64_t global_column(const struct frame *frame, int64_t column) {
-  int64_t owned = frame->columns.count;
-  return column < owned ? global_of(&frame->columns, column)
-                        : global_of(&frame->ghosts, column - owned);
-}
-
 BODY wide times_factor(spargo_scalar factor, wide value) {
   return factor.im == 0 ? times_real(factor.re, value) : wide_from(factor) * value;
 }
@@ -24,7 +18,7 @@ BODY bool passes_filter(const struct filter *filter, int64_t row, int64_t column
   if (column < filter->first_column) return false;
   if (filter->drops && magnitude(value) <= filter->tolerance) return false;
   if (!filter->banded) return true;
-  int64_t offset = global_column(&filter->frame, column) - global_of(&filter->frame.rows, row);
+  int64_t offset = global_column_of(&filter->frame, column) - global_of(&filter->frame.rows, row);
   return offset >= filter->lowest && offset <= filter->highest;
 }
 
@@ -60,7 +54,7 @@ BODY void combine_rows(const struct combine_rows_arguments *a, int64_t row) {
 BODY void list_triplets(const struct list_triplets_arguments *a, int64_t entry) {
   const struct csr *matrix = &a->term.matrix;
   int64_t row = global_of(&a->frame.rows, mapped_row(matrix, row_of_entry(matrix, entry)));
-  int64_t column = global_column(&a->frame, matrix->indices[entry] + a->term.shift);
+  int64_t column = global_column_of(&a->frame, matrix->indices[entry] + a->term.shift);
   wide value = term_value(&a->term, entry);
   struct triplet triplet = {
       a->transpose ? column : row, a->transpose ? row : column,
@@ -68,10 +62,13 @@ BODY void list_triplets(const struct list_triplets_arguments *a, int64_t entry) 
   a->triplets[entry] = triplet;
 }
 
-BODY void key_transpose(const struct key_transpose_arguments *a, int64_t entry) {
-  const struct transposition *unsorted = &a->unsorted;
-  unsorted->keys[entry] = entry << unsorted->column_bits | unsorted->matrix.indices[entry];
-  unsorted->rows[entry] = (int32_t)row_of_entry(&unsorted->matrix, entry);
+BODY void key_transpose(const struct key_transpose_arguments *a, int64_t index) {
+  const struct transposition unsorted = a->unsorted;
+  int64_t k, end, row = find_share(&unsorted.matrix, a->lane_bits, index, &k, &end);
+  for (int lanes = 1 << a->lane_bits; k < end; k += lanes) {
+    unsorted.keys[k] = k << unsorted.column_bits | unsorted.matrix.indices[k];
+    unsorted.rows[k] = (int32_t)row;
+  }
 }
 
 BODY void fill_transpose(const struct fill_transpose_arguments *a, int64_t place) {
@@ -97,7 +94,7 @@ BODY void bound_product(const struct bound_product_arguments *a, int64_t row) {
 BODY void renumber_ghosts(const struct renumber_ghosts_arguments *a, int64_t entry) {
   int64_t column = a->indices[entry], place = -1;
   if (column >= a->frame.columns.count)
-    place = local_of(&a->wanted, global_column(&a->frame, column));
+    place = local_of(&a->wanted, global_column_of(&a->frame, column));
   a->renumbered[entry] = (int32_t)(place < 0 ? a->wanted.count : place);
 }
 

@@ -6,11 +6,6 @@
 #include "common/maps.h"
 #include "common/matrix/values.h"
 
-/* The global indices of a rank's rows and columns. The ghosts' columns follow the owned ones. */
-struct frame {
-  struct index_map rows, columns, ghosts;
-};
-
 /* An operand of a combination. Rows that the matrix lacks are empty. */
 struct term {
   struct csr matrix;
@@ -61,6 +56,7 @@ struct transposition {
 
 struct key_transpose_arguments {
   STEP_FIELDS;
+  int lane_bits;
   struct transposition unsorted;
 };
 

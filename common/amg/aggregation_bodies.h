@@ -64,7 +64,8 @@ BODY void filter_rows(const struct filter_rows_arguments *a, int64_t row) {
   for (int64_t k = begin; a->threshold > 0 && k < end; k++) {
     int32_t column = matrix->indices[k];
     double size = strength_of(a, own, k);
-    if (column != row && size > largest && component_of(a, column) == component) largest = size;
+    size *= (column != row) & (component_of(a, column) == component);
+    largest = size > largest ? size : largest;
   }
   double least = a->threshold * largest;
   if (a->lower_threshold && has_mixed_couplings(a, row, own, least))
@@ -77,15 +78,18 @@ BODY void filter_rows(const struct filter_rows_arguments *a, int64_t row) {
     int32_t column = matrix->indices[k];
     scalar value = value_at(matrix, k);
     if (component_of(a, column) != component) continue;
-    if (column == row) diagonal = place;
-    if (column == row || (!dense && (a->keeps_all || strength_of(a, own, k) > least))) {
-      if (fills) a->result.indices[place] = column;
-      if (fills) ((scalar *)a->result.values)[place] = value;
-      if (column != row) strong += magnitude((wide)value);
-      place++;
-    } else if (fills && near_null_vector) {
-      weak = weak + (wide)value * near_null_vector[column];
+    /* Which entries are kept cannot be predicted, so only the stores branch on it. */
+    bool is_strong = !dense && (a->keeps_all || strength_of(a, own, k) > least);
+    bool is_kept = (column == row) | is_strong;
+    if (fills) {
+      diagonal = column == row ? place : diagonal;
+      strong += magnitude((wide)value) * (is_kept & (column != row));
+      if (near_null_vector)
+        weak = weak + times_real(!is_kept, (wide)value * near_null_vector[column]);
+      if (is_kept) a->result.indices[place] = column;
+      if (is_kept) ((scalar *)a->result.values)[place] = value;
     }
+    place += is_kept;
   }
   if (!fills) a->result.offsets[row] = place;
   if (!fills || diagonal < 0) return;

@@ -1,16 +1,10 @@
 /* The bodies that find the components of a system whose unknowns are in no regular order. */
 
-BODY int64_t global_twin(const struct twins *twins, int64_t column) {
-  const struct frame *frame = &twins->frame;
-  return column < frame->columns.count ? global_of(&frame->columns, column)
-                                       : global_of(&frame->ghosts, column - frame->columns.count);
-}
-
 BODY void hash_patterns(const struct hash_patterns_arguments *a, int64_t row) {
   const struct csr *matrix = &a->twins.matrix;
   uint64_t hash = 0;
   for (int64_t k = matrix->offsets[row], end = matrix->offsets[row + 1]; k < end; k++)
-    hash += mix((uint64_t)global_twin(&a->twins, matrix->indices[k]) + 1);
+    hash += mix((uint64_t)global_column_of(&a->twins.frame, matrix->indices[k]) + 1);
   a->twins.hashes[row] = (int64_t)(hash >> 1);
 }
 
@@ -22,7 +16,8 @@ BODY int64_t find_twins(const struct twins *twins, int64_t row, int32_t *before)
   for (int64_t k = matrix->offsets[row], end = matrix->offsets[row + 1]; k < end; k++) {
     if (twins->hashes[matrix->indices[k]] != twins->hashes[row]) continue;
     count++;
-    *before += global_twin(twins, matrix->indices[k]) < global_twin(twins, row);
+    *before +=
+        global_column_of(&twins->frame, matrix->indices[k]) < global_column_of(&twins->frame, row);
   }
   return count;
 }

@@ -9,6 +9,10 @@ BODY void mark_fields(const struct mark_fields_arguments *a, int64_t row) {
   a->marks[row] = a->fields >> field_of(&a->labelling, row) & 1;
 }
 
+BODY void indicate_fields(const struct indicate_fields_arguments *a, int64_t row) {
+  ((scalar *)a->marks)[row] = (scalar)(wide)(double)(a->fields >> field_of(&a->labelling, row) & 1);
+}
+
 BODY void list_chosen(const struct list_chosen_arguments *a, int64_t row) {
   if (!row_length(&a->prolongator, row)) return;
   int64_t chosen = a->prolongator.offsets[row];

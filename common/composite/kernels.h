@@ -20,6 +20,14 @@ struct mark_fields_arguments {
   int64_t *marks;
 };
 
+/* The same with scalars. */
+struct indicate_fields_arguments {
+  STEP_FIELDS;
+  struct labelling labelling;
+  uint32_t fields;
+  void *marks;
+};
+
 /* The prolongator's offsets say which rows are chosen. Fills in the rest of it, and the
  * restrictor's entries, if it has room for any. */
 struct list_chosen_arguments {
@@ -131,6 +139,7 @@ struct check_gradient_arguments {
 
 #define COMPOSITE_KERNELS(X)                                                                       \
   X(UNTYPED_STEP, mark_fields)                                                                     \
+  X(STEP, indicate_fields)                                                                         \
   X(STEP, list_chosen)                                                                             \
   X(UNTYPED_STEP, compare_offsets)                                                                 \
   X(STEP, gather_hints)                                                                            \

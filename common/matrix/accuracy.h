@@ -12,7 +12,9 @@
 enum {
   STRONGEST_COUPLING,
   INVERSE_WEAKEST_COUPLING,
-  LARGEST_ROW_SUM, /* relative to the sum of the row's magnitudes */
+  LARGEST_ROW_SUM,  /* relative to the sum of the row's magnitudes */
+  ANY_NOT_POSITIVE, /* 1 if there is such a diagonal entry */
+  ANY_NOT_NEGATIVE,
   /* These two are 1 if there is such a row, among those whose couplings count. */
   ANY_OTHER_DIAGONAL, /* than 1 in size */
   ANY_LOPSIDED_ROW,   /* with that diagonal, next to no sum, and a coupling unlike its mirror */

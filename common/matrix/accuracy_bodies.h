@@ -90,6 +90,9 @@ BODY void survey_couplings(const struct survey_couplings_arguments *a, int64_t r
   }
   ((scalar *)a->row_sizes)[row] = (scalar)(wide)(diagonal > strongest ? diagonal : strongest);
   if (sum != (wide)0) raise_to(a->findings + LARGEST_ROW_SUM, magnitude(sum) / (diagonal + total));
+  double signed_diagonal = real_part((wide)value_at(&a->local, on_diagonal));
+  if (!(signed_diagonal > 0)) raise_to(a->findings + ANY_NOT_POSITIVE, 1);
+  if (!(signed_diagonal < 0)) raise_to(a->findings + ANY_NOT_NEGATIVE, 1);
   if (!(diagonal < 2 * total)) return;
   if (!is_one(diagonal))
     raise_to(a->findings + ANY_OTHER_DIAGONAL, 1);
