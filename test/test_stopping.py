@@ -7,11 +7,14 @@ import pytest
 import scipy.sparse as sp
 import scipy.sparse.linalg as sla
 
+import spargo
 from spargo import Status
 from spargo._handles import Solver
 from spargo._library import call
+from support.coupled import layered_tetrahedra
 from support.elliptic import elasticity, finite_volumes, poisson
 from support.exact import KINDS, draw, exact_residual, exact_solution
+from support.public import context_of
 from support.solving import each
 from support.structures import canonical, tridiagonal
 from support.world import SCALARS, refused, widened
@@ -303,3 +306,15 @@ def test_each_verdict_agrees_with_exact_arithmetic(world, kind, scalar, seed):
 @each(seed=range(17))
 def test_many_more_verdicts_agree_with_exact_arithmetic(world, kind, scalar, first, seed):
     check_against_exact_arithmetic(world, kind, scalar, first + seed)
+
+
+@pytest.mark.sweep(ranks=[(3, 4)])
+def test_scattered_rows_show_a_thin_barrier_and_not_the_entries_that_are_small_by_chance(world):
+    def contrast_of(barrier):
+        a = layered_tetrahedra(6, barrier)
+        rows = np.arange(world.rank, a.shape[0], world.ranks)
+        solver = spargo.Solver(a[rows], context=context_of(world), row_indices=rows, precond="amg")
+        solver.set_up()
+        return solver.report["contrast"]
+
+    assert contrast_of(1) < 100 and contrast_of(1e-6) > 1e5

@@ -1,6 +1,7 @@
 /* Finds kinds by name, and lists the settings of them all. */
 #include "base/solver/solver.h"
 
+#include <pthread.h>
 #include <string.h>
 
 #define ADDRESS(name) &name##_kind,
@@ -42,13 +43,21 @@ static void add_table(const struct field *table, struct field *fields, int *coun
   }
 }
 
-int solver_settings_list(struct field fields[MOST_LISTED_SETTINGS]) {
-  int count = 0;
-  add_table(solver_settings, fields, &count);
+static struct field listed[MOST_LISTED_SETTINGS];
+static int listed_count;
+
+static void list_settings(void) {
+  add_table(solver_settings, listed, &listed_count);
   for (const struct part_kind *const *kind = methods; *kind; kind++)
-    if ((*kind)->variant) add_table(method_of(*kind)->settings, fields, &count);
+    if ((*kind)->variant) add_table(method_of(*kind)->settings, listed, &listed_count);
   for (enum slot_role role = SLOT_PART; role <= SLOT_COARSENING; role++)
     for (const struct part_kind *const *kind = roles[role].kinds; *kind; kind++)
-      add_table((*kind)->settings, fields, &count);
-  return count;
+      add_table((*kind)->settings, listed, &listed_count);
+}
+
+int solver_settings_list(struct field fields[MOST_LISTED_SETTINGS]) {
+  static pthread_once_t once = PTHREAD_ONCE_INIT;
+  pthread_once(&once, list_settings);
+  memcpy(fields, listed, (size_t)listed_count * sizeof *listed);
+  return listed_count;
 }

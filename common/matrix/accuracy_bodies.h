@@ -6,10 +6,34 @@ BODY void raise_to(int64_t *finding, double positive) {
   if (is_finite((wide)positive)) atomic_raise(finding, bits);
 }
 
-/* Whether a neighbour of the row is coupled both to it and to the column by at least `least`. The
- * tiny entries that finite elements have by chance are bypassed so, and a barrier's are not. */
-BODY bool is_bypassed(const struct csr *local, int64_t row, const struct csr *block, int32_t column,
-                      double least) {
+/* A ghost's row is out of sight, so its coupling to an owned column is read from the mirror. That
+ * to another ghost is taken to be strong if the row is a finite element's, unless the weak entry is
+ * too small for chance. A barrier also shows in rows that have no strong ghosts, or between owned
+ * ones.
+ */
+BODY bool is_bypassed_by_ghost(const struct survey_couplings_arguments *a, int64_t row,
+                               const struct csr *block, int64_t entry, double least) {
+  const double rarest = 1e-4; /* of `least` */
+  int64_t k, end;
+  find_row(&a->remote, row, &k, &end);
+  bool is_likely = row_length(&a->local, row) + end - k > SHORT_ROW_LENGTH &&
+                   magnitude((wide)value_at(block, entry)) >= rarest * least;
+  for (; k < end; k++) {
+    if (magnitude((wide)value_at(&a->remote, k)) < least) continue;
+    if (block == &a->remote) return is_likely;
+    int64_t mirror = find_entry(&a->remote, block->indices[entry], a->remote.indices[k]);
+    if (magnitude((wide)value_at(&a->remote, mirror)) >= least) return true;
+  }
+  return false;
+}
+
+/* Whether a neighbour of the row is coupled both to it and to the entry's column by at least
+ * `least`. The tiny entries that finite elements have by chance are bypassed so, and a barrier's
+ * are not. */
+BODY bool is_bypassed(const struct survey_couplings_arguments *a, int64_t row,
+                      const struct csr *block, int64_t entry, double least) {
+  const struct csr *local = &a->local;
+  int32_t column = block->indices[entry];
   for (int64_t k = local->offsets[row]; k < local->offsets[row + 1]; k++) {
     int32_t neighbour = local->indices[k];
     if (neighbour != row && magnitude((wide)value_at(local, k)) >= least &&
@@ -17,7 +41,7 @@ BODY bool is_bypassed(const struct csr *local, int64_t row, const struct csr *bl
         magnitude((wide)value_at(block, find_entry(block, neighbour, column))) >= least)
       return true;
   }
-  return false;
+  return is_bypassed_by_ghost(a, row, block, entry, least);
 }
 
 /* A row as short as a finite volume's sums no terms, so its tiny entries are true ones. Returns the
@@ -32,8 +56,7 @@ BODY double weakest_of_short_row(const struct survey_couplings_arguments *a, int
     for (find_row(block, row, &k, &end); k < end; k++) {
       double size = magnitude((wide)value_at(block, k));
       if (size > DBL_EPSILON * strongest && size <= CANCELLED_COUPLING * strongest &&
-          size < weakest &&
-          !is_bypassed(&a->local, row, block, block->indices[k], WEAK_COUPLING * strongest))
+          size < weakest && !is_bypassed(a, row, block, k, WEAK_COUPLING * strongest))
         weakest = size;
     }
   }
@@ -100,7 +123,7 @@ BODY void survey_couplings(const struct survey_couplings_arguments *a, int64_t r
     raise_to(a->findings + ANY_LOPSIDED_ROW, 1);
   const struct csr *block = weakest_is_remote ? &a->remote : &a->local;
   if (weakest >= WEAK_COUPLING * strongest ||
-      is_bypassed(&a->local, row, block, block->indices[weakest_entry], WEAK_COUPLING * strongest))
+      is_bypassed(a, row, block, weakest_entry, WEAK_COUPLING * strongest))
     weakest = strongest;
   if (has_tiny && length <= SHORT_ROW_LENGTH)
     weakest = fmin(weakest, weakest_of_short_row(a, row, strongest));

@@ -88,6 +88,15 @@ def box(cells, dimensions, length=1):
     return type(mesh)(points, mesh.t)
 
 
+def layered_tetrahedra(cells, barrier):
+    """Conduction on linear elements, of which the third layer has that conductivity."""
+    basis = skfem.Basis(box(cells, 3), skfem.ElementTetP1())
+    layers = np.rint(cells * basis.mesh.p[0, basis.mesh.t]).min(0)
+    conductivity = np.where(layers == 2, barrier, 1)[:, None]
+    a = assembled(lambda u, v, _: conductivity * dot(grad(u), grad(v)), basis)
+    return canonical(a + sp.diags_array(1.0 * (basis.doflocs[0] == 0)))
+
+
 def saddle(primal, constraint, free, force, corner=None, mass=None):
     """The fixed unknowns are left out."""
     constraint = constraint[:, free]
