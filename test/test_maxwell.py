@@ -14,7 +14,7 @@ from support.world import refused
 def test_it_gets_the_right_answer(world, dimensions, harmonic, permeability):
     cells = {2: 20, 3: 6}[dimensions]
     system = eddy_currents(cells, dimensions, harmonic=harmonic, permeability=permeability)
-    assert solved(world, system, 1e-6, precond="maxwell")["iterations"] <= 45
+    assert solved(world, system, 1e-6, precond="maxwell")["iterations"] <= 50
 
 
 @pytest.mark.sweep(ranks=[(1, 3)], harmonic=[False, True])

@@ -84,7 +84,9 @@ spargo_status subspaces_judge_contrast(struct part *parent, const struct subspac
     if (part->contrast) couplings.contrast = part->contrast;
     bool is_harmless = couplings.contrast <= harmless_contrast(type_epsilon(part->op.type));
     parent->contrast = fmax(parent->contrast, couplings.contrast);
-    parent->sees_contrast &= part->sees_contrast || (is_harmless && part->kind == &amg_kind);
+    bool is_kept = part->assemblies != (*spaces)->matrix->assemblies;
+    parent->sees_contrast &=
+        !is_kept && (part->sees_contrast || (is_harmless && part->kind == &amg_kind));
   }
   return SPARGO_SUCCESS;
 }
