@@ -129,8 +129,8 @@ def vortex(x):
 
 
 def flow(cells, dimensions=2, *, length=1, degree=2, contrast=1, reynolds=0):
-    """Stokes or Oseen flow: in a cavity, or with a length through a channel with open ends. Degree 2
-    is Taylor-Hood, and 1 is stabilised as by Brezzi and Pitkaranta."""
+    """Stokes or Oseen flow: in a cavity, or with a length through a channel with open ends.
+    Degree 2 is Taylor-Hood, and 1 is stabilised as by Brezzi and Pitkaranta."""
     mesh = box(cells, dimensions, length)
     velocity, pressure = lagrange_bases(mesh, degree)
 
@@ -143,7 +143,7 @@ def flow(cells, dimensions=2, *, length=1, degree=2, contrast=1, reynolds=0):
         return viscosity(w) * ddot(strain(u), strain(v)) + convection
 
     stabilisation = assembled(lambda p, q, w: -(w.h**2) / 12 * dot(grad(p), grad(q)), pressure)
-    sides = mesh.facets_satisfying(lambda x: (0 < x[0]) & (x[0] < length), boundaries_only=True)
+    sides = mesh.facets_satisfying(lambda x: (x[0] > 0) & (x[0] < length), boundaries_only=True)
     walls = velocity.get_dofs(None if length == 1 else sides)
     system = saddle(
         assembled(momentum, velocity),
