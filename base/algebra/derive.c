@@ -94,6 +94,13 @@ spargo_status derive_product_in_blocks(const spargo_matrix *a, const spargo_matr
   return matrix_from_strip(result, &scratch, &product);
 }
 
+spargo_status update_product_in_blocks(const spargo_matrix *a, const spargo_matrix *b,
+                                       struct product_shape shape, spargo_matrix **product) {
+  if (*product) return matrix_refresh_product(a, b, shape, *product);
+  TRY(matrix_create_plain(a->op.rows, b->op.columns, a->op.type, product));
+  return derive_product_in_blocks(a, b, shape, *product);
+}
+
 spargo_status derive_product_values(struct arena *arena, const spargo_matrix *a,
                                     const spargo_matrix *b, struct product_shape shape,
                                     struct blocks *c) {

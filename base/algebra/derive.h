@@ -34,6 +34,16 @@ static inline spargo_status derive_product(const spargo_matrix *a, const spargo_
   return derive_product_in_blocks(a, b, NO_BLOCKS, result);
 }
 
+/* Makes `*product`, which the caller releases even on a failure, or gives the one that it made
+ * before the values of A B. */
+spargo_status update_product_in_blocks(const spargo_matrix *a, const spargo_matrix *b,
+                                       struct product_shape shape, spargo_matrix **product);
+
+static inline spargo_status update_product(const spargo_matrix *a, const spargo_matrix *b,
+                                           spargo_matrix **product) {
+  return update_product_in_blocks(a, b, NO_BLOCKS, product);
+}
+
 /* Also gives P's transpose. The caller releases `*restriction`, even on a failure. */
 spargo_status derive_galerkin(const spargo_matrix *a, const spargo_matrix *p,
                               spargo_transpose transpose, spargo_matrix **restriction,

@@ -5,12 +5,6 @@
 
 #include <math.h>
 
-static spargo_status create_product(const spargo_matrix *a, const spargo_matrix *b,
-                                    struct product_shape shape, spargo_matrix **product) {
-  TRY(matrix_create_plain(a->op.rows, b->op.columns, a->op.type, product));
-  return derive_product_in_blocks(a, b, shape, *product);
-}
-
 static struct product_shape shape_of_next(const struct level *level) {
   struct block_shape p = level->transfer_blocks;
   return (struct product_shape){p.columns, p.rows, p.columns};
@@ -37,7 +31,7 @@ static spargo_status create_product_if_sparse(const struct multigrid *multigrid,
   const double entries_per_term = 10;
   TRY(part_poll(multigrid->part, terms * entries_per_term / (double)context->ranks *
                                      cost_model_of(context).entry_seconds));
-  return create_product(a, b, shape, product);
+  return update_product_in_blocks(a, b, shape, product);
 }
 
 spargo_status level_create_next(const struct multigrid *multigrid, struct level *level) {
@@ -52,12 +46,8 @@ spargo_status level_create_next(const struct multigrid *multigrid, struct level 
 spargo_status level_refresh_next(struct multigrid *multigrid, struct level *level) {
   SCRATCH(scratch, context_of(level->matrix));
   struct blocks unscaled = blocks_of(level[1].matrix);
-  if (level->a_times_p)
-    TRY(matrix_refresh_product(level->matrix, level->prolongator, shape_of_a_times_p(level),
-                               level->a_times_p));
-  else
-    TRY(create_product(level->matrix, level->prolongator, shape_of_a_times_p(level),
-                       &level->a_times_p));
+  TRY(update_product_in_blocks(level->matrix, level->prolongator, shape_of_a_times_p(level),
+                               &level->a_times_p));
   TRY(derive_product_values(&scratch, level->restrictor, level->a_times_p, shape_of_next(level),
                             &unscaled));
   TRY(level_scale(multigrid, level + 1, &unscaled));

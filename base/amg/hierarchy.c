@@ -91,14 +91,13 @@ static struct system system_of(const struct multigrid *multigrid, struct level *
  * the steadier where convection is strong and not upwinded. */
 static spargo_status create_smoother(struct multigrid *multigrid, struct level *level) {
   const double long_row = 20, many_bytes = 25; /* the second in values, a row */
-  const double strong_skew = 0.4;
   const spargo_matrix *a = level->matrix;
   double rows = (double)a->summary.rows, bytes = (double)a->storage.local.format->bytes;
   bool takes_fsai = level == multigrid->levels && multigrid->hermitian &&
                     (double)a->summary.entries >= long_row * rows;
   if (takes_fsai) TRY(ranks_reduce(context_of(a), &bytes, 1, MPI_DOUBLE, MPI_SUM));
   takes_fsai &= bytes >= many_bytes * (double)type_size(multigrid->type) * rows;
-  takes_fsai |= !multigrid->dominant && level->skew > strong_skew;
+  takes_fsai |= !multigrid->dominant && level->skew > STRONG_SKEW;
   struct slot slot = {.field = &settings[SMOOTHER_SLOT],
                       .automatic = takes_fsai ? "fsai" : "chebyshev",
                       .sweeps = (int)multigrid->sweeps};

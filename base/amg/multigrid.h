@@ -53,6 +53,8 @@ struct multigrid {
 
 extern const struct part_kind amg_kind;
 
+#define STRONG_SKEW 0.4 /* of a level on which convection dominates */
+
 struct survey {
   int block_size;
   bool elliptic;    /* most rows sum to nearly zero, or else: */

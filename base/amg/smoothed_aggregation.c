@@ -13,7 +13,7 @@
 #include <math.h>
 
 enum { DENSE_ROW = 16, SHORT_ROW = 64 }; /* times the mean length, and beyond that */
-static const double NOTICEABLE_SKEW = 0.1, STRONG_SKEW = 0.4;
+static const double NOTICEABLE_SKEW = 0.1;
 static const double MANY_WRONG_SIGNS = 0.15, WIDE_STRENGTH = 0.08;
 
 /* The default is above the quarter that the corners of a stretched bilinear element reach. */

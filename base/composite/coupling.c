@@ -18,16 +18,6 @@ static spargo_status find_usual_sign(const spargo_matrix *matrix, const void *di
   return SPARGO_SUCCESS;
 }
 
-static spargo_status count_ones(spargo_context *context, int64_t rows, const int32_t *labels,
-                                int64_t *count) {
-  SCRATCH(scratch, context);
-  int64_t *marks;
-  TRY(BACKEND_ARRAY(&scratch, marks, rows + 1));
-  LAUNCH(context, mark_fields, .count = rows, .labelling = {labels, .count = 2}, .fields = 2,
-         .marks = marks);
-  return scan_total(context, rows, marks, count);
-}
-
 spargo_status find_constraints(struct arena *arena, const spargo_matrix *matrix,
                                const struct hints *hints, struct constraints_found *found) {
   spargo_context *context = arena->context;
@@ -46,7 +36,10 @@ spargo_status find_constraints(struct arena *arena, const spargo_matrix *matrix,
   TRY(find_usual_sign(matrix, diagonal, label.spacing, &label.sign));
   LAUNCH_WITH(context, label_constraints, &label);
   if (label.votes) TRY(context_transfer(context, votes, label.votes, MOST_FIELDS * sizeof *votes));
-  TRY(count_ones(context, rows, label.labels, &votes[MOST_FIELDS]));
+  struct selection_of_fields odd = {{label.labels, .count = 2}, 2};
+  struct csr marked;
+  TRY(mark_rows(&scratch, rows, odd, &marked));
+  votes[MOST_FIELDS] = marked.entries;
   TRY(ranks_reduce(context, votes, LENGTH_OF(votes), MPI_INT64_T, MPI_SUM));
 
   uint32_t odd_fields = 0;
@@ -56,7 +49,7 @@ spargo_status find_constraints(struct arena *arena, const spargo_matrix *matrix,
       .selection = {given, odd_fields}, .are_fields = true, .odd_rows = votes[MOST_FIELDS]};
   if (odd_fields) return SPARGO_SUCCESS;
   if (found->odd_rows) {
-    found->selection = (struct selection_of_fields){{label.labels, .count = 2}, 2};
+    found->selection = odd;
     found->are_fields = false;
   } else if (given.count > 1) {
     found->selection.fields = 1U << (given.count - 1);

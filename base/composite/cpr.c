@@ -171,17 +171,12 @@ static spargo_status sum_columns(struct arena *arena, const struct cpr *cpr, con
   TRY(derive_transpose_in_blocks(a, SPARGO_TRANSPOSE, (struct block_shape){size, size},
                                  transposed));
   TRY(matrix_prepare(transposed, false));
-  void *all, *ones, *indicator = cpr->sequence.residual;
+  void *all, *indicator = cpr->sequence.residual;
   TRY(BACKEND_VALUES(arena, all, rows * size, type));
-  TRY(BACKEND_VALUES(arena, ones, rows / size, type));
   TRY(ranks_agree(context, SPARGO_SUCCESS));
-  MAP(context, fill, type, rows / size, .vectors = {ones}, .constants = {{1, 0}});
   for (int equation = 0; equation < size; equation++) {
     void *sum = element_at(all, type, equation * rows);
-    MAP(context, fill, type, rows, .vectors = {indicator});
-    if (rows)
-      LAUNCH(context, convert, type, rows / size, {ones, type, 1},
-             {element_at(indicator, type, equation), type, size});
+    LAUNCH(context, indicate_fields, type, rows, {.count = size}, 1U << equation, indicator);
     TRY(multiply_add(transposed, (struct multiply_add){.alpha = 1, .x = indicator, .y = sum}));
     sums[equation] = sum;
   }

@@ -15,9 +15,8 @@ struct labelling labelling_of(const spargo_layout *rows, const struct hints *hin
   return labelling_by_blocks(rows, block_size <= MOST_FIELDS ? block_size : 1);
 }
 
-/* The offsets of a matrix with one entry in each chosen row. */
-static spargo_status mark_rows(struct arena *arena, int64_t rows,
-                               struct selection_of_fields selection, struct csr *prolongator) {
+spargo_status mark_rows(struct arena *arena, int64_t rows, struct selection_of_fields selection,
+                        struct csr *prolongator) {
   *prolongator = (struct csr){.rows = rows};
   TRY(BACKEND_ARRAY(arena, prolongator->offsets, rows + 1));
   LAUNCH(arena->context, mark_fields, .count = rows, .labelling = selection.labelling,

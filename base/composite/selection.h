@@ -20,6 +20,10 @@ struct labelling labelling_by_blocks(const spargo_layout *rows, int block_size);
 /* The hint `fields`, or else the places in the layout's blocks. The count is 1 without either. */
 struct labelling labelling_of(const spargo_layout *rows, const struct hints *hints);
 
+/* Local. The sizes and the offsets of a matrix with one entry in each chosen row. */
+spargo_status mark_rows(struct arena *arena, int64_t rows, struct selection_of_fields selection,
+                        struct csr *prolongator);
+
 /* Collective. Gives the subspace its restrictor and its prolongator. The rows that a rank has of
  * those fields must be a multiple of `block_size`. */
 spargo_status subspace_select(struct subspace *space, const spargo_matrix *a,

@@ -11,13 +11,6 @@
 
 #include <math.h>
 
-spargo_status update_product(const spargo_matrix *a, const spargo_matrix *b,
-                             spargo_matrix **product) {
-  if (*product) return matrix_refresh_product(a, b, NO_BLOCKS, *product);
-  TRY(matrix_create_plain(a->op.rows, b->op.columns, a->op.type, product));
-  return derive_product(a, b, *product);
-}
-
 /* Adds zeros to the pattern where the diagonal has no entry. */
 static spargo_status complete_diagonal(spargo_matrix **matrix) {
   spargo_context *context = context_of(*matrix);
@@ -79,9 +72,8 @@ spargo_status subspaces_judge_contrast(struct part *parent, const struct subspac
   parent->sees_contrast = true;
   for (; *spaces; spaces++) {
     const struct part *part = (*spaces)->part;
-    struct couplings couplings;
-    TRY(matrix_survey_couplings((*spaces)->matrix, (*spaces)->b, &couplings));
-    if (part->contrast) couplings.contrast = part->contrast;
+    struct couplings couplings = {.contrast = part->contrast};
+    if (!part->contrast) TRY(matrix_survey_couplings((*spaces)->matrix, (*spaces)->b, &couplings));
     bool is_harmless = couplings.contrast <= harmless_contrast(type_epsilon(part->op.type));
     parent->contrast = fmax(parent->contrast, couplings.contrast);
     bool is_kept = part->assemblies != (*spaces)->matrix->assemblies;

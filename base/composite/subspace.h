@@ -17,10 +17,6 @@ struct subspace {
   void *b, *x, *spare;
 };
 
-/* Collective. Makes `*product`, or gives the one that it made before the values of A B. */
-spargo_status update_product(const spargo_matrix *a, const spargo_matrix *b,
-                             spargo_matrix **product);
-
 /* Collective. Makes the matrix and, if asked, the image, or gives them new values. */
 spargo_status subspace_project(struct subspace *space, const spargo_matrix *a, bool keeps_image);
 /* Collective. Drops that matrix's entries that are mere rounding beside their row's entry of

@@ -52,9 +52,8 @@ double cost_of_method(const struct situation *s, const struct part_kind *method)
 /* An elliptic problem takes a few crossings of its mesh, and more with jumps or couplings of both
  * signs. */
 static double jacobi_iterations(const struct situation *s) {
-  if (!looks_definite(s) && (!s->dominant || s->indefinite))
+  if (s->has_gradient || (!looks_definite(s) && (!s->dominant || s->indefinite)))
     return fmax(DOUBTFUL_ITERATIONS, 20 * s->shape.diameter);
-  if (s->has_gradient) return fmax(DOUBTFUL_ITERATIONS, 20 * s->shape.diameter);
   if (!s->elliptic) return FEW_ITERATIONS * (s->dominant ? 1 : 4);
   double crossings =
       4.3 * (1 + log10(s->contrast) / 6) * (s->dominant ? 1 : 2.6) * (s->hermitian ? 1 : 1.7);
@@ -70,7 +69,7 @@ static struct cost cost_of_multigrid(const struct situation *s) {
   double size = s->shape.is_small_world ? 4 : 1, sides = s->hermitian ? 1 : 1.3;
   bool is_sure = s->elliptic && (looks_definite(s) || s->dominant);
   bool is_likely = (looks_definite(s) || s->dominant || (s->elliptic && !s->hermitian)) &&
-                   !s->has_gradient && !(s->has_cells && !s->hermitian);
+                   !s->has_gradient && !s->has_cells;
   double iterations = !s->hermitian ? 22 : s->dominant || count ? 13 : s->block_size > 1 ? 40 : 25;
   /* Coarse levels cannot carry waves, so their iterations grow with the distance. */
   if (s->is_complex && !s->hermitian && !s->elliptic)

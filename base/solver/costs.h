@@ -27,7 +27,7 @@ struct situation {
   int block_size, near_null_count;
   struct graph_shape shape;
   bool has_fields, has_gradient;
-  bool has_cells; /* as a reservoir's Jacobian has */
+  bool has_cells; /* as a reservoir's Jacobian has; never if it is Hermitian */
   bool is_saddle;
 
   /* What tries have found. */

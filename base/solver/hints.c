@@ -14,9 +14,9 @@ enum { MOST_VECTORS = 32 };
 
 /* Coordinates are kept, since the fields that give their unknowns' axes may come later. */
 struct points {
-  int axes;          /* 0 if there are none */
-  bool are_unknowns; /* and not nodes */
-  int64_t count;     /* on this rank */
+  int axes;             /* 0 if there are none */
+  bool are_unknowns;    /* and not nodes */
+  int64_t count, total; /* on this rank, and on all */
   double *coordinates[3], centre[3];
 };
 
@@ -109,13 +109,11 @@ static spargo_status find_half_edges(const spargo_operator *op, struct given *gi
   SCRATCH(scratch, context);
   struct hints *hints = &given->hints;
   const struct points *points = &given->points;
-  spargo_layout *nodes RELEASED = NULL;
   void *centred, *rounded;
-  TRY(layout_create_from_count(context, points->count, 1, &nodes));
   const spargo_layout *columns = hints->gradient->op.columns;
-  REQUIRE(nodes->global_size == columns->global_size,
+  REQUIRE(points->total == columns->global_size,
           "`coordinates` has %" PRId64 " nodes, but `gradient` has %" PRId64 " columns",
-          nodes->global_size, columns->global_size);
+          points->total, columns->global_size);
   REQUIRE(points->count == columns->local_size,
           "`coordinates` has %" PRId64 " nodes on this rank, which owns %" PRId64
           " columns of `gradient`",
@@ -189,6 +187,7 @@ static spargo_status take_coordinates(const spargo_operator *op, const void *hin
   int64_t count = coordinates->layout->local_size, total = coordinates->layout->global_size;
   *points = (struct points){.axes = coordinates->columns,
                             .count = count,
+                            .total = total,
                             .are_unknowns = total && total == op->rows->global_size};
   TRY(check_coordinates(op, coordinates));
   for (int axis = 0; axis < points->axes; axis++) {

@@ -153,7 +153,7 @@ static bool is_its_own(const struct situation *s, int rung) {
 
 static bool has_structure_for(const struct situation *s, const struct part_kind *precond) {
   if (precond == &schur_kind) return s->is_saddle && !needs_hermitian(s->method);
-  if (precond == &cpr_kind) return s->has_cells && !s->hermitian;
+  if (precond == &cpr_kind) return s->has_cells;
   if (precond == &maxwell_kind) return s->has_gradient && s->full_diagonal;
   return s->full_diagonal && (precond == &amg_kind || s->has_fields);
 }
@@ -368,7 +368,7 @@ int ladder_better_for_many(const struct ladder *ladder, int rung, int64_t more) 
 static const char *describe_matrix(const struct situation *s) {
   if (!s->has_source) return "There is no matrix to examine";
   if (s->has_gradient) return "The matrix is of edge elements";
-  if (s->has_cells && !s->hermitian && !s->is_saddle) return "The matrix has cells with a pressure";
+  if (s->has_cells && !s->is_saddle) return "The matrix has cells with a pressure";
   if (!s->full_diagonal) return "The diagonal has zeros";
   if (!s->hermitian)
     return s->is_complex ? "The matrix is not Hermitian" : "The matrix is not symmetric";

@@ -71,8 +71,8 @@ struct spargo_solver {
   void *row_sizes;
   void *identity_rows;      /* as in `struct goal` */
   struct graph_shape shape; /* of the source; its diameter is 0 until that is needed */
-  struct null_space
-      *constants; /* or a constant pressure, if that is its null space and none is declared */
+  /* Constants or a constant pressure, if those are its null space and none is declared. */
+  struct null_space *constants;
 
   /* Where `auto` stands. */
   struct ladder ladder;
