@@ -89,7 +89,8 @@ sanitize: product
 
 # RUN names the results, the chart and the regions of the page.
 RUN = main
-REAL_MESHES = python3 bench/real_meshes.py docs/bench/meshes-$(RUN).json --page docs/performance.md
+REAL_MESHES = python3 bench/real_meshes.py docs/bench/meshes-$(RUN).json --profile --products \
+  --page docs/performance.md
 
 # ARGUMENTS choose among the model problems, so with them the real meshes are left out.
 bench: product $(BENCH_PROGRAMS)

@@ -2,7 +2,7 @@
 writes the figures as JSON after each system, and prints their tables.
 
 With --page the tables also fill that page's regions, as in render.py. They are totals, levels and,
-with --profile, phases. Beside hypre's figures, a chart is drawn next to the JSON.
+if asked for, phases and products. Beside hypre's figures, a chart is drawn next to the JSON.
 """
 
 import argparse
@@ -18,8 +18,9 @@ import applications
 import chart
 import petsc_file
 import solves
-from measure import LARGEST_RESIDUAL, ROOT, run
-from render import fill_regions, table
+from figures import Product
+from measure import LARGEST_RESIDUAL, ROOT, run, time_products
+from render import fill_regions, milliseconds, table
 
 # hypre 3.1's BoomerAMG at its best settings, on an H100 at full size and seed 1: set-up and solve
 # in ms, and iterations. See docs/performance.md.
@@ -34,6 +35,9 @@ HYPRE = {
     "bracket_p2": (61, 239, 90),
     "transport": (49, 72, 17),
 }
+# The same under a block-diagonal preconditioner, and hypre's AMS. The mean leaves them out.
+HYPRE_COUPLED = {"stokes": (23, 380, 185), "maxwell": (89, 280, 52)}
+PRODUCT_FORMATS = "auto,csr,cusparse_csr,cusparse_csr_alg1,cusparse_sell"
 
 
 def hint_flags(path: Path) -> list[object]:
@@ -58,6 +62,8 @@ def time_system(path: Path, options: argparse.Namespace) -> dict[str, Any]:
     measured["checked_residual"] = float(np.linalg.norm(b - a @ x) / np.linalg.norm(b))
     if options.profile:
         measured["profiled"] = solve("--profile")
+    if options.products:
+        measured["products"] = time_products(path, options.backend, PRODUCT_FORMATS)
     return measured
 
 
@@ -86,13 +92,15 @@ def beside_hypre(results: dict[str, Any], solved: solves.Solves) -> dict[str, ch
     as_hypre_was = (results["coarser"], results["seed"], results["ranks"]) == (0, 1, 1)
     peers = {
         name: (f"{setup} + {solve} ({iterations})", float(setup + solve))
-        for name, (setup, solve, iterations) in HYPRE.items()
+        for name, (setup, solve, iterations) in (HYPRE | HYPRE_COUPLED).items()
     }
     return solves.beside(solved, peers if as_hypre_was and "H100" in results["device"] else {})
 
 
 def lead_over_hypre(pairs: dict[str, chart.Pair]) -> str:
-    return f"{solves.mean_lead(pairs, 'hypre')} over these {len(pairs)}"
+    scalar = {name: pair for name, pair in pairs.items() if name in HYPRE} or pairs
+    which = "these" if scalar == pairs else "the first"
+    return f"{solves.mean_lead(scalar, 'hypre')} over {which} {len(scalar)}"
 
 
 def totals_table(
@@ -115,6 +123,17 @@ def totals_table(
     return "\n\n".join([*parts, f"That is {lead_over_hypre(pairs)}."])
 
 
+def products_table(products: list[Product]) -> str:
+    rows = (
+        [
+            *(each.name, each.auto["chosen"], milliseconds(each.auto)),
+            *(milliseconds(each.peer), f"{each.lead:.2f}"),
+        ]
+        for each in products
+    )
+    return table(["System", "Format", "ms", f"{products[0].peer_name}, ms", "Ratio"], rows)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     add = parser.add_argument
@@ -125,6 +144,7 @@ def main() -> None:
     add("--ranks", type=int, default=1)
     add("--set", action="append", default=[], metavar="KEY=VALUE", help="may be repeated")
     add("--profile", action="store_true", help="solve again, for the time of each phase")
+    add("--products", action="store_true", help="time a product beside cuSPARSE's")
     add("--page", type=Path)
     add("--measured", action="store_true", help="take the figures that the output holds already")
     options = parser.parse_intermixed_args()
@@ -136,6 +156,10 @@ def main() -> None:
     tables = {"totals": totals_table(results, solved, pairs), "levels": solves.levels_table(solved)}
     if profiled := {name: each["profiled"] for name, each in solved.items() if "profiled" in each}:
         tables["phases"] = solves.phases_table(profiled)
+    if timed := [
+        Product(name, each["products"]) for name, each in solved.items() if "products" in each
+    ]:
+        tables["products"] = products_table(timed)
     print(*tables.values(), sep="\n\n")
     if unsolved := [name for name in results["solves"] if name not in solved]:
         sys.exit(f"not solved: {', '.join(unsolved)}")

@@ -6,7 +6,11 @@
  * - BODY, which starts a function, and UNROLLED, which starts a loop of known length;
  * - `scalar`, and `wide`, its double-precision form, with arithmetic, comparison and casts;
  * - conjugate, real_part, imaginary_part and wide_from, which takes a spargo_scalar;
- * - atomic_add, which returns the old integer, and atomic_raise, an atomic maximum. */
+ * - atomic_add, which returns the old integer, and atomic_raise, an atomic maximum;
+ * - team_exchange, which gives the number of the lane whose own differs by the bits of a distance;
+ *   team_votes, a bit from each lane; count_bits, for those; and team_meet, after which the lanes
+ *   see each other's stores;
+ * - from_half and to_half, between a float and the bits of IEEE's binary16. */
 
 BODY spargo_scalar stored_form(wide number) {
   spargo_scalar stored = {real_part(number), imaginary_part(number)};
@@ -56,6 +60,27 @@ BODY void finish_dot(const struct product *product, wide dot) {
   *product->dot = stored_form(product->accumulate ? wide_from(*product->dot) + dot : dot);
 }
 
+/* Each lane gets the same result. */
+BODY double team_sum(struct team team, double term) {
+  for (int distance = team.lanes / 2; distance; distance /= 2)
+    term += team_exchange(team, term, distance);
+  return term;
+}
+
+BODY double team_maximum(struct team team, double number) {
+  for (int distance = team.lanes / 2; distance; distance /= 2)
+    number = fmax(number, team_exchange(team, number, distance));
+  return number;
+}
+
+BODY double team_minimum(struct team team, double number) { return -team_maximum(team, -number); }
+
+BODY wide team_sum_wide(struct team team, wide term) {
+  spargo_scalar sum = {team_sum(team, real_part(term)),
+                       is_complex() ? team_sum(team, imaginary_part(term)) : 0};
+  return wide_from(sum);
+}
+
 /* An integer hash. */
 BODY uint64_t mix(uint64_t bits) {
   bits = (bits ^ bits >> 31) * 0x9e3779b97f4a7c15U;
@@ -94,16 +119,6 @@ BODY int64_t find_32(const int32_t *array, int64_t begin, int64_t end, int64_t w
 
 BODY int64_t row_length(const struct csr *matrix, int64_t row) {
   return matrix->offsets[row + 1] - matrix->offsets[row];
-}
-
-/* Where 2^lane_bits indices share a row: returns this index's row, of which it takes every
- * 2^lane_bits-th entry from *first to below *end. */
-BODY int64_t find_share(const struct csr *matrix, int lane_bits, int64_t index, int64_t *first,
-                        int64_t *end) {
-  int64_t row = index >> lane_bits;
-  *first = matrix->offsets[row] + index - (row << lane_bits);
-  *end = matrix->offsets[row + 1];
-  return row;
 }
 
 BODY int64_t row_of_entry(const struct csr *matrix, int64_t entry) {
@@ -148,6 +163,13 @@ BODY void find_row(const struct csr *matrix, int64_t row, int64_t *begin, int64_
   *end = stored ? matrix->offsets[row + 1] : 0;
 }
 
+/* The same, from the first entry that the lane takes. It goes on in steps of the team's lanes. */
+BODY void find_share(const struct csr *matrix, int64_t row, struct team team, int64_t *begin,
+                     int64_t *end) {
+  find_row(matrix, row, begin, end);
+  *begin += team.lane;
+}
+
 BODY int64_t global_of(const struct index_map *map, int64_t local) {
   return map->globals ? map->globals[local] : map->first + local;
 }
@@ -163,6 +185,12 @@ BODY int64_t local_of(const struct index_map *map, int64_t global) {
     return global >= map->first && global - map->first < map->count ? global - map->first : -1;
   int64_t found = search_64(map->sorted, 0, map->count, global);
   return found < map->count && map->sorted[found] == global ? map->sorted_locals[found] : -1;
+}
+
+/* The entries of a row that slices take: none of a row past the end or over the limit. */
+BODY int64_t sliced_length(const struct csr *matrix, int64_t row, int64_t limit) {
+  int64_t length = row < matrix->rows ? row_length(matrix, row) : 0;
+  return length > limit ? 0 : length;
 }
 
 BODY bool fits_stage(const struct slices *layout, int64_t tile) {

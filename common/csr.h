@@ -14,6 +14,10 @@ struct csr {
   void *values;
 };
 
+static inline double csr_mean_length(const struct csr *matrix) {
+  return (double)matrix->entries / (double)MAXIMUM(matrix->rows, 1);
+}
+
 /* A local-to-global map: a contiguous range from `first`, or a list. */
 struct index_map {
   int64_t count, first;

@@ -7,6 +7,7 @@
  *
  *   STEP            runs the body `name` once for each index below `count`
  *   UNTYPED_STEP    a step that uses neither `scalar` nor `wide`, and so is compiled only once
+ *   TEAM_STEP       a step whose indices each get a team of lanes; also UNTYPED_TEAM_STEP
  *   NATIVE          is written by each backend, for each scalar type
  *   UNTYPED_NATIVE  is written by each backend, once
  *   MAP, HOOKED_MAP see common/maps.h */
@@ -21,6 +22,17 @@
 #define STEP_FIELDS                                                                                \
   spargo_type type;                                                                                \
   int64_t count
+
+/* A team is a power of two of a warp's threads, which share the entries of a row so that their
+ * loads coalesce. All of its lanes must reach each of the team_ calls. On a CPU a team is one lane,
+ * whatever `lanes` says. */
+#define TEAM_FIELDS                                                                                \
+  STEP_FIELDS;                                                                                     \
+  int lanes
+
+struct team {
+  int lane, lanes;
+};
 
 /* For the partial sums of reductions, after counters that start at zero and that kernels leave so.
  */
@@ -55,6 +67,8 @@ struct kernels {
 #define WITH_SIGNATURE(F, kind, ...) SIGNATURE_OF_##kind(F, __VA_ARGS__)
 #define SIGNATURE_OF_STEP(F, name) F(name, struct name##_arguments)
 #define SIGNATURE_OF_UNTYPED_STEP SIGNATURE_OF_STEP
+#define SIGNATURE_OF_TEAM_STEP SIGNATURE_OF_STEP
+#define SIGNATURE_OF_UNTYPED_TEAM_STEP SIGNATURE_OF_STEP
 #define SIGNATURE_OF_NATIVE SIGNATURE_OF_STEP
 #define SIGNATURE_OF_UNTYPED_NATIVE SIGNATURE_OF_STEP
 #define SIGNATURE_OF_MAP(F, name, ...) F(name, struct map_arguments)
@@ -72,6 +86,8 @@ struct kernels {
 #define LAUNCHER(kind, ...) LAUNCHER_OF_##kind(__VA_ARGS__)
 #define LAUNCHER_OF_STEP(name) LAUNCH_FUNCTION(name, struct name##_arguments)
 #define LAUNCHER_OF_UNTYPED_STEP LAUNCHER_OF_STEP
+#define LAUNCHER_OF_TEAM_STEP LAUNCHER_OF_STEP
+#define LAUNCHER_OF_UNTYPED_TEAM_STEP LAUNCHER_OF_STEP
 #define LAUNCHER_OF_NATIVE LAUNCHER_OF_STEP
 #define LAUNCHER_OF_UNTYPED_NATIVE LAUNCHER_OF_STEP
 

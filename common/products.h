@@ -38,6 +38,7 @@ struct balanced_csr {
   int64_t chunks;
   struct cut *cuts; /* chunks + 1 */
   void *carries;    /* each chunk's partial sum of a row that ends later; null if no row is cut */
+  int64_t longest;  /* of the rows with a cut in them, as all over CHUNK_SIZE have */
   /* The most used columns, whose x a GPU keeps in shared memory. Index -1 - k stands for hot[k]. */
   int32_t *hot;
   int hot_count;
@@ -52,7 +53,7 @@ struct multiply_csr_arguments {
 /* Sliced ELLPACK. A slice is SLICE_ROWS rows, padded with zeros to one length and stored
  * column-major. A slot holds one entry of each of its rows. */
 enum { SLICE_ROWS = 32, TILE_ROWS = 512, TILE_SLICES = TILE_ROWS / SLICE_ROWS };
-enum { TILE_STAGE_BYTES = 47 << 10 };
+enum { TILE_STAGE_BYTES = 47 << 10, LONGEST_TILE_LIST = 8192 };
 
 enum slice_indexing {
   INDEX_COLUMNS,   /* an int32_t column for each entry */
@@ -63,6 +64,7 @@ enum slice_indexing {
 struct slices {
   int64_t rows, columns, count;
   enum slice_indexing indexing;
+  int64_t slots;
   int64_t *starts; /* each slice's first slot; count + 1 */
   void *indices, *values;
   /* A tile's rows are sorted by length. It stages (copies to fast memory) x at the columns numbered
@@ -72,6 +74,9 @@ struct slices {
   int64_t *list_starts;
   int32_t *lists;
   int stage_size;
+  /* Tiles of real singles may round them to halves. An entry is then one uint32_t of `indices`,
+   * with the half above the place, and there are no `values`. */
+  bool has_halves;
 };
 
 struct multiply_slices_arguments {

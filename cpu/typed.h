@@ -11,6 +11,8 @@
 
 struct scan_arguments;
 struct sort_arguments;
+struct arrange_tiles_arguments;
+void cpu_arrange_tiles(struct backend_stream *stream, const struct arrange_tiles_arguments *a);
 void cpu_scan(struct backend_stream *stream, const struct scan_arguments *a);
 void cpu_sort(struct backend_stream *stream, const struct sort_arguments *a);
 

@@ -25,9 +25,45 @@ static void begin(struct backend_stream *stream) {
   stream_note(stream, cuda_outcome(code));
 }
 
+static void join(struct backend_stream *stream) {
+  struct stream_state *state = state_of(stream);
+  if (!state->is_forked) return;
+  for (int i = 0; i < MINIMUM(state->branch_count, BRANCH_STREAMS); i++) {
+    stream_note(stream, cuda_outcome(cudaEventRecord(state->junction, state->branches[i])));
+    stream_note(stream, cuda_outcome(cudaStreamWaitEvent(state->capture, state->junction, 0)));
+  }
+  state->is_forked = false;
+  state->branch_count = 0;
+  stream->native = state->capture;
+}
+
+static void open_fork(struct backend_stream *stream) {
+  struct stream_state *state = state_of(stream);
+  if (stream->native == state->stream) return;
+  join(stream);
+  cudaError_t code = cudaSuccess;
+  if (!state->junction) code = cudaEventCreateWithFlags(&state->junction, cudaEventDisableTiming);
+  if (!code) code = cudaEventRecord(state->junction, state->capture);
+  state->is_forked = !code;
+  stream_note(stream, cuda_outcome(code));
+}
+
+static void branch(struct backend_stream *stream) {
+  struct stream_state *state = state_of(stream);
+  if (!state->is_forked) return;
+  cudaStream_t *next = &state->branches[state->branch_count % BRANCH_STREAMS];
+  cudaError_t code = *next ? cudaSuccess : cudaStreamCreateWithFlags(next, cudaStreamNonBlocking);
+  if (!code) code = cudaStreamWaitEvent(*next, state->junction, 0);
+  stream_note(stream, cuda_outcome(code));
+  if (code) return;
+  state->branch_count++;
+  stream->native = *next;
+}
+
 static void *end(struct backend_stream *stream) {
   struct stream_state *state = state_of(stream);
   if (stream->native == state->stream) return NULL; /* `begin` failed */
+  join(stream);
   stream->native = state->stream;
   if (state->blas) cuda_blas_handle(stream); /* the caller may hold these too */
   if (state->sparse) cuda_sparse_handle(stream);
@@ -47,5 +83,10 @@ static void launch(struct backend_stream *stream, void *graph) {
 
 static struct outcome destroy(void *graph) { return cuda_outcome(cudaGraphExecDestroy(graph)); }
 
-const struct graph_calls cuda_graph_calls = {
-    .begin = begin, .end = end, .launch = launch, .destroy = destroy};
+const struct graph_calls cuda_graph_calls = {.begin = begin,
+                                             .end = end,
+                                             .launch = launch,
+                                             .destroy = destroy,
+                                             .fork = open_fork,
+                                             .branch = branch,
+                                             .join = join};

@@ -9,11 +9,17 @@
 #include <cuda_runtime_api.h>
 #include <cusparse.h>
 
+enum { BRANCH_STREAMS = 4 };
+
 struct stream_state {
   cudaMemPool_t pool; /* null on a device that has no memory pools */
   bool joined_pool, owns_stream;
   cudaStream_t stream;  /* `native`, except while a graph is recorded */
   cudaStream_t capture; /* this and the handles are made when first needed */
+  cudaStream_t branches[BRANCH_STREAMS];
+  cudaEvent_t junction; /* of the open fork */
+  bool is_forked;
+  int branch_count;
   cublasHandle_t blas;
   cusparseHandle_t sparse;
 };

@@ -43,6 +43,10 @@ static void release_resources(struct backend_stream *stream) {
   if (state->blas) stream_note(stream, cuda_blas_outcome(cublasDestroy(state->blas)));
   if (state->sparse) stream_note(stream, cuda_sparse_outcome(cusparseDestroy(state->sparse)));
   cuda_allow_recordings();
+  for (int i = 0; i < BRANCH_STREAMS; i++)
+    if (state->branches[i])
+      stream_note(stream, cuda_outcome(cudaStreamDestroy(state->branches[i])));
+  if (state->junction) stream_note(stream, cuda_outcome(cudaEventDestroy(state->junction)));
   if (state->capture) stream_note(stream, cuda_outcome(cudaStreamDestroy(state->capture)));
   if (state->owns_stream) stream_note(stream, cuda_outcome(cudaStreamDestroy(state->stream)));
   if (state->joined_pool) stream_note(stream, cuda_pool_leave(state->pool));

@@ -105,6 +105,11 @@ struct graph_calls {
   void *(*end)(struct backend_stream *stream);
   void (*launch)(struct backend_stream *stream, void *graph);
   struct outcome (*destroy)(void *graph);
+  /* These may be null, and do nothing outside a recording. After `fork`, each `branch` starts work
+   * that need only follow what came before the fork. `join` ends that, and so does another fork. */
+  void (*fork)(struct backend_stream *stream);
+  void (*branch)(struct backend_stream *stream);
+  void (*join)(struct backend_stream *stream);
 };
 
 /* The vendor's sparse products, whose x and y start at a multiple of VENDOR_ALIGNMENT bytes. A
@@ -151,7 +156,7 @@ struct mark_calls {
 };
 
 /* Raise it when a plugin built before a change would misread the tables or a kernel's arguments. */
-enum { PLUGIN_INTERFACE = 5 };
+enum { PLUGIN_INTERFACE = 6 };
 
 struct backend {
   /* SPARGO_VERSION, sizeof(struct backend) and PLUGIN_INTERFACE, which a plugin must match. */

@@ -258,6 +258,23 @@ void context_set(spargo_context *context, void *target, int byte, int64_t bytes)
 
 spargo_status context_check(spargo_context *context) { return stream_check(context->stream); }
 
+void context_fork(spargo_context *context) {
+  if (context->backend->graph->fork) context->backend->graph->fork(context->stream);
+}
+
+void context_branch(spargo_context *context) {
+  if (context->backend->graph->branch) context->backend->graph->branch(context->stream);
+}
+
+void context_join(spargo_context *context) {
+  if (context->backend->graph->join) context->backend->graph->join(context->stream);
+}
+
+void *context_take_workspace(spargo_context *context) {
+  context_join(context);
+  return context->workspace;
+}
+
 spargo_status context_wait(spargo_context *context) { return stream_wait(context->queues.stream); }
 
 spargo_status context_transfer(spargo_context *context, void *target, const void *source,

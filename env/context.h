@@ -104,6 +104,13 @@ void context_resume(spargo_context *context, struct suspended suspended);
 #define LAUNCH_WITH(context, kernel, arguments)                                                    \
   launch_##kernel((context)->backend->kernels, (context)->stream, arguments)
 
+/* In a graph, the branches of a fork may run at the same time. Elsewhere these do nothing. */
+void context_fork(spargo_context *context);
+void context_branch(spargo_context *context);
+void context_join(spargo_context *context);
+/* For a reduction. Branches cannot share it, so this joins them. */
+void *context_take_workspace(spargo_context *context);
+
 /* Queued, between backend and pinned memory. */
 void context_copy(spargo_context *context, void *target, const void *source, int64_t bytes);
 void context_set(spargo_context *context, void *target, int byte, int64_t bytes);

@@ -1,5 +1,6 @@
-/* The product by CSR. A warp multiplies a chunk's entries with no regard to rows, which keeps every
- * load coalesced, and then sums the rows from shared memory. */
+/* The products by CSR. In one, a warp multiplies a chunk's entries with no regard to rows, which
+ * keeps every load coalesced, and then sums the rows from shared memory. In the other, a team takes
+ * a row. */
 #include "spgpu/grid.cuh"
 
 constexpr int CHUNK_DEPTH = (CHUNK_SIZE + CHUNK_SLACK) / WARP;
@@ -126,6 +127,49 @@ __global__ void __launch_bounds__(BLOCK)
   reduce_dot<scalar>(a.product, dot);
 }
 
+struct by_rows_arguments {
+  csr matrix;
+  struct product product;
+  int lanes;
+};
+
+template <typename scalar>
+__global__ void __launch_bounds__(BLOCK, blocks_for<scalar>(sizeof(scalar) > 4 ? 1536 : 2048))
+    multiply_by_rows(const __grid_constant__ by_rows_arguments a) {
+  if (is_skipped(a.product.skip)) return;
+  constexpr int depth = 4;
+  const csr &matrix = a.matrix;
+  int bits = __ffs(a.lanes) - 1, lane = (int)threadIdx.x & (a.lanes - 1);
+  wide_of<scalar> dot = 0;
+  for (int64_t row = thread_number() >> bits; row - (lane_number() >> bits) < matrix.rows;
+       row += thread_count() >> bits) {
+    int64_t first = load_constant(matrix.offsets + MINIMUM(row, matrix.rows)) + lane;
+    int left = (int)(load_constant(matrix.offsets + MINIMUM(row + 1, matrix.rows)) - first);
+    const int32_t *indices = matrix.indices + first;
+    const scalar *values = (const scalar *)matrix.values + first;
+    scalar sum = 0;
+#pragma unroll 1
+    for (int done = 0; done < left; done += depth << bits) {
+      int columns[depth];
+      scalar entries[depth], factors[depth];
+      UNROLLED for (int k = 0; k < depth; k++) {
+        int i = min(done + (k << bits), left - 1); /* a repeated load is cheaper than a branch */
+        columns[k] = load_constant(indices + i);
+        entries[k] = load_constant(values + i);
+      }
+      UNROLLED for (int k = 0; k < depth; k++) factors[k] =
+          load_constant((const scalar *)a.product.x + columns[k]);
+      UNROLLED for (int k = 0; k < depth; k++) sum =
+          done + (k << bits) < left ? sum + entries[k] * factors[k] : sum;
+    }
+    sum = sum_lanes(sum, a.lanes);
+    if (!lane && row < matrix.rows)
+      dot = dot +
+            bodies<scalar>::finish_row(&a.product, bodies<scalar>::mapped_row(&matrix, row), sum);
+  }
+  reduce_dot<scalar>(a.product, dot);
+}
+
 template <typename scalar, bool has_hot, int threads>
 static void launch_chunks(backend_stream *stream, const multiply_csr_arguments &a) {
   auto kernel = multiply_chunks<scalar, has_hot, threads>;
@@ -137,9 +181,26 @@ static void launch_chunks(backend_stream *stream, const multiply_csr_arguments &
   launch(stream, kernel, {DIVIDE_UP(a.layout.chunks, threads / WARP), true, threads, bytes}, a);
 }
 
+/* Or 0 for chunks, which move the bytes of a large matrix faster unless its rows are very short or
+ * very long. A team has less latency, and needs no second kernel for the carries. */
+static int lanes_of_a_row(const backend_stream *stream, const balanced_csr &layout) {
+  const csr &matrix = layout.matrix;
+  double mean = csr_mean_length(&matrix);
+  double to_fill = 512.0 * stream->width / (double)MAXIMUM(matrix.rows, 1);
+  int lanes = power_of_two_for(fmax(mean / 5, fmin(to_fill, mean)), 1, WARP);
+  bool is_even = layout.longest <= MAXIMUM(64 * lanes, 4 * mean) && layout.longest <= 4096;
+  bool suits = matrix.entries < 1 << 22 || mean < 4.5 || mean > 128;
+  return !layout.hot_count && is_even && suits ? lanes : 0;
+}
+
 void spgpu_multiply_csr(backend_stream *stream, const multiply_csr_arguments *a) {
+  int lanes = lanes_of_a_row(stream, a->layout);
   with_type(a->type, [&](auto zero) {
     using scalar = decltype(zero);
+    if (lanes)
+      return launch(stream, multiply_by_rows<scalar>,
+                    {DIVIDE_UP(a->layout.matrix.rows * lanes, BLOCK), a->product.w != nullptr},
+                    by_rows_arguments{a->layout.matrix, a->product, lanes});
     constexpr int hot_threads = MINIMUM(1024, HOT_PRODUCT_BYTES / CHUNK_DEPTH / sizeof(scalar));
     if (a->layout.hot_count)
       launch_chunks<scalar, true, hot_threads>(stream, *a);

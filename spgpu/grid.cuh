@@ -17,6 +17,12 @@ constexpr int blocks_for(int threads) {
   return threads / BLOCK / (std::is_floating_point_v<scalar> ? 1 : 2);
 }
 
+/* The least power of two that reaches `wanted`, within bounds. */
+__host__ DEVICE int power_of_two_for(double wanted, int least, int most) {
+  while (least < wanted && least < most) least *= 2;
+  return least;
+}
+
 inline void note(backend_stream *stream, cudaError_t code) {
   stream_note(stream, cuda_outcome(code));
 }

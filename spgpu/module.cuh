@@ -20,11 +20,11 @@ struct walks_rows : std::false_type {};
   template <>                                                                                      \
   struct walks_rows<name##_arguments> : std::true_type {};
 
-/* A step with few indices may have long ones, so its warps spread over the multiprocessors. */
+/* A step with few threads may have long ones, so its warps spread over the multiprocessors. */
 template <typename arguments>
-static grid step_grid(const backend_stream *stream, const arguments &a) {
-  int threads = a.count < (int64_t)BLOCK * stream->width ? WARP : BLOCK;
-  int64_t blocks = DIVIDE_UP(a.count, threads), walking = 3 * BLOCK / threads * stream->width;
+static grid step_grid(const backend_stream *stream, int64_t count) {
+  int threads = count < (int64_t)BLOCK * stream->width ? WARP : BLOCK;
+  int64_t blocks = DIVIDE_UP(count, threads), walking = 3 * BLOCK / threads * stream->width;
   return {walks_rows<arguments>::value ? MINIMUM(blocks, walking) : blocks, false, threads};
 }
 
@@ -37,20 +37,34 @@ static grid step_grid(const backend_stream *stream, const arguments &a) {
       module_bodies<scalar>::name(&a, i);                                                          \
   }
 
-#define DEFINE_STEP(name)                                                                          \
-  STEP_KERNEL(name)                                                                                \
+#define TEAM_KERNEL(name)                                                                          \
+  template <typename scalar>                                                                       \
+  __global__ void __launch_bounds__(BLOCK)                                                         \
+      name##_step(const __grid_constant__ name##_arguments a) {                                    \
+    int bits = __ffs(a.lanes) - 1;                                                                 \
+    for (int64_t i = thread_number() >> bits; i < a.count; i += thread_count() >> bits)            \
+      module_bodies<scalar>::name(&a, i, {(int)threadIdx.x & (a.lanes - 1), a.lanes});             \
+  }
+
+#define TYPED_LAUNCHER(name, threads)                                                              \
   static void spgpu_##name(backend_stream *stream, const name##_arguments *a) {                    \
     if (a->count)                                                                                  \
       with_type(a->type, [&](auto zero) {                                                          \
-        launch(stream, name##_step<decltype(zero)>, step_grid(stream, *a), *a);                    \
+        launch(stream, name##_step<decltype(zero)>, step_grid<name##_arguments>(stream, threads),  \
+               *a);                                                                                \
       });                                                                                          \
   }
 
-#define DEFINE_UNTYPED_STEP(name)                                                                  \
-  STEP_KERNEL(name)                                                                                \
+#define UNTYPED_LAUNCHER(name, threads)                                                            \
   static void spgpu_##name(backend_stream *stream, const name##_arguments *a) {                    \
-    if (a->count) launch(stream, name##_step<float>, step_grid(stream, *a), *a);                   \
+    if (a->count)                                                                                  \
+      launch(stream, name##_step<float>, step_grid<name##_arguments>(stream, threads), *a);        \
   }
+
+#define DEFINE_STEP(name) STEP_KERNEL(name) TYPED_LAUNCHER(name, a->count)
+#define DEFINE_UNTYPED_STEP(name) STEP_KERNEL(name) UNTYPED_LAUNCHER(name, a->count)
+#define DEFINE_TEAM_STEP(name) TEAM_KERNEL(name) TYPED_LAUNCHER(name, a->count * a->lanes)
+#define DEFINE_UNTYPED_TEAM_STEP(name) TEAM_KERNEL(name) UNTYPED_LAUNCHER(name, a->count * a->lanes)
 
 #define DEFINE_NATIVE(name) void spgpu_##name(backend_stream *, const name##_arguments *);
 #define DEFINE_UNTYPED_NATIVE DEFINE_NATIVE

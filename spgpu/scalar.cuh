@@ -7,6 +7,7 @@
 
 #include <cmath>
 #include <cstring>
+#include <cuda_fp16.h>
 #include <type_traits>
 
 #define DEVICE __device__ __forceinline__
@@ -63,6 +64,22 @@ DEVICE int64_t atomic_add(int64_t *target, int64_t amount) {
 DEVICE void atomic_raise(int64_t *target, int64_t least) {
   if (*target < least) atomicMax((long long *)target, (long long)least);
 }
+
+/* The bits of the team's lanes in its warp. */
+DEVICE unsigned team_mask(team team) {
+  return ~0U >> (32 - team.lanes) << (threadIdx.x % 32 - team.lane);
+}
+DEVICE double team_exchange(team team, double number, int distance) {
+  return __shfl_xor_sync(team_mask(team), number, distance);
+}
+DEVICE uint32_t team_votes(team team, bool vote) {
+  return (__ballot_sync(team_mask(team), vote) & team_mask(team)) >> (threadIdx.x % 32 - team.lane);
+}
+DEVICE void team_meet(team team) { __syncwarp(team_mask(team)); }
+DEVICE int count_bits(uint32_t bits) { return __popc(bits); }
+
+DEVICE float from_half(uint32_t half) { return __half2float(__ushort_as_half((uint16_t)half)); }
+DEVICE uint32_t to_half(float number) { return __half_as_ushort(__float2half_rn(number)); }
 
 #define BODY static DEVICE
 #define UNROLLED _Pragma("unroll")

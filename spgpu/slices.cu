@@ -109,6 +109,70 @@ __global__ void __launch_bounds__(BLOCK, blocks_for<scalar>(1024))
   reduce_dot<scalar>(a.product, dot);
 }
 
+/* Or zero. The compiler would turn a conditional load into a branch, or move it to its use. */
+DEVICE uint32_t load_if(bool wanted, const uint32_t *address) {
+  uint32_t word = 0;
+  asm volatile("{ .reg .pred p; setp.ne.u32 p, %2, 0; @p ld.global.cs.u32 %0, [%1]; }"
+               : "+r"(word)
+               : "l"(address), "r"((unsigned)wanted));
+  return word;
+}
+
+/* The same for halves. An entry is so small that a warp must have the first loads of all its slices
+ * in flight while x is staged, and the next ones while it multiplies. */
+template <int depth>
+__global__ void __launch_bounds__(BLOCK, blocks_for<float>(depth > 6 ? 1024 : 1536))
+    multiply_halves(const __grid_constant__ multiply_slices_arguments a) {
+  if (is_skipped(a.product.skip)) return;
+  extern __shared__ __align__(16) char shared[];
+  float *staged = (float *)shared;
+  constexpr int warps = BLOCK / WARP, turns = TILE_SLICES / warps;
+  static_assert(turns == 2);
+  const slices &layout = a.layout;
+  double dot = 0;
+  for (int64_t tile = blockIdx.x; tile < layout.count / TILE_SLICES; tile += gridDim.x) {
+    const uint32_t *words[turns];
+    uint32_t batch[turns][depth];
+    int left[turns], rows[turns], warp = (int)threadIdx.x / WARP;
+    UNROLLED for (int turn = 0; turn < turns; turn++) {
+      int64_t slice = tile * TILE_SLICES + turn * warps + (turn % 2 ? warps - 1 - warp : warp);
+      int64_t start = load_constant(layout.starts + slice);
+      left[turn] = (int)(load_constant(layout.starts + slice + 1) - start);
+      rows[turn] = load_once(layout.order + slice * WARP + lane_number());
+      words[turn] = (const uint32_t *)layout.indices + start * WARP + lane_number();
+    }
+    UNROLLED for (int turn = 0; turn < turns; turn++) {
+      UNROLLED for (int k = 0; k < depth; k++) batch[turn][k] =
+          load_if(k < left[turn], words[turn] + k * WARP);
+    }
+    if (tile != blockIdx.x) __syncthreads();
+    stage_tile(layout, tile, (const float *)a.product.x, staged);
+    __syncthreads();
+    float sums[turns] = {};
+    for (int most = max(left[0], left[turns - 1]), done = depth; done - depth < most;
+         done += depth) {
+      UNROLLED for (int turn = 0; turn < turns; turn++) {
+        if (done - depth >= left[turn]) continue;
+        UNROLLED for (int k = 0; k < depth; k++) {
+          uint32_t word = batch[turn][k];
+          batch[turn][k] = load_if(done + k < left[turn], words[turn] + (done + k) * WARP);
+          sums[turn] += from_half(word >> 16) * staged[word & UINT16_MAX];
+        }
+      }
+    }
+    UNROLLED for (int turn = 0; turn < turns; turn++) {
+      int64_t row = tile * TILE_ROWS + rows[turn];
+      if (row < layout.rows) dot += bodies<float>::finish_row(&a.product, row, sums[turn]);
+    }
+  }
+  reduce_dot<float>(a.product, dot);
+}
+
+static auto kernel_for_halves(const slices &layout) {
+  double width = (double)layout.slots / (double)MAXIMUM(layout.count, 1);
+  return width <= 6 ? multiply_halves<6> : width <= 40 ? multiply_halves<8> : multiply_halves<12>;
+}
+
 void spgpu_multiply_slices(backend_stream *stream, const multiply_slices_arguments *a) {
   with_type(a->type, [&](auto zero) {
     using scalar = decltype(zero);
@@ -117,7 +181,8 @@ void spgpu_multiply_slices(backend_stream *stream, const multiply_slices_argumen
     if (layout.indexing == INDEX_STAGED) {
       shape.blocks = layout.count / TILE_SLICES;
       shape.shared_bytes = layout.stage_size * sizeof(scalar);
-      launch(stream, multiply_tiles<scalar>, shape, *a);
+      launch(stream, layout.has_halves ? kernel_for_halves(layout) : multiply_tiles<scalar>, shape,
+             *a);
     } else if (layout.indexing == INDEX_DIAGONALS) {
       launch(stream, multiply_slices<scalar, INDEX_DIAGONALS, 1>, shape, *a);
     } else if (a->product.columns == 1) {

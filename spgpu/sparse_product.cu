@@ -1,128 +1,329 @@
-/* The product of two sparse matrices. A group of lanes takes a row, and keeps it in shared memory.
+/* The product of two sparse matrices. A team takes a row, and adds one row of b after another to a
+ * hash table in shared memory. So no two lanes meet in a sum, and its order is that of a's row.
  *
- * For the pattern, rows pass through hash tables of growing size. Each kernel lists the rows that
- * it cannot hold for the next, and the last, with a bitmap, holds any. */
+ * Rows pass through tiers, each of which lists for the next the rows that are too long for it: two
+ * of teams, one of whole blocks, and a last that needs no table. */
 #include "common/algebra/kernels.h"
 #include "spgpu/grid.cuh"
 
 #include <cub/block/block_scan.cuh>
 
-constexpr int SHARED_BYTES = 48 << 10; /* that a block gets without asking */
-
-static double mean_length(const csr &matrix) {
-  return (double)matrix.entries / (double)MAXIMUM(matrix.rows, 1);
-}
-
-/* The least power of two that reaches `wanted`, within bounds. */
-static int lanes_for(double wanted, int least, int most) {
-  while (least < wanted && least < most) least *= 2;
-  return least;
-}
+constexpr int SHARED_BYTES = 40 << 10; /* for the tables of a block */
+constexpr int MOST_SLOTS = 2048;
+static_assert(MOST_SLOTS * (sizeof(int32_t) + sizeof(spargo_scalar)) <= SHARED_BYTES);
 
 struct row_list {
   int32_t *count, *rows; /* null for every row */
 };
 
-struct pattern_arguments {
+struct tier_arguments {
+  product_phase phase;
   csr a, b, c;
-  bool lists;
   row_list given = {}, deferred = {};
-  int slot_bits = 0;
-  int width = 1; /* lanes that share a row of b */
+  int slots = 0;
+  int longest = 0; /* row of a that a team takes, one step after another */
+  int width = 1;   /* in the last tier, the lanes that share a row of b */
 };
 
-DEVICE int64_t rows_given(const pattern_arguments &a) {
-  return a.given.rows ? *a.given.count : a.a.rows;
+DEVICE int64_t rows_given(const tier_arguments &a) {
+  return a.given.rows ? *a.given.count : a.c.rows;
 }
 
-DEVICE int64_t row_given(const pattern_arguments &a, int64_t i) {
+DEVICE int64_t row_given(const tier_arguments &a, int64_t i) {
   return a.given.rows ? a.given.rows[i] : i;
 }
 
 constexpr int32_t EMPTY = -1;
 constexpr int MOST_PROBES = 32, CROWDED = 1 << 20;
 
-/* Returns 1 for a new column, 0 for a known one, or CROWDED. */
-DEVICE int insert_column(int32_t *table, int slot_bits, int32_t column) {
-  unsigned slot = (unsigned)column * 0x9e3779b1U >> (32 - slot_bits);
-  for (int probe = 0; probe < MOST_PROBES; probe++, slot = (slot + 1) & ((1U << slot_bits) - 1)) {
-    int32_t held = ((volatile int32_t *)table)[slot];
-    if (held == EMPTY) held = atomicCAS(table + slot, EMPTY, column);
-    if (held == EMPTY || held == column) return held == EMPTY;
-  }
-  return CROWDED;
+constexpr __host__ __device__ bool has_values(product_phase phase) {
+  return phase == FILL_ROWS || phase == SUM_VALUES;
 }
 
-/* Returns how many columns this lane added, or at least CROWDED. */
-template <int LANES>
-DEVICE int insert_row(const pattern_arguments &a, int64_t row, int32_t *table) {
-  int lane = threadIdx.x % LANES, added = 0;
-  int64_t last = a.a.offsets[row + 1];
-  for (int64_t k = a.a.offsets[row] + lane / a.width; k < last; k += LANES / a.width) {
-    const int64_t *ends = a.b.offsets + a.a.indices[k];
-    for (int64_t j = ends[0] + lane % a.width, end = ends[1]; j < end; j += a.width) {
-      added += insert_column(table, a.slot_bits, load_constant(a.b.indices + j));
-      if (added >= CROWDED) return added;
+constexpr __host__ __device__ int capacity_of(int slots) { return slots - slots / 4; }
+
+/* The tables of a warp's teams are interleaved, so that teams never meet in a bank. */
+template <typename scalar, int LANES, product_phase phase>
+struct hash_table {
+  static constexpr int TEAMS = WARP / LANES;
+  int32_t *columns;
+  scalar *sums;
+  unsigned size;   /* the slots times TEAMS */
+  int most_probes; /* while counting */
+  int found;       /* by this lane, or at least CROWDED */
+
+  DEVICE unsigned first_slot(int32_t column) const {
+    return __umulhi((unsigned)column * 0x9e3779b1U, size) & ~(TEAMS - 1);
+  }
+
+  DEVICE unsigned next_slot(unsigned slot) const { return (slot + TEAMS) & (size - 1); }
+
+  /* The column's slot, or an empty one. */
+  DEVICE unsigned find(int32_t column) const {
+    unsigned slot = first_slot(column);
+    for (int32_t held; (held = columns[slot]) != column && held != EMPTY;) slot = next_slot(slot);
+    return slot;
+  }
+
+  DEVICE unsigned insert(int32_t column) {
+    unsigned slot = first_slot(column);
+    for (int probes = 1;; slot = next_slot(slot), probes++) {
+      int32_t held = columns[slot];
+      if (held == EMPTY) {
+        if (LANES == 1)
+          columns[slot] = column;
+        else
+          held = atomicCAS(columns + slot, EMPTY, column);
+      }
+      if (phase == COUNT_COLUMNS) found += held == EMPTY;
+      if (held == EMPTY || held == column) return slot;
+      if (phase == COUNT_COLUMNS && probes == most_probes) return found = CROWDED;
     }
   }
-  return added;
+
+  DEVICE void add(int32_t column, scalar term) {
+    unsigned slot = phase == SUM_VALUES ? find(column) : insert(column);
+    if (has_values(phase) && (phase != SUM_VALUES || columns[slot] == column))
+      sums[slot] = sums[slot] + term;
+  }
+};
+
+template <typename number>
+DEVICE number from_lane(number value, int lane, int lanes) {
+  return __shfl_sync(ALL_LANES, value, lane, lanes);
+}
+template <typename real>
+DEVICE complex<real> from_lane(complex<real> value, int lane, int lanes) {
+  return {from_lane(value.re, lane, lanes), from_lane(value.im, lane, lanes)};
 }
 
-/* Every lane of the warp calls it. Moves each group's columns to the front of its table. */
 template <int LANES>
-DEVICE void close_gaps(int32_t *table, int slots) {
+DEVICE unsigned votes_of_team(bool vote) {
+  return __ballot_sync(ALL_LANES, vote) >> (lane_number() / LANES * LANES) &
+         ALL_LANES >> (WARP - LANES);
+}
+
+/* A row of b, and its factor from a. */
+template <typename scalar>
+struct scaled_row {
+  uint32_t begin = 0, end = 0;
+  scalar factor = 0;
+
+  DEVICE void load(const tier_arguments &a, int64_t entry, bool with_factor) {
+    const int64_t *bounds = a.b.offsets + load_constant(a.a.indices + entry);
+    begin = load_constant((const uint32_t *)bounds);
+    end = load_constant((const uint32_t *)(bounds + 1));
+    if (with_factor) factor = load_constant((const scalar *)a.a.values + entry);
+  }
+};
+
+/* Every lane of the warp calls it. The first loads of several rows of b overlap. */
+template <typename scalar, int LANES, product_phase phase>
+DEVICE void add_rows(const tier_arguments &a, hash_table<scalar, LANES, phase> &table, int64_t k,
+                     int left) {
+  constexpr int AHEAD = 4, BATCH = MAXIMUM(LANES, AHEAD);
+  constexpr bool sums = has_values(phase);
+  const scalar *values = (const scalar *)a.b.values;
+  int lane = threadIdx.x % LANES;
+  for (; __any_sync(ALL_LANES, left > 0); k += BATCH, left -= BATCH) {
+    scaled_row<scalar> own;
+    if (LANES >= AHEAD && lane < left) own.load(a, k + lane, sums);
+#pragma unroll 1
+    for (int first = 0; first < BATCH && (!first || __any_sync(ALL_LANES, first < left));
+         first += AHEAD) {
+      scaled_row<scalar> rows[AHEAD];
+      int32_t columns[AHEAD];
+      scalar numbers[AHEAD];
+      UNROLLED for (int i = 0; i < AHEAD; i++) {
+        if (LANES >= AHEAD) {
+          rows[i].begin = from_lane(own.begin, first + i, LANES);
+          rows[i].end = from_lane(own.end, first + i, LANES);
+        } else if (i < left) {
+          rows[i].load(a, k + i, sums);
+        }
+      }
+      UNROLLED for (int i = 0; i < AHEAD; i++) {
+        bool held = (rows[i].begin += lane) < rows[i].end;
+        columns[i] = held ? load_constant(a.b.indices + rows[i].begin) : EMPTY;
+        numbers[i] = sums && held ? load_constant(values + rows[i].begin) : (scalar)0;
+      }
+      UNROLLED for (int i = 0; i < AHEAD; i++) {
+        if (sums && LANES >= AHEAD) rows[i].factor = from_lane(own.factor, first + i, LANES);
+        int32_t column = columns[i];
+        scalar number = numbers[i];
+#pragma unroll 1
+        for (uint32_t j = rows[i].begin + LANES; column != EMPTY; j += LANES) {
+          bool goes_on = j < rows[i].end && (phase != COUNT_COLUMNS || table.found < CROWDED);
+          int32_t next_column = goes_on ? load_constant(a.b.indices + j) : EMPTY;
+          scalar next_number = sums && goes_on ? load_constant(values + j) : (scalar)0;
+          table.add(column, rows[i].factor * number);
+          column = next_column;
+          number = next_number;
+        }
+        __syncwarp();
+      }
+    }
+    if (phase == COUNT_COLUMNS && votes_of_team<LANES>(table.found >= CROWDED)) left = 0;
+  }
+}
+
+DEVICE void defer(const tier_arguments &a, int64_t row) {
+  a.deferred.rows[atomicAdd(a.deferred.count, 1)] = (int32_t)row;
+}
+
+/* Every lane of the warp calls it. Moves each table's entries to its front. */
+template <typename scalar, int LANES, product_phase phase>
+DEVICE void close_gaps(const hash_table<scalar, LANES, phase> &table) {
+  constexpr int TEAMS = WARP / LANES;
   int lane = threadIdx.x % LANES, length = 0;
-  for (int slot = lane; slot < slots; slot += LANES) {
-    int32_t column = table[slot];
-    unsigned held = __ballot_sync(ALL_LANES, column != EMPTY) >> (lane_number() - lane) &
-                    ALL_LANES >> (WARP - LANES);
+  for (unsigned slot = lane * TEAMS; slot < table.size; slot += WARP) {
+    int32_t column = table.columns[slot];
+    scalar sum = has_values(phase) ? table.sums[slot] : (scalar)0;
+    unsigned held = votes_of_team<LANES>(column != EMPTY);
+    int place = (length + __popc(held & ((1U << lane) - 1))) * TEAMS;
     __syncwarp();
-    if (column != EMPTY) table[length + __popc(held & ((1U << lane) - 1))] = column;
+    if (column != EMPTY) table.columns[place] = column;
+    if (column != EMPTY && has_values(phase)) table.sums[place] = sum;
     length += __popc(held);
   }
   __syncwarp();
 }
 
-template <int LANES>
-__global__ void __launch_bounds__(BLOCK) hash_rows(const __grid_constant__ pattern_arguments a) {
-  extern __shared__ int32_t tables[];
-  int lane = threadIdx.x % LANES, slots = 1 << a.slot_bits;
-  int32_t *table = tables + threadIdx.x / LANES * (slots + LANES); /* groups meet other banks */
-  int64_t count = rows_given(a);
-  for (int64_t i = thread_number() / LANES; __any_sync(ALL_LANES, i < count);
-       i += thread_count() / LANES) {
-    int64_t row = i < count ? row_given(a, i) : -1;
-    for (int slot = lane; slot < slots; slot += LANES) table[slot] = EMPTY;
-    __syncwarp();
-    int length = 0;
-    if (row >= 0) {
-      bool too_long = a.lists && a.c.offsets[row + 1] - a.c.offsets[row] > slots / 4 * 3;
-      length = too_long ? CROWDED : insert_row<LANES>(a, row, table);
+/* Writes a thread's share of a row of c. In a new row, a column's place is the number of smaller
+ * ones. */
+template <int THREADS, typename scalar, int LANES, product_phase phase>
+DEVICE void write_row(const tier_arguments &a, const hash_table<scalar, LANES, phase> &table,
+                      int64_t start, int length) {
+  constexpr int TEAMS = WARP / LANES;
+  int32_t *indices = a.c.indices + start;
+  scalar *values = (scalar *)a.c.values + start;
+  for (int ours = threadIdx.x % THREADS; ours < length; ours += THREADS) {
+    if (phase == SUM_VALUES) {
+      values[ours] = table.sums[table.find(indices[ours])];
+      continue;
     }
-    __syncwarp();
-    UNROLLED for (int distance = LANES / 2; distance; distance /= 2) length +=
-        from_partner(length, distance);
-    if (a.lists) close_gaps<LANES>(table, slots);
+    int32_t column = table.columns[ours * TEAMS], place = 0;
+#pragma unroll 4
+    for (int other = 0; other < length; other++) place += table.columns[other * TEAMS] < column;
+    indices[place] = column;
+    if (has_values(phase)) values[place] = table.sums[ours * TEAMS];
+  }
+}
 
-    if (length >= CROWDED) {
-      if (lane == 0) a.deferred.rows[atomicAdd(a.deferred.count, 1)] = (int32_t)row;
-    } else if (a.lists) {
-      for (int ours = lane; ours < length; ours += LANES) {
-        int32_t column = table[ours], place = 0;
-        for (int other = 0; other < length; other++) place += table[other] < column;
-        a.c.indices[a.c.offsets[row] + place] = column;
-      }
-    } else if (row >= 0 && lane == 0) {
-      a.c.offsets[row] = length;
+/* A row of the product. Its place in c is not known while it is counted. */
+struct product_row {
+  int64_t number, first, start = 0;
+  int terms, length = 0; /* the entries of a from `first`, and of c from `start` */
+
+  DEVICE product_row(const tier_arguments &a, int64_t i, product_phase phase)
+      : number(row_given(a, i)) {
+    const int64_t *bounds = a.a.offsets + bodies<float>::mapped_row(&a.c, number);
+    first = bounds[0];
+    terms = (int)(bounds[1] - first);
+    if (phase == COUNT_COLUMNS) return;
+    start = a.c.offsets[number];
+    length = (int)(a.c.offsets[number + 1] - start);
+  }
+};
+
+template <typename scalar, int LANES, product_phase phase>
+__global__ void __launch_bounds__(BLOCK,
+                                  blocks_for<scalar>(sizeof(scalar) > 4 || LANES < 4 ? 1024 : 1536))
+    hash_rows(const __grid_constant__ tier_arguments a) {
+  extern __shared__ __align__(16) char shared[];
+  constexpr int TEAMS = WARP / LANES;
+  unsigned size = a.slots * TEAMS, own = threadIdx.x / WARP * size + lane_number() / LANES;
+  unsigned sum_count = has_values(phase) ? blockDim.x / WARP * size : 0;
+  hash_table<scalar, LANES, phase> table = {(int32_t *)((scalar *)shared + sum_count) + own,
+                                            (scalar *)shared + own, size,
+                                            MINIMUM(a.slots, MOST_PROBES)};
+  int lane = threadIdx.x % LANES;
+  for (int64_t i = thread_number() / LANES, count = rows_given(a); __any_sync(ALL_LANES, i < count);
+       i += thread_count() / LANES) {
+    product_row row(a, MINIMUM(i, count - 1), phase);
+    bool fits = row.length <= capacity_of(a.slots) && row.terms <= a.longest;
+    if (i >= count || !fits) row.terms = row.length = 0;
+    for (unsigned slot = lane * TEAMS; slot < size; slot += WARP) {
+      table.columns[slot] = EMPTY;
+      if (has_values(phase)) table.sums[slot] = 0;
     }
+    table.found = 0;
     __syncwarp();
+    for (int k = lane; phase == SUM_VALUES && k < row.length; k += LANES)
+      table.insert(a.c.indices[row.start + k]);
+    __syncwarp();
+    add_rows(a, table, row.first, row.terms);
+    if (phase == COUNT_COLUMNS) {
+      UNROLLED for (int distance = LANES / 2; distance; distance /= 2) table.found +=
+          from_partner(table.found, distance);
+      fits &= table.found < CROWDED;
+      if (i < count && fits && !lane) a.c.offsets[row.number] = table.found;
+    } else {
+      if (phase != SUM_VALUES) close_gaps(table);
+      write_row<LANES>(a, table, row.start, row.length);
+    }
+    if (i < count && !fits && !lane) defer(a, row.number);
+    __syncwarp();
+  }
+}
+
+/* A block takes a row. Its warps share the columns of one table, but each adds its stretch of a's
+ * row to sums of its own, which are then added in order. */
+template <typename scalar, product_phase phase>
+__global__ void __launch_bounds__(BLOCK) hash_long_rows(const __grid_constant__ tier_arguments a) {
+  __shared__ __align__(16) char shared[SHARED_BYTES];
+  __shared__ int found;
+  int warp = (int)threadIdx.x / WARP;
+  for (int64_t i = blockIdx.x, count = rows_given(a); i < count; i += gridDim.x) {
+    product_row row(a, i, phase);
+    if (row.length > capacity_of(MOST_SLOTS)) {
+      if (threadIdx.x == 0) defer(a, row.number);
+      continue;
+    }
+    int slots = phase == COUNT_COLUMNS ? 2 * MOST_SLOTS
+                                       : power_of_two_for(2 * row.length, WARP, MOST_SLOTS);
+    int warps = has_values(phase)
+                    ? min((SHARED_BYTES / slots - 4) / (int)sizeof(scalar), BLOCK / WARP)
+                    : BLOCK / WARP;
+    if (has_values(phase) && row.terms <= a.longest)
+      warps = 1; /* in the order that a team would take */
+    scalar *sums = (scalar *)((int32_t *)shared + slots);
+    hash_table<scalar, WARP, phase> table = {(int32_t *)shared, sums + warp * slots,
+                                             (unsigned)slots, a.deferred.rows ? MOST_PROBES : 0, 0};
+    for (int slot = (int)threadIdx.x; slot < slots; slot += BLOCK) table.columns[slot] = EMPTY;
+    for (int k = (int)threadIdx.x; has_values(phase) && k < warps * slots; k += BLOCK) sums[k] = 0;
+    if (threadIdx.x == 0) found = 0;
+    __syncthreads();
+    for (int k = (int)threadIdx.x; phase == SUM_VALUES && k < row.length; k += BLOCK)
+      table.insert(a.c.indices[row.start + k]);
+    __syncthreads();
+    int64_t share = DIVIDE_UP((int64_t)row.terms, warps), before = warp * share;
+    if (before < row.terms)
+      add_rows(a, table, row.first + before, (int)MINIMUM(share, row.terms - before));
+    if (phase == COUNT_COLUMNS && table.found) atomicAdd(&found, table.found);
+    __syncthreads();
+    for (int slot = (int)threadIdx.x; has_values(phase) && slot < slots; slot += BLOCK)
+      for (int other = 1; other < warps; other++)
+        sums[slot] = sums[slot] + sums[other * slots + slot];
+    table.sums = sums;
+    __syncthreads();
+    if (phase != COUNT_COLUMNS && phase != SUM_VALUES && warp == 0) close_gaps(table);
+    __syncthreads();
+    write_row<BLOCK>(a, table, row.start, row.length);
+    if (phase == COUNT_COLUMNS && threadIdx.x == 0) {
+      if (found < CROWDED)
+        a.c.offsets[row.number] = found;
+      else
+        defer(a, row.number);
+    }
+    __syncthreads();
   }
 }
 
 constexpr int MOST_WORDS = 31; /* of the bitmap, for each thread; odd, so they meet other banks */
 
 /* Marks the row's columns in [low, low + span), and lowers `next` to the first beyond. */
-DEVICE void mark_window(const pattern_arguments &a, int64_t row, int32_t low, int32_t span,
+DEVICE void mark_window(const tier_arguments &a, int64_t row, int32_t low, int32_t span,
                         unsigned *bitmap, int32_t *next) {
   int64_t last = a.a.offsets[row + 1];
   for (int64_t k = a.a.offsets[row] + threadIdx.x / a.width; k < last; k += BLOCK / a.width) {
@@ -141,7 +342,8 @@ DEVICE void mark_window(const pattern_arguments &a, int64_t row, int32_t low, in
 }
 
 /* A block takes a row, one window of columns after another. */
-__global__ void __launch_bounds__(BLOCK) mark_rows(const __grid_constant__ pattern_arguments a) {
+__global__ void __launch_bounds__(BLOCK) mark_rows(const __grid_constant__ tier_arguments a) {
+  bool lists = a.phase != COUNT_COLUMNS;
   using scan = cub::BlockScan<int, BLOCK>;
   __shared__ scan::TempStorage storage;
   __shared__ unsigned bitmap[MOST_WORDS * BLOCK];
@@ -159,7 +361,7 @@ __global__ void __launch_bounds__(BLOCK) mark_rows(const __grid_constant__ patte
       int found = 0, before, total;
       for (int word = 0; word < words; word++) found += __popc(ours[word]);
       scan(storage).ExclusiveSum(found, before, total);
-      for (int word = 0; a.lists && word < words; word++)
+      for (int word = 0; lists && word < words; word++)
         for (unsigned bits = ours[word]; bits; bits &= bits - 1)
           a.c.indices[a.c.offsets[row] + length + before++] =
               low + (threadIdx.x * words + word) * 32 + __ffs(bits) - 1;
@@ -167,168 +369,126 @@ __global__ void __launch_bounds__(BLOCK) mark_rows(const __grid_constant__ patte
       low = next;
       __syncthreads();
     }
-    if (!a.lists && threadIdx.x == 0) a.c.offsets[row] = length;
+    if (!lists && threadIdx.x == 0) a.c.offsets[row] = length;
   }
 }
 
-static void find_pattern(backend_stream *stream, const multiply_rows_arguments &product) {
-  /* `most_work` is the mean number of partial products in a row, up to which rows start here. */
-  static const struct {
-    void (*kernel)(pattern_arguments);
-    int lanes, slot_bits;
-    double most_work;
-  } tiers[] = {{hash_rows<4>, 4, 5, 32},
-               {hash_rows<8>, 8, 6, 128},
-               {hash_rows<WARP>, WARP, 8, 2048},
-               {hash_rows<WARP>, WARP, 10, INFINITY}};
-  static_assert(LENGTH_OF(tiers) <= PRODUCT_COUNTERS);
-  pattern_arguments a = {product.a, product.b, product.c, product.phase == LIST_COLUMNS};
-  double work = mean_length(a.a) * mean_length(a.b);
-  bool dense = work > 2048 && 32 * work > (double)a.b.columns; /* so the bitmap costs least */
-  int32_t *lists = product.scratch + PRODUCT_COUNTERS;
-  note(stream, cudaMemsetAsync(product.scratch, 0, PRODUCT_COUNTERS * sizeof *product.scratch,
-                               (cudaStream_t)stream->native));
-  a.width = lanes_for(mean_length(a.b) / 4, 1, WARP);
-  for (int i = 0; !dense && i < LENGTH_OF(tiers); i++) {
-    auto tier = tiers[i];
-    if (work > tier.most_work) continue;
-    int groups = BLOCK / tier.lanes;
-    pattern_arguments step = a;
-    step.slot_bits = tier.slot_bits;
-    step.width = MINIMUM(a.width, tier.lanes);
-    step.deferred = {product.scratch + i, lists + i % 2 * a.a.rows};
-    launch(stream, tier.kernel,
-           {DIVIDE_UP(a.a.rows, groups), a.given.rows != nullptr, BLOCK,
-            groups * ((1 << tier.slot_bits) + tier.lanes) * sizeof(int32_t)},
-           step);
-    a.given = step.deferred;
-  }
-  launch(stream, mark_rows, {a.a.rows, true}, a);
-}
-
-/* A team of lanes adds one row of b after another to its own sums, so no two lanes meet in one.
- * Where rows are few, several teams share a row, and their sums are added in order at the end. */
-struct sum_arguments {
-  csr a, b, c;
-  int lanes = WARP, teams = 1;
-  int room = 0; /* a longer row is summed where it lies, by one team */
-};
-
-template <typename number>
-DEVICE number from_lane(number value, int lane, int lanes) {
-  return __shfl_sync(ALL_LANES, value, lane, lanes);
-}
-template <typename real>
-DEVICE complex<real> from_lane(complex<real> value, int lane, int lanes) {
-  return {from_lane(value.re, lane, lanes), from_lane(value.im, lane, lanes)};
-}
-
+/* A block takes a row, and sums it where it lies. */
 template <typename scalar>
-struct row_sums {
-  const int32_t *columns;
-  scalar *sums;
-  int length;
-
-  DEVICE void add(int32_t column, scalar term) const {
-    int place = 0;
-    for (int left = length; left > 1; left -= left / 2)
-      if (columns[place + left / 2] <= column) place += left / 2;
-    if (columns[place] == column) sums[place] = sums[place] + term;
-  }
-};
-
-constexpr int AHEAD = 4; /* rows of b whose first loads overlap */
-
-/* Every lane of the warp calls it. A team takes `lanes` entries of a from k, then every `stride`.
- */
-template <typename scalar>
-DEVICE void add_rows(const sum_arguments &a, row_sums<scalar> row, int64_t k, int64_t end,
-                     int stride) {
-  const scalar *values = (const scalar *)a.b.values;
-  int lanes = a.lanes, lane = threadIdx.x & (lanes - 1);
-  for (; __any_sync(ALL_LANES, k < end); k += stride) {
-    int64_t begin = 0;
-    int length = 0;
-    scalar factor = 0;
-    if (k + lane < end) {
-      const int64_t *ends = a.b.offsets + a.a.indices[k + lane];
-      begin = ends[0];
-      length = (int)(ends[1] - begin);
-      factor = ((const scalar *)a.a.values)[k + lane];
-    }
-    bool long_rows = __any_sync(ALL_LANES, length > lanes);
-    for (int first = 0; first < lanes && __any_sync(ALL_LANES, k + first < end); first += AHEAD) {
-      int32_t columns[AHEAD];
-      scalar numbers[AHEAD];
-      UNROLLED for (int i = 0; i < AHEAD; i++) {
-        int64_t j = from_lane(begin, first + i, lanes) + lane;
-        bool held = lane < from_lane(length, first + i, lanes);
-        columns[i] = held ? load_constant(a.b.indices + j) : EMPTY;
-        numbers[i] = held ? load_constant(values + j) : (scalar)0;
-      }
-      UNROLLED for (int i = 0; i < AHEAD; i++) {
-        scalar weight = from_lane(factor, first + i, lanes);
-        if (columns[i] != EMPTY) row.add(columns[i], weight * numbers[i]);
-        if (long_rows) {
-          int64_t j = from_lane(begin, first + i, lanes);
-          int64_t last = j + from_lane(length, first + i, lanes);
-          for (j += lanes + lane; j < last; j += lanes)
-            row.add(load_constant(a.b.indices + j), weight * load_constant(values + j));
-        }
-        __syncwarp();
+__global__ void __launch_bounds__(BLOCK) sum_in_place(const __grid_constant__ tier_arguments a) {
+  scalar *sums = (scalar *)a.c.values;
+  for (int64_t i = blockIdx.x, count = rows_given(a); i < count; i += gridDim.x) {
+    int64_t row = row_given(a, i), begin = a.c.offsets[row], end = a.c.offsets[row + 1];
+    const int64_t *bounds = a.a.offsets + bodies<scalar>::mapped_row(&a.c, row);
+    for (int64_t place = begin + threadIdx.x; place < end; place += BLOCK) sums[place] = 0;
+    for (int64_t k = bounds[0]; k < bounds[1]; k++) {
+      const int64_t *ends = a.b.offsets + a.a.indices[k];
+      __syncthreads();
+      for (int64_t j = ends[0] + threadIdx.x; j < ends[1]; j += BLOCK) {
+        int64_t place = bodies<scalar>::find_32(a.c.indices, begin, end, a.b.indices[j]);
+        if (place >= 0)
+          sums[place] =
+              sums[place] + bodies<scalar>::value_at(&a.a, k) * bodies<scalar>::value_at(&a.b, j);
       }
     }
   }
 }
 
-template <typename scalar>
-__global__ void __launch_bounds__(BLOCK) sum_rows(const __grid_constant__ sum_arguments a) {
-  extern __shared__ double shared[];
-  int lanes = a.lanes, crew = lanes * a.teams, rows_each = blockDim.x / crew;
-  int member = threadIdx.x & (crew - 1), team = member / lanes, slot = threadIdx.x / crew;
-  scalar *sums = (scalar *)shared + slot * a.teams * a.room;
-  int32_t *columns = (int32_t *)((scalar *)shared + blockDim.x / lanes * a.room) + slot * a.room;
-  auto meet = [&] { crew > WARP ? __syncthreads() : __syncwarp(); };
-  for (int64_t first = (int64_t)blockIdx.x * rows_each; first < a.c.rows;
-       first += (int64_t)gridDim.x * rows_each) {
-    int64_t row = MINIMUM(first + slot, a.c.rows - 1), start = a.c.offsets[row];
-    int length = first + slot < a.c.rows ? (int)(a.c.offsets[row + 1] - start) : 0;
-    scalar *values = (scalar *)a.c.values + start;
-    bool staged = length <= a.room, works = length && (staged || team == 0);
-    row_sums<scalar> ours = {staged ? columns : a.c.indices + start,
-                             staged ? sums + team * a.room : values, length};
-    for (int i = member; staged && i < length; i += crew) columns[i] = a.c.indices[start + i];
-    for (int64_t i = member & (lanes - 1); works && i < length; i += lanes) ours.sums[i] = 0;
-    meet();
-    const int64_t *ends = a.a.offsets + bodies<scalar>::mapped_row(&a.c, row);
-    add_rows(a, ours, ends[0] + team * lanes, works ? ends[1] : 0, staged ? crew : lanes);
-    meet();
-    for (int i = member; staged && i < length; i += crew) {
-      scalar sum = sums[i];
-      for (int other = 1; other < a.teams; other++) sum = sum + sums[other * a.room + i];
-      values[i] = sum;
-    }
-    meet();
+using tier_kernel = void (*)(tier_arguments);
+
+template <typename scalar, product_phase phase, int LANES = 1>
+static tier_kernel kernel_with(int lanes) {
+  if (lanes == BLOCK) return hash_long_rows<scalar, phase>;
+  if constexpr (LANES < WARP)
+    if (lanes > LANES) return kernel_with<scalar, phase, 2 * LANES>(lanes);
+  return hash_rows<scalar, LANES, phase>;
+}
+
+static tier_kernel kernel_for(const multiply_rows_arguments &product, int lanes) {
+  if (product.phase == COUNT_COLUMNS) return kernel_with<float, COUNT_COLUMNS>(lanes);
+  if (product.phase == LIST_COLUMNS) return kernel_with<float, LIST_COLUMNS>(lanes);
+  tier_kernel kernel = nullptr;
+  with_type(product.type, [&](auto zero) {
+    kernel = product.phase == FILL_ROWS ? kernel_with<decltype(zero), FILL_ROWS>(lanes)
+                                        : kernel_with<decltype(zero), SUM_VALUES>(lanes);
+  });
+  return kernel;
+}
+
+struct tier {
+  int lanes, slots;
+};
+
+/* A warp waits for its longest run of probes, so tables are mostly empty. But a lane gets few
+ * slots, which leaves room for many warps. Lone lanes are best where the rows of b are short. */
+static tier first_tier(const backend_stream *stream, const multiply_rows_arguments &product) {
+  double of_a = csr_mean_length(&product.a), of_b = csr_mean_length(&product.b),
+         terms = of_a * of_b;
+  int lanes = power_of_two_for(1024.0 * stream->width / (double)product.c.rows, 1, WARP);
+  if (product.phase == COUNT_COLUMNS) {
+    if (of_b > 4.5 || terms > 150)
+      lanes = power_of_two_for(fmin(of_b / 2.2, terms / 8), MAXIMUM(lanes, 4), WARP);
+    return {lanes, lanes == 1 && terms > 40 ? 64 : 32 * lanes};
   }
+  double of_c = csr_mean_length(&product.c);
+  int slots = of_c <= 10 ? 16 : power_of_two_for(3.5 * of_c, 16, MOST_SLOTS);
+  if (product.phase == SUM_VALUES && of_a > 18) lanes = MAXIMUM(lanes, 4);
+  lanes = power_of_two_for(slots / 16.0, lanes, WARP);
+  return {lanes, MAXIMUM(slots, (product.phase == SUM_VALUES ? 8 : 16) * lanes)};
 }
 
-static void sum_values(backend_stream *stream, const multiply_rows_arguments &product) {
-  sum_arguments a = {product.a, product.b, product.c};
-  int entry_bytes = (int)(type_size(product.type) + sizeof(int32_t)), threads = BLOCK;
-  double room = 2 * mean_length(a.c) + 8;
-  /* Wider teams leave more room for each, and so do smaller blocks. */
-  a.lanes = lanes_for(fmax(mean_length(a.b), room * entry_bytes * BLOCK / (SHARED_BYTES / 2)),
-                      AHEAD, WARP);
-  auto most_room = [&] { return SHARED_BYTES / entry_bytes / (threads / a.lanes) - 1; };
-  while (threads > WARP && most_room() < 1.25 * mean_length(a.c)) threads /= 2;
-  a.room = (int)fmin(room, most_room()) | 1;
-  double spare_lanes = 8.0 * BLOCK * stream->width / (double)a.c.rows;
-  a.teams = lanes_for(fmin(spare_lanes, mean_length(a.a) / 2) / a.lanes, 1, threads / a.lanes);
-  grid shape = {DIVIDE_UP(a.c.rows, threads / (a.lanes * a.teams)), false, threads,
-                (size_t)(threads / a.lanes * a.room * entry_bytes)};
-  with_type(product.type, [&](auto zero) { launch(stream, sum_rows<decltype(zero)>, shape, a); });
+/* A tier takes the rows that the one before it has deferred. */
+static void enter_tier(tier_arguments &a, int32_t *scratch, int number, bool defers) {
+  a.given = a.deferred;
+  a.deferred = defers
+                   ? row_list{scratch + number, scratch + PRODUCT_COUNTERS + number % 2 * a.c.rows}
+                   : row_list{};
 }
 
-void spgpu_multiply_rows(backend_stream *stream, const multiply_rows_arguments *a) {
-  if (a->c.rows) (a->phase == SUM_VALUES ? sum_values : find_pattern)(stream, *a);
+static void launch_teams(backend_stream *stream, const multiply_rows_arguments &product,
+                         tier_arguments a, tier shape) {
+  int table_bytes =
+      shape.slots * (int)(sizeof(int32_t) + (has_values(a.phase) ? type_size(product.type) : 0));
+  int lanes = power_of_two_for(table_bytes * WARP / (double)SHARED_BYTES, shape.lanes, WARP),
+      threads = BLOCK;
+  while (threads > WARP && threads / lanes * table_bytes > SHARED_BYTES / 2) threads /= 2;
+  a.slots = shape.slots;
+  launch(stream, kernel_for(product, lanes),
+         {DIVIDE_UP(a.c.rows * lanes, threads), a.given.rows != nullptr, threads,
+          (size_t)(threads / lanes * table_bytes)},
+         a);
+}
+
+void spgpu_multiply_rows(backend_stream *stream, const multiply_rows_arguments *given) {
+  const multiply_rows_arguments &product = *given;
+  if (!product.c.rows) return;
+  tier_arguments a = {product.phase, product.a, product.b, product.c};
+  if (a.b.entries <= INT32_MAX) { /* as tables take it to be */
+    int64_t columns = a.phase == COUNT_COLUMNS ? a.b.columns : a.c.columns;
+    bool has_teams = a.c.rows > 16 * stream->width,
+         may_overflow = columns > capacity_of(MOST_SLOTS);
+    /* One step of a team takes as long as the whole GPU does over 30,000 terms. */
+    double terms = (double)a.a.entries * csr_mean_length(&a.b);
+    if (has_teams) a.longest = (int)fmin(96 + terms / 3e5, INT32_MAX);
+    if (has_teams || may_overflow)
+      note(stream, cudaMemsetAsync(product.scratch, 0, PRODUCT_COUNTERS * sizeof *product.scratch,
+                                   (cudaStream_t)stream->native));
+    int number = 0;
+    for (tier shape = first_tier(stream, product); has_teams && number < 2;
+         shape = {4 * shape.lanes, 4 * shape.slots}) {
+      enter_tier(a, product.scratch, number++, true);
+      launch_teams(stream, product, a, {MINIMUM(shape.lanes, WARP), shape.slots});
+      if (shape.lanes == WARP) break;
+    }
+    enter_tier(a, product.scratch, number, may_overflow);
+    launch(stream, kernel_for(product, BLOCK), {a.c.rows, true}, a);
+    if (!may_overflow) return;
+    a.given = a.deferred;
+  }
+  a.width = power_of_two_for(csr_mean_length(&a.b) / 4, 1, WARP);
+  if (a.phase != SUM_VALUES) launch(stream, mark_rows, {a.c.rows, true}, a);
+  if (has_values(a.phase))
+    with_type(product.type, [&](auto zero) {
+      launch(stream, sum_in_place<decltype(zero)>, {a.c.rows, true}, a);
+    });
 }

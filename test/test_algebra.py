@@ -239,7 +239,28 @@ def few_long_sums():
     return rows_of_lengths([900] * 40, 2000, 1), rows_of_lengths([25] * 2000, 60, 2)
 
 
-OPERANDS = (stencils, blocks, power_laws, every_length, far_columns, few_long_sums)
+def near_diagonal(rows, length, reach, seed):
+    numbers = np.repeat(np.arange(rows), length)
+    steps = np.random.default_rng(seed).integers(reach, size=len(numbers))
+    return canonical(from_entries(numbers, (numbers + steps) % rows, (rows, rows)))
+
+
+def many_short_rows():
+    """So many that a GPU gives each row one lane."""
+    return near_diagonal(140_000, 3, 6, 1), near_diagonal(140_000, 2, 4, 2)
+
+
+def rows_with_hubs():
+    """Teams of a few lanes, among rows that are too long for them in a, in b and in the product."""
+    a, b = near_diagonal(40_000, 6, 12, 1), near_diagonal(40_000, 5, 20, 2)
+    hubs = rows_of_lengths([30, 97, 300, 900], 40_000, 3)
+    return sp.vstack([a, hubs]), sp.vstack([hubs, b[4:]])
+
+
+OPERANDS = (
+    *(stencils, blocks, power_laws, every_length, far_columns, few_long_sums),
+    *(many_short_rows, rows_with_hubs),
+)
 
 
 @pytest.mark.kernels
@@ -248,6 +269,19 @@ def test_products_of_each_structure(world, operands, scalar):
     a, b = (with_integers(pattern, scalar, seed) for seed, pattern in enumerate(operands()))
     result = algebra.product(world.matrix(a), world.matrix(b), "format=csr")
     check_equal(world, result, a @ b, ones(a) @ ones(b))
+    a = with_integers(a, scalar, 2)
+    algebra.refresh_product(world.matrix(a), world.matrix(b), result)
+    check_equal(world, result, a @ b, ones(a) @ ones(b))
+
+
+@pytest.mark.kernels
+@pytest.mark.sweep(ranks=[1, 2])
+def test_a_sum_tells_one_pattern_from_two_of_the_same_size(world):
+    a = with_integers(rows_of_lengths([1, 0, 0, 2, 0, 3], 6, 1), np.float64)
+    for pattern in (a, rows_of_lengths([1, 0, 0, 2, 0, 3], 6, 2), a[[0, 1, 3, 2, 4, 5]]):
+        b = with_integers(pattern, np.float64, 1)
+        total = algebra.add(world.matrix(a), world.matrix(b), 2, -3)
+        check_equal(world, total, 2 * a - 3 * b, ones(a) + ones(b))
 
 
 @pytest.mark.sweep(ranks=[1, 3], operands=[blocks, few_long_sums], scalar=SCALARS[1:3])

@@ -10,7 +10,7 @@ from support import structures
 from support.launch import CUDA
 from support.products import OWN_FORMATS, VENDOR_FORMATS, check_product, formats
 from support.structures import made, with_random_values
-from support.world import refused
+from support.world import SCALARS, refused
 
 
 @pytest.mark.sweep(ranks=[1, 3], format=formats, scalar=[np.float32, np.complex128])
@@ -127,3 +127,19 @@ def test_products_allocate_nothing(world, format):
         assert world.context.settings["fail_allocation"] == 1
     finally:
         world.context.configure("fail_allocation=0")
+
+
+@pytest.mark.kernels
+@pytest.mark.sweep(ranks=[1], scalar=SCALARS)
+def test_tiles_stage_lists_of_any_length(world, scalar):
+    """Each tile has another number of distinct columns, up to more than it can stage."""
+    lists = [0, 1, 511, 1024, 1025, 2496, 2497, 3072, 3073, 5504, 5505, 8192, 8193, 12000, 0]
+    size, rng = 512 * 40, np.random.default_rng(1)
+    rows, columns = [np.arange(size)], [np.arange(size)]
+    for tile, count in enumerate(lists):
+        outside = (512 * (tile + 1) + rng.permutation(size - 512)[:count]) % size
+        rows.append(512 * tile + np.arange(2 * count) // 2 % 512 ^ np.arange(2 * count) % 2)
+        columns.append(np.repeat(outside, 2))
+    pattern = structures.from_entries(np.concatenate(rows), np.concatenate(columns), (size, size))
+    a = structures.with_random_values(pattern, scalar)
+    check_product(world, world.matrix(a, "format=tiles"), a)

@@ -12,7 +12,7 @@ from support.elliptic import convection, elasticity, finite_volumes, poisson, ro
 from support.meshes import bar, flattened, quadratic
 from support.public import attempt, context_of, joined, share
 from support.solving import each
-from support.structures import canonical
+from support.structures import canonical, unstructured
 
 
 def nodes_of(world, whole, size):
@@ -50,6 +50,39 @@ def iterations(world, a, points=None, **settings):
 
 def assert_close(actual, expected, tolerance=1e-10):
     assert abs(actual - expected).max() <= tolerance * abs(expected).max()
+
+
+def with_unit_diagonal(size, seed):
+    """Symmetric, with two rows that are too long for tiles, and some tiny entries."""
+    rng = np.random.default_rng(seed)
+    upper = sp.triu(unstructured(np.float32, size), 1).tolil()
+    upper[0, 1::7] = upper[5, 6::9] = 1
+    upper = sp.csr_array(upper)
+    upper.data = -np.float32(10 ** rng.uniform(-9, -2, upper.nnz))
+    return canonical((upper + upper.T + sp.eye_array(size)).astype(float))
+
+
+@pytest.mark.kernels
+@pytest.mark.sweep(ranks=[1], precision=["half", "single"], twin=["csr", "tiles"])
+def test_a_smoother_multiplies_by_halves_only_if_asked_also_after_a_refresh(world, precision, twin):
+    """On a lone level, the four steps give a cubic in A."""
+    size, precond = 3000, {"kind": "amg", "coarse_size": 3000, "coarse": "none", "sweeps": 2}
+    matrix = spargo.Matrix(with_unit_diagonal(size, 1), context=context_of(world), format=twin)
+    precond |= {"precision": precision, "smoother": "chebyshev"}
+    solver = spargo.Solver(matrix, method="none", precond=precond, reuse="refresh")
+    x = np.cos(np.arange(size) ** 2)
+    for seed in (1, 2):
+        matrix.update(a := with_unit_diagonal(size, seed))
+        z = solver.preconditioner @ x
+        rounded = a.copy()
+        rounded.data = a.data.astype(np.float16).astype(float)
+        misfits = {}
+        for name, values in (("half", rounded), ("single", a)):
+            image = values @ x
+            basis = np.column_stack([x, image, values @ image, values @ (values @ image)])
+            misfit = basis @ np.linalg.lstsq(basis, z)[0] - z
+            misfits[name] = np.linalg.norm(misfit) / np.linalg.norm(z) / np.finfo(np.float32).eps
+        assert misfits.pop(precision) < 2 and misfits.popitem()[1] > 10
 
 
 def rigid_modes(points):

@@ -30,15 +30,15 @@ spargo_status derive_sum(spargo_scalar alpha, const spargo_matrix *a, spargo_sca
   SCRATCH(scratch, context_of(a));
   spargo_matrix *beside RELEASED = NULL;
   TRY(derive_laid_out(b, a->op.rows, a->op.columns, &beside));
-  struct combination sum = {.rows = a->op.rows->local_size, .columns = a->op.columns->local_size};
-  for (int i = 0; i < LENGTH_OF(sum.terms); i++) {
+  struct term terms[2];
+  for (int i = 0; i < LENGTH_OF(terms); i++) {
     struct blocks blocks = blocks_of(i ? beside : a);
-    struct term remote = {blocks.remote, sum.columns, true, i ? beta : alpha};
-    sum.terms[i] = (struct term){blocks.local, 0, true, remote.factor};
+    struct term remote = {blocks.remote, blocks.local.columns, true, i ? beta : alpha};
+    terms[i] = (struct term){blocks.local, 0, true, remote.factor};
     TRY(matrix_insert_term(result, &remote, &blocks.frame, SPARGO_NO_TRANSPOSE));
   }
   struct csr local;
-  TRY(csr_combine(&scratch, a->op.type, &sum, &local));
+  TRY(csr_add(&scratch, a->op.type, terms, &local));
   return matrix_complete(result, &scratch, &local);
 }
 

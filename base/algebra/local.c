@@ -30,6 +30,30 @@ spargo_status csr_combine(struct arena *arena, spargo_type type,
   return SPARGO_SUCCESS;
 }
 
+spargo_status csr_add(struct arena *arena, spargo_type type, const struct term terms[2],
+                      struct csr *result) {
+  spargo_context *context = arena->context;
+  const struct csr *first = &terms[0].matrix;
+  if (first->entries == terms[1].matrix.entries) {
+    SCRATCH(scratch, context);
+    int64_t differs;
+    *result =
+        (struct csr){.rows = first->rows, .columns = first->columns, .entries = first->entries};
+    TRY(BACKEND_ARRAY(&scratch, result->offsets, result->rows + 1));
+    TRY(csr_allocate_entries(&scratch, type, result));
+    LAUNCH(context, add_entries, .type = type, .count = MAXIMUM(result->entries, result->rows + 1),
+           .terms = {terms[0], terms[1]}, .result = *result, .differs = tallies_start(context));
+    TRY(tallies_read(context, 1, &differs));
+    if (!differs) {
+      csr_move(&scratch, arena, result);
+      return SPARGO_SUCCESS;
+    }
+  }
+  return csr_combine(
+      arena, type,
+      &(struct combination){first->rows, first->columns, .terms = {terms[0], terms[1]}}, result);
+}
+
 spargo_status csr_leading_columns(struct arena *arena, spargo_type type, const struct csr *matrix,
                                   int64_t columns, struct csr *result) {
   return csr_combine(arena, type,
@@ -48,8 +72,7 @@ spargo_status csr_transpose(struct arena *arena, spargo_type type, const struct 
           "one rank cannot transpose %" PRId64 " entries; use more ranks", matrix->entries);
   TRY(BACKEND_ARRAY(&scratch, sorted.keys, matrix->entries));
   TRY(BACKEND_ARRAY(&scratch, sorted.rows, matrix->entries));
-  int lane_bits = csr_lane_bits(context, matrix);
-  LAUNCH(context, key_transpose, .count = matrix->rows << lane_bits, .lane_bits = lane_bits,
+  LAUNCH(context, key_transpose, .count = matrix->rows, .lanes = csr_lanes(context, matrix),
          .unsorted = sorted);
   TRY(sort_keys(context, SPARGO_DEVICE, matrix->entries, matrix->columns - 1, sorted.keys, NULL));
   TRY(BACKEND_ARRAY(arena, result.offsets, result.rows + 1));
@@ -98,17 +121,25 @@ static spargo_status run_phase(spargo_context *context, spargo_type type, enum p
   return SPARGO_SUCCESS;
 }
 
+static spargo_status create_product(struct arena *arena, spargo_type type, enum product_phase last,
+                                    const struct csr *a, const struct csr *b, struct csr *c) {
+  spargo_context *context = arena->context;
+  {
+    PHASE(context, "product_pattern", 0);
+    *c = (struct csr){.rows = a->rows, .columns = b->columns};
+    TRY(BACKEND_ARRAY(arena, c->offsets, c->rows + 1));
+    TRY(refuse_early(context, a, b, c));
+    TRY(run_phase(context, type, COUNT_COLUMNS, a, b, c));
+    TRY(count_entries(context, c));
+  }
+  PHASE(context, last == FILL_ROWS ? "product_values" : "product_pattern", 0);
+  TRY(csr_allocate_entries(arena, type, c));
+  return run_phase(context, type, last, a, b, c);
+}
+
 spargo_status csr_product_pattern(struct arena *arena, spargo_type type, const struct csr *a,
                                   const struct csr *b, struct csr *c) {
-  spargo_context *context = arena->context;
-  PHASE(context, "product_pattern", 0);
-  *c = (struct csr){.rows = a->rows, .columns = b->columns};
-  TRY(BACKEND_ARRAY(arena, c->offsets, c->rows + 1));
-  TRY(refuse_early(context, a, b, c));
-  TRY(run_phase(context, type, COUNT_COLUMNS, a, b, c));
-  TRY(count_entries(context, c));
-  TRY(csr_allocate_entries(arena, type, c));
-  return run_phase(context, type, LIST_COLUMNS, a, b, c);
+  return create_product(arena, type, LIST_COLUMNS, a, b, c);
 }
 
 spargo_status csr_product_values(spargo_context *context, spargo_type type, const struct csr *a,
@@ -119,6 +150,5 @@ spargo_status csr_product_values(spargo_context *context, spargo_type type, cons
 
 spargo_status csr_product(struct arena *arena, spargo_type type, const struct csr *a,
                           const struct csr *b, struct csr *c) {
-  TRY(csr_product_pattern(arena, type, a, b, c));
-  return csr_product_values(arena->context, type, a, b, c);
+  return create_product(arena, type, FILL_ROWS, a, b, c);
 }

@@ -17,6 +17,10 @@ spargo_status csr_allocate_entries(struct arena *arena, spargo_type type, struct
 
 spargo_status csr_combine(struct arena *arena, spargo_type type,
                           const struct combination *combination, struct csr *result);
+/* Of two terms of one shape that store every row. It is faster where they prove to have one
+ * pattern. */
+spargo_status csr_add(struct arena *arena, spargo_type type, const struct term terms[2],
+                      struct csr *result);
 spargo_status csr_leading_columns(struct arena *arena, spargo_type type, const struct csr *matrix,
                                   int64_t columns, struct csr *result);
 

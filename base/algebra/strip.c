@@ -183,6 +183,11 @@ static spargo_status complete_by_insertion(spargo_matrix *matrix, struct arena *
 spargo_status matrix_complete(spargo_matrix *matrix, struct arena *arena, const struct csr *local) {
   struct settings settings = matrix->settings;
   if (settings.symmetric) return complete_by_insertion(matrix, arena, local);
+  if (context_of(matrix)->ranks == 1 && !settings.updates) { /* there is no remote block to make */
+    TRY(matrix_adopt(matrix, arena, (struct storage){.local.csr = *local}, settings.format));
+    matrix->assemblies++;
+    return SPARGO_SUCCESS;
+  }
   matrix->settings.format = FORMAT_CSR;
   TRY(matrix_assemble(matrix));
   matrix->settings = settings;

@@ -6,7 +6,7 @@
 #include "env/communication.h"
 #include "env/profile.h"
 
-enum { ROUNDS_BETWEEN_WAITS = 2 };
+enum { FEWEST_ROUNDS = 6, ROUNDS_BETWEEN_WAITS = 2 };
 
 /* Brings the ghosts a number from each of their nodes. */
 struct border {
@@ -26,19 +26,29 @@ static spargo_status cross(const struct border *border, const uint32_t *keys,
   return halo_end_into(border->halo, border->of_ghosts);
 }
 
+/* Most nodes drop out at once, so their teams are narrow. */
+static int lanes_of_a_node(const spargo_context *context, const struct csr *graph,
+                           struct nodes nodes) {
+  return lanes_for(context, nodes.count,
+                   (double)graph->entries / (double)MAXIMUM(nodes.count, 1) / 4);
+}
+
 static spargo_status select_roots(const struct level *level, const struct border *border,
                                   struct selection_of_roots roots,
                                   struct near_null_space near_null_space) {
   spargo_context *context = context_of(level->matrix);
   const spargo_operator *op = &level->matrix->op;
   int64_t count = roots.nodes.count;
+  int lanes = lanes_of_a_node(context, &roots.graph, roots.nodes);
   LAUNCH(context, draw_keys, op->type, count, roots, near_null_space, op->rows->owned.backend);
   for (int64_t round = 1, open = 1; open; round++) {
     TRY(cross(border, roots.keys, NULL));
-    LAUNCH(context, spread_keys, .count = count, .roots = roots);
+    LAUNCH(context, spread_keys, .count = count, .lanes = lanes, .roots = roots);
     TRY(cross(border, roots.nearby, NULL));
-    LAUNCH(context, settle_nodes, .count = count, .roots = roots, .open = tallies_start(context));
-    if (round % ROUNDS_BETWEEN_WAITS) continue;
+    bool waits = round >= FEWEST_ROUNDS && round % ROUNDS_BETWEEN_WAITS == 0;
+    LAUNCH(context, settle_nodes, .count = count, .lanes = lanes, .roots = roots,
+           .open = waits ? tallies_start(context) : NULL);
+    if (!waits) continue;
     TRY(tallies_read(context, 1, &open));
     TRY(ranks_reduce(context, &open, 1, MPI_INT64_T, MPI_MAX));
   }
@@ -118,8 +128,9 @@ spargo_status find_aggregates(struct arena *arena, const struct level *level,
   for (int step = 0; step < 2; step++) {
     const int64_t *known = step ? others : labels;
     TRY(cross(&border, NULL, known));
-    LAUNCH(context, join_aggregates, op->type, nodes.count, graph->csr, nodes, known,
-           border.of_ghosts, step ? labels : others, none);
+    LAUNCH(context, join_aggregates, op->type, nodes.count,
+           lanes_of_a_node(context, &graph->csr, nodes), graph->csr, nodes, known, border.of_ghosts,
+           step ? labels : others, none);
   }
   aggregates->count = aggregates->owned;
   aggregates->labels = labels;

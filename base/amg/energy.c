@@ -21,10 +21,17 @@ spargo_status level_lower_energy(struct level *level, struct near_null_space coa
     struct blocks gradient = blocks_of(p);
     TRY(derive_product_values(&scratch, a, p, shape_of_a_times_p(level), &gradient));
     matrix_open_values(p);
-    LAUNCH(context, lower_energy, .type = a->op.type, .count = level_rows(level),
-           .prolongator = {p->storage.local.csr, p->storage.remote.csr},
-           .gradient = {gradient.local.values, gradient.remote.values}, .coarse = coarse,
-           .step = 2 / highest);
+    struct lower_energy_arguments sweep = {
+        .type = a->op.type,
+        .count = level_rows(level),
+        .prolongator = {p->storage.local.csr, p->storage.remote.csr},
+        .gradient = {gradient.local.values, gradient.remote.values},
+        .coarse = coarse,
+        .step = 2 / highest};
+    if (coarse.count == 1)
+      LAUNCH_WITH(context, lower_scalar_energy, &sweep);
+    else
+      LAUNCH_WITH(context, lower_energy, &sweep);
     TRY(matrix_values_changed(p));
     arena_free(&scratch, gradient.local.values);
   }

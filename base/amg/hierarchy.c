@@ -27,9 +27,10 @@ static const struct field settings[] = {
     SETTING(struct multigrid, coarse_size, "precond.coarse_size", INTEGER, "100", .least = 1,
             .most = 1e15, .help = "amg stops coarsening at a level with at most so many rows."),
     SETTING(struct multigrid, precision, "precond.precision", CHOICE, "auto",
-            .choices = "auto|single|matrix",
+            .choices = "auto|half|single|matrix",
             .help =
-                "The precision of amg's levels. auto is single, unless the contrast is too high."),
+                "The precision of amg's levels. half rounds only what the cycle multiplies by. "
+                "auto is single, or half where that is faster, unless the contrast is too high."),
     SETTING(struct multigrid, quadratic, "precond.quadratic", CHOICE, "auto",
             .choices = "auto|yes|no",
             .help = "Whether amg first coarsens quadratic elements to linear ones."),

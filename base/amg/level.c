@@ -4,7 +4,7 @@
 #include "env/communication.h"
 #include "env/profile.h"
 
-/* A smaller matrix would not win back the time of finding a format, and nor would a coarse one. */
+/* A smaller matrix would not win back the time of finding a format. */
 enum { FORMATTED_ENTRIES = 1 << 21 };
 /* Of a coarse row's other entries, over its diagonal. Jacobi's steps would blow up a heavier one.
  */
@@ -64,13 +64,12 @@ spargo_status level_scale(struct multigrid *multigrid, struct level *level,
   if (fresh) TRY(allocate(multigrid, level));
   if (level->prolongator) TRY(BACKEND_VALUES(&scratch, ratios, level_rows(level), type));
   TRY(find_level_scales(multigrid, level, local, &unscaled->remote, ratios));
-  int lane_bits = csr_lane_bits(context, &target.local);
-  LAUNCH(context, scale_rows, .type = type, .count = target.local.rows << lane_bits,
-         .lane_bits = lane_bits, .target = target.local, .source = local,
+  LAUNCH(context, scale_rows, .type = type, .count = target.local.rows,
+         .lanes = csr_lanes(context, &target.local), .target = target.local, .source = local,
          .row_scales = level->scales, .column_scales = level->scales,
          .diagonal = 1 + diagonal_shift(type));
-  LAUNCH(context, scale_rows, .type = type, .count = target.remote.rows, .target = target.remote,
-         .source = remote, .row_scales = level->scales,
+  LAUNCH(context, scale_rows, .type = type, .count = target.remote.rows, .lanes = 1,
+         .target = target.remote, .source = remote, .row_scales = level->scales,
          .column_scales = element_at(level->scales, type_widened(type), level_rows(level)));
   if (!fresh) TRY(matrix_values_changed(level->matrix));
   if (fresh || !multigrid->hermitian) TRY(level_survey(level, multigrid->hermitian));
@@ -82,11 +81,25 @@ spargo_status level_scale(struct multigrid *multigrid, struct level *level,
 spargo_status level_prepare(const struct multigrid *multigrid, struct level *level) {
   SCRATCH(nothing_new, context_of(level->matrix));
   spargo_matrix *matrix = level->matrix;
-  if (level != multigrid->levels || matrix->settings.format != FORMAT_CSR ||
-      matrix->summary.entries < FORMATTED_ENTRIES)
+  bool is_first = level == multigrid->levels, insists = multigrid->precision == PRECISION_HALF;
+  if (matrix->settings.format != FORMAT_CSR ||
+      (!insists && matrix->summary.entries < FORMATTED_ENTRIES))
     return SPARGO_SUCCESS;
-  matrix->settings.format = FORMAT_AUTO;
-  return matrix_adopt(matrix, &nothing_new, matrix->storage, FORMAT_AUTO);
+  /* The Galerkin products read the singles. So rounding only perturbs the smoother, and its effect
+   * on the energy of a smooth error is of second order: less than the diagonal's shift. */
+  bool may_round = insists || multigrid->precision == PRECISION_AUTO;
+  if (!is_first && !insists &&
+      !(may_round && multigrid->type == SPARGO_REAL32 &&
+        cost_model_of(context_of(matrix)).cache_bytes))
+    return SPARGO_SUCCESS;
+  const struct format *twin = is_first ? matrix_of(multigrid->part)->storage.local.format : NULL;
+  matrix->settings.format = insists ? FORMAT_TILES : FORMAT_AUTO;
+  matrix->format_hints = (struct format_hints){
+      .may_round = may_round, .is_unstructured = !twin || twin->name == FORMAT_TILES, .twin = twin};
+  spargo_status status =
+      matrix_adopt(matrix, &nothing_new, matrix->storage, matrix->settings.format);
+  matrix->format_hints.twin = NULL;
+  return status;
 }
 
 /* The unit diagonal has nearly undone the scaling. Jacobi's sweeps on A v = 0, from ones, smooth

@@ -30,7 +30,7 @@ struct level {
 enum { MOST_LEVELS = 24 };
 enum { CYCLE_V, CYCLE_W, CYCLE_K };
 enum { WANTED_AUTO, WANTED_YES, WANTED_NO };
-enum { PRECISION_AUTO, PRECISION_SINGLE, PRECISION_MATRIX };
+enum { PRECISION_AUTO, PRECISION_HALF, PRECISION_SINGLE, PRECISION_MATRIX };
 
 /* The state of a part of amg_kind. */
 struct multigrid {

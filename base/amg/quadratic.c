@@ -15,8 +15,9 @@ static spargo_status find_if_quadratic(const struct level *level, const struct m
   spargo_context *context = context_of(level->matrix);
   int64_t spacing = survey_spacing(level->matrix->summary.rows / mesh->node_size);
   int64_t tallies[2];
-  LAUNCH(context, count_midpoints, .count = mesh->nodes / spacing, .mesh = *mesh,
-         .spacing = spacing, .tallies = tallies_start(context));
+  LAUNCH(context, count_midpoints, .count = mesh->nodes / spacing,
+         .lanes = (int)context->properties.warp_size, .mesh = *mesh, .spacing = spacing,
+         .tallies = tallies_start(context));
   TRY(tallies_read(context, LENGTH_OF(tallies), tallies));
   TRY(ranks_reduce(context, tallies, LENGTH_OF(tallies), MPI_INT64_T, MPI_SUM));
   *is_quadratic = (double)tallies[1] > LEAST_SHARE_OF_MIDPOINTS * (double)tallies[0];
@@ -36,8 +37,12 @@ static spargo_status interpolate(const struct multigrid *multigrid, struct level
   TRY(BACKEND_ARRAY(&scratch, ends.is_covered, mesh.nodes));
   TRY(BACKEND_ARRAY(&scratch, ends.ends, 2 * mesh.nodes));
   TRY(BACKEND_ARRAY(&scratch, ends.numbers, mesh.nodes + 1));
-  LAUNCH(context, mark_covered, .count = mesh.nodes, .ends = ends);
-  LAUNCH(context, find_ends, .type = type, .count = mesh.nodes, .ends = ends, .given = given);
+  TRY(BACKEND_ARRAY(&scratch, ends.summaries, mesh.nodes));
+  LAUNCH(context, summarize_neighbours, .count = mesh.nodes, .ends = ends);
+  int lanes = lanes_for(context, mesh.nodes, csr_mean_length(&mesh.matrix) / mesh.node_size / 2);
+  LAUNCH(context, mark_covered, .count = mesh.nodes, .lanes = lanes, .ends = ends);
+  LAUNCH(context, find_ends, .type = type, .count = mesh.nodes, .lanes = lanes, .ends = ends,
+         .given = given);
   TRY(scan_total(context, mesh.nodes, ends.numbers, &vertices));
   TRY(level_lay_out_next(level, vertices, mesh.node_size, &spread));
   if (!spread) return SPARGO_SUCCESS;

@@ -79,8 +79,11 @@ static spargo_status filter(struct arena *arena, spargo_type type, struct filter
   PHASE(context, "strength", 0);
   how.type = type;
   how.count = how.matrix.rows;
+  how.lanes = lanes_for(context, how.count, csr_mean_length(&how.matrix) / 2);
   how.longest = DENSE_ROW * how.matrix.entries / MAXIMUM(how.count, 1) + SHORT_ROW;
   how.result = (struct csr){.rows = how.count, .columns = how.matrix.columns};
+  SCRATCH(scratch, context);
+  TRY(BACKEND_ARRAY(&scratch, how.least, how.count));
   TRY(BACKEND_ARRAY(arena, how.result.offsets, how.count + 1));
   LAUNCH_WITH(context, filter_rows, &how);
   TRY(scan_total(context, how.count, how.result.offsets, &how.result.entries));
@@ -158,7 +161,8 @@ static spargo_status factor_aggregates(const struct work *work, struct near_null
   const struct index_map *ghosts = &work->coarse.ghosts.host;
   void *foreign = element_at(coarse.values, wide, spread->local_size * coarse.count);
   struct halo *halo RELEASED = NULL;
-  LAUNCH(context, sum_grams, type, all->count * all->parts, *all, work->near_null_space, coarse);
+  LAUNCH(context, sum_grams, type, all->count * all->parts,
+         lanes_for(context, 1, coarse.count * coarse.count), *all, work->near_null_space, coarse);
   if (context->ranks > 1) {
     TRY(halo_create_listed(spread, wide, coarse.count, ghosts->count, ghosts->globals, &halo));
     TRY(ranks_agree(context, SPARGO_SUCCESS));

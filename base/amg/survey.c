@@ -15,8 +15,8 @@ spargo_status matrix_survey(const spargo_matrix *matrix, struct survey *survey) 
   const spargo_layout *layout = matrix->op.rows;
   int64_t spacing = survey_spacing(layout->global_size);
   int64_t tallies[SURVEY_TALLIES];
-  LAUNCH(context, survey_rows, matrix->op.type, layout->local_size / spacing, blocks_of(matrix),
-         spacing, tallies_start(context));
+  LAUNCH(context, survey_rows, matrix->op.type, layout->local_size / spacing,
+         (int)context->properties.warp_size, blocks_of(matrix), spacing, tallies_start(context));
   TRY(tallies_read(context, LENGTH_OF(tallies), tallies));
   TRY(ranks_reduce(context, tallies, LENGTH_OF(tallies), MPI_INT64_T, MPI_SUM));
   int64_t half = tallies[SURVEYED_ROWS] / 2;
@@ -38,12 +38,12 @@ spargo_status level_survey(struct level *level, bool is_hermitian) {
   spargo_context *context = context_of(matrix);
   const struct csr *local = &matrix->storage.local.csr;
   int64_t spacing = survey_spacing(matrix->summary.rows), sums[LEVEL_TALLIES];
-  LAUNCH(context, survey_level, matrix->op.type, local->rows / spacing, *local, spacing,
-         tallies_start(context));
+  LAUNCH(context, survey_level, matrix->op.type, local->rows / spacing,
+         (int)context->properties.warp_size, *local, is_hermitian, spacing, tallies_start(context));
   TRY(tallies_read(context, LENGTH_OF(sums), sums));
   TRY(ranks_reduce(context, sums, LENGTH_OF(sums), MPI_INT64_T, MPI_SUM));
   double weight = (double)MAXIMUM(sums[SAMPLED_WEIGHT], 1);
-  level->skew = is_hermitian ? 0 : sqrt((double)sums[SQUARED_SKEWS] / weight);
+  level->skew = sqrt((double)sums[SQUARED_SKEWS] / weight);
   level->wrong_signs = (double)sums[WRONG_SIGNS] / weight;
   return SPARGO_SUCCESS;
 }

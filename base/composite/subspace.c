@@ -11,6 +11,8 @@
 
 #include <math.h>
 
+enum { MANY_SWEEPS = 4 }; /* which win back the time of finding a format */
+
 /* Adds zeros to the pattern where the diagonal has no entry. */
 static spargo_status complete_diagonal(spargo_matrix **matrix) {
   spargo_context *context = context_of(*matrix);
@@ -59,6 +61,10 @@ spargo_status subspace_add_part(struct part *parent, struct subspace *space, str
   if (space->part) return SPARGO_SUCCESS;
   if (space->matrix) {
     system.op = &space->matrix->op;
+    if (slot.sweeps >= MANY_SWEEPS) {
+      space->matrix->settings.format = FORMAT_AUTO;
+      TRY(matrix_rebuild_format(space->matrix, FORMAT_AUTO));
+    }
     TRY(subspace_allocate(parent, space, slot.sweeps));
   } else if (!slot.sweeps) {
     TRY(BACKEND_VALUES(&parent->kept, space->x, system.op->rows->local_size, parent->op.type));
@@ -142,17 +148,36 @@ static spargo_status solve(const struct subspace *space, const void *b, void *x,
   return space->solve ? space->solve(space, &inner) : part_apply(part, inner);
 }
 
-static spargo_status correct(const struct subspace *space, const void *r, bool adds,
+static const struct correction *correction_at(const struct sequence *sequence, int k,
+                                              const struct request *request) {
+  return &sequence->corrections[request->adjoint ? sequence->count - 1 - k : k];
+}
+
+/* The corrections from `first` to below `end` share the residual r, so they may run side by side.
+ */
+static spargo_status correct(const struct sequence *sequence, int first, int end, const void *r,
                              const struct request *request) {
-  if (space->restrictor) {
-    TRY(subspace_restrict(space, r, request));
-    TRY(solve(space, space->b, space->x, request));
-    return subspace_prolong(space, space->x, adds, request);
+  spargo_context *context = context_of(sequence->matrix);
+  spargo_status status = SPARGO_SUCCESS;
+  if (end - first > 1) context_fork(context);
+  for (int k = first; !status && k < end; k++) {
+    const struct subspace *space = correction_at(sequence, k, request)->space;
+    if (end - first > 1) context_branch(context);
+    if (space->restrictor) status = subspace_restrict(space, r, request);
+    if (!status)
+      status = solve(space, space->restrictor ? space->b : r,
+                     space->restrictor || k ? space->x : request->y, request);
   }
-  TRY(solve(space, r, adds ? space->x : request->y, request));
-  if (adds)
-    MAP(context_of(space->part), axpby, space->part->op.type, rows_of(space->part),
-        .vectors = {request->y, space->x}, .constants = {{1, 0}, {1, 0}}, .skip = request->skip);
+  if (end - first > 1) context_join(context);
+  TRY(status);
+  for (int k = first; k < end; k++) {
+    const struct subspace *space = correction_at(sequence, k, request)->space;
+    if (space->restrictor)
+      TRY(subspace_prolong(space, space->x, k > 0, request));
+    else if (k)
+      MAP(context, axpby, space->part->op.type, rows_of(space->part),
+          .vectors = {request->y, space->x}, .constants = {{1, 0}, {1, 0}}, .skip = request->skip);
+  }
   return SPARGO_SUCCESS;
 }
 
@@ -186,23 +211,23 @@ static spargo_status renew_residual(const struct sequence *sequence, const struc
 spargo_status sequence_apply(const struct sequence *sequence, const struct request *request) {
   const void *r = request->x;
   const struct subspace *last = NULL;
-  for (int k = 0; k < sequence->count; k++) {
-    const struct correction *correction =
-        &sequence->corrections[request->adjoint ? sequence->count - 1 - k : k];
-    const struct subspace *space = correction->space;
+  for (int k = 0, end = 1; k < sequence->count; k = end++) {
+    const struct subspace *space = correction_at(sequence, k, request)->space;
     if (!space->restrictor && space->part->slot.sweeps) { /* it finds its own residuals */
       struct double_buffer iterate = {request->y, sequence->residual};
       TRY(smooth(space->part, request->x, iterate, k == 0, request));
       last = NULL;
       continue;
     }
-    bool shares_residual = k && correction[request->adjoint].shares_residual;
-    if (k && !shares_residual) {
+    while (end < sequence->count &&
+           correction_at(sequence, end - request->adjoint, request)->shares_residual)
+      end++;
+    if (k) {
       TRY(renew_residual(sequence, last, r, request));
       r = sequence->residual;
     }
-    TRY(correct(space, r, k > 0, request));
-    last = shares_residual ? NULL : space;
+    TRY(correct(sequence, k, end, r, request));
+    last = end - k > 1 ? NULL : space;
   }
   return SPARGO_SUCCESS;
 }

@@ -115,13 +115,21 @@ static spargo_status take_steps(struct krylov *krylov, struct krylov_state *stat
   }
 }
 
-/* Where steps are short, the next graph is queued before the last one's state is read, so that the
- * device never waits for the host. */
+/* Whether, at the last iteration's rate, the graph that runs now will not be the last. */
+static bool will_go_on(const struct krylov *krylov, const struct krylov_state *state) {
+  if (state->iterations < 2) return false;
+  double now = state->traces[state->iterations % TRACES].square;
+  double before = state->traces[(state->iterations - 1) % TRACES].square;
+  return now * pow(fmin(now / before, 1), krylov->batch + 1) > state->target;
+}
+
+/* The next graph is queued before the last one's state is read, so that the device never waits for
+ * the host. Where steps are long, an emptied one costs more than that, so the end is foreseen. */
 static spargo_status replay(struct krylov *krylov, struct krylov_state *state) {
   spargo_context *context = context_of(krylov);
   int64_t most = krylov->method->restarts ? MINIMUM(state->limit, krylov->period) : state->limit;
-  int depth = krylov->preconditioner ? 1 : SNAPSHOTS;
   for (int64_t queued = 0, seen = 0;; seen++) {
+    int depth = !krylov->preconditioner || will_go_on(krylov, state) ? SNAPSHOTS : 1;
     for (; goes_on(krylov, state) && queued - seen < depth && queued * krylov->batch < most;
          queued++) {
       void *graph;

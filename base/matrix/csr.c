@@ -87,11 +87,12 @@ void csr_move(struct arena *from, struct arena *to, const struct csr *matrix) {
   for (int i = 0; i < LENGTH_OF(arrays); i++) arena_move(from, to, arrays[i]);
 }
 
-int csr_lane_bits(const spargo_context *context, const struct csr *matrix) {
-  enum { ENTRIES_A_LANE = 4 };
-  int bits = 0;
-  while (1 << bits < context->properties.warp_size &&
-         ENTRIES_A_LANE * matrix->rows << bits < matrix->entries)
-    bits++;
-  return bits;
+int lanes_for(const spargo_context *context, int64_t count, double entries) {
+  enum { ENTRIES_A_LANE = 4, THREADS_AT_ONCE = 2048 }; /* the second on a multiprocessor */
+  int lanes = 1;
+  while (lanes < context->properties.warp_size && lanes < entries &&
+         (ENTRIES_A_LANE * lanes < entries ||
+          count * lanes < THREADS_AT_ONCE * context->stream->width))
+    lanes *= 2;
+  return lanes;
 }

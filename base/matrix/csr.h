@@ -30,9 +30,12 @@ spargo_status csr_choose_rows(struct arena *arena, spargo_type type, const struc
 /* Hands over those of its arrays that `from` holds. */
 void csr_move(struct arena *from, struct arena *to, const struct csr *matrix);
 
-/* Some steps share each row among 2^lane_bits neighbouring indices, so that a GPU reads its entries
- * side by side. Their count is the rows times that. */
-int csr_lane_bits(const spargo_context *context, const struct csr *matrix);
+/* The lanes of each team in a step of `count` indices, which have about so many entries. */
+int lanes_for(const spargo_context *context, int64_t count, double entries);
+
+static inline int csr_lanes(const spargo_context *context, const struct csr *matrix) {
+  return lanes_for(context, matrix->rows, csr_mean_length(matrix));
+}
 
 static inline int64_t csr_bytes(const struct csr *matrix, spargo_type type) {
   return matrix->entries * (type_size(type) + 4) + matrix->rows * (matrix->row_map ? 12 : 8);

@@ -63,6 +63,7 @@ static spargo_status analyse(const struct format_request *request, enum format_n
   created->calls = calls_of(name);
   created->type = request->type;
   created->block_size = request->block_size;
+  created->hints = request->hints;
   created->source = *source;
   return created->calls->analyse(created, budget);
 }
@@ -74,6 +75,7 @@ static spargo_status choose(const struct format_request *request, const struct c
     /* Where the hardware caches x, staging it only costs time. */
     bool stages = candidates[i] == FORMAT_TILES || candidates[i] == FORMAT_HOT_COLUMNS;
     if (stages && !cost_model_of(request->context).cache_bytes) continue;
+    if (request->hints.is_unstructured && candidates[i] != FORMAT_TILES) continue;
     /* Hot columns only refine CSR: the other formats win where x is read in order anyway. */
     if (candidates[i] == FORMAT_HOT_COLUMNS && (*best)->name != FORMAT_CSR) continue;
     struct format *candidate RELEASED = NULL;
@@ -149,6 +151,7 @@ spargo_status format_create(const struct format_request *request, enum format_na
     TRY(check_size(*format));
   }
   TRY(fill(*format));
+  (*format)->hints.twin = NULL;
   explain(*format, name == FORMAT_AUTO);
   return SPARGO_SUCCESS;
 }

@@ -6,12 +6,21 @@
 #include "base/matrix/csr.h"
 #include "env/object.h"
 
+/* What the owner of a matrix knows, which may make its format cheaper. */
+struct format_hints {
+  bool may_round;       /* real singles to halves */
+  bool is_unstructured; /* so that no diagonals are worth a look */
+  /* A format of the same pattern, whose analysis may serve. It need only outlive the creation. */
+  const struct format *twin;
+};
+
 struct format {
   struct object object;
   enum format_name name;
   const struct format_calls *calls;
   spargo_type type;
   int64_t block_size;
+  struct format_hints hints;
   struct csr source;
   char reason[SPARGO_TEXT_SIZE];
 
@@ -24,7 +33,7 @@ struct format {
 
   struct balanced_csr balanced, odd;
   struct slices slices;
-  int64_t slots, limit;
+  int64_t limit, listed;
   struct diagonals diagonals;
   void *analysis; /* what else filling needs from it */
   void *vendor;
@@ -57,6 +66,7 @@ struct format_request {
   spargo_context *context;
   spargo_type type;
   int64_t block_size;
+  struct format_hints hints;
 };
 
 /* Local. The format reads the source's arrays for as long as it lives. */
@@ -91,6 +101,13 @@ struct product product_addition(const struct product *product, spargo_type type,
 
 spargo_status balanced_cut(struct arena *arena, spargo_type type, const struct csr *matrix,
                            struct balanced_csr *layout);
+
+/* What tiles share with the other slices. The first describes the layout, with the cost that it
+ * would have with no padding, and the second finds the widths. */
+void slices_describe(struct format *format, enum slice_indexing indexing);
+spargo_status slices_measure(struct format *format);
+void slices_set_slots(struct format *format, int64_t slots);
+void slices_multiply(const struct format *format, const struct product *product);
 
 /* Slices with 32-bit columns serve the vendor's sliced format too. */
 spargo_status slices_analyse(struct format *format, double budget);

@@ -13,10 +13,10 @@ spargo_status balanced_cut(struct arena *arena, spargo_type type, const struct c
   layout->chunks = DIVIDE_UP(matrix->rows + matrix->entries, CHUNK_SIZE);
   TRY(BACKEND_ARRAY(arena, layout->cuts, layout->chunks + 1));
   LAUNCH(context, cut_chunks, .count = layout->chunks + 1, .layout = *layout,
-         .cuts_a_row = tallies_start(context));
-  int64_t cuts_a_row;
-  TRY(tallies_read(context, 1, &cuts_a_row));
-  return cuts_a_row ? BACKEND_VALUES(arena, layout->carries, layout->chunks, type) : SPARGO_SUCCESS;
+         .longest = tallies_start(context));
+  TRY(tallies_read(context, 1, &layout->longest));
+  return layout->longest ? BACKEND_VALUES(arena, layout->carries, layout->chunks, type)
+                         : SPARGO_SUCCESS;
 }
 
 static spargo_status analyse(struct format *format, double budget) {

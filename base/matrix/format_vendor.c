@@ -12,15 +12,16 @@ static spargo_status count_blocks(struct format *format) {
   format->analysis = starts;
   LAUNCH(context_of(format), fill_blocks, .count = block_rows, .matrix = *source, .size = size,
          .starts = starts);
-  TRY(scan_total(context_of(format), block_rows, starts, &format->slots));
-  format->bytes = format->slots * (size * size * type_size(format->type) + 4) + block_rows * 4;
+  TRY(scan_total(context_of(format), block_rows, starts, &format->slices.slots));
+  format->bytes =
+      format->slices.slots * (size * size * type_size(format->type) + 4) + block_rows * 4;
   return SPARGO_SUCCESS;
 }
 
 static int64_t stored_entries(const struct format *format) {
-  if (format->name == FORMAT_CUSPARSE_SELL) return format->slots * SLICE_ROWS;
+  if (format->name == FORMAT_CUSPARSE_SELL) return format->slices.slots * SLICE_ROWS;
   if (format->name != FORMAT_CUSPARSE_BSR) return format->source.entries;
-  return format->slots * format->block_size * format->block_size;
+  return format->slices.slots * format->block_size * format->block_size;
 }
 
 static spargo_status analyse(struct format *format, double budget) {
@@ -75,7 +76,7 @@ static spargo_status lay_out(struct format *format, struct vendor_matrix *matrix
     return narrow_starts(format, format->slices.count, format->slices.starts, SLICE_ROWS, matrix);
   case FORMAT_CUSPARSE_BSR:
     matrix->format = VENDOR_BLOCKS;
-    TRY(BACKEND_ARRAY(arena_of(format), matrix->indices, format->slots));
+    TRY(BACKEND_ARRAY(arena_of(format), matrix->indices, format->slices.slots));
     TRY(BACKEND_VALUES(arena_of(format), matrix->values, matrix->stored, format->type));
     format->slices.indices = matrix->indices;
     format->slices.values = matrix->values;

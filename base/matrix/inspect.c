@@ -16,7 +16,7 @@ static void measure_rows(const spargo_matrix *matrix, void *largest) {
   context_set(context, largest, 0, blocks[0]->rows * type_size(matrix->op.type));
   for (int i = 0; i < LENGTH_OF(blocks); i++)
     LAUNCH(context, measure_rows, .type = matrix->op.type, .count = blocks[i]->rows,
-           .matrix = *blocks[i], .largest = largest);
+           .lanes = csr_lanes(context, blocks[i]), .matrix = *blocks[i], .largest = largest);
 }
 
 /* Sends each entry of the remote block to the rank that holds its mirror. */
@@ -73,9 +73,8 @@ static spargo_status examine(const spargo_matrix *matrix, int64_t findings[FINDI
                                   .findings = tallies_start(context)};
   LAUNCH(context, extract_diagonal, .type = type, .count = local->rows, .matrix = *local,
          .remote = *remote, .findings = comparison.findings);
-  int lane_bits = csr_lane_bits(context, local);
   if (compares)
-    LAUNCH(context, compare_mirrors, type, local->rows << lane_bits, lane_bits, comparison);
+    LAUNCH(context, compare_mirrors, type, local->rows, csr_lanes(context, local), comparison);
   comparison.matrix = matrix->storage.remote.csr;
   LAUNCH(context, compare_remote_mirrors, .type = type, .count = mirrors.count,
          .comparison = comparison, .mirrors = mirrors.items);

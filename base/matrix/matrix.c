@@ -210,7 +210,8 @@ spargo_status matrix_adopt(spargo_matrix *matrix, struct arena *arena, struct st
                       old->remote.csr.indices == storage.remote.csr.indices;
   struct ordering ordering = same_pattern ? matrix->ordering : (struct ordering){NULL, NULL};
   struct format *local RELEASED = NULL, *remote RELEASED = NULL;
-  struct format_request request = {context, matrix->op.type, matrix->op.rows->block_size};
+  struct format_request request = {context, matrix->op.type, matrix->op.rows->block_size,
+                                   matrix->format_hints};
   if (storage.local.csr.values != old->local.csr.values)
     TRY(join_values(arena, matrix->op.type, &storage.local.csr, &storage.remote.csr));
   TRY(create_local_format(&scratch, matrix, &request, format, &storage.local.csr, &ordering,

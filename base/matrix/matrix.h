@@ -82,6 +82,7 @@ struct spargo_matrix {
   struct storage storage;
   struct indexing indexing;
   spargo_insert_mode mode;
+  struct format_hints format_hints;
   struct ordering ordering;        /* of the local block, once reorder=rcm has needed it */
   struct update_plan *plan;        /* may be null */
   struct constraints *constraints; /* may be null */

@@ -13,7 +13,7 @@ static int64_t bytes_moved(const spargo_matrix *matrix, const struct product *pr
 spargo_status matrix_product(spargo_matrix *matrix, struct product product) {
   spargo_context *context = context_of(matrix);
   const struct storage *storage = &matrix->storage;
-  product.workspace = context->workspace;
+  if (product.w) product.workspace = context_take_workspace(context);
   if (storage->halo) TRY(halo_begin(storage->halo, product.x));
   {
     PHASE(context, "product", bytes_moved(matrix, &product));
@@ -82,6 +82,7 @@ static spargo_status build_transpose(const spargo_matrix *matrix, bool conjugate
   spargo_matrix *built = *transpose;
   TRY(matrix_insert_matrix(built, matrix, (struct selection){WHOLE_MATRIX, 1, true, conjugated}));
   TRY(matrix_assemble(built));
+  built->format_hints = matrix->format_hints;
   built->settings.reorder = matrix->settings.reorder;
   return matrix_rebuild_format(built, matrix->settings.format);
 }

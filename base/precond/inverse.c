@@ -29,6 +29,10 @@ static spargo_status choose_pattern(struct part *part, int64_t width, bool block
   TRY(BACKEND_ARRAY(&part->filled, pattern->offsets, rows + 1));
   for (int pass = 0; pass < 2; pass++) {
     LAUNCH(context, choose_neighbours, .type = part->op.type, .count = rows,
+           .lanes = pass && !blocks
+                        ? lanes_for(context, rows,
+                                    csr_mean_length(&matrix_of(part)->storage.local.csr) / 4)
+                        : 1,
            .matrix = matrix_of(part)->storage.local.csr, .pattern = *pattern, .width = width,
            .blocks = blocks);
     if (pass) break;

@@ -81,8 +81,7 @@ void stages_apply_scaled(struct part *part, const struct request *request, doubl
                                                        .alpha = {is_last ? alpha : 1, 0},
                                                        .beta = {1, 0},
                                                        .columns = 1,
-                                                       .skip = request->skip,
-                                                       .workspace = context->workspace});
+                                                       .skip = request->skip});
     else
       triangle_solve(context, part->op.type, &stage->triangle, input, output, request->skip);
   }

@@ -14,7 +14,7 @@ static int64_t bytes_moved(const struct map_arguments *map) {
 
 void map_launch(spargo_context *context, struct map_arguments map) {
   map.columns = MAXIMUM(map.columns, 1);
-  map.workspace = context->workspace;
+  map.workspace = map.sums || map.state ? context_take_workspace(context) : context->workspace;
   const struct map_kind *kind = map.name;
   PHASE(context, kind->name, bytes_moved(&map));
   map.name = NULL; /* a kernel's arguments hold no host address */

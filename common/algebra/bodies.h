@@ -51,6 +51,18 @@ BODY void combine_rows(const struct combine_rows_arguments *a, int64_t row) {
   if (!fills) a->result.offsets[row] = place;
 }
 
+BODY void add_entries(const struct add_entries_arguments *a, int64_t i) {
+  const struct csr *first = &a->terms[0].matrix, *second = &a->terms[1].matrix;
+  bool differs = false;
+  if (i <= first->rows) differs = (a->result.offsets[i] = first->offsets[i]) != second->offsets[i];
+  if (i < first->entries) {
+    differs |= (a->result.indices[i] = first->indices[i]) != second->indices[i];
+    ((scalar *)a->result.values)[i] =
+        (scalar)(term_value(&a->terms[0], i) + term_value(&a->terms[1], i));
+  }
+  if (differs) atomic_raise(a->differs, 1);
+}
+
 BODY void list_triplets(const struct list_triplets_arguments *a, int64_t entry) {
   const struct csr *matrix = &a->term.matrix;
   int64_t row = global_of(&a->frame.rows, mapped_row(matrix, row_of_entry(matrix, entry)));
@@ -62,10 +74,10 @@ BODY void list_triplets(const struct list_triplets_arguments *a, int64_t entry) 
   a->triplets[entry] = triplet;
 }
 
-BODY void key_transpose(const struct key_transpose_arguments *a, int64_t index) {
+BODY void key_transpose(const struct key_transpose_arguments *a, int64_t row, struct team team) {
   const struct transposition unsorted = a->unsorted;
-  int64_t k, end, row = find_share(&unsorted.matrix, a->lane_bits, index, &k, &end);
-  for (int lanes = 1 << a->lane_bits; k < end; k += lanes) {
+  const int64_t *bounds = unsorted.matrix.offsets + row;
+  for (int64_t k = bounds[0] + team.lane, end = bounds[1]; k < end; k += team.lanes) {
     unsorted.keys[k] = k << unsorted.column_bits | unsorted.matrix.indices[k];
     unsorted.rows[k] = (int32_t)row;
   }

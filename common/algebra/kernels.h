@@ -38,6 +38,15 @@ struct combine_rows_arguments {
   struct csr result;
 };
 
+/* The sum of two terms that have one pattern, which the result gets too. Raises `differs` if they
+ * have not. The count is that of the entries or of the offsets, whichever is larger. */
+struct add_entries_arguments {
+  STEP_FIELDS;
+  struct term terms[2];
+  struct csr result;
+  int64_t *differs;
+};
+
 struct list_triplets_arguments {
   STEP_FIELDS;
   struct term term;
@@ -55,8 +64,7 @@ struct transposition {
 };
 
 struct key_transpose_arguments {
-  STEP_FIELDS;
-  int lane_bits;
+  TEAM_FIELDS;
   struct transposition unsorted;
 };
 
@@ -84,12 +92,13 @@ struct bound_product_arguments {
 enum product_phase {
   COUNT_COLUMNS, /* puts each row's length in c.offsets */
   LIST_COLUMNS,
+  FILL_ROWS, /* lists the columns and sums the values */
   SUM_VALUES /* leaves out the terms that c's pattern lacks */
 };
 
 enum { PRODUCT_COUNTERS = 4 };
 
-/* One phase of the SpGEMM c = a b: two symbolic ones, then the numeric one. The scratch holds
+/* One phase of the SpGEMM c = a b. The scratch holds
  * b.columns marks for each of a CPU's workers, or a GPU's counters and two lists of rows. */
 struct multiply_rows_arguments {
   spargo_type type;
@@ -198,8 +207,9 @@ struct scale_entries_arguments {
 
 #define ALGEBRA_KERNELS(X)                                                                         \
   X(STEP, combine_rows)                                                                            \
+  X(STEP, add_entries)                                                                             \
   X(STEP, list_triplets)                                                                           \
-  X(UNTYPED_STEP, key_transpose)                                                                   \
+  X(UNTYPED_TEAM_STEP, key_transpose)                                                              \
   X(STEP, fill_transpose)                                                                          \
   X(UNTYPED_STEP, find_long_row)                                                                   \
   X(UNTYPED_STEP, bound_product)                                                                   \

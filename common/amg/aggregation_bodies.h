@@ -29,79 +29,146 @@ BODY int component_of(const struct filter_rows_arguments *a, int32_t column) {
   return (int)(((uint32_t)column + a->nodes.shift) % a->nodes.size);
 }
 
-/* Strength of connection: |a_ij|, or given a near-null vector b, -Re(conj(b_i) a_ij b_j), as for an
- * M-matrix. So a soft region follows a stiff one but not the reverse, and connections of the wrong
- * sign count as none. */
-BODY double strength_of(const struct filter_rows_arguments *a, wide own, int64_t entry) {
-  wide value = (wide)value_at(&a->matrix, entry);
-  if (!a->near_null_vector) return magnitude(value);
-  return -real_part(conjugate(own) * value *
-                    ((const wide *)a->near_null_vector)[a->matrix.indices[entry]]);
+struct filtered_row {
+  const int32_t *columns;
+  const scalar *values;
+  int32_t number;
+  int length, component;
+  /* There is one component, and a near-null vector. A constant at each call, so that the usual case
+   * gets code of its own. */
+  bool is_scalar;
+  wide own; /* entry of that vector */
+};
+
+BODY bool is_alike(const struct filter_rows_arguments *a, const struct filtered_row *row,
+                   int32_t column) {
+  return row->is_scalar || component_of(a, column) == row->component;
+}
+
+/* a_ij b_j, given a near-null vector b. */
+BODY wide pull_of(const struct filter_rows_arguments *a, const struct filtered_row *row, int k) {
+  wide value = (wide)row->values[k];
+  if (!row->is_scalar && !a->near_null_vector) return value;
+  return value * ((const wide *)a->near_null_vector)[row->columns[k]];
+}
+
+/* Strength of connection: |a_ij|, or given b, -Re(conj(b_i) a_ij b_j), as for an M-matrix. So a
+ * soft region follows a stiff one but not the reverse, and connections of the wrong sign count as
+ * none. */
+BODY double strength_of(const struct filter_rows_arguments *a, const struct filtered_row *row,
+                        wide pull) {
+  return row->is_scalar || a->near_null_vector ? -real_part(conjugate(row->own) * pull)
+                                               : magnitude(pull);
 }
 
 /* Lumping is crude where weak couplings of both signs are large, as on flat tetrahedra. But where
  * they cancel, as on bricks that lie along an anisotropy, they are no sign of a pull. */
-BODY bool has_mixed_couplings(const struct filter_rows_arguments *a, int64_t row, wide own,
-                              double least) {
+BODY bool has_mixed_couplings(const struct filter_rows_arguments *a, const struct filtered_row *row,
+                              double least, struct team team) {
   const double noticeable = 0.02, uncancelled = 0.1;
   double pulls = 0, pushes = 0;
-  for (int64_t k = a->matrix.offsets[row], end = a->matrix.offsets[row + 1]; k < end; k++) {
-    double size = a->matrix.indices[k] == row ? 0 : strength_of(a, own, k);
+  for (int k = team.lane; k < row->length; k += team.lanes) {
+    double size = row->columns[k] == row->number ? 0 : strength_of(a, row, pull_of(a, row, k));
     pulls += size > 0 && size <= least ? size : 0;
     pushes -= MINIMUM(size, 0);
   }
-  return pushes > noticeable * squared(own) &&
+  pulls = team_sum(team, pulls);
+  pushes = team_sum(team, pushes);
+  return pushes > noticeable * squared(row->own) &&
          fabs(pulls - pushes) > uncancelled * (pulls + pushes);
 }
 
-BODY void filter_rows(const struct filter_rows_arguments *a, int64_t row) {
-  const struct csr *matrix = &a->matrix;
-  const wide *near_null_vector = (const wide *)a->near_null_vector;
-  int64_t begin = matrix->offsets[row], end = matrix->offsets[row + 1];
-  int component = component_of(a, (int32_t)row);
-  wide own = near_null_vector ? near_null_vector[row] : (wide)0;
+BODY double least_strength(const struct filter_rows_arguments *a, const struct filtered_row *row,
+                           struct team team) {
+  if (row->length > a->longest) return INFINITY;
+  if (a->keeps_all) return -1;
   double largest = 0;
-  for (int64_t k = begin; a->threshold > 0 && k < end; k++) {
-    int32_t column = matrix->indices[k];
-    double size = strength_of(a, own, k);
-    size *= (column != row) & (component_of(a, column) == component);
-    largest = size > largest ? size : largest;
+  for (int k = team.lane; a->threshold > 0 && k < row->length; k += team.lanes) {
+    double size = strength_of(a, row, pull_of(a, row, k));
+    bool counts = (row->columns[k] != row->number) & is_alike(a, row, row->columns[k]);
+    largest = counts & (size > largest) ? size : largest;
   }
+  largest = team_maximum(team, largest);
   double least = a->threshold * largest;
-  if (a->lower_threshold && has_mixed_couplings(a, row, own, least))
-    least = fmin(least, a->lower_threshold * largest);
-  bool fills = a->result.indices, dense = end - begin > a->longest;
-  int64_t place = fills ? a->result.offsets[row] : 0, diagonal = -1;
+  if (!a->lower_threshold || !has_mixed_couplings(a, row, least, team)) return least;
+  return fmin(least, a->lower_threshold * largest);
+}
+
+/* Which entries are kept cannot be predicted, so only the stores branch on it. */
+BODY bool is_kept(const struct filter_rows_arguments *a, const struct filtered_row *row,
+                  int32_t column, wide pull, double least) {
+  return (column == row->number) | (is_alike(a, row, column) & (strength_of(a, row, pull) > least));
+}
+
+BODY void count_kept(const struct filter_rows_arguments *a, const struct filtered_row *row,
+                     struct team team) {
+  double least = least_strength(a, row, team);
+  int count = 0;
+  for (int k = team.lane; k < row->length; k += team.lanes)
+    count += is_kept(a, row, row->columns[k], pull_of(a, row, k), least);
+  count = (int)team_sum(team, count);
+  if (team.lane) return;
+  a->least[row->number] = least;
+  a->result.offsets[row->number] = count;
+}
+
+BODY void fill_kept(const struct filter_rows_arguments *a, const struct filtered_row *row,
+                    struct team team) {
+  int32_t *columns = a->result.indices + a->result.offsets[row->number];
+  scalar *values = (scalar *)a->result.values + a->result.offsets[row->number];
+  double least = a->least[row->number], strong = 0;
   wide weak = 0;
-  double strong = 0;
-  for (int64_t k = begin; k < end; k++) {
-    int32_t column = matrix->indices[k];
-    scalar value = value_at(matrix, k);
-    if (component_of(a, column) != component) continue;
-    /* Which entries are kept cannot be predicted, so only the stores branch on it. */
-    bool is_strong = !dense && (a->keeps_all || strength_of(a, own, k) > least);
-    bool is_kept = (column == row) | is_strong;
-    if (fills) {
-      diagonal = column == row ? place : diagonal;
-      strong += magnitude((wide)value) * (is_kept & (column != row));
-      if (near_null_vector)
-        weak = weak + times_real(!is_kept, (wide)value * near_null_vector[column]);
-      if (is_kept) a->result.indices[place] = column;
-      if (is_kept) ((scalar *)a->result.values)[place] = value;
-    }
-    place += is_kept;
+  int count = 0;
+  bool has_diagonal = false;
+  for (int first = 0; first < row->length; first += team.lanes) {
+    int k = MINIMUM(first + team.lane, row->length - 1);
+    int32_t column = row->columns[k];
+    scalar value = row->values[k];
+    wide pull = pull_of(a, row, k);
+    bool counts = k == first + team.lane, stays = counts & is_kept(a, row, column, pull, least);
+    uint32_t kept = team_votes(team, stays);
+    int place = count + count_bits(kept & ((1U << team.lane) - 1));
+    count += count_bits(kept);
+    has_diagonal |= column == row->number;
+    strong += magnitude((wide)value) * (stays & (column != row->number));
+    weak = weak + times_real(counts & !stays & is_alike(a, row, column), pull);
+    if (stays) columns[place] = column;
+    if (stays) values[place] = value;
   }
-  if (!fills) a->result.offsets[row] = place;
-  if (!fills || diagonal < 0) return;
-  weak = own != (wide)0 ? weak / own : (wide)0;
+  if (!team_votes(team, has_diagonal)) return;
+  weak = row->own != (wide)0 ? team_sum_wide(team, weak) / row->own : (wide)0;
   /* Where `near_null_vector` is far from a null vector, lumping must not swamp the diagonal. */
   if (!(magnitude(weak) <= 1)) weak = times_real(1 / magnitude(weak), weak);
-  double radius = magnitude((wide)1 + weak) + strong;
+  double radius = magnitude((wide)1 + weak) + team_sum(team, strong);
   double step = -JACOBI_DAMPING / MAXIMUM(MINIMUM(radius, a->highest), JACOBI_DAMPING);
-  scalar *values = (scalar *)a->result.values;
-  for (int64_t k = a->result.offsets[row]; k < place; k++)
-    values[k] = (scalar)(k == diagonal ? (wide)1 + times_real(step, (wide)1 + weak)
-                                       : times_real(step, (wide)values[k]));
+  team_meet(team);
+  for (int k = team.lane; k < count; k += team.lanes)
+    values[k] = (scalar)(columns[k] == row->number ? (wide)1 + times_real(step, (wide)1 + weak)
+                                                   : times_real(step, (wide)values[k]));
+}
+
+BODY void filter_row(const struct filter_rows_arguments *a, int64_t number, bool is_scalar,
+                     struct team team) {
+  int64_t begin = a->matrix.offsets[number];
+  struct filtered_row row = {a->matrix.indices + begin,
+                             (const scalar *)a->matrix.values + begin,
+                             (int32_t)number,
+                             (int)row_length(&a->matrix, number),
+                             is_scalar ? 0 : component_of(a, (int32_t)number),
+                             is_scalar,
+                             a->near_null_vector ? ((const wide *)a->near_null_vector)[number]
+                                                 : (wide)0};
+  if (a->result.indices)
+    fill_kept(a, &row, team);
+  else
+    count_kept(a, &row, team);
+}
+
+BODY void filter_rows(const struct filter_rows_arguments *a, int64_t row, struct team team) {
+  if (a->near_null_vector && a->nodes.size == 1 && !a->fields)
+    filter_row(a, row, true, team);
+  else
+    filter_row(a, row, false, team);
 }
 
 BODY void draw_keys(const struct draw_keys_arguments *a, int64_t node) {
@@ -127,34 +194,37 @@ BODY void copy_to_rows(const struct copy_to_rows_arguments *a, int64_t row) {
 }
 
 BODY uint32_t largest_around(const struct selection_of_roots *roots, const uint32_t *keys,
-                             int64_t node) {
+                             int64_t node, struct team team) {
   const struct csr *graph = &roots->graph;
   int64_t first, end;
   find_node(&roots->nodes, graph->rows, node, &first, &end);
   uint32_t largest = keys[node];
-  for (int64_t k = graph->offsets[first], last = graph->offsets[end]; k < last; k++) {
+  for (int64_t k = graph->offsets[first] + team.lane, last = graph->offsets[end]; k < last;
+       k += team.lanes) {
     int32_t column = graph->indices[k];
     uint32_t key = column < graph->rows ? keys[node_of(&roots->nodes, column)]
                                         : (uint32_t)roots->of_ghosts[column - graph->rows];
     largest = MAXIMUM(largest, key);
   }
-  return largest;
+  return (uint32_t)team_maximum(team, largest);
 }
 
 BODY bool is_settled(uint32_t key) { return key == 0 || key == ROOT_KEY; }
 
-BODY void spread_keys(const struct spread_keys_arguments *a, int64_t node) {
-  if (!is_settled(a->roots.nearby[node]))
-    a->roots.nearby[node] = largest_around(&a->roots, a->roots.keys, node);
+BODY void spread_keys(const struct spread_keys_arguments *a, int64_t node, struct team team) {
+  if (is_settled(a->roots.nearby[node])) return;
+  uint32_t largest = largest_around(&a->roots, a->roots.keys, node, team);
+  if (!team.lane) a->roots.nearby[node] = largest;
 }
 
-BODY void settle_nodes(const struct settle_nodes_arguments *a, int64_t node) {
+BODY void settle_nodes(const struct settle_nodes_arguments *a, int64_t node, struct team team) {
   uint32_t key = a->roots.keys[node];
   if (is_settled(key)) return;
-  uint32_t largest = largest_around(&a->roots, a->roots.nearby, node);
+  uint32_t largest = largest_around(&a->roots, a->roots.nearby, node, team);
+  if (team.lane) return;
   if (largest == key || largest == ROOT_KEY)
     a->roots.keys[node] = largest == key ? ROOT_KEY : 0;
-  else
+  else if (a->open)
     atomic_raise(a->open, 1);
 }
 
@@ -166,22 +236,30 @@ BODY void label_roots(const struct label_roots_arguments *a, int64_t node) {
     a->labels[node] = root ? a->first + a->labels[node] : a->none;
 }
 
-BODY void join_aggregates(const struct join_aggregates_arguments *a, int64_t node) {
+BODY int64_t label_of_column(const struct join_aggregates_arguments *a, int32_t column) {
+  return column < a->graph.rows ? a->labels[node_of(&a->nodes, column)]
+                                : a->of_ghosts[column - a->graph.rows];
+}
+
+BODY void join_aggregates(const struct join_aggregates_arguments *a, int64_t node,
+                          struct team team) {
   const struct csr *graph = &a->graph;
-  int64_t label = a->labels[node], first, end;
-  find_node(&a->nodes, graph->rows, node, &first, &end);
-  double strongest = 0;
-  int64_t last = label == a->none ? graph->offsets[end] : 0;
-  for (int64_t k = last ? graph->offsets[first] : 0; k < last; k++) {
-    int32_t column = graph->indices[k];
-    int64_t theirs = column < graph->rows ? a->labels[node_of(&a->nodes, column)]
-                                          : a->of_ghosts[column - graph->rows];
-    double strength = squared((wide)value_at(graph, k));
-    if (theirs == a->none || strength <= strongest) continue;
-    strongest = strength;
-    label = theirs;
+  int64_t label = a->labels[node], first, end, best = 0;
+  if (label == a->none) {
+    find_node(&a->nodes, graph->rows, node, &first, &end);
+    double strongest = 0;
+    for (int64_t k = graph->offsets[first] + team.lane, last = graph->offsets[end]; k < last;
+         k += team.lanes) {
+      double strength = squared((wide)value_at(graph, k));
+      if (label_of_column(a, graph->indices[k]) == a->none || !(strength > strongest)) continue;
+      strongest = strength;
+      best = k;
+    }
+    double of_all = team_maximum(team, strongest);
+    best = (int64_t)team_minimum(team, strongest == of_all ? (double)best : INFINITY);
+    if (of_all > 0) label = label_of_column(a, graph->indices[best]);
   }
-  a->joined[node] = label;
+  if (!team.lane) a->joined[node] = label;
 }
 
 BODY void label_aggregates(const struct label_aggregates_arguments *a, int64_t aggregate) {
@@ -205,11 +283,11 @@ BODY wide part_dot(const struct sum_grams_arguments *a, int64_t part, int left, 
   return sum;
 }
 
-BODY void sum_grams(const struct sum_grams_arguments *a, int64_t part) {
+BODY void sum_grams(const struct sum_grams_arguments *a, int64_t part, struct team team) {
   int count = a->fine.count;
   wide *gram = (wide *)a->coarse.values + part * count * count;
-  for (int i = 0; i < count; i++)
-    for (int j = 0; j < count; j++) gram[i * count + j] = j < i ? (wide)0 : part_dot(a, part, i, j);
+  for (int k = team.lane; k < count * count; k += team.lanes)
+    gram[k] = k % count < k / count ? (wide)0 : part_dot(a, part, k / count, k % count);
 }
 
 /* Cholesky's. A vector that depends on those before it leaves a row of zeros. */

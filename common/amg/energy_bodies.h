@@ -58,10 +58,13 @@ BODY void lower_row_energy(const struct lower_energy_arguments *a, int64_t row, 
     }
 }
 
+/* A kernel of its own needs far fewer registers. */
+BODY void lower_scalar_energy(const struct lower_energy_arguments *a, int64_t row) {
+  lower_row_energy(a, row, 1);
+}
+
 BODY void lower_energy(const struct lower_energy_arguments *a, int64_t row) {
-  if (a->coarse.count == 1)
-    lower_row_energy(a, row, 1);
-  else if (a->coarse.count <= 3)
+  if (a->coarse.count <= 3)
     lower_row_energy(a, row, 3);
   else
     lower_row_energy(a, row, MOST_CONSTRAINTS);

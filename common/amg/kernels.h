@@ -12,7 +12,7 @@ enum { SURVEYED_ROWS, BALANCED_ROWS, LARGEST_SURVEYED_BLOCK = 6 };
 enum { DOMINANT_ROWS = LARGEST_SURVEYED_BLOCK + 1, RESCALED_ROWS, SURVEY_TALLIES };
 
 struct survey_rows_arguments {
-  STEP_FIELDS;
+  TEAM_FIELDS;
   struct blocks blocks;
   int64_t spacing;
   int64_t *tallies;
@@ -23,8 +23,9 @@ struct survey_rows_arguments {
 enum { SAMPLED_WEIGHT, SQUARED_SKEWS, WRONG_SIGNS, LEVEL_TALLIES, TALLY_UNIT = 1 << 20 };
 
 struct survey_level_arguments {
-  STEP_FIELDS;
+  TEAM_FIELDS;
   struct csr matrix;
+  bool is_hermitian; /* and so has no skew */
   int64_t spacing;
   int64_t *tallies;
 };
@@ -69,8 +70,7 @@ struct find_scales_arguments {
 
 /* target = S source |S|. Only a local block has a `diagonal`, which replaces the scaled one. */
 struct scale_rows_arguments {
-  STEP_FIELDS;
-  int lane_bits;
+  TEAM_FIELDS;
   struct csr target;
   struct mixed_precision_values source;
   const void *row_scales, *column_scales;
@@ -106,7 +106,7 @@ struct nodes {
 #define JACOBI_DAMPING 1.5
 
 struct filter_rows_arguments {
-  STEP_FIELDS;
+  TEAM_FIELDS;
   struct csr matrix, result;
   struct nodes nodes;
   struct index_map ghosts;
@@ -116,6 +116,7 @@ struct filter_rows_arguments {
   double lower_threshold; /* if not 0: that of rows whose weak couplings have both signs */
   bool keeps_all;         /* even zeros, so that dense blocks stay whole */
   int64_t longest;
+  double *least; /* the strength that each row's connections must exceed, from the first pass */
 };
 
 /* Roots are a distance-2 maximal independent set (MIS-2) of the strength graph, found in rounds as
@@ -147,12 +148,12 @@ struct draw_keys_arguments {
 };
 
 struct spread_keys_arguments {
-  STEP_FIELDS;
+  TEAM_FIELDS;
   struct selection_of_roots roots;
 };
 
 struct settle_nodes_arguments {
-  STEP_FIELDS;
+  TEAM_FIELDS;
   struct selection_of_roots roots;
   int64_t *open;
 };
@@ -169,7 +170,7 @@ struct label_roots_arguments {
 
 /* A node in no aggregate joins that of its most strongly connected neighbour. */
 struct join_aggregates_arguments {
-  STEP_FIELDS;
+  TEAM_FIELDS;
   struct csr graph;
   struct nodes nodes;
   const int64_t *labels, *of_ghosts;
@@ -190,7 +191,7 @@ struct aggregates {
 /* The QR factorisation of the near-null space on each part. These two steps give its Gram matrix
  * over the rank's rows, and turn that into R, which is the coarse near-null space. */
 struct sum_grams_arguments {
-  STEP_FIELDS;
+  TEAM_FIELDS;
   struct aggregates aggregates;
   struct near_null_space fine, coarse;
 };
@@ -266,6 +267,7 @@ struct lower_energy_arguments {
   struct near_null_space coarse;
   double step;
 };
+#define lower_scalar_energy_arguments lower_energy_arguments /* for one near-null vector */
 
 /* A rank's rows, as nodes of a finite-element mesh. */
 struct mesh {
@@ -277,7 +279,7 @@ struct mesh {
 /* Counts the sampled nodes that have neighbours and no ghosts, and those of them that exactly two
  * others cover. */
 struct count_midpoints_arguments {
-  STEP_FIELDS;
+  TEAM_FIELDS;
   struct mesh mesh;
   int64_t spacing, *tallies;
 };
@@ -287,18 +289,24 @@ enum { NO_END = -1 };
 struct edge_ends {
   struct mesh mesh;
   struct near_null_space weighed;
+  uint64_t *summaries; /* a Bloom filter of each node's neighbours */
   uint8_t *is_covered;
   int32_t *ends;    /* two for each node, but for fixed ones; a vertex has only itself */
   int64_t *numbers; /* 1 for each vertex, and once scanned, its place on the next level */
 };
 
-struct mark_covered_arguments {
+struct summarize_neighbours_arguments {
   STEP_FIELDS;
   struct edge_ends ends;
 };
 
+struct mark_covered_arguments {
+  TEAM_FIELDS;
+  struct edge_ends ends;
+};
+
 struct find_ends_arguments {
-  STEP_FIELDS;
+  TEAM_FIELDS;
   struct edge_ends ends;
   struct near_null_space given;
 };
@@ -351,19 +359,19 @@ struct combine_corrections_arguments {
 };
 
 #define AMG_KERNELS(X)                                                                             \
-  X(STEP, survey_rows)                                                                             \
-  X(STEP, survey_level)                                                                            \
+  X(TEAM_STEP, survey_rows)                                                                        \
+  X(TEAM_STEP, survey_level)                                                                       \
   X(STEP, fill_rigid_modes)                                                                        \
   X(STEP, find_scales)                                                                             \
-  X(STEP, scale_rows)                                                                              \
+  X(TEAM_STEP, scale_rows)                                                                         \
   X(STEP, weigh_near_null_space)                                                                   \
-  X(STEP, filter_rows)                                                                             \
+  X(TEAM_STEP, filter_rows)                                                                        \
   X(STEP, draw_keys)                                                                               \
-  X(UNTYPED_STEP, spread_keys)                                                                     \
-  X(UNTYPED_STEP, settle_nodes)                                                                    \
+  X(UNTYPED_TEAM_STEP, spread_keys)                                                                \
+  X(UNTYPED_TEAM_STEP, settle_nodes)                                                               \
   X(UNTYPED_STEP, label_roots)                                                                     \
-  X(STEP, join_aggregates)                                                                         \
-  X(STEP, sum_grams)                                                                               \
+  X(TEAM_STEP, join_aggregates)                                                                    \
+  X(TEAM_STEP, sum_grams)                                                                          \
   X(STEP, factor_grams)                                                                            \
   X(UNTYPED_STEP, copy_to_rows)                                                                    \
   X(STEP, fill_tentative)                                                                          \
@@ -372,10 +380,12 @@ struct combine_corrections_arguments {
   X(UNTYPED_STEP, rank_twins)                                                                      \
   X(STEP, complete_fields)                                                                         \
   X(UNTYPED_STEP, label_aggregates)                                                                \
+  X(STEP, lower_scalar_energy)                                                                     \
   X(STEP, lower_energy)                                                                            \
-  X(UNTYPED_STEP, count_midpoints)                                                                 \
-  X(UNTYPED_STEP, mark_covered)                                                                    \
-  X(STEP, find_ends)                                                                               \
+  X(UNTYPED_TEAM_STEP, count_midpoints)                                                            \
+  X(UNTYPED_STEP, summarize_neighbours)                                                            \
+  X(UNTYPED_TEAM_STEP, mark_covered)                                                               \
+  X(TEAM_STEP, find_ends)                                                                          \
   X(STEP, fill_interpolation)                                                                      \
   X(STEP, track_isolated_rows)                                                                     \
   X(STEP, cross_scaling)                                                                           \

@@ -6,14 +6,14 @@ BODY double diagonal_size(const struct csr *local, int64_t row) {
 
 /* Takes the row as it is, and as it would be with a unit diagonal. A ghost's diagonal is not at
  * hand, so it counts as the row's own. */
-BODY void survey_balance(const struct survey_rows_arguments *a, int64_t row) {
+BODY void survey_balance(const struct survey_rows_arguments *a, int64_t row, struct team team) {
   const double nearly_twice = 2.1, far_nearer = 3;
   double diagonal = diagonal_size(&a->blocks.local, row), sizes[2] = {0, 0};
   wide sums[2] = {0, 0};
   for (int remote = 0; remote < 2; remote++) {
     const struct csr *block = remote ? &a->blocks.remote : &a->blocks.local;
     int64_t k, end;
-    for (find_row(block, row, &k, &end); k < end; k++) {
+    for (find_share(block, row, team, &k, &end); k < end; k += team.lanes) {
       double other = remote ? 0 : diagonal_size(block, block->indices[k]);
       for (int scaled = 0; scaled < 2; scaled++) {
         wide value =
@@ -23,18 +23,23 @@ BODY void survey_balance(const struct survey_rows_arguments *a, int64_t row) {
       }
     }
   }
+  for (int scaled = 0; scaled < 2; scaled++) {
+    sums[scaled] = team_sum_wide(team, sums[scaled]);
+    sizes[scaled] = team_sum(team, sizes[scaled]);
+  }
+  if (team.lane) return;
   if (fmin(sizes[0], sizes[1]) <= nearly_twice * diagonal)
     atomic_add(a->tallies + DOMINANT_ROWS, 1);
   if (far_nearer * magnitude(sums[1]) / sizes[1] < magnitude(sums[0]) / sizes[0])
     atomic_add(a->tallies + RESCALED_ROWS, 1);
 }
 
-BODY void survey_rows(const struct survey_rows_arguments *a, int64_t sample) {
+BODY void survey_rows(const struct survey_rows_arguments *a, int64_t sample, struct team team) {
   const double small = 1e-2, cancelled = 1e-3;
   const struct frame *frame = &a->blocks.frame;
   int64_t row = sampled(sample, a->spacing), global = global_of(&frame->rows, row);
-  atomic_add(a->tallies + SURVEYED_ROWS, 1);
-  survey_balance(a, row);
+  if (!team.lane) atomic_add(a->tallies + SURVEYED_ROWS, 1);
+  survey_balance(a, row, team);
   for (int size = 1; size <= LARGEST_SURVEYED_BLOCK; size++) {
     wide sums[LARGEST_SURVEYED_BLOCK];
     double sizes[LARGEST_SURVEYED_BLOCK];
@@ -42,12 +47,16 @@ BODY void survey_rows(const struct survey_rows_arguments *a, int64_t sample) {
     for (int remote = 0; remote < 2; remote++) {
       const struct csr *block = remote ? &a->blocks.remote : &a->blocks.local;
       int64_t k, end;
-      for (find_row(block, row, &k, &end); k < end; k++) {
+      for (find_share(block, row, team, &k, &end); k < end; k += team.lanes) {
         int64_t part =
             global_of(remote ? &frame->ghosts : &frame->columns, block->indices[k]) % size;
         sums[part] = sums[part] + (wide)value_at(block, k);
         sizes[part] += magnitude((wide)value_at(block, k));
       }
+    }
+    for (int part = 0; part < size; part++) {
+      sums[part] = team_sum_wide(team, sums[part]);
+      sizes[part] = team_sum(team, sizes[part]);
     }
     /* A translation along one axis exerts no force along another. Components that are not coupled
      * at all are scalar problems. */
@@ -55,15 +64,16 @@ BODY void survey_rows(const struct survey_rows_arguments *a, int64_t sample) {
     for (int part = 0; part < size; part++) fits |= part != global % size && sizes[part] > 0;
     for (int part = 0; part < size; part++)
       if (part != global % size && magnitude(sums[part]) > cancelled * sizes[part]) fits = false;
-    if (fits) atomic_add(a->tallies + size, 1);
+    if (fits && !team.lane) atomic_add(a->tallies + size, 1);
   }
 }
 
 /* The row's cell Peclet number, from the couplings whose mirrors the rank holds: 0 if they are
  * Hermitian, and 1 if they are one-way. */
-BODY double skew_of(const struct csr *matrix, int64_t row) {
+BODY double skew_of(const struct csr *matrix, int64_t row, struct team team) {
   double difference = 0, sum = 0;
-  for (int64_t k = matrix->offsets[row], end = matrix->offsets[row + 1]; k < end; k++) {
+  int64_t k, end;
+  for (find_share(matrix, row, team, &k, &end); k < end; k += team.lanes) {
     int32_t column = matrix->indices[k];
     if (column == row || column >= matrix->rows) continue;
     wide value = (wide)value_at(matrix, k);
@@ -71,15 +81,18 @@ BODY double skew_of(const struct csr *matrix, int64_t row) {
     difference += magnitude(value - mirror);
     sum += magnitude(value) + magnitude(mirror);
   }
-  return sum > 0 ? difference / sum : 0;
+  sum = team_sum(team, sum);
+  return sum > 0 ? team_sum(team, difference) / sum : 0;
 }
 
-BODY void survey_level(const struct survey_level_arguments *a, int64_t sample) {
+BODY void survey_level(const struct survey_level_arguments *a, int64_t sample, struct team team) {
   const struct csr *matrix = &a->matrix;
-  int64_t row = sampled(sample, a->spacing);
-  double skew = skew_of(matrix, row), wrong = 0;
-  for (int64_t k = matrix->offsets[row], end = matrix->offsets[row + 1]; k < end; k++)
+  int64_t row = sampled(sample, a->spacing), k, end;
+  double skew = a->is_hermitian ? 0 : skew_of(matrix, row, team), wrong = 0;
+  for (find_share(matrix, row, team, &k, &end); k < end; k += team.lanes)
     if (matrix->indices[k] != row) wrong += fmax(real_part((wide)value_at(matrix, k)), 0.0);
+  wrong = team_sum(team, wrong);
+  if (team.lane) return;
   atomic_add(a->tallies + SAMPLED_WEIGHT, TALLY_UNIT);
   if (skew <= 1) atomic_add(a->tallies + SQUARED_SKEWS, (int64_t)(skew * skew * TALLY_UNIT));
   atomic_add(a->tallies + WRONG_SIGNS, (int64_t)(fmin(wrong, 1.0) * TALLY_UNIT));
@@ -143,11 +156,11 @@ BODY void find_scales(const struct find_scales_arguments *a, int64_t row) {
 }
 
 /* The two scales are multiplied first, so that the result is exactly as symmetric as the source. */
-BODY void scale_rows(const struct scale_rows_arguments *a, int64_t index) {
+BODY void scale_rows(const struct scale_rows_arguments *a, int64_t row, struct team team) {
   const struct csr *target = &a->target;
-  int64_t k, end, row = find_share(target, a->lane_bits, index, &k, &end);
   wide left = ((const wide *)a->row_scales)[mapped_row(target, row)];
-  for (; k < end; k += 1 << a->lane_bits) {
+  for (int64_t k = target->offsets[row] + team.lane, end = target->offsets[row + 1]; k < end;
+       k += team.lanes) {
     int32_t column = target->indices[k];
     wide both = times_real(magnitude(((const wide *)a->column_scales)[column]), left);
     wide value = both * outer_value(&a->source, k);

@@ -2,39 +2,89 @@
 
 /* Whether the node's neighbours are a proper subset of the other's. A node's first row stands for
  * it. A ghost covers nothing, so that the prolongator stays within the rank. */
-BODY bool covers(const struct mesh *mesh, int64_t other, int64_t node) {
+BODY bool covers(const struct mesh *mesh, int64_t other, int64_t node, struct team team) {
   const struct csr *matrix = &mesh->matrix;
   int size = mesh->node_size;
   if (other >= mesh->nodes || row_length(matrix, other * size) <= row_length(matrix, node * size))
     return false;
   int64_t theirs = matrix->offsets[other * size], their_end = matrix->offsets[other * size + 1];
-  for (int64_t k = matrix->offsets[node * size], end = matrix->offsets[node * size + 1]; k < end;
-       k += size) {
+  bool lacks = false;
+  for (int64_t k = matrix->offsets[node * size] + team.lane * size,
+               end = matrix->offsets[node * size + 1];
+       !lacks && k < end; k += team.lanes * size) {
+    if (team.lanes > 1) theirs = search_32(matrix->indices, theirs, their_end, matrix->indices[k]);
     while (theirs < their_end && matrix->indices[theirs] < matrix->indices[k]) theirs += size;
-    if (theirs >= their_end || matrix->indices[theirs] != matrix->indices[k]) return false;
+    lacks = theirs >= their_end || matrix->indices[theirs] != matrix->indices[k];
   }
-  return true;
+  return !team_votes(team, lacks);
 }
 
-BODY int count_covers(const struct mesh *mesh, int64_t node, int most) {
-  const int64_t *bounds = mesh->matrix.offsets + node * mesh->node_size;
-  int count = 0;
-  for (int64_t k = bounds[0]; k < bounds[1] && count < most; k += mesh->node_size)
-    count += covers(mesh, mesh->matrix.indices[k] / mesh->node_size, node);
-  return count;
-}
-
-BODY void count_midpoints(const struct count_midpoints_arguments *a, int64_t sample) {
+BODY void count_midpoints(const struct count_midpoints_arguments *a, int64_t sample,
+                          struct team team) {
   const struct csr *matrix = &a->mesh.matrix;
-  int64_t node = sampled(sample, a->spacing), row = node * a->mesh.node_size;
-  if (row_length(matrix, row) < 2 || matrix->indices[matrix->offsets[row + 1] - 1] >= matrix->rows)
-    return;
+  int size = a->mesh.node_size;
+  int64_t node = sampled(sample, a->spacing);
+  const int64_t *bounds = matrix->offsets + node * size;
+  if (bounds[1] - bounds[0] < 2 || matrix->indices[bounds[1] - 1] >= matrix->rows) return;
+  int count = 0;
+  for (int64_t k = bounds[0]; k < bounds[1] && count <= 2; k += size)
+    count += covers(&a->mesh, matrix->indices[k] / size, node, team);
+  if (team.lane) return;
   atomic_add(a->tallies, 1);
-  if (count_covers(&a->mesh, node, 3) == 2) atomic_add(a->tallies + 1, 1);
+  if (count == 2) atomic_add(a->tallies + 1, 1);
 }
 
-BODY void mark_covered(const struct mark_covered_arguments *a, int64_t node) {
-  a->ends.is_covered[node] = count_covers(&a->ends.mesh, node, 1);
+BODY void summarize_neighbours(const struct summarize_neighbours_arguments *a, int64_t node) {
+  const struct mesh *mesh = &a->ends.mesh;
+  const int64_t *bounds = mesh->matrix.offsets + node * mesh->node_size;
+  uint64_t bits = 0;
+  for (int64_t k = bounds[0], end = bounds[1]; k < end; k += mesh->node_size)
+    bits |= (uint64_t)1 << ((uint32_t)mesh->matrix.indices[k] * 0x9e3779b1U >> 26);
+  a->ends.summaries[node] = bits;
+}
+
+/* A search through a node's neighbours, a lane for each. */
+struct cover_search {
+  int64_t next, end; /* entries */
+  uint32_t likely;   /* the lanes, of the last round, whose neighbours are still to be tried */
+};
+
+BODY struct cover_search start_search(const struct mesh *mesh, int64_t node) {
+  const int64_t *bounds = mesh->matrix.offsets + node * mesh->node_size;
+  struct cover_search search = {bounds[0], bounds[1], 0};
+  return search;
+}
+
+BODY int32_t neighbour_at(const struct mesh *mesh, int64_t entry) {
+  int32_t column = mesh->matrix.indices[entry];
+  return mesh->node_size == 1 ? column : column / mesh->node_size;
+}
+
+/* Returns the next node that covers this one, or NO_END. */
+BODY int32_t next_cover(const struct edge_ends *ends, int64_t node, bool only_uncovered,
+                        struct cover_search *search, struct team team) {
+  const struct mesh *mesh = &ends->mesh;
+  int size = mesh->node_size;
+  for (uint64_t own = ends->summaries[node];;) {
+    for (; !search->likely && search->next < search->end; search->next += team.lanes * size) {
+      int64_t k = search->next + team.lane * size,
+              other = k < search->end ? neighbour_at(mesh, k) : node;
+      search->likely = team_votes(team, other < mesh->nodes && other != node &&
+                                            !(own & ~ends->summaries[other]) &&
+                                            !(only_uncovered && ends->is_covered[other]));
+    }
+    if (!search->likely) return NO_END;
+    int lane = count_bits(~search->likely & (search->likely - 1));
+    search->likely &= search->likely - 1;
+    int32_t other = neighbour_at(mesh, search->next - (team.lanes - lane) * size);
+    if (covers(mesh, other, node, team)) return other;
+  }
+}
+
+BODY void mark_covered(const struct mark_covered_arguments *a, int64_t node, struct team team) {
+  struct cover_search search = start_search(&a->ends.mesh, node);
+  bool is_covered = next_cover(&a->ends, node, false, &search, team) != NO_END;
+  if (!team.lane) a->ends.is_covered[node] = is_covered;
 }
 
 BODY bool is_free(const struct edge_ends *ends, int64_t node) {
@@ -60,16 +110,15 @@ BODY bool is_midway(const struct find_ends_arguments *a, int64_t node, const int
 }
 
 /* An edge of few elements has further covers, which pull on it less than its ends do. */
-BODY void find_ends(const struct find_ends_arguments *a, int64_t node) {
+BODY void find_ends(const struct find_ends_arguments *a, int64_t node, struct team team) {
   const struct mesh *mesh = &a->ends.mesh;
   const struct csr *matrix = &mesh->matrix;
   int size = mesh->node_size;
   int32_t ends[2] = {NO_END, NO_END};
   double couplings[2] = {INFINITY, INFINITY};
-  const int64_t *bounds = matrix->offsets + node * size;
-  for (int64_t k = bounds[0]; a->ends.is_covered[node] && k < bounds[1]; k += size) {
-    int32_t other = matrix->indices[k] / size;
-    if (other >= mesh->nodes || a->ends.is_covered[other] || !covers(mesh, other, node)) continue;
+  for (struct cover_search search = start_search(mesh, node); a->ends.is_covered[node];) {
+    int32_t other = next_cover(&a->ends, node, true, &search, team);
+    if (other == NO_END) break;
     double coupling = 0;
     for (int i = 0; i < size; i++)
       coupling += real_part(
@@ -79,6 +128,7 @@ BODY void find_ends(const struct find_ends_arguments *a, int64_t node) {
     couplings[weaker] = coupling;
     ends[weaker] = other;
   }
+  if (team.lane) return;
   bool is_vertex = ends[0] == NO_END || ends[1] == NO_END || !is_midway(a, node, ends);
   bool stays = is_free(&a->ends, node);
   int32_t *chosen = a->ends.ends + 2 * node;

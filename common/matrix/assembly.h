@@ -142,7 +142,7 @@ struct export_entries_arguments {
 
 /* Raises each row's `largest`, a real number in the scalar type, to its largest |a_ij|. */
 struct measure_rows_arguments {
-  STEP_FIELDS;
+  TEAM_FIELDS;
   struct csr matrix;
   void *largest;
 };
@@ -195,8 +195,7 @@ struct walk_randomly_arguments {
 
 /* Tests symmetry: compares each a_ij with its mirror a_ji, and with that one's conjugate. */
 struct compare_mirrors_arguments {
-  STEP_FIELDS;
-  int lane_bits;
+  TEAM_FIELDS;
   struct comparison comparison;
 };
 
@@ -220,10 +219,10 @@ struct compare_remote_mirrors_arguments {
   X(UNTYPED_STEP, unpack_columns)                                                                  \
   X(STEP, place_values)                                                                            \
   X(STEP, export_entries)                                                                          \
-  X(STEP, measure_rows)                                                                            \
+  X(TEAM_STEP, measure_rows)                                                                       \
   X(STEP, extract_diagonal)                                                                        \
   X(UNTYPED_STEP, walk_randomly)                                                                   \
-  X(STEP, compare_mirrors)                                                                         \
+  X(TEAM_STEP, compare_mirrors)                                                                    \
   X(STEP, compare_remote_mirrors)
 
 #endif

@@ -38,10 +38,11 @@ struct copy_chosen_rows_arguments {
   struct csr matrix, chosen;
 };
 
+/* Raises `longest` to the length of each row that it leaves cut. */
 struct cut_chunks_arguments {
   STEP_FIELDS;
   struct balanced_csr layout;
-  int64_t *cuts_a_row;
+  int64_t *longest;
 };
 
 struct count_columns_arguments {
@@ -175,7 +176,7 @@ struct check_classes_arguments {
 
 /* Rows longer than `limit` are odd. Gives each slice's width in `starts`, if there are any. */
 struct measure_slices_arguments {
-  STEP_FIELDS;
+  TEAM_FIELDS;
   struct csr matrix;
   struct slices layout;
   int64_t limit, spacing;
@@ -189,43 +190,35 @@ struct widen_slices_arguments {
 };
 
 struct list_slice_diagonals_arguments {
-  STEP_FIELDS;
+  TEAM_FIELDS;
   struct csr matrix;
   struct slices layout;
   int64_t limit;
 };
 
 struct fill_slices_arguments {
-  STEP_FIELDS;
+  TEAM_FIELDS;
   struct csr matrix;
   struct slices layout;
   int64_t limit;
-  int32_t padding; /* the column of padding entries */
-  int64_t *odd;    /* null to write the values alone */
+  int32_t padding;        /* the column of padding entries */
+  int64_t *odd;           /* null to write the values alone */
+  const uint16_t *places; /* those of the same tiles without halves, which save a search; or null */
 };
 
-/* Keys that sort each tile's rows by falling length, and how many of a row's columns lie outside
- * its tile. A key's low bits are the row's place in the tile. */
-struct key_tile_rows_arguments {
+struct round_to_halves_arguments {
   STEP_FIELDS;
+  float *values;
+};
+
+/* Until the layout has lists: orders each tile's rows by falling length, and puts the length of its
+ * list in `list_starts`, or `room` + 1 if that is less. Then: writes the lists that have room. Rows
+ * over the limit count as empty. A team of `lanes` takes a row. */
+struct arrange_tiles_arguments {
   struct csr matrix;
+  struct slices layout;
   int64_t limit;
-  int64_t *keys, *outside;
-};
-
-struct order_tile_rows_arguments {
-  STEP_FIELDS;
-  const int64_t *keys;
-  uint16_t *order;
-};
-
-/* Lists those columns, as the keys of a matrix with a row for each tile. */
-struct list_tile_columns_arguments {
-  STEP_FIELDS;
-  struct csr matrix;
-  const int64_t *starts;
-  int column_bits;
-  int64_t *keys;
+  int room, lanes;
 };
 
 /* Tallies the longest list, and the entries of tiles whose lists are longer than `room`. */
@@ -312,13 +305,12 @@ struct restore_order_arguments {
   X(STEP, fill_class_table)                                                                        \
   X(STEP, fill_classes)                                                                            \
   X(STEP, check_classes)                                                                           \
-  X(UNTYPED_STEP, measure_slices)                                                                  \
+  X(UNTYPED_TEAM_STEP, measure_slices)                                                             \
   X(UNTYPED_STEP, widen_slices)                                                                    \
-  X(UNTYPED_STEP, list_slice_diagonals)                                                            \
-  X(STEP, fill_slices)                                                                             \
-  X(UNTYPED_STEP, key_tile_rows)                                                                   \
-  X(UNTYPED_STEP, order_tile_rows)                                                                 \
-  X(UNTYPED_STEP, list_tile_columns)                                                               \
+  X(UNTYPED_TEAM_STEP, list_slice_diagonals)                                                       \
+  X(TEAM_STEP, fill_slices)                                                                        \
+  X(UNTYPED_STEP, round_to_halves)                                                                 \
+  X(UNTYPED_NATIVE, arrange_tiles)                                                                 \
   X(UNTYPED_STEP, measure_tiles)                                                                   \
   X(UNTYPED_STEP, find_entry_rows)                                                                 \
   X(UNTYPED_STEP, scale_starts)                                                                    \

@@ -39,7 +39,7 @@ BODY void cut_chunks(const struct cut_chunks_arguments *a, int64_t chunk) {
   if (cut.entry - matrix->offsets[row] <= CHUNK_SLACK)
     cut.entry = matrix->offsets[row];
   else
-    atomic_raise(a->cuts_a_row, 1);
+    atomic_raise(a->longest, row_length(matrix, row));
   a->layout.cuts[chunk] = cut;
 }
 

@@ -1,13 +1,15 @@
 /* The bodies of common/matrix/assembly.h that test a matrix's diagonal and symmetry. */
 
-BODY void measure_rows(const struct measure_rows_arguments *a, int64_t row) {
+BODY void measure_rows(const struct measure_rows_arguments *a, int64_t row, struct team team) {
   scalar *stored = (scalar *)a->largest + mapped_row(&a->matrix, row);
   double largest = real_part(*stored);
-  for (int64_t k = a->matrix.offsets[row]; k < a->matrix.offsets[row + 1]; k++) {
+  for (int64_t k = a->matrix.offsets[row] + team.lane; k < a->matrix.offsets[row + 1];
+       k += team.lanes) {
     double size = magnitude((wide)value_at(&a->matrix, k));
     if (size > largest) largest = size;
   }
-  *stored = (scalar)largest;
+  largest = team_maximum(team, largest);
+  if (!team.lane) *stored = (scalar)largest;
 }
 
 /* A stale answer only costs the work that it would have spared. */
@@ -68,10 +70,11 @@ BODY void compare_pair(const struct comparison *comparison, int64_t row, scalar 
   }
 }
 
-BODY void compare_mirrors(const struct compare_mirrors_arguments *a, int64_t index) {
+BODY void compare_mirrors(const struct compare_mirrors_arguments *a, int64_t row,
+                          struct team team) {
   const struct csr *matrix = &a->comparison.matrix;
-  int64_t k, end, row = find_share(matrix, a->lane_bits, index, &k, &end);
-  for (; k < end; k += 1 << a->lane_bits) {
+  int64_t k, end;
+  for (find_share(matrix, row, team, &k, &end); k < end; k += team.lanes) {
     int64_t column = matrix->indices[k], mirror = find_entry(matrix, column, row);
     compare_pair(&a->comparison, row, value_at(matrix, k), value_at(matrix, mirror));
     if (mirror < 0) compare_pair(&a->comparison, column, (scalar)0, value_at(matrix, k));

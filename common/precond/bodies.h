@@ -67,30 +67,41 @@ BODY void colour_rows(const struct colour_rows_arguments *a, int64_t row) {
   atomic_raise(a->tallies + 1, colour);
 }
 
-BODY void choose_neighbours(const struct choose_neighbours_arguments *a, int64_t row) {
+BODY void choose_neighbours(const struct choose_neighbours_arguments *a, int64_t row,
+                            struct team team) {
   const struct csr *matrix = &a->matrix;
   int64_t first = row / a->width * a->width, begin = matrix->offsets[row];
   int64_t before = side_end(matrix, row, false) - begin;
   int64_t length = MINIMUM(a->width, a->blocks ? matrix->rows - first : before + 1);
   if (!a->pattern.indices) {
-    a->pattern.offsets[row] = length;
+    if (!team.lane) a->pattern.offsets[row] = length;
     return;
   }
   int32_t *chosen = a->pattern.indices + a->pattern.offsets[row];
-  for (int64_t k = 0; k < length; k++) chosen[k] = (int32_t)(a->blocks ? first + k : k);
+  for (int64_t k = team.lane; a->blocks && k < length; k += team.lanes)
+    chosen[k] = (int32_t)(first + k);
   if (a->blocks) return;
-  /* Each further entry is appended, and the smallest removed, so the rest stay in order. */
-  for (int64_t next = length - 1; next < before; next++) {
-    chosen[length - 1] = (int32_t)next;
-    int64_t smallest = 0;
-    for (int64_t k = 1; k < length; k++)
-      if (squared((wide)value_at(matrix, begin + chosen[k])) <
-          squared((wide)value_at(matrix, begin + chosen[smallest])))
-        smallest = k;
-    for (int64_t k = smallest; k < length - 1; k++) chosen[k] = chosen[k + 1];
+  /* Entries are taken by falling size, and the later of two equal ones first. */
+  double last_size = INFINITY;
+  for (int64_t taken = 0, last = before; taken < length - 1; taken++) {
+    double largest = -1;
+    int64_t best = 0;
+    for (int64_t k = team.lane; k < before; k += team.lanes) {
+      double size = fmin(squared((wide)value_at(matrix, begin + k)), DBL_MAX);
+      bool is_better =
+          (size >= largest) & ((size < last_size) | ((size == last_size) & (k < last)));
+      largest = is_better ? size : largest;
+      best = is_better ? k : best;
+    }
+    last_size = team_maximum(team, largest);
+    last = (int64_t)team_maximum(team, largest == last_size ? (double)best : 0);
+    if (team.lane) continue;
+    int32_t column = matrix->indices[begin + last];
+    int64_t place = taken;
+    for (; place && chosen[place - 1] > column; place--) chosen[place] = chosen[place - 1];
+    chosen[place] = column;
   }
-  for (int64_t k = 0; k < length - 1; k++) chosen[k] = matrix->indices[begin + chosen[k]];
-  chosen[length - 1] = (int32_t)row;
+  if (!team.lane) chosen[length - 1] = (int32_t)row;
 }
 
 /* Gauss-Jordan with pivoting, on rows that end with the right side. False if they are singular. */

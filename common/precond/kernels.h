@@ -6,6 +6,8 @@
 #include "common/csr.h"
 #include "common/kernels.h"
 
+#include <float.h>
+
 /* In this file a null map of indices is the identity. */
 
 /* Level scheduling. A row's level is one more than the highest among the rows that it depends on,
@@ -98,7 +100,7 @@ struct colour_rows_arguments {
  * diagonal and the largest entries left of it. Until the pattern has indices, this leaves each
  * row's length in its offsets. */
 struct choose_neighbours_arguments {
-  STEP_FIELDS;
+  TEAM_FIELDS;
   struct csr matrix, pattern;
   int64_t width;
   bool blocks;
@@ -124,7 +126,7 @@ struct invert_rows_arguments {
   X(STEP, start_factors)                                                                           \
   X(STEP, pack_triangle)                                                                           \
   X(UNTYPED_STEP, colour_rows)                                                                     \
-  X(STEP, choose_neighbours)                                                                       \
+  X(TEAM_STEP, choose_neighbours)                                                                  \
   X(STEP, invert_rows)                                                                             \
   X(NATIVE, walk_rows)                                                                             \
   X(NATIVE, solve_triangle)

@@ -173,6 +173,12 @@ BODY void sum_slice(const struct slices *layout, int64_t slice, const scalar *re
                     scalar *restrict sums) {
   for (int lane = 0; lane < SLICE_ROWS; lane++) sums[lane] = 0;
   for (int64_t slot = layout->starts[slice]; slot < layout->starts[slice + 1]; slot++) {
+    if (layout->has_halves) {
+      const uint32_t *words = (const uint32_t *)layout->indices + slot * SLICE_ROWS;
+      for (int lane = 0; lane < SLICE_ROWS; lane++)
+        sums[lane] += from_half(words[lane] >> 16) * x[words[lane] & UINT16_MAX];
+      continue;
+    }
     const scalar *values = (const scalar *)layout->values + slot * SLICE_ROWS;
     if (layout->indexing == INDEX_DIAGONALS) {
       int64_t first = slice * SLICE_ROWS + ((const int32_t *)layout->indices)[slot];

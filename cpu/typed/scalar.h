@@ -63,6 +63,28 @@ BODY void atomic_raise(int64_t *target, int64_t least) {
   }
 }
 
+#define ALONE ((struct team){0, 1})
+#define team_exchange(team, number, distance) ((void)(team), (void)(distance), (number))
+#define team_votes(team, vote) ((void)(team), (uint32_t)(bool)(vote))
+#define team_meet(team) ((void)(team))
+#define count_bits(bits) (int)(bits) /* of a lone vote */
+
+/* IEEE's binary16, which not every compiler has. Its 5 bits of exponent lie in a float's lowest 5
+ * once that is divided by 2^112. */
+BODY float from_half(uint32_t half) {
+  uint32_t bits = (half & 0x8000) << 16 | (half & 0x7fff) << 13;
+  float small;
+  memcpy(&small, &bits, sizeof small);
+  return small * 0x1p112F;
+}
+
+BODY uint32_t to_half(float number) {
+  float small = number * 0x1p-112F;
+  uint32_t bits;
+  memcpy(&bits, &small, sizeof bits);
+  return (bits >> 16 & 0x8000) | ((bits & INT32_MAX) + 0xfff + (bits >> 13 & 1)) >> 13;
+}
+
 #include "common/bodies.h"
 
 #define TYPED_KERNEL(name) CPU_KERNEL(name, SCALAR_TYPE)

@@ -2,7 +2,7 @@
 #include "common/algebra/kernels.h"
 #include "cpu/typed/scalar.h"
 
-enum { ROWS_AT_ONCE = 64 };
+enum { ROWS_AT_ONCE = 64, MOST_COUNTED = 256 };
 
 /* Shell's sort. */
 static void sort_long_row(int32_t *columns, int64_t count) {
@@ -20,7 +20,7 @@ static void sort_long_row(int32_t *columns, int64_t count) {
 /* Columns are distinct, so each one's place is the number of smaller ones. Counting them takes no
  * branch, which for short rows outweighs the square. */
 BODY void sort_columns(int32_t *columns, int64_t count) {
-  enum { LANES = 8, MOST_COUNTED = 256 };
+  enum { LANES = 8 };
   typedef int32_t vector __attribute__((vector_size(LANES * sizeof(int32_t))));
   if (count > MOST_COUNTED) {
     sort_long_row(columns, count);
@@ -129,16 +129,45 @@ BODY void sum_product_values(const struct multiply_rows_arguments *a, int64_t ro
   for (int32_t i = 0; i < length; i++) places[columns[i]] = -1;
 }
 
+/* Both of those in one pass, for a short row. Columns take their places as they are first met. */
+BODY void fill_short_row(const struct multiply_rows_arguments *a, int64_t row,
+                         int32_t *restrict places) {
+  int32_t *columns = a->c.indices + a->c.offsets[row], found = 0;
+  scalar sums[MOST_COUNTED], *values = (scalar *)a->c.values + a->c.offsets[row];
+  int64_t length = row_length(&a->c, row);
+  memset(sums, 0, sizeof *sums * (size_t)length);
+  struct terms terms;
+  struct remainder left = {a->a.offsets[row], a->a.offsets[row + 1], 0};
+  while (left.next < left.end) {
+    int64_t count = take_terms(a, &left, true, &terms);
+    for (int64_t i = 0; i < count; i++) {
+      int32_t column = terms.columns[i], known = places[column], is_new = known >> 31;
+      int32_t place = (known & ~is_new) | (found & is_new); /* a branch would be mispredicted */
+      found -= is_new;
+      places[column] = place;
+      columns[place] = column;
+      sums[place] += terms.values[i];
+    }
+  }
+  sort_columns(columns, length);
+  for (int64_t i = 0; i < length; i++) {
+    values[i] = sums[places[columns[i]]];
+    places[columns[i]] = -1;
+  }
+}
+
 VECTORIZED static void multiply_some_rows(const struct multiply_rows_arguments *given,
                                           int64_t first, int64_t end, int32_t *marks) {
   const struct multiply_rows_arguments a = *given;
   for (int64_t row = first; row < end; row++)
-    if (a.phase == SUM_VALUES)
-      sum_product_values(&a, row, marks);
-    else if (a.phase == LIST_COLUMNS)
-      find_product_columns(&a, row, true, marks);
-    else
+    if (a.phase == COUNT_COLUMNS) {
       find_product_columns(&a, row, false, marks);
+    } else if (a.phase == FILL_ROWS && row_length(&a.c, row) <= MOST_COUNTED) {
+      fill_short_row(&a, row, marks);
+    } else {
+      if (a.phase != SUM_VALUES) find_product_columns(&a, row, true, marks);
+      if (a.phase != LIST_COLUMNS) sum_product_values(&a, row, marks);
+    }
 }
 
 TYPED_KERNEL(multiply_rows) {

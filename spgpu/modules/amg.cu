@@ -3,6 +3,4 @@
 #define MODULE_BODIES "common/amg/bodies.h"
 #include "spgpu/module.cuh"
 
-WALKS_ROWS(filter_rows)
-
 DEFINE_MODULE(amg, AMG_KERNELS)

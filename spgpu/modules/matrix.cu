@@ -3,10 +3,8 @@
 #define MODULE_BODIES "common/matrix/bodies.h"
 #include "spgpu/module.cuh"
 
-WALKS_ROWS(fill_slices)
 WALKS_ROWS(fill_diagonals)
 WALKS_ROWS(check_mirrors)
-WALKS_ROWS(measure_rows)
 WALKS_ROWS(survey_couplings)
 WALKS_ROWS(compensated_residual)
 

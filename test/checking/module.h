@@ -22,7 +22,7 @@
   }                                                                                                \
   static void queue_##name(struct backend_stream *stream, const arguments *a) {                    \
     static const struct task task = {#name, run_##name, PADDING_IS_CLEAR};                         \
-    INSIST(type_fits, #name " was given a scalar type that it is not compiled for");               \
+    INSIST(type_fits, #name " was given a scalar type or a team that it cannot take");             \
     arguments copy = *a;                                                                           \
     CLEAR_PADDING(&copy);                                                                          \
     enqueue(stream, &task, &copy, sizeof copy);                                                    \
@@ -32,6 +32,12 @@
 #define WRAP_STEP(name)                                                                            \
   WRAP(name, struct name##_arguments, cpu_table()->name, type_is_scalar(a->type))
 #define WRAP_UNTYPED_STEP(name) WRAP(name, struct name##_arguments, cpu_table()->name, !a->type)
+#define IS_TEAM(lanes) ((lanes) <= 32 && __builtin_popcount(lanes) == 1)
+#define WRAP_TEAM_STEP(name)                                                                       \
+  WRAP(name, struct name##_arguments, cpu_table()->name,                                           \
+       type_is_scalar(a->type) && IS_TEAM(a->lanes))
+#define WRAP_UNTYPED_TEAM_STEP(name)                                                               \
+  WRAP(name, struct name##_arguments, cpu_table()->name, !a->type && IS_TEAM(a->lanes))
 #define WRAP_NATIVE WRAP_STEP
 #define WRAP_UNTYPED_NATIVE(name) WRAP(name, struct name##_arguments, cpu_table()->name, true)
 #define WRAP_MAP(name, ...)                                                                        \

@@ -3,8 +3,11 @@
 import itertools
 
 import numpy as np
+import scipy.sparse
 
 import applications
+
+applications.xp, applications.sparse = np, scipy.sparse  # even where there is CuPy
 
 
 def bar(*cells, jitter=0.2):
