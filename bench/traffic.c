@@ -1,19 +1,31 @@
-/* Counts what the ranks send in one iteration of CG, and prints JSON. The problem is the 7-point
- * Laplacian, with a cube of SIDE^3 points for each rank.
- * Usage: mpirun -n RANKS traffic SIDE [SETTINGS], where the settings are the solver's too. */
+/* Counts what the ranks send in set-up and in one iteration of CG, and prints JSON. The problem is
+ * the 7-point Laplacian, with a cube of SIDE^3 points for each rank. Usage: mpirun -n RANKS traffic
+ * SIDE [SETTINGS], where the settings are the solver's too. */
 #include "bench/timing.h"
+
+#include <string.h>
 
 enum { MESSAGES, BYTES, REDUCTIONS, COUNTS };
 static double counts[COUNTS];
 
-/* MPI's profiling interface sends the library's calls through these two. */
-int MPI_Isend(const void *buffer, int count, MPI_Datatype type, int rank, int tag,
-              MPI_Comm communicator, MPI_Request *request) {
+static void count_message(int count, MPI_Datatype type) {
   int size;
   MPI_Type_size(type, &size);
   counts[MESSAGES]++;
   counts[BYTES] += (double)count * size;
+}
+
+/* MPI's profiling interface sends the library's calls through these three. */
+int MPI_Isend(const void *buffer, int count, MPI_Datatype type, int rank, int tag,
+              MPI_Comm communicator, MPI_Request *request) {
+  count_message(count, type);
   return PMPI_Isend(buffer, count, type, rank, tag, communicator, request);
+}
+
+int MPI_Issend(const void *buffer, int count, MPI_Datatype type, int rank, int tag,
+               MPI_Comm communicator, MPI_Request *request) {
+  count_message(count, type);
+  return PMPI_Issend(buffer, count, type, rank, tag, communicator, request);
 }
 
 int MPI_Allreduce(const void *given, void *result, int count, MPI_Datatype type, MPI_Op operation,
@@ -62,6 +74,17 @@ static void assemble(spargo_matrix *matrix, int rank, int64_t side, const int pa
   check(spargo_matrix_assemble(matrix));
 }
 
+/* Collective. Prints the most that any rank has counted, and the sum over the ranks. */
+static void print_counts(const char *name, const double ours[COUNTS], int rank) {
+  double most[COUNTS], all[COUNTS];
+  MPI_Reduce(ours, most, COUNTS, MPI_DOUBLE, MPI_MAX, 0, MPI_COMM_WORLD);
+  MPI_Reduce(ours, all, COUNTS, MPI_DOUBLE, MPI_SUM, 0, MPI_COMM_WORLD);
+  if (rank) return;
+  printf(", \"%s\": {\"reductions\": %.0f, \"most_messages\": %.0f, \"most_bytes\": %.0f, "
+         "\"messages\": %.0f, \"bytes\": %.0f}",
+         name, most[REDUCTIONS], most[MESSAGES], most[BYTES], all[MESSAGES], all[BYTES]);
+}
+
 int main(int argc, char **argv) {
   MPI_Init(&argc, &argv);
   int64_t side = argc > 1 ? strtol(argv[1], NULL, 10) : 0;
@@ -79,7 +102,7 @@ int main(int argc, char **argv) {
   spargo_matrix *matrix;
   spargo_vector *x, *b;
   spargo_solver *solver;
-  double ours[COUNTS] = {0}, most[COUNTS], all[COUNTS];
+  double in_set_up[COUNTS], in_iteration[COUNTS] = {0};
   check(spargo_context_create(MPI_COMM_WORLD, argc > 2 ? argv[2] : "", &context));
   check(spargo_layout_create_from_count(context, side * side * side, 1, &layout));
   check(spargo_matrix_create(layout, layout, SPARGO_REAL64, "", &matrix));
@@ -87,16 +110,18 @@ int main(int argc, char **argv) {
   check(spargo_matrix_create_vectors(matrix, &x, &b));
   check(spargo_vector_fill(b, spargo_real(1)));
   check(spargo_solver_create(spargo_matrix_operator(matrix), "method=cg", &solver));
-  check(spargo_solver_set_monitor(solver, watch, ours));
+  check(spargo_solver_set_monitor(solver, watch, in_iteration));
+  memset(counts, 0, sizeof counts);
+  check(spargo_solver_set_up(solver));
+  memcpy(in_set_up, counts, sizeof counts);
   check(spargo_solver_solve(solver, b, x));
-  MPI_Reduce(ours, most, COUNTS, MPI_DOUBLE, MPI_MAX, 0, MPI_COMM_WORLD);
-  MPI_Reduce(ours, all, COUNTS, MPI_DOUBLE, MPI_SUM, 0, MPI_COMM_WORLD);
   const spargo_report *report = spargo_solver_report(solver);
   if (rank == 0)
-    printf("{\"ranks\": %d, \"levels\": %d, \"iterations\": %d, \"reductions\": %.0f, "
-           "\"most_messages\": %.0f, \"most_bytes\": %.0f, \"messages\": %.0f, \"bytes\": %.0f}\n",
-           ranks, (int)integer_of(report, "levels"), (int)integer_of(report, "iterations"),
-           most[REDUCTIONS], most[MESSAGES], most[BYTES], all[MESSAGES], all[BYTES]);
+    printf("{\"ranks\": %d, \"levels\": %d, \"iterations\": %d", ranks,
+           (int)integer_of(report, "levels"), (int)integer_of(report, "iterations"));
+  print_counts("set_up", in_set_up, rank);
+  print_counts("iteration", in_iteration, rank);
+  if (rank == 0) puts("}");
   check(spargo_solver_destroy(&solver));
   check(spargo_vector_destroy(&x));
   check(spargo_vector_destroy(&b));

@@ -234,6 +234,7 @@ const struct backend cpu_backend = {
                                            .unpin = succeed,
                                            .trim = stay_idle},
     .graph = &(const struct graph_calls){.begin = NULL},
+    .collective = &(const struct collective_calls){.load = NULL},
     .vendor = &(const struct vendor_calls){.create = NULL},
     .mark = &(const struct mark_calls){.push = NULL},
     .kernels = &cpu_kernels,

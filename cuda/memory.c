@@ -75,6 +75,23 @@ static struct outcome pin(void *pointer, size_t bytes, void **mapped) {
 
 static struct outcome unpin(void *pointer) { return cuda_outcome(cudaHostUnregister(pointer)); }
 
+static struct outcome share(void *pointer, struct token *token) {
+  _Static_assert(sizeof(cudaIpcMemHandle_t) <= sizeof *token, "a token holds a handle");
+  return cuda_outcome(cudaIpcGetMemHandle((cudaIpcMemHandle_t *)token, pointer));
+}
+
+static struct outcome open_shared(const struct token *token, void **pointer) {
+  return cuda_outcome(cudaIpcOpenMemHandle(pointer, *(const cudaIpcMemHandle_t *)token,
+                                           cudaIpcMemLazyEnablePeerAccess));
+}
+
+static struct outcome close_shared(void *pointer) {
+  cuda_hold_recordings();
+  cudaError_t code = cudaIpcCloseMemHandle(pointer);
+  cuda_allow_recordings();
+  return cuda_outcome(code);
+}
+
 const struct memory_calls cuda_memory_calls = {.allocate = allocate,
                                                .free = release,
                                                .copy = copy,
@@ -83,4 +100,7 @@ const struct memory_calls cuda_memory_calls = {.allocate = allocate,
                                                .locate = locate,
                                                .pin = pin,
                                                .unpin = unpin,
-                                               .trim = trim};
+                                               .trim = trim,
+                                               .share = share,
+                                               .open = open_shared,
+                                               .close = close_shared};

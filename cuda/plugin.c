@@ -37,6 +37,7 @@ const struct backend *spargo_plugin_backend(void) {
                                          .event = &cuda_event_calls,
                                          .memory = &cuda_memory_calls,
                                          .graph = &cuda_graph_calls,
+                                         .collective = &cuda_collective_calls,
                                          .vendor = &cuda_vendor_calls,
                                          .mark = &cuda_mark_calls,
                                          .kernels = &spgpu_kernels,

@@ -20,6 +20,7 @@ struct stream_state {
   cudaEvent_t junction; /* of the open fork */
   bool is_forked;
   int branch_count;
+  const void *recorded_group; /* that the graph in hand communicates over; may be null */
   cublasHandle_t blas;
   cusparseHandle_t sparse;
 };
@@ -54,12 +55,16 @@ struct outcome cuda_current_context(void **context);
 void cuda_hold_recordings(void);
 void cuda_allow_recordings(void);
 
+/* NCCL would wait for these graphs before it let the group go. */
+void cuda_end_graphs_of(const void *group);
+
 void cuda_dense(struct backend_stream *stream, const struct dense_call *call);
 
 extern const struct device_calls cuda_device_calls;
 extern const struct stream_calls cuda_stream_calls;
 extern const struct event_calls cuda_event_calls;
 extern const struct graph_calls cuda_graph_calls;
+extern const struct collective_calls cuda_collective_calls;
 extern const struct memory_calls cuda_memory_calls;
 extern const struct vendor_calls cuda_vendor_calls;
 extern const struct mark_calls cuda_mark_calls;

@@ -81,6 +81,11 @@ struct pitched_copy {
 /* Where a pointer leads, unless to one device's memory. */
 enum { LOCATION_HOST_ONLY = -1, LOCATION_EVERYWHERE = -2 };
 
+/* What one process hands to others, so that they can find what it has made. */
+struct token {
+  char bytes[128];
+};
+
 struct memory_calls {
   struct outcome (*allocate)(struct backend_stream *stream, enum memory_kind kind, size_t bytes,
                              void **pointer);
@@ -96,6 +101,10 @@ struct memory_calls {
   struct outcome (*unpin)(void *pointer);
   /* Gives the pool's unused memory back to the system. */
   void (*trim)(struct backend_stream *stream);
+  /* These may be null. They let other processes on the same device map a sendable allocation. */
+  struct outcome (*share)(void *pointer, struct token *token);
+  struct outcome (*open)(const struct token *token, void **pointer);
+  struct outcome (*close)(void *pointer);
 };
 
 /* Between `begin` and `end`, work queued on the stream is recorded instead of run. A backend that
@@ -110,6 +119,34 @@ struct graph_calls {
   void (*fork)(struct backend_stream *stream);
   void (*branch)(struct backend_stream *stream);
   void (*join)(struct backend_stream *stream);
+};
+
+/* Bytes of backend memory that go to another rank, or come from it. */
+struct transfer {
+  int rank;
+  bool is_sent;
+  void *buffer;
+  size_t bytes;
+};
+
+/* Communication between devices that is queued, and so can be recorded in a graph: NCCL. A backend
+ * that has none leaves the table empty. A group is its communicator.
+ *
+ * Exchanges and sums follow the work that is on the stream, and run beside what comes after them
+ * until `await`. All ranks queue theirs in one order. */
+struct collective_calls {
+  struct outcome (*load)(void); /* of the library; it starts nothing */
+  struct outcome (*make_token)(struct token *token);
+  /* Collective. `communicator` points to the ranks' MPI_Comm. */
+  struct outcome (*create)(const struct token *token, int rank, int ranks, const void *communicator,
+                           void **group);
+  /* Local. Ends what is under way. No graph that uses the group may be launched afterwards. */
+  void (*destroy)(void *group);
+  struct outcome (*check)(void *group);
+  void (*exchange)(struct backend_stream *stream, void *group, int count,
+                   const struct transfer *transfers);
+  void (*add)(struct backend_stream *stream, void *group, double *numbers, int count);
+  void (*await)(struct backend_stream *stream, void *group);
 };
 
 /* The vendor's sparse products, whose x and y start at a multiple of VENDOR_ALIGNMENT bytes. A
@@ -156,7 +193,7 @@ struct mark_calls {
 };
 
 /* Raise it when a plugin built before a change would misread the tables or a kernel's arguments. */
-enum { PLUGIN_INTERFACE = 6 };
+enum { PLUGIN_INTERFACE = 7 };
 
 struct backend {
   /* SPARGO_VERSION, sizeof(struct backend) and PLUGIN_INTERFACE, which a plugin must match. */
@@ -170,6 +207,7 @@ struct backend {
   const struct event_calls *event;
   const struct memory_calls *memory;
   const struct graph_calls *graph;
+  const struct collective_calls *collective;
   const struct vendor_calls *vendor;
   const struct mark_calls *mark;
   const struct kernels *kernels;

@@ -69,6 +69,15 @@ spargo_status mpi_begin_turn(void) {
 
 void mpi_end_turn(void) { mpi_is_taken = false; }
 
+struct outcome mpi_free_communicator(MPI_Comm *communicator) {
+  struct outcome outcome = {SPARGO_SUCCESS, NULL};
+  if (*communicator == MPI_COMM_NULL || !mpi_is_running() || mpi_begin_turn()) return outcome;
+  if (MPI_Comm_free(communicator))
+    outcome = (struct outcome){SPARGO_SYSTEM_FAILURE, "MPI_Comm_free failed"};
+  mpi_end_turn();
+  return outcome;
+}
+
 spargo_status mpi_require_usable(const spargo_context *context) {
   if (context->ranks == 1) return SPARGO_SUCCESS;
   TRY(mpi_begin_turn());
@@ -85,13 +94,14 @@ static spargo_status agree(spargo_context *context, spargo_status status) {
 
   struct {
     spargo_status status;
+    int64_t rank; /* as the caller counts them */
     struct error error;
-  } news = {status, *error};
+  } news = {status, context_whole(context)->rank, *error};
   TRY(mpi_check(MPI_Bcast(&news, sizeof news, MPI_BYTE, first_failed, context->communicator)));
   if (all_failed)
     error_format("%s", news.error.message);
   else
-    error_format("%s (on rank %d)", news.error.message, first_failed);
+    error_format("%s (on rank %" PRId64 ")", news.error.message, news.rank);
   error->agreed_in = context;
   return news.status;
 }
@@ -130,88 +140,4 @@ spargo_status ranks_gather(spargo_context *context, const void *ours, size_t byt
   TRY(ranks_agree(context, SPARGO_SUCCESS));
   return mpi_check(
       MPI_Allgather(ours, (int)bytes, MPI_BYTE, all, (int)bytes, MPI_BYTE, context->communicator));
-}
-
-static spargo_status require_mpi_count(int64_t count) {
-  if (count <= INT_MAX) return SPARGO_SUCCESS;
-  return FAIL(SPARGO_UNSUPPORTED,
-              "one rank would exchange %" PRId64 " items, and MPI allows %d; use more ranks", count,
-              INT_MAX);
-}
-
-spargo_status route_plan(struct arena *arena, int64_t count, const int *destinations,
-                         struct route *route) {
-  spargo_context *context = arena->context;
-  int64_t ranks = context->ranks;
-  *route = (struct route){.context = context, .sent = count};
-  TRY(require_mpi_count(count));
-  TRY(HOST_ARRAY(arena, route->order, count));
-  TRY(HOST_ARRAY(arena, route->send_counts, 4 * ranks));
-  route->send_starts = route->send_counts + ranks;
-  route->receive_counts = route->send_starts + ranks;
-  route->receive_starts = route->receive_counts + ranks;
-
-  for (int64_t i = 0; i < count; i++) route->send_counts[destinations[i]]++;
-  for (int rank = 0, end = 0; rank < ranks; rank++)
-    route->send_starts[rank] = end += route->send_counts[rank];
-  for (int64_t i = count - 1; i >= 0; i--) route->order[--route->send_starts[destinations[i]]] = i;
-
-  route->receive_counts[0] = route->send_counts[0];
-  TRY(ranks_agree(context, SPARGO_SUCCESS));
-  if (ranks > 1)
-    TRY(mpi_check(MPI_Alltoall(route->send_counts, 1, MPI_INT, route->receive_counts, 1, MPI_INT,
-                               context->communicator)));
-  for (int rank = 0; rank < ranks; rank++) {
-    route->receive_starts[rank] = (int)route->received;
-    route->received += route->receive_counts[rank];
-  }
-  return require_mpi_count(route->received);
-}
-
-static spargo_status exchange(const struct route *route, int64_t size, const void *source,
-                              void *target) {
-  spargo_context *context = route->context;
-  if (context->ranks == 1) {
-    if (route->sent) memcpy(target, source, (size_t)(route->sent * size));
-    return SPARGO_SUCCESS;
-  }
-  TRY(ranks_agree(context, SPARGO_SUCCESS));
-  MPI_Datatype record;
-  TRY(mpi_check(MPI_Type_contiguous((int)size, MPI_BYTE, &record)));
-  int code = MPI_Type_commit(&record);
-  if (code == MPI_SUCCESS)
-    code =
-        MPI_Alltoallv(source, route->send_counts, route->send_starts, record, target,
-                      route->receive_counts, route->receive_starts, record, context->communicator);
-  int freed = MPI_Type_free(&record);
-  return mpi_check(code == MPI_SUCCESS ? freed : code);
-}
-
-spargo_status route_send(struct arena *arena, const struct route *route, int64_t size,
-                         const void *records, void *received) {
-  SCRATCH(scratch, route->context);
-  char *packed, *arrived;
-  TRY(arena_allocate(&scratch, MEMORY_HOST, route->sent, size, &packed));
-  TRY(arena_allocate(arena, MEMORY_HOST, route->received, size, &arrived));
-  memcpy(received, &arrived, sizeof arrived);
-  for (int64_t i = 0; i < route->sent; i++)
-    memcpy(packed + i * size, (const char *)records + route->order[i] * size, (size_t)size);
-  return exchange(route, size, packed, arrived);
-}
-
-spargo_status route_answer(const struct route *route, int64_t size, const void *answers,
-                           void *returned) {
-  SCRATCH(scratch, route->context);
-  char *packed;
-  TRY(arena_allocate(&scratch, MEMORY_HOST, route->sent, size, &packed));
-  struct route back = {.context = route->context,
-                       .sent = route->received,
-                       .send_counts = route->receive_counts,
-                       .send_starts = route->receive_starts,
-                       .receive_counts = route->send_counts,
-                       .receive_starts = route->send_starts};
-  TRY(exchange(&back, size, answers, packed));
-  for (int64_t i = 0; i < route->sent; i++)
-    memcpy((char *)returned + route->order[i] * size, packed + i * size, (size_t)size);
-  return SPARGO_SUCCESS;
 }

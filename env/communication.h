@@ -21,25 +21,13 @@ spargo_status ranks_reduce(spargo_context *context, void *data, int count, MPI_D
 /* `all` gets `bytes` from each rank, in rank order. */
 spargo_status ranks_gather(spargo_context *context, const void *ours, size_t bytes, void *all);
 
-/* Where a list of records in host memory goes. */
-struct route {
-  spargo_context *context;
-  int64_t sent, received;
-  int64_t *order; /* the records' positions, grouped by destination */
-  /* For each rank. Records arrive by sending rank, and from one rank in their order there. */
-  int *send_counts, *send_starts, *receive_counts, *receive_starts;
-};
-
-spargo_status route_plan(struct arena *arena, int64_t count, const int *destinations,
-                         struct route *route);
-/* `received` is the address of a pointer, which gets route->received records in the arena. */
-spargo_status route_send(struct arena *arena, const struct route *route, int64_t size,
-                         const void *records, void *received);
-/* Sends back an answer to each record received. `returned` gets them in the records' order. */
-spargo_status route_answer(const struct route *route, int64_t size, const void *answers,
-                           void *returned);
+/* Halos take the tags from FIRST_HALO_TAG on. */
+enum { ROUTE_TAG, ALARM_TAG, FIRST_HALO_TAG };
 
 spargo_status mpi_check(int code);
+
+/* Local. Accepts MPI_COMM_NULL, and leaves one that MPI may not be asked to free. */
+struct outcome mpi_free_communicator(MPI_Comm *communicator);
 
 /* Between MPI_Init and MPI_Finalize. */
 bool mpi_is_running(void);

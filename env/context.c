@@ -5,7 +5,9 @@
 #include "env/communication.h"
 #include "env/placement.h"
 #include "env/plugin.h"
+#include "env/pool.h"
 #include "env/profile.h"
+#include "env/queued_transport.h"
 #include "env/threads.h"
 #include "env/transport.h"
 
@@ -13,14 +15,28 @@
 #include <stdlib.h>
 #include <time.h>
 
-void context_update_rank_local(spargo_context *context) {
+void context_update_derived(spargo_context *context) {
   if (context->ranks == 1) return;
-  spargo_context *local = context_rank_local(context);
+  spargo_context *local = context + RANK_LOCAL_CONTEXT, *leaders = context + LEADERS_CONTEXT;
   *local = *context;
   local->whole = context;
+  local->pool = NULL;
+  local->queued = NULL;
   local->communicator = MPI_COMM_NULL;
   local->rank = 0;
   local->ranks = 1;
+  const struct pool *pool = context->pool;
+  if (pool) {
+    int last_tag = leaders->last_tag;
+    *leaders = *local;
+    leaders->last_tag = last_tag;
+    leaders->communicator = pool->leaders;
+    leaders->rank = pool->number;
+    leaders->ranks = pool->count;
+    leaders->ranks_on_host = MAXIMUM(context->ranks_on_host / pool->size, 1);
+    leaders->queued = context->queued;
+  }
+  local->is_subdomain = true;
 }
 
 static void apply_settings(spargo_context *context) {
@@ -31,7 +47,7 @@ static void apply_settings(spargo_context *context) {
   stream_update_width(context->queues.stream);
   context->watched = context->settings.profile || context->mark;
   settings_view_update(&context->solver_settings_view, &context->solver_settings);
-  context_update_rank_local(context);
+  context_update_derived(context);
 }
 
 static spargo_status start_device(spargo_context *context) {
@@ -55,8 +71,13 @@ static spargo_status start_device(spargo_context *context) {
   context_set(context, context->workspace, 0, WORKSPACE_COUNTER_BYTES);
   TRY(context_wait(context));
   TRY(transport_decide(context));
-  context_update_rank_local(context);
-  return SPARGO_SUCCESS;
+  TRY(pool_open_window(context));
+  TRY(queued_transport_plan(context));
+  context_update_derived(context);
+  if (context->settings.halo_transport != TRANSPORT_NCCL) return SPARGO_SUCCESS;
+  TRY(ranks_agree(context, SPARGO_SUCCESS));
+  spargo_context *solving = context->pool ? pool_leaders(context) : context;
+  return solving ? queued_transport_consider(solving) : SPARGO_SUCCESS;
 }
 
 static spargo_status start(spargo_context *context, const char *settings) {
@@ -82,17 +103,16 @@ static struct outcome stop(spargo_context *context) {
   struct outcome outcome = {SPARGO_SUCCESS, NULL};
   if (context->stream) {
     ENTER(context);
+    queued_transport_end(context);
+    pool_end(context);
     memory_unregister_all(context);
     arena_release(&context->arena);
     outcome = context->backend->stream->destroy(&context->first_stream.backend);
   } else {
+    pool_end(context);
     arena_release(&context->arena);
   }
-  if (context->communicator != MPI_COMM_NULL && mpi_is_running() && !mpi_begin_turn()) {
-    if (MPI_Comm_free(&context->communicator) != MPI_SUCCESS)
-      outcome_keep_first(&outcome, (struct outcome){SPARGO_SYSTEM_FAILURE, "MPI_Comm_free failed"});
-    mpi_end_turn();
-  }
+  outcome_keep_first(&outcome, mpi_free_communicator(&context->communicator));
   plugin_close(context->plugin);
   return outcome;
 }
@@ -107,7 +127,7 @@ static spargo_status create(MPI_Comm communicator, int rank, int ranks, const ch
                          .rank = rank,
                          .ranks = ranks,
                          .backend = &cpu_backend};
-  spargo_context *context = result ? malloc((ranks > 1 ? 2 : 1) * sizeof *context) : NULL;
+  spargo_context *context = result ? calloc(ranks > 1 ? CONTEXTS : 1, sizeof *context) : NULL;
   if (!context) {
     spargo_status status = result ? FAIL(SPARGO_OUT_OF_MEMORY, "no host memory for a context")
                                   : FAIL(SPARGO_BAD_INPUT, "the output for the context is null");
@@ -185,6 +205,8 @@ static spargo_status parse_changes(spargo_context *context, const char *text,
   REQUIRE(changed->backend == context->settings.backend &&
               changed->device == context->settings.device,
           "a context's backend and device cannot change; create another context");
+  REQUIRE(changed->pool_ranks == context->settings.pool_ranks,
+          "a context's pool_ranks cannot change; create another context");
   REQUIRE(changed->halo_transport == context->settings.halo_transport,
           "a context's halo_transport cannot change; create another context");
   TRY(settings_compare(context, changed));

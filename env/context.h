@@ -17,7 +17,10 @@ struct spargo_context {
   int64_t ranks_on_host; /* of the whole job, if the launcher tells */
   struct settings settings;
   struct settings_tree solver_settings;
-  spargo_context *whole; /* null, except in a rank-local context */
+  spargo_context *whole;           /* null, except in a context on some of another's ranks */
+  bool is_subdomain;               /* and not the pools' leaders */
+  struct pool *pool;               /* null unless ranks pool their solves */
+  struct queued_transport *queued; /* null if MPI alone will ever carry its messages */
 
   const struct backend *backend;
   int64_t device;
@@ -52,7 +55,8 @@ struct spargo_context {
   struct queue queues;
   struct handle *spare_streams, *spare_events;
   struct region *regions;
-  int64_t automatic_threads, threads;
+  int64_t automatic_threads, threads, solves_on;
+  bool shares_devices; /* anywhere among its ranks */
   double peak_bandwidth_gb_s;
   char host[HOST_NAME_SIZE], backend_name[16], halo_transport[16];
   char backend_reason[SPARGO_TEXT_SIZE], shared_with[SPARGO_TEXT_SIZE];
@@ -63,16 +67,19 @@ struct spargo_context {
 
 extern const struct field context_fields[];
 
-/* A context of this rank alone, for work on a subdomain. It lies behind the whole one, and shares
- * its stream, its buffers, its counts of memory and its references. */
-static inline spargo_context *context_rank_local(spargo_context *context) {
-  return context->ranks == 1 ? context : context + 1;
-}
+/* Two more contexts lie behind a whole one of several ranks. They share its stream, its buffers,
+ * its counts of memory and its references. */
+enum { RANK_LOCAL_CONTEXT = 1, LEADERS_CONTEXT, CONTEXTS };
+
 static inline spargo_context *context_whole(spargo_context *context) {
   return context->whole ? context->whole : context;
 }
-/* Follows a change of the whole context's stream or settings. */
-void context_update_rank_local(spargo_context *context);
+/* That of this rank alone, for work on a subdomain. */
+static inline spargo_context *context_rank_local(spargo_context *context) {
+  return context->ranks == 1 ? context : context_whole(context) + RANK_LOCAL_CONTEXT;
+}
+/* Has those follow a change of the whole context's stream or settings. */
+void context_update_derived(spargo_context *context);
 
 struct outcome context_release(spargo_context *context);
 

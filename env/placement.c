@@ -1,6 +1,7 @@
 #include "env/placement.h"
 
 #include "env/communication.h"
+#include "env/pool.h"
 
 #include <omp.h>
 #include <sched.h>
@@ -119,7 +120,7 @@ static spargo_status take_device(spargo_context *context, const struct place *pl
 }
 
 /* By UUID, since a scheduler may show each rank a different GPU as number 0. */
-static spargo_status find_sharers(spargo_context *context) {
+static spargo_status find_sharers(spargo_context *context, const struct place *places) {
   SCRATCH(scratch, context);
   const char *ours = context->properties.uuid;
   char(*uuids)[sizeof context->properties.uuid];
@@ -129,7 +130,17 @@ static spargo_status find_sharers(spargo_context *context) {
   for (int rank = 0, used = 0; *ours && rank < context->ranks; rank++)
     if (rank != context->rank && !strcmp(uuids[rank], ours) && used < SPARGO_TEXT_SIZE - 16)
       used += snprintf(text + used, 16, "%s%d", used ? "," : "", rank);
-  return SPARGO_SUCCESS;
+  int shares = *text != '\0', setting = context->settings.pool_ranks;
+  TRY(ranks_reduce(context, &shares, 1, MPI_INT, MPI_MAX));
+  context->shares_devices = shares;
+  context->solves_on = context->rank;
+  if (context->ranks == 1 || setting == POOL_NO || (setting == POOL_AUTO && !shares))
+    return SPARGO_SUCCESS;
+  context->solves_on = 0;
+  while (strcmp(uuids[context->solves_on], ours) != 0 ||
+         (!*ours && strcmp(places[context->solves_on].host, context->host) != 0))
+    context->solves_on++;
+  return pool_create(context, (int)context->solves_on);
 }
 
 spargo_status placement_decide(spargo_context *context, int device_count) {
@@ -153,5 +164,5 @@ spargo_status placement_decide(spargo_context *context, int device_count) {
   context->ranks_on_host = MAXIMUM(launched_here, on_host);
   context->automatic_threads = share_of_cores(on_our_cores, context->ranks_on_host);
   TRY(take_device(context, places, device_count));
-  return find_sharers(context);
+  return find_sharers(context, places);
 }

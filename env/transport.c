@@ -4,12 +4,25 @@
 
 #include <dlfcn.h>
 #include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
 
 /* What MPI does with a device pointer. Over all ranks, the first that applies counts. */
-enum awareness { NOT_BUILT, SWITCHED_OFF, NO_CARRIER, UNKNOWN, AWARE };
+enum awareness {
+  NOT_BUILT,
+  DENIED,
+  SWITCHED_OFF,
+  SWITCHED_OFF_AT_CRAY,
+  NO_CARRIER,
+  UNKNOWN,
+  AWARE
+};
 
 static const char *const reasons[] = {
     [NOT_BUILT] = "this MPI was built without CUDA support",
+    [DENIED] = "this MPI says that it has no CUDA support in this run",
+    [SWITCHED_OFF_AT_CRAY] =
+        "this MPI's CUDA support is off; MPICH_GPU_SUPPORT_ENABLED=1 turns it on",
     [SWITCHED_OFF] =
         "this MPI's CUDA support is off; `mpirun --mca opal_cuda_support 1` turns it on",
     [NO_CARRIER] = "this MPI's shared-memory transport takes no device memory; add smcuda to its "
@@ -24,22 +37,35 @@ static bool is_loaded(const char *component) {
   return library && !dlclose(library);
 }
 
-/* An MPI that cannot take a device pointer crashes on one, so no trial can come first. Open MPI 4's
- * query says only how it was built, and it and the switch speak only for the ob1 layer. Under that,
- * vader crashes unless smcuda takes its place. All are looked up at run time, since a binary may
- * meet any build. */
-static enum awareness ask_mpi(void) {
+/* Open MPI 4's query says only how it was built, and it and the switch speak only for the ob1
+ * layer. Under that, vader crashes unless smcuda takes its place. */
+static enum awareness ask_open_mpi_4(int (*built_aware)(void)) {
+  if (built_aware && !built_aware()) return NOT_BUILT;
   if (!is_loaded("mca_pml_ob1.so")) return UNKNOWN;
-  int (*built_aware)(void) = (int (*)(void))dlsym(RTLD_DEFAULT, "MPIX_Query_cuda_support");
   const bool *switched_on = dlsym(RTLD_DEFAULT, "opal_cuda_support");
   if (!built_aware || !switched_on) return UNKNOWN;
-  if (!built_aware()) return NOT_BUILT;
   if (!*switched_on) return SWITCHED_OFF;
   return is_loaded("mca_btl_vader.so") && !is_loaded("mca_btl_smcuda.so") ? NO_CARRIER : AWARE;
 }
 
+/* An MPI that cannot take a device pointer crashes on one, so no trial can come first. All is
+ * looked up at run time, since a binary may meet any build. */
+static enum awareness ask_mpi(void) {
+  static const char open_mpi[] = "Open MPI v";
+  int (*query)(void) = (int (*)(void))dlsym(RTLD_DEFAULT, "MPIX_Query_cuda_support");
+  char version[MPI_MAX_LIBRARY_VERSION_STRING] = "";
+  MPI_Get_library_version(version, &(int){0});
+  if (strstr(version, "CRAY MPICH")) {
+    const char *enabled = getenv("MPICH_GPU_SUPPORT_ENABLED");
+    return enabled && !strcmp(enabled, "1") ? AWARE : SWITCHED_OFF_AT_CRAY;
+  }
+  if (strstr(version, open_mpi) == version && strtol(version + strlen(open_mpi), NULL, 10) < 5)
+    return ask_open_mpi_4(query);
+  return !query ? UNKNOWN : query() ? AWARE : DENIED;
+}
+
 /* Large enough for the protocol that copies from GPU to GPU. */
-enum { TRIAL_BYTES = 1 << 18, TRIAL_TAG = 0 };
+enum { TRIAL_BYTES = 1 << 18 };
 
 static int trial_byte(int rank) { return 1 + rank % 255; }
 
@@ -54,8 +80,8 @@ static spargo_status try_message(spargo_context *context, int *intact) {
   context_set(context, outgoing, trial_byte(rank), TRIAL_BYTES);
   context_set(context, incoming, 0, TRIAL_BYTES);
   TRY(ranks_agree(context, context_wait(context)));
-  *intact = MPI_Sendrecv(outgoing, TRIAL_BYTES, MPI_BYTE, (rank + 1) % ranks, TRIAL_TAG, incoming,
-                         TRIAL_BYTES, MPI_BYTE, previous, TRIAL_TAG, context->communicator,
+  *intact = MPI_Sendrecv(outgoing, TRIAL_BYTES, MPI_BYTE, (rank + 1) % ranks, ROUTE_TAG, incoming,
+                         TRIAL_BYTES, MPI_BYTE, previous, ROUTE_TAG, context->communicator,
                          MPI_STATUS_IGNORE) == MPI_SUCCESS;
   TRY(context_transfer(context, arrived, incoming, TRIAL_BYTES));
   for (int i = 0; i < TRIAL_BYTES; i++) *intact &= arrived[i] == trial_byte(previous);

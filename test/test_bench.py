@@ -246,5 +246,5 @@ def test_a_tiny_run_of_public_matrices(tmp_path):
 def test_traffic_of_one_iteration():
     """Jacobi-CG sends one face of doubles to the one neighbour."""
     words = (BUILD / "bench" / "traffic", 6, "backend=cpu precond=jacobi")
-    counted = json.loads(run(*words, ranks=2).stdout)
+    counted = json.loads(run(*words, ranks=2).stdout)["iteration"]
     assert (counted["most_messages"], counted["most_bytes"], counted["reductions"]) == (1, 288, 2)

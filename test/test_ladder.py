@@ -46,7 +46,8 @@ def test_a_high_contrast_never_rests_on_jacobi(world):
 @pytest.mark.sweep()
 def test_with_no_room_for_factors_an_indefinite_matrix_gets_minres_and_gmres(world):
     made = failed_tries(world, symmetric=True, memory=1e4)
-    assert {"gmres+jacobi", "minres+jacobi", "minres+none", "gmres+none"} <= set(made)
+    general = "gmres" if world.backend.name == "cpu" else "bicgstab"  # whose launches are fewer
+    assert {f"{general}+jacobi", "minres+jacobi", "minres+none", "gmres+none"} <= set(made)
     assert not any("ilu" in each for each in made)
 
 

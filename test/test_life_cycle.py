@@ -103,9 +103,9 @@ def test_case_33_rounds_leak_nothing(world, full):
     assert len(states) == 1
 
 
-def fail_each_allocation(world, work, first=1, stride=1, may_recover=False):
-    """Runs `work` with the last rank's first allocation failing, then its second, and so on."""
-    failing, held = world.rank == world.ranks - 1, world.bytes_held()
+def fail_each_allocation(world, work, first=1, stride=1, may_recover=False, failing_rank=-1):
+    """Runs `work` with one rank's first allocation failing, then its second, and so on."""
+    failing, held = world.rank == failing_rank % world.ranks, world.bytes_held()
     for count in itertools.count(first, stride):
         world.context.configure(f"fail_allocation={count if failing else 0}")
         try:

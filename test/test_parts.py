@@ -160,6 +160,8 @@ def test_unread_keys_are_named_and_unknown_ones_get_a_suggestion(world):
             capi.solver_configure(solver.handle, f"{key}=1")
     with refused("the nearest is precond_sweeps"):
         solver.configure(precond={"sweep": 1})
+    with refused("precond_smoother is given twice, as ilu and as sgs"):
+        solver.configure(precond={"smoother": "ilu"}, precond_smoother="sgs")
     with refused("precond.coarse.drop cannot be '2'"):
         solver.configure(precond={"coarse": {"drop": 2}})
 

@@ -154,6 +154,29 @@ def test_a_seal_near_rounding_still_holds(world, power):
     assert report["converged"] and x[5] == pytest.approx(0.5, abs=1e-3), report
 
 
+@pytest.mark.sweep(ranks=[1, 3], beside=["an identity row", "a held grid", "both, scattered"])
+@each(power=[22, 30, 40])
+def test_a_firm_region_does_not_hide_one_that_is_barely_held(world, beside, power):
+    loose = floating(40, 40) + sp.diags_array(2.0**-power * (np.arange(1600) < 40))
+    firm = {"an identity row": [sp.eye_array(1)], "a held grid": [poisson(20, 20)]}
+    a = canonical(sp.block_diag([loose, *firm.get(beside, [poisson(20, 20), sp.eye_array(9)])]))
+    rng = np.random.default_rng(power)
+    if "scattered" in beside:
+        order = rng.permutation(a.shape[0])
+        a = canonical(a[order][:, order])
+    exact = rng.integers(1, 9, a.shape[0]).astype(float)
+    x, report = world.solve(a, a @ exact)
+    assert report["converged"] and report["contrast"] >= 2.0**power, report
+    assert relative_error(x, exact) < 1e-4
+
+
+@pytest.mark.sweep(ranks=[1, 4], scalar=SINGLE_AND_DOUBLE)
+def test_faint_row_sums_in_a_region_that_is_held_firmly_are_no_contrast(world, scalar):
+    held_at_one_end = floating(80, 5) + sp.diags_array(1.0 * (np.arange(400) < 5) + 2.0**-18)
+    _, report = world.solve(canonical(held_at_one_end).astype(scalar), np.ones(400))
+    assert report["converged"] and report["contrast"] < 10
+
+
 @pytest.mark.sweep(ranks=[1, 2])
 def test_a_beam_in_single_precision_is_right_or_fails(world):
     a = canonical(tridiagonal(100) @ tridiagonal(100)).astype(np.float32)

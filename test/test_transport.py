@@ -23,7 +23,7 @@ OUTCOMES = [
 def check_outcome(backend, setting, pattern, env, wrapper=(), ranks=2):
     """The program checks the numbers."""
     env = env | (REACHABLE if pattern.startswith("direct") else {})
-    settings = f"backend={backend.setting} halo_transport={setting} poison=yes"
+    settings = f"backend={backend.setting} halo_transport={setting} poison=yes pool_ranks=no"
     status = 3 if pattern.startswith("halo_transport") else 0
     result = backend.run(*wrapper, PROGRAM, settings, ranks=ranks, env=env, status=status)
     assert re.match(pattern, result.stdout), result.stdout
@@ -57,7 +57,26 @@ def test_plain_shared_memory_gets_no_device_pointer(backend, setting, pattern):
     check_outcome(backend, setting, pattern, {"SPARGO_MOCK_MPI": "on"}, MOCKED)
 
 
+@pytest.mark.parametrize("backend", [CHECKING], ids=["checking"])
+@pytest.mark.parametrize(
+    ("version", "mode", "setting", "pattern"),
+    [
+        ("Open MPI v5.0.3", "on", "auto", "direct: .*arrived intact"),
+        ("Open MPI v5.0.3", "denied", "direct", "halo_transport=direct would crash: .*this run"),
+        ("MPICH Version: 4.2", "on", "auto", "direct: .*arrived intact"),
+        ("MPICH Version: 4.2", "denied", "auto", "host staging: .*this run"),
+        ("MPI VERSION : CRAY MPICH version 8.1", "on", "auto", "direct: .*arrived intact"),
+        ("MPI VERSION : CRAY MPICH version 8.1", "off", "direct", "halo_transport=.*MPICH_GPU"),
+    ],
+)
+def test_other_mpis_are_taken_at_their_word(backend, version, mode, setting, pattern):
+    env = {"SPARGO_MOCK_MPI": mode, "SPARGO_MOCK_MPI_VERSION": version}
+    env["MPICH_GPU_SUPPORT_ENABLED"] = str(int(mode == "on"))
+    check_outcome(backend, setting, pattern, env, MOCKED)
+
+
 @pytest.mark.parametrize("ranks", [1, 2])
 def test_agreements_stay_out_of_iterations_and_of_products_on_one_rank(backend, ranks):
-    result = backend.run(BUILD / "test/reductions", f"backend={backend.setting}", ranks=ranks)
+    settings = f"backend={backend.setting} pool_ranks=no"
+    result = backend.run(BUILD / "test/reductions", settings, ranks=ranks)
     assert result.stdout == "passed\n" * ranks

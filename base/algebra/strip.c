@@ -2,6 +2,7 @@
 
 #include "env/communication.h"
 #include "env/profile.h"
+#include "env/route.h"
 
 struct numbering ghosts_of(const spargo_matrix *matrix) {
   return matrix->storage.halo ? matrix->storage.halo->ghosts : (struct numbering){.host.count = 0};
@@ -30,64 +31,78 @@ spargo_status matrix_own_rows(struct arena *arena, const spargo_matrix *matrix,
   return csr_combine(arena, matrix->op.type, &joined, &strip->csr);
 }
 
-static spargo_status download_term(struct arena *arena, spargo_type type, const struct term *term,
-                                   const struct frame *frame, spargo_transpose transpose,
-                                   struct triplet **triplets) {
-  SCRATCH(scratch, arena->context);
-  struct triplet *listed;
-  TRY(BACKEND_ARRAY(&scratch, listed, term->matrix.entries));
+static spargo_status list_term(struct arena *arena, spargo_type type, const struct term *term,
+                               const struct frame *frame, spargo_transpose transpose,
+                               struct triplet **triplets) {
+  TRY(BACKEND_ARRAY(arena, *triplets, term->matrix.entries));
   LAUNCH(arena->context, list_triplets, type, term->matrix.entries, *term, *frame, transpose,
-         listed);
-  return DOWNLOAD(arena, *triplets, listed, term->matrix.entries);
+         *triplets);
+  return SPARGO_SUCCESS;
 }
 
-/* Some of the rank's rows, on the host. A triplet's row is a position in `rows`. */
+/* Some of the rank's rows, whose triplets take the `names` for theirs. All but those are on the
+ * host. */
 static spargo_status list_rows(struct arena *arena, const spargo_matrix *matrix, int64_t count,
-                               const int64_t *rows, struct triplet_list *list) {
+                               const int64_t *rows, const int64_t *names, int64_t **offsets,
+                               struct triplet **triplets) {
   SCRATCH(scratch, arena->context);
   struct blocks blocks = blocks_of(matrix);
   struct combination chosen = blocks_joined(&blocks);
   struct term term = {.scaled = false};
   chosen.rows = count;
-  TRY(UPLOAD(&scratch, chosen.picks, rows, count));
-  TRY(csr_combine(&scratch, matrix->op.type, &chosen, &term.matrix));
-  list->count = list->capacity = term.matrix.entries;
   blocks.frame.rows = (struct index_map){.count = count};
-  return download_term(arena, matrix->op.type, &term, &blocks.frame, SPARGO_NO_TRANSPOSE,
-                       &list->items);
+  TRY(UPLOAD(&scratch, chosen.picks, rows, count));
+  TRY(UPLOAD(&scratch, blocks.frame.rows.globals, names, count));
+  TRY(csr_combine(&scratch, matrix->op.type, &chosen, &term.matrix));
+  TRY(list_term(arena, matrix->op.type, &term, &blocks.frame, SPARGO_NO_TRANSPOSE, triplets));
+  return DOWNLOAD(arena, *offsets, term.matrix.offsets, count + 1);
+}
+
+/* As matrix_fetch_entries, but to backend memory. */
+static spargo_status fetch_triplets(struct arena *arena, const spargo_matrix *matrix, int64_t count,
+                                    const int64_t *wanted, struct triplet_list *list) {
+  PHASE(arena->context, "fetch_rows", 0);
+  SCRATCH(scratch, arena->context);
+  int *ranks;
+  int64_t *locals, *positions, *asked, *names, *offsets;
+  struct route route;
+  struct triplet *answer;
+  TRY(HOST_ARRAY(&scratch, positions, count));
+  TRY(HOST_ARRAY(&scratch, ranks, count));
+  TRY(HOST_ARRAY(&scratch, locals, count));
+  for (int64_t i = 0; i < count; i++) positions[i] = i;
+  TRY(layout_find_owners(matrix->op.rows, count, wanted, ranks, locals));
+  TRY(route_plan(&scratch, count, ranks, &route));
+  TRY(route_send(&scratch, &route, sizeof *locals, locals, &asked));
+  TRY(route_send(&scratch, &route, sizeof *positions, positions, &names));
+  TRY(list_rows(&scratch, matrix, route.received, asked, names, &offsets, &answer));
+  return route_answer_with_runs(arena, &route, sizeof *answer, offsets, answer, &list->items,
+                                &list->count);
 }
 
 spargo_status matrix_fetch_entries(struct arena *arena, const spargo_matrix *matrix, int64_t count,
                                    const int64_t *wanted, struct triplet_list *entries) {
-  spargo_context *context = arena->context;
-  PHASE(context, "fetch_rows", 0);
-  SCRATCH(scratch, context);
-  struct sender {
-    int64_t rank, position;
-  } * ours, *senders;
-  int *ranks;
-  int64_t *locals, *asked;
-  struct route route;
-  struct triplet_list answer;
-  TRY(HOST_ARRAY(&scratch, ours, count));
-  TRY(HOST_ARRAY(&scratch, ranks, count));
-  TRY(HOST_ARRAY(&scratch, locals, count));
-  for (int64_t i = 0; i < count; i++) ours[i] = (struct sender){context->rank, i};
-  TRY(layout_find_owners(matrix->op.rows, count, wanted, ranks, locals));
-  TRY(route_plan(&scratch, count, ranks, &route));
-  TRY(route_send(&scratch, &route, sizeof *locals, locals, &asked));
-  TRY(route_send(&scratch, &route, sizeof *ours, ours, &senders));
+  SCRATCH(scratch, arena->context);
+  struct triplet_list fetched;
+  TRY(fetch_triplets(&scratch, matrix, count, wanted, &fetched));
+  entries->count = entries->capacity = fetched.count;
+  return DOWNLOAD(arena, entries->items, fetched.items, fetched.count);
+}
 
-  TRY(list_rows(&scratch, matrix, route.received, asked, &answer));
-  TRY(HOST_ARRAY(&scratch, ranks, answer.count));
-  for (int64_t k = 0; k < answer.count; k++) {
-    struct sender sender = senders[answer.items[k].row];
-    ranks[k] = (int)sender.rank;
-    answer.items[k].row = sender.position;
-  }
-  TRY(route_plan(&scratch, answer.count, ranks, &route));
-  entries->count = entries->capacity = route.received;
-  return route_send(arena, &route, sizeof *answer.items, answer.items, &entries->items);
+/* The distinct ones, ascending, on the host. */
+static spargo_status list_columns(struct arena *arena, const spargo_matrix *matrix,
+                                  const struct triplet_list *list, int64_t *count,
+                                  int64_t **columns) {
+  SCRATCH(scratch, arena->context);
+  struct entries keyed = {list->count, bits_for(matrix->op.columns->global_size - 1), NULL, NULL};
+  TRY(BACKEND_ARRAY(&scratch, keyed.keys, list->count));
+  if (list->count)
+    TRY(array_copy(
+        arena->context, list->count, spargo_device_array(&list->items->column, SPARGO_INT64),
+        sizeof *list->items / sizeof *keyed.keys, spargo_device_array(keyed.keys, SPARGO_INT64)));
+  TRY(entries_sum(&scratch, matrix->op.type, 1, &keyed));
+  *count = keyed.count;
+  return DOWNLOAD(arena, *columns, keyed.keys, keyed.count);
 }
 
 /* The matrix's ghosts, and then the other columns of the list that the rank does not own. */
@@ -96,14 +111,12 @@ static spargo_status extend_ghosts(struct arena *arena, const spargo_matrix *mat
   SCRATCH(scratch, arena->context);
   const spargo_layout *columns = matrix->op.columns;
   struct numbering known = ghosts_of(matrix);
-  int64_t *others, found = 0, *globals;
-  TRY(HOST_ARRAY(&scratch, others, list->count));
-  for (int64_t k = 0; k < list->count; k++) {
-    int64_t column = list->items[k].column;
-    if (numbering_to_local(&columns->owned, column) < 0 && numbering_to_local(&known, column) < 0)
-      others[found++] = column;
-  }
-  TRY(sort_distinct(arena->context, columns->global_size, &found, others));
+  int64_t *others, listed, found = 0, *globals;
+  TRY(list_columns(&scratch, matrix, list, &listed, &others));
+  for (int64_t k = 0; k < listed; k++)
+    if (numbering_to_local(&columns->owned, others[k]) < 0 &&
+        numbering_to_local(&known, others[k]) < 0)
+      others[found++] = others[k];
   int64_t old = known.host.count;
   TRY(HOST_ARRAY(arena, globals, old + found));
   for (int64_t i = 0; i < old + found; i++)
@@ -112,28 +125,16 @@ static spargo_status extend_ghosts(struct arena *arena, const spargo_matrix *mat
 }
 
 /* In the strip's shape, after as many empty rows as the rank owns. */
-static spargo_status upload_fetched(struct arena *arena, const spargo_matrix *matrix,
-                                    const struct triplet_list *list, const struct strip *strip,
-                                    struct csr *fetched) {
-  SCRATCH(scratch, arena->context);
+static spargo_status shape_fetched(struct arena *arena, const spargo_matrix *matrix,
+                                   const struct triplet_list *list, const struct strip *strip,
+                                   struct csr *fetched) {
   spargo_type type = matrix->op.type;
-  const struct numbering *owned = &matrix->op.columns->owned;
   struct entries entries = {.count = list->count, .column_bits = bits_for(strip->csr.columns - 1)};
-  int64_t *keys;
-  spargo_scalar *values;
-  TRY(HOST_ARRAY(&scratch, keys, list->count));
-  TRY(HOST_ARRAY(&scratch, values, list->count));
-  for (int64_t k = 0; k < list->count; k++) {
-    struct triplet entry = list->items[k];
-    int64_t column = numbering_to_local(owned, entry.column);
-    if (column < 0) column = owned->host.count + numbering_to_local(&strip->ghosts, entry.column);
-    keys[k] = (matrix->op.rows->local_size + entry.row) << entries.column_bits | column;
-    values[k] = entry.value;
-  }
-  TRY(UPLOAD(arena, entries.keys, keys, list->count));
+  TRY(BACKEND_ARRAY(arena, entries.keys, list->count));
   TRY(BACKEND_VALUES(arena, entries.values, list->count, type));
-  TRY(array_copy(arena->context, list->count, spargo_host_array(values, SPARGO_COMPLEX128), 1,
-                 spargo_device_array(entries.values, type)));
+  LAUNCH(arena->context, key_fetched_entries, type, list->count, list->items,
+         {matrix->op.rows->owned.backend, matrix->op.columns->owned.backend, strip->ghosts.backend},
+         entries);
   TRY(entries_sum(arena, type, strip->csr.rows, &entries));
   return csr_from_entries(arena, strip->csr.rows, strip->csr.columns, &entries, fetched);
 }
@@ -143,7 +144,7 @@ spargo_status matrix_fetch_rows(struct arena *arena, const spargo_matrix *matrix
   SCRATCH(scratch, arena->context);
   struct triplet_list list = {.count = 0};
   if (count || arena->context->ranks > 1)
-    TRY(matrix_fetch_entries(&scratch, matrix, count, wanted, &list));
+    TRY(fetch_triplets(&scratch, matrix, count, wanted, &list));
   if (!count) return matrix_own_rows(arena, matrix, strip);
 
   struct blocks blocks = blocks_of(matrix);
@@ -154,7 +155,7 @@ spargo_status matrix_fetch_rows(struct arena *arena, const spargo_matrix *matrix
   TRY(csr_check_shape(sum.rows, sum.columns));
   /* The two small parts are joined first, so that the local block is copied once. */
   struct csr small;
-  TRY(upload_fetched(&scratch, matrix, &list, strip, &sum.terms[0].matrix));
+  TRY(shape_fetched(&scratch, matrix, &list, strip, &sum.terms[0].matrix));
   TRY(csr_combine(&scratch, matrix->op.type, &sum, &small));
   sum.terms[0] = (struct term){.matrix = blocks.local};
   sum.terms[1] = (struct term){.matrix = small};
@@ -166,8 +167,8 @@ spargo_status matrix_insert_term(spargo_matrix *matrix, const struct term *term,
   SCRATCH(scratch, context_of(matrix));
   struct triplet *triplets;
   if (!term->matrix.entries) return SPARGO_SUCCESS;
-  TRY(download_term(&scratch, matrix->op.type, term, frame, transpose, &triplets));
-  return matrix_insert_list(matrix, term->matrix.entries, triplets);
+  TRY(list_term(&scratch, matrix->op.type, term, frame, transpose, &triplets));
+  return matrix_insert_list(matrix, term->matrix.entries, triplets, SPARGO_DEVICE);
 }
 
 /* Only assembly can mirror, so the local block goes in as any other entries do. */

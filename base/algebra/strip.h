@@ -1,5 +1,5 @@
 /* Takes a distributed matrix apart into one rank's CSR, with any rows of other ranks that it needs,
- * and makes a distributed matrix of such CSR. What crosses between ranks goes through the host. */
+ * and makes a distributed matrix of such CSR. Only the lists of indices are on the host. */
 #ifndef SPARGO_BASE_ALGEBRA_STRIP_H
 #define SPARGO_BASE_ALGEBRA_STRIP_H
 

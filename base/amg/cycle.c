@@ -1,11 +1,12 @@
 /* V-, W- and K-cycles (Notay and Vassilevski, "Recursive Krylov-based multigrid cycles", 2008). On
  * each level, from x = 0: smooth, x += P C R (b - A x) with C the next level's cycle, and smooth
- * again. The adjoint is the same with A^H, P^H in place of R, and R^H in place of P. On one rank a
- * cycle only queues work, so all of it is part of one graph. */
+ * again. The adjoint is the same with A^H, P^H in place of R, and R^H in place of P. On one rank or
+ * over NCCL a cycle only queues work, so all of it is part of one graph. */
 #include "base/amg/multigrid.h"
 
 #include "env/communication.h"
 #include "env/profile.h"
+#include "env/queued_transport.h"
 
 struct visit {
   const struct multigrid *multigrid;
@@ -61,11 +62,16 @@ static spargo_status find_dots(struct visit visit, void *correction, void *first
                                void *second_image, spargo_scalar *dots) {
   const struct level *level = visit.level;
   spargo_context *context = context_of(level->matrix);
-  spargo_scalar *sums = context->ranks > 1 ? sums_on_host(context) : dots;
+  spargo_scalar *sums = context->ranks > 1 && !context->recording ? sums_on_host(context) : dots;
   MAP(context, group_dots, level->matrix->op.type, level_rows(level),
       .vectors = {correction, level->b, first_image, second_image}, .sums = sums,
       .sum_count = DOTS_OF_A_CORRECTION, .skip = visit.skip);
   if (context->ranks == 1) return SPARGO_SUCCESS;
+  if (context->recording) {
+    queued_sum(context, dots, DOTS_OF_A_CORRECTION);
+    queued_wait(context);
+    return SPARGO_SUCCESS;
+  }
   TRY(sums_collect(context, DOTS_OF_A_CORRECTION, ADD));
   context_copy(context, dots, sums, DOTS_OF_A_CORRECTION * (int64_t)sizeof *sums);
   return SPARGO_SUCCESS;

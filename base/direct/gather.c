@@ -2,6 +2,7 @@
 
 #include "base/algebra/strip.h"
 #include "env/communication.h"
+#include "env/route.h"
 
 static int parts_of(spargo_type type) { return type_is_complex(type) ? 2 : 1; }
 
@@ -78,9 +79,14 @@ spargo_status vector_gather_create(struct arena *arena, const spargo_layout *lay
     ours[i] = (int32_t)numbering_to_global(&layout->owned, i);
   TRY(route_to_first_rank(&scratch, layout->local_size, &route));
   TRY(route_send(arena, &route, sizeof *ours, ours, &gather->globals));
-  arena_move(&scratch, arena, route.send_counts); /* the one array of all its counts and starts */
-  gather->counts = route.receive_counts;
-  gather->starts = route.receive_starts;
+  int64_t ranks = arena->context->rank ? 0 : arena->context->ranks;
+  TRY(HOST_ARRAY(arena, gather->counts, ranks));
+  TRY(HOST_ARRAY(arena, gather->starts, ranks));
+  for (int k = 0; k < route.incoming.count; k++) {
+    struct message message = route.incoming.of[k];
+    gather->counts[message.rank] = message.count;
+    gather->starts[message.rank] = message.start;
+  }
   return arena_allocate(arena, MEMORY_HOST, MAXIMUM(route.sent, route.received), type_size(type),
                         &gather->staged);
 }

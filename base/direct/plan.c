@@ -25,8 +25,8 @@ static double budget(const struct direct_plan *plan, int64_t sharers) {
 
 /* Each rank may be factoring a subdomain at once. */
 static double budget_alone(const struct part *part, const struct direct_plan *plan) {
-  const spargo_context *whole = context_of(part)->whole;
-  return budget(plan, whole ? whole->ranks_on_host : 1);
+  const spargo_context *context = context_of(part);
+  return budget(plan, context->is_subdomain ? context->ranks_on_host : 1);
 }
 
 /* A given order rules out a matching, so the columns keep the one that was found before. */

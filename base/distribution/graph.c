@@ -3,6 +3,7 @@
 #include "base/distribution/overlap.h"
 #include "base/matrix/matrix.h"
 #include "env/communication.h"
+#include "env/route.h"
 
 #ifdef SPARGO_WITH_METIS
 /* METIS prints a complaint when a part runs out of nodes, so tiny graphs are dealt out in order. */

@@ -1,5 +1,6 @@
 /* Matrices of which the file holds one triangle. */
 #include "base/io/reader.h"
+#include "env/route.h"
 
 #include <stdlib.h>
 

@@ -1,6 +1,7 @@
 #include "base/io/table.h"
 
 #include "base/layout/arrays.h"
+#include "env/route.h"
 #include "spargo/layout.h"
 
 #include <string.h>

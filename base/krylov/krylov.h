@@ -78,7 +78,8 @@ struct krylov {
   int period; /* the steps after which their indices start again */
   int batch;  /* the steps in a graph */
   void *graphs[MOST_GRAPHS];
-  int64_t version; /* of the operators, when the graphs and the adjoints were made */
+  bool is_replaying; /* them, in this round */
+  int64_t version;   /* of the operators, when the graphs and the adjoints were made */
   struct krylov_state *state;
   const int *skip; /* the flag that may empty the work that is being queued; null outside a round */
   /* Pinned copies of the state, and when each has arrived. One is read while the next is queued. */

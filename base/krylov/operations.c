@@ -3,6 +3,7 @@
 
 #include "env/communication.h"
 #include "env/profile.h"
+#include "env/queued_transport.h"
 
 void krylov_zero(struct krylov *krylov, void *vector) {
   KRYLOV_MAP(krylov, fill, .vectors = {vector});
@@ -80,6 +81,7 @@ spargo_status krylov_invert(struct krylov *krylov, void *r, void *z) {
 static void fetch_sums(struct krylov *krylov, const spargo_scalar *sums, int64_t count,
                        spargo_scalar *pinned) {
   spargo_context *context = context_of(krylov);
+  context_count_host_wait(context);
   context_copy(context, pinned, sums, count * (int64_t)sizeof *sums);
   context->backend->stream->synchronize(context->stream);
   pinned[count] =
@@ -98,6 +100,11 @@ static spargo_status return_sums(struct krylov *krylov, spargo_scalar *sums, int
 spargo_status krylov_reduce(struct krylov *krylov, spargo_scalar *sums, int64_t count) {
   spargo_context *context = context_of(krylov);
   if (context->ranks == 1 || !count) return SPARGO_SUCCESS;
+  if (context->recording) {
+    queued_sum(context, sums, count);
+    queued_wait(context);
+    return SPARGO_SUCCESS;
+  }
   spargo_scalar *pinned = sums_on_host(context);
   fetch_sums(krylov, sums, count, pinned);
   PHASE(context, "reduce", 0);
@@ -110,7 +117,13 @@ spargo_status krylov_reduce_during(struct krylov *krylov, int sums,
                                    spargo_status (*work)(struct krylov *)) {
   spargo_context *context = context_of(krylov);
   if (context->ranks == 1) return work(krylov);
-  /* The work may use the context's buffer. On several ranks only the first snapshot is taken. */
+  if (context->recording) {
+    queued_sum(context, krylov->state->sums, sums);
+    spargo_status status = work(krylov);
+    queued_wait(context);
+    return status;
+  }
+  /* The work may use the context's buffer. Outside a graph only the first snapshot is taken. */
   spargo_scalar *pinned = krylov->snapshots[1].sums;
   fetch_sums(krylov, krylov->state->sums, sums, pinned);
   MPI_Request request = MPI_REQUEST_NULL;

@@ -1,6 +1,9 @@
 /* Runs a method's steps: as replayed graphs where it can, and one by one where it must. */
 #include "base/krylov/krylov.h"
 
+#include "env/communication.h"
+#include "env/queued_transport.h"
+
 #include <math.h>
 
 /* The steps in a graph: enough to hide its launch, and few enough to waste little after the last.
@@ -9,11 +12,22 @@ enum { USUAL_BATCH = 8, HEAVY_BATCH = 2 };
 
 static bool only_queues(const spargo_operator *op) { return !op || op->only_queues; }
 
-static bool can_replay(const struct krylov *krylov) {
+static bool suits_graphs(const struct krylov *krylov) {
   const spargo_context *context = context_of(krylov);
-  return context->backend->graph->begin && context->ranks == 1 && !context->settings.profile &&
+  return context->backend->graph->begin && !context->settings.profile &&
          krylov->period <= MOST_GRAPHS * krylov->batch && only_queues(krylov->system) &&
          only_queues(krylov->preconditioner);
+}
+
+/* Collective. A rank's own subdomain may be all that waits. */
+static spargo_status find_if_replayable(const struct krylov *krylov, bool *replays) {
+  spargo_context *context = context_of(krylov);
+  *replays = suits_graphs(krylov) && (context->ranks == 1 || context_may_queue_messages(context));
+  if (!context_may_queue_messages(context)) return SPARGO_SUCCESS;
+  TRY(ranks_reduce(context, replays, 1, MPI_C_BOOL, MPI_LAND));
+  if (*replays) TRY(queued_transport_consider(context));
+  *replays &= context_queues_messages(context);
+  return SPARGO_SUCCESS;
 }
 
 /* The graph of the batch that starts at this index, recorded when it is first needed. */
@@ -30,7 +44,7 @@ static spargo_status find_graph(struct krylov *krylov, int first, void **found) 
       status = krylov->method->step(krylov, i % krylov->period);
     *graph = context->backend->graph->end(context->stream);
     context->recording = false;
-    if (!status) status = context_check(context);
+    if (!status && context->ranks == 1) status = context_check(context);
     if (status) krylov_drop_graphs(krylov);
   }
   *found = *graph;
@@ -54,7 +68,7 @@ spargo_status krylov_prepare_rounds(struct krylov *krylov) {
   krylov->batch = krylov->preconditioner ? HEAVY_BATCH : USUAL_BATCH;
   if (!krylov->method->restarts && krylov->period % krylov->batch)
     krylov->batch = DIVIDE_UP(krylov->batch, krylov->period) * krylov->period;
-  if (!can_replay(krylov)) return SPARGO_SUCCESS;
+  if (!suits_graphs(krylov) || context->ranks > 1) return SPARGO_SUCCESS;
   void *graph;
   krylov->skip = &krylov->state->stop;
   spargo_status status = find_graph(krylov, 0, &graph);
@@ -83,13 +97,18 @@ static void request_snapshot(struct krylov *krylov, int snapshot) {
   context->backend->event->record(context->stream, krylov->events[snapshot]);
 }
 
-/* Brings `state` up to the snapshot. On several ranks a failure waits for the next reduction, which
- * tells them all. */
+/* Brings `state` up to the snapshot. Under MPI a failure waits for the next reduction, which tells
+ * all ranks. */
 static spargo_status await_snapshot(struct krylov *krylov, int snapshot,
                                     struct krylov_state *state) {
   spargo_context *context = context_of(krylov);
-  stream_note(context->stream, context->backend->event->synchronize(krylov->events[snapshot]));
-  if (context->ranks == 1) TRY(context_check(context));
+  if (context->ranks > 1 && krylov->is_replaying) {
+    krylov->watch.agreed |= monitor_has_asked(krylov->watch.monitor);
+    TRY(queued_transport_await(context, krylov->events[snapshot], &krylov->watch.agreed));
+  } else {
+    stream_note(context->stream, context->backend->event->synchronize(krylov->events[snapshot]));
+    if (context->ranks == 1) TRY(context_check(context));
+  }
   int64_t known = state->iterations;
   *state = krylov->snapshots[snapshot];
   for (int64_t i = known + 1; i <= state->iterations; i++) {
@@ -115,6 +134,25 @@ static spargo_status take_steps(struct krylov *krylov, struct krylov_state *stat
   }
 }
 
+/* On several ranks a failure stays in the stream, for the wait at which the others are. */
+static spargo_status launch_batch(struct krylov *krylov, int first) {
+  spargo_context *context = context_of(krylov);
+  void *graph = NULL;
+  spargo_status status =
+      krylov->version == krylov_operators_version(krylov)
+          ? find_graph(krylov, first, &graph)
+          : FAIL(SPARGO_BAD_INPUT, "the system or its preconditioner was changed during a solve");
+  if (status && context->ranks == 1) return status;
+  if (status)
+    stream_note(
+        context->stream,
+        (struct outcome){
+            status,
+            "the system or its preconditioner was changed during a solve, or cannot be recorded"});
+  if (!context->stream->failure.status) context->backend->graph->launch(context->stream, graph);
+  return SPARGO_SUCCESS;
+}
+
 /* Whether, at the last iteration's rate, the graph that runs now will not be the last. */
 static bool will_go_on(const struct krylov *krylov, const struct krylov_state *state) {
   if (state->iterations < 2) return false;
@@ -126,17 +164,12 @@ static bool will_go_on(const struct krylov *krylov, const struct krylov_state *s
 /* The next graph is queued before the last one's state is read, so that the device never waits for
  * the host. Where steps are long, an emptied one costs more than that, so the end is foreseen. */
 static spargo_status replay(struct krylov *krylov, struct krylov_state *state) {
-  spargo_context *context = context_of(krylov);
   int64_t most = krylov->method->restarts ? MINIMUM(state->limit, krylov->period) : state->limit;
   for (int64_t queued = 0, seen = 0;; seen++) {
     int depth = !krylov->preconditioner || will_go_on(krylov, state) ? SNAPSHOTS : 1;
     for (; goes_on(krylov, state) && queued - seen < depth && queued * krylov->batch < most;
          queued++) {
-      void *graph;
-      REQUIRE(krylov->version == krylov_operators_version(krylov),
-              "the system or its preconditioner was changed during a solve");
-      TRY(find_graph(krylov, (int)(queued * krylov->batch % krylov->period), &graph));
-      context->backend->graph->launch(context->stream, graph);
+      TRY(launch_batch(krylov, (int)(queued * krylov->batch % krylov->period)));
       request_snapshot(krylov, (int)(queued % SNAPSHOTS));
     }
     if (seen == queued) return SPARGO_SUCCESS;
@@ -146,11 +179,12 @@ static spargo_status replay(struct krylov *krylov, struct krylov_state *state) {
 
 spargo_status krylov_round(struct krylov *krylov, struct krylov_state *state) {
   spargo_context *context = context_of(krylov);
+  TRY(find_if_replayable(krylov, &krylov->is_replaying));
   krylov->snapshots[0] = *state;
   context_copy(context, krylov->state, krylov->snapshots, sizeof *state);
   krylov->skip = &krylov->state->stop;
   spargo_status status = krylov->method->start(krylov);
-  if (!status) status = (can_replay(krylov) ? replay : take_steps)(krylov, state);
+  if (!status) status = (krylov->is_replaying ? replay : take_steps)(krylov, state);
   krylov->skip = NULL;
   if (!status && krylov->method->finish) status = krylov->method->finish(krylov, state);
   if (!state->stop)

@@ -1,5 +1,7 @@
 #include "base/krylov/stopping.h"
 
+#include "base/matrix/accuracy.h"
+
 #include <float.h>
 #include <math.h>
 
@@ -24,8 +26,6 @@ static double tolerance_of(const struct tolerances *tolerances) {
 static double excess(double value, double bound) {
   return value == 0 ? 0 : isnan(value) ? INFINITY : value / bound;
 }
-
-double harmless_contrast(double epsilon) { return epsilon > DBL_EPSILON ? 10 : 1e4; }
 
 static double excess_contrast(const struct tolerances *tolerances) {
   return fmin(tolerances->contrast, 1 / tolerances->epsilon) /

@@ -36,9 +36,6 @@ struct tolerances {
   double of_guess[NORMS]; /* what the guess's residual must fall to; infinite if nothing */
 };
 
-/* The contrast up to which the scaled residual shows every error well enough. */
-double harmless_contrast(double epsilon);
-
 /* Asks this guess's residual to fall by a fixed factor, unless that is only rounding. */
 void demand_progress(struct tolerances *tolerances, const struct accuracy *guess);
 

@@ -2,6 +2,7 @@
 
 #include "env/communication.h"
 #include "env/profile.h"
+#include "env/queued_transport.h"
 
 #include <limits.h>
 
@@ -19,25 +20,27 @@ static spargo_status choose_tag(struct halo *halo) {
   int *largest, found;
   TRY(ranks_reduce(context, &context->last_tag, 1, MPI_INT, MPI_MAX));
   TRY(mpi_check(MPI_Comm_get_attr(MPI_COMM_WORLD, MPI_TAG_UB, &largest, &found)));
-  halo->tag = context->last_tag = context->last_tag % *largest + 1;
+  halo->tag = context->last_tag = MAXIMUM(context->last_tag % *largest + 1, FIRST_HALO_TAG);
   return SPARGO_SUCCESS;
 }
 
-static spargo_status list_messages(struct halo *halo, const int *starts, const int *counts,
+static int message_count(const struct halo *halo) {
+  return halo->owned.message_count + halo->wanted.message_count;
+}
+
+static spargo_status list_messages(struct halo *halo, struct messages list,
                                    struct halo_side *side) {
   spargo_context *context = context_of(halo);
-  int64_t most = 0;
-  for (int rank = 0; rank < context->ranks; rank++) most += counts[rank] > 0;
-  TRY(HOST_ARRAY(arena_of(halo), side->messages, most));
-  for (int rank = 0; rank < context->ranks; rank++) {
-    struct message message = {rank, starts[rank], counts[rank]};
+  TRY(HOST_ARRAY(arena_of(halo), side->messages, list.count));
+  for (int k = 0; k < list.count; k++) {
+    struct message message = list.of[k];
     if ((int64_t)message.count * halo->width > INT_MAX)
       return FAIL(SPARGO_UNSUPPORTED,
                   "a halo's message would hold %d x %d values, and MPI allows %d", message.count,
                   halo->width, INT_MAX);
-    if (rank == context->rank)
+    if (message.rank == context->rank)
       side->own = message;
-    else if (message.count)
+    else
       side->messages[side->message_count++] = message;
     side->count += message.count;
   }
@@ -58,9 +61,10 @@ static spargo_status plan(struct arena *scratch, struct halo *halo, const spargo
   TRY(route_plan(scratch, count, owners, &route));
   TRY(route_send(scratch, &route, sizeof *locals, locals, &asked));
   *order = route.order;
-  TRY(list_messages(halo, route.send_starts, route.send_counts, &halo->wanted));
-  TRY(list_messages(halo, route.receive_starts, route.receive_counts, &halo->owned));
-  TRY(HOST_ARRAY(arena, halo->requests, halo->wanted.message_count + halo->owned.message_count));
+  TRY(list_messages(halo, route.outgoing, &halo->wanted));
+  TRY(list_messages(halo, route.incoming, &halo->owned));
+  TRY(HOST_ARRAY(arena, halo->requests, message_count(halo)));
+  TRY(HOST_ARRAY(arena, halo->transfers, message_count(halo)));
 
   int64_t sent = route.received;
   TRY(UPLOAD(arena, halo->owned.places, asked, sent));
@@ -119,18 +123,23 @@ static int64_t bytes_of(const struct halo *halo, int64_t items) {
 }
 
 static void *item_at(const struct halo *halo, const struct halo_side *side, int64_t item) {
-  return (char *)side->buffer + bytes_of(halo, item);
+  return (char *)(halo->is_queued ? side->on_device : side->buffer) + bytes_of(halo, item);
 }
 
 static spargo_status allocate_buffers(struct halo *halo) {
-  bool direct = context_of(halo)->direct_halos;
+  struct halo_side *wanted = &halo->wanted, *owned = &halo->owned;
+  bool direct = context_of(halo)->direct_halos,
+       may_queue = context_may_queue_messages(context_of(halo));
   TRY(arena_allocate(&halo->buffers, direct ? MEMORY_SENDABLE : MEMORY_PINNED,
-                     halo->wanted.count + halo->owned.count, bytes_of(halo, 1),
-                     &halo->wanted.buffer));
-  halo->owned.buffer = item_at(halo, &halo->wanted, halo->wanted.count);
-  if (!halo->keeps_values) return SPARGO_SUCCESS;
-  if (!direct) return BACKEND_VALUES(&halo->buffers, halo->values, halo->wanted.count, halo->type);
-  halo->values = halo->wanted.buffer;
+                     wanted->count + owned->count, bytes_of(halo, 1), &wanted->buffer));
+  owned->buffer = (char *)wanted->buffer + bytes_of(halo, wanted->count);
+  if (direct)
+    wanted->on_device = wanted->buffer;
+  else if (may_queue || halo->keeps_values)
+    TRY(arena_allocate(&halo->buffers, MEMORY_BACKEND, wanted->count + may_queue * owned->count,
+                       bytes_of(halo, 1), &wanted->on_device));
+  if (may_queue) owned->on_device = (char *)wanted->on_device + bytes_of(halo, wanted->count);
+  if (halo->keeps_values) halo->values = wanted->on_device;
   return SPARGO_SUCCESS;
 }
 
@@ -144,6 +153,7 @@ spargo_status halo_prepare(struct halo *halo) {
 void halo_free_buffers(struct halo *halo) {
   arena_release(&halo->buffers);
   halo->values = halo->wanted.buffer = halo->owned.buffer = NULL;
+  halo->wanted.on_device = halo->owned.on_device = NULL;
 }
 
 /* Integers move as the real numbers of their size. */
@@ -167,10 +177,6 @@ static const struct halo_side *receiver(const struct halo *halo) {
   return halo->reverse ? &halo->owned : &halo->wanted;
 }
 
-static int message_count(const struct halo *halo) {
-  return halo->owned.message_count + halo->wanted.message_count;
-}
-
 /* Only once packing is done: whatever reads the last exchange's buffers was queued before it. */
 static spargo_status post(struct halo *halo, bool empty) {
   MPI_Comm communicator = context_of(halo)->communicator;
@@ -188,17 +194,36 @@ static spargo_status post(struct halo *halo, bool empty) {
   return SPARGO_SUCCESS;
 }
 
+static void queue_messages(struct halo *halo) {
+  struct transfer *transfer = halo->transfers;
+  for (int is_sent = 0; is_sent < 2; is_sent++) {
+    const struct halo_side *side = is_sent ? sender(halo) : receiver(halo);
+    for (const struct message *each = side->messages; each < side->messages + side->message_count;
+         each++)
+      *transfer++ = (struct transfer){each->rank, is_sent, item_at(halo, side, each->start),
+                                      (size_t)bytes_of(halo, each->count)};
+  }
+  queued_exchange(context_of(halo), message_count(halo), halo->transfers);
+}
+
 static spargo_status begin(struct halo *halo, bool reverse, const void *source) {
   spargo_context *context = context_of(halo);
   TRY(mpi_require_usable(context));
   halo->reverse = reverse;
+  halo->is_queued = context->recording && context_queues_messages(context);
   const struct halo_side *from = sender(halo), *to = receiver(halo);
   if (from->count)
     LAUNCH(context, move_items, .type = carrier_of(halo->type), .count = from->count * halo->width,
-           .width = halo->width, .from = from->places, .source = source, .target = from->buffer);
+           .width = halo->width, .from = from->places, .source = source,
+           .target = item_at(halo, from, 0));
   context_copy(context, item_at(halo, to, to->own.start), item_at(halo, from, from->own.start),
                bytes_of(halo, from->own.count));
   if (!message_count(halo)) return SPARGO_SUCCESS;
+  if (halo->is_queued) {
+    queue_messages(halo);
+    return SPARGO_SUCCESS;
+  }
+  context_count_host_wait(context);
   context->backend->event->record(context->stream, halo->packed);
   bool done = halo->posted = false;
   stream_note(context->stream, context->backend->event->query(halo->packed, &done));
@@ -242,6 +267,7 @@ spargo_status halo_decline(struct halo *halo, bool reverse) {
   if (!message_count(halo)) return SPARGO_SUCCESS;
   TRY(mpi_require_usable(context));
   halo->reverse = reverse;
+  halo->is_queued = false;
   /* Queued work may still read the last exchange's buffers. */
   context->backend->stream->synchronize(context->stream);
   TRY(post(halo, true));
@@ -254,21 +280,26 @@ spargo_status halo_end_into(struct halo *halo, void *target) {
   int64_t items = halo->owned.count + halo->wanted.count, count = to->count * halo->width;
   if (!items) return SPARGO_SUCCESS;
   PHASE(context, "halo", bytes_of(halo, items));
-  int declining;
-  TRY(halo_post(halo));
-  TRY(await_messages(halo, &declining));
+  int declining = -1;
+  if (!halo->is_queued) {
+    TRY(halo_post(halo));
+    TRY(await_messages(halo, &declining));
+  } else if (message_count(halo)) {
+    queued_wait(context);
+  }
   REQUIRE(declining < 0, "rank %d sent no entries, since its spargo_halo_begin was refused",
           declining);
   if (!count) return SPARGO_SUCCESS;
+  const void *arrived = item_at(halo, to, 0);
   if (halo->reverse)
     LAUNCH(context, add_items, .type = carrier_of(halo->type), .count = count, .width = halo->width,
-           .from = halo->sorted_order, .to = halo->sorted_places, .source = to->buffer,
+           .from = halo->sorted_order, .to = halo->sorted_places, .source = arrived,
            .target = target, .integers = type_is_index(halo->type));
   else if (to->places)
     LAUNCH(context, move_items, .type = carrier_of(halo->type), .count = count,
-           .width = halo->width, .to = to->places, .source = to->buffer, .target = target);
-  else if (target != to->buffer)
-    context_copy(context, target, to->buffer, bytes_of(halo, to->count));
+           .width = halo->width, .to = to->places, .source = arrived, .target = target);
+  else if (target != arrived)
+    context_copy(context, target, arrived, bytes_of(halo, to->count));
   return SPARGO_SUCCESS;
 }
 

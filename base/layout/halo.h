@@ -1,21 +1,18 @@
 /* A halo brings each rank the entries of a vector that it needs: its ghosts. In reverse it adds the
  * ghosts to their owners' entries. MPI sees only the halo's own buffers, which are pinned host
- * memory unless the context's transport is direct. */
+ * memory unless the context's transport is direct. In a graph, the queued transport takes MPI's
+ * place. */
 #ifndef SPARGO_BASE_HALO_H
 #define SPARGO_BASE_HALO_H
 
 #include "base/layout/layout.h"
-
-/* A run of a buffer's items, and the rank that it goes to or comes from. */
-struct message {
-  int rank, start, count;
-};
+#include "env/route.h"
 
 /* The items at one end of the messages, grouped by the rank at the other. */
 struct halo_side {
   int64_t count;
-  int64_t *places; /* in the caller's array; null if it is in the buffer's order */
-  void *buffer;
+  int64_t *places;               /* in the caller's array; null if it is in the buffer's order */
+  void *buffer, *on_device;      /* the second for the queued transport, if that may start */
   struct message *messages, own; /* `own` stays on this rank */
   int message_count;
 };
@@ -31,10 +28,11 @@ struct halo {
   struct halo_side owned, wanted;
   int64_t *sorted_places, *sorted_order; /* owned.places ascending, and where each came from */
   MPI_Request *requests;
+  struct transfer *transfers;
   int tag;
   struct arena buffers;
   void *packed; /* an event */
-  bool keeps_values, reverse, posted;
+  bool keeps_values, reverse, posted, is_queued;
 };
 
 /* Collective. `wanted` holds global indices in host memory, in any order and with repeats. */

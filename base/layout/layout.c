@@ -1,6 +1,7 @@
 #include "base/layout/layout.h"
 
 #include "env/communication.h"
+#include "env/route.h"
 
 static uint64_t hash_more(uint64_t hash, int64_t number) {
   hash = (hash + (uint64_t)number + 1) * 0x9e3779b97f4a7c15U;

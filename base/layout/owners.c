@@ -2,6 +2,7 @@
 #include "base/layout/layout.h"
 
 #include "env/communication.h"
+#include "env/route.h"
 
 /* The ranks' pieces of the map must join up. */
 static spargo_status count_blocks(spargo_context *context, int64_t first, int64_t count,

@@ -9,6 +9,45 @@
 /* At this the stopping rule asks for a residual near the rounding floor. */
 static const double UNKNOWN_CONTRAST = 1e8;
 
+/* Finds the connected regions by hooking (Shiloach and Vishkin, 1982), on each rank, and passes
+ * their holds between the ranks until none grows. */
+static spargo_status find_weakest_hold(const spargo_matrix *matrix, double *inverse) {
+  spargo_context *context = context_of(matrix);
+  PHASE(context, "regions", 0);
+  SCRATCH(scratch, context);
+  const struct storage *storage = &matrix->storage;
+  spargo_type type = matrix->op.type;
+  int64_t rows = storage->local.csr.rows, changed = true, bits;
+  struct hold_regions_arguments hold = {type, rows, storage->local.csr, storage->remote.csr,
+                                        .ghosts = NULL};
+  void *spread;
+  TRY(ZEROED_ARRAY(&scratch, hold.parents, rows));
+  TRY(ZEROED_ARRAY(&scratch, hold.holds, rows));
+  TRY(BACKEND_VALUES(&scratch, spread, rows, type));
+  while (changed) {
+    LAUNCH(context, join_regions, type, rows, hold.local, hold.parents, tallies_start(context));
+    TRY(tallies_read(context, 1, &changed));
+  }
+  if (storage->halo) TRY(halo_prepare(storage->halo));
+  LAUNCH_WITH(context, hold_regions, &hold);
+  do {
+    LAUNCH(context, spread_holds, type, rows, hold.parents, hold.holds, spread,
+           row_sum_rounding(type), tallies_start(context));
+    TRY(ranks_agree(context, tallies_read(context, 1, &bits)));
+    if (!storage->halo) break;
+    TRY(halo_begin(storage->halo, spread));
+    TRY(halo_end(storage->halo));
+    hold.ghosts = storage->halo->values;
+    hold.changed = tallies_start(context);
+    LAUNCH_WITH(context, hold_regions, &hold);
+    TRY(tallies_read(context, 1, &changed));
+    TRY(ranks_reduce(context, &changed, 1, MPI_INT64_T, MPI_MAX));
+  } while (changed);
+  TRY(ranks_reduce(context, &bits, 1, MPI_INT64_T, MPI_MAX));
+  memcpy(inverse, &bits, sizeof bits);
+  return SPARGO_SUCCESS;
+}
+
 spargo_status matrix_survey_couplings(const spargo_matrix *matrix, void *row_sizes,
                                       struct couplings *couplings) {
   spargo_context *context = context_of(matrix);
@@ -19,6 +58,7 @@ spargo_status matrix_survey_couplings(const spargo_matrix *matrix, void *row_siz
   double found[COUPLING_FINDINGS];
   LAUNCH(context, survey_couplings, .type = type, .count = storage->local.csr.rows,
          .local = storage->local.csr, .remote = storage->remote.csr, .row_sizes = row_sizes,
+         .rounding = row_sum_rounding(type), .firm = 1 / harmless_contrast(type_epsilon(type)),
          .findings = tallies_start(context));
   TRY(tallies_read(context, COUPLING_FINDINGS, bits));
   TRY(ranks_reduce(context, bits, COUPLING_FINDINGS, MPI_INT64_T, MPI_MAX));
@@ -26,9 +66,11 @@ spargo_status matrix_survey_couplings(const spargo_matrix *matrix, void *row_siz
   couplings->rows_sum_to_zero = found[LARGEST_ROW_SUM] <= row_sum_rounding(type);
   couplings->lacks_one_sign = found[ANY_NOT_POSITIVE] && found[ANY_NOT_NEGATIVE];
   couplings->contrast = fmax(found[STRONGEST_COUPLING] * found[INVERSE_WEAKEST_COUPLING], 1);
-  /* The row sums are what holds all of the unknowns together. */
-  if (!couplings->rows_sum_to_zero)
-    couplings->contrast = fmax(couplings->contrast, 1 / found[LARGEST_ROW_SUM]);
+  /* Its rows' sums are what holds a connected region as a whole. */
+  double inverse_hold = couplings->rows_sum_to_zero ? 1 : 1 / found[LARGEST_ROW_SUM];
+  if (found[INVERSE_FAINTEST_SUM] > 2 * fmax(inverse_hold, couplings->contrast))
+    TRY(find_weakest_hold(matrix, &inverse_hold));
+  couplings->contrast = fmax(couplings->contrast, inverse_hold);
   /* Rows that were divided by their diagonal keep no local trace of a smooth change of any size. */
   if (found[ANY_LOPSIDED_ROW] > found[ANY_OTHER_DIAGONAL])
     couplings->contrast = fmax(couplings->contrast, UNKNOWN_CONTRAST);

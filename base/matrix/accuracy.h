@@ -4,6 +4,8 @@
 
 #include "base/matrix/matrix.h"
 
+#include <float.h>
+
 struct couplings {
   /* The strongest coupling over the weakest that may be all that holds a group of unknowns. The
    * error of such a group shows in the residual only so many times fainter. At least 1. */
@@ -11,6 +13,9 @@ struct couplings {
   bool rows_sum_to_zero; /* to within row_sum_rounding */
   bool lacks_one_sign;   /* on the diagonal */
 };
+
+/* The contrast up to which the scaled residual shows every error well enough. */
+static inline double harmless_contrast(double epsilon) { return epsilon > DBL_EPSILON ? 10 : 1e4; }
 
 /* What assembly may leave of a zero row sum, relative to the sum of the row's magnitudes. */
 static inline double row_sum_rounding(spargo_type type) {

@@ -3,6 +3,7 @@
 
 #include "env/communication.h"
 #include "env/profile.h"
+#include "env/route.h"
 
 spargo_status triplets_deliver(struct arena *arena, const spargo_layout *rows,
                                const struct triplet_list *list, struct triplet_list *received) {
@@ -28,7 +29,7 @@ static spargo_status exchange_foreign(spargo_matrix *matrix) {
   }
   TRY(triplets_deliver(&scratch, matrix->op.rows, foreign, &received));
   foreign->count = 0;
-  return matrix_insert_list(matrix, received.count, received.items);
+  return matrix_insert_list(matrix, received.count, received.items, SPARGO_HOST);
 }
 
 static spargo_status refuse_entry(const spargo_matrix *matrix, int64_t row, int64_t column) {

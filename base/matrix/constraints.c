@@ -3,6 +3,7 @@
 #include "base/matrix/matrix.h"
 
 #include "env/communication.h"
+#include "env/route.h"
 
 struct constraints {
   struct object object;

@@ -166,23 +166,27 @@ static spargo_status insert(spargo_matrix *matrix, const struct insertion *sourc
 }
 
 static spargo_status insert_list(spargo_matrix *matrix, int64_t count,
-                                 const struct triplet *triplets, bool from_caller) {
+                                 const struct triplet *triplets, spargo_space space,
+                                 bool from_caller) {
   if (!count) return SPARGO_SUCCESS;
-  return insert(matrix,
-                &(struct insertion){count, spargo_host_array(&triplets->row, SPARGO_INT64),
-                                    spargo_host_array(&triplets->column, SPARGO_INT64),
-                                    spargo_host_array(&triplets->value, SPARGO_COMPLEX128),
-                                    INDEX_STRIDE, VALUE_STRIDE, .from_caller = from_caller});
+  struct triplet *first = (struct triplet *)triplets;
+  return insert(matrix, &(struct insertion){count,
+                                            {&first->row, SPARGO_INT64, space},
+                                            {&first->column, SPARGO_INT64, space},
+                                            {&first->value, SPARGO_COMPLEX128, space},
+                                            INDEX_STRIDE,
+                                            VALUE_STRIDE,
+                                            .from_caller = from_caller});
 }
 
 spargo_status matrix_insert_list(spargo_matrix *matrix, int64_t count,
-                                 const struct triplet *triplets) {
-  return insert_list(matrix, count, triplets, false);
+                                 const struct triplet *triplets, spargo_space space) {
+  return insert_list(matrix, count, triplets, space, false);
 }
 
 static spargo_status flush_buffer(spargo_matrix *matrix) {
   struct triplet_list *buffered = &matrix->pending.buffered;
-  TRY(insert_list(matrix, buffered->count, buffered->items, true));
+  TRY(insert_list(matrix, buffered->count, buffered->items, SPARGO_HOST, true));
   buffered->count = 0;
   return SPARGO_SUCCESS;
 }

@@ -95,6 +95,7 @@ static spargo_status create(spargo_layout *rows, spargo_layout *columns, spargo_
   TRY(matrix_create_plain(rows, columns, type, matrix));
   TRY(shape_compare(context_of(rows), type, 1));
   (*matrix)->settings = context_of(rows)->settings;
+  (*matrix)->defers_format = context_of(rows)->pool;
   return parse_settings(*matrix, settings, &(*matrix)->settings);
 }
 
@@ -201,6 +202,9 @@ static spargo_status create_local_format(struct arena *arena, const spargo_matri
   return matrix->settings.updates ? format_keep_map(*format) : SPARGO_SUCCESS;
 }
 
+static const char DEFERRED[] =
+    "the ranks pool their solves, so auto chooses only at the first product";
+
 spargo_status matrix_adopt(spargo_matrix *matrix, struct arena *arena, struct storage storage,
                            enum format_name format) {
   spargo_context *context = context_of(matrix);
@@ -214,8 +218,10 @@ spargo_status matrix_adopt(spargo_matrix *matrix, struct arena *arena, struct st
                                    matrix->format_hints};
   if (storage.local.csr.values != old->local.csr.values)
     TRY(join_values(arena, matrix->op.type, &storage.local.csr, &storage.remote.csr));
-  TRY(create_local_format(&scratch, matrix, &request, format, &storage.local.csr, &ordering,
-                          &local));
+  bool defers = matrix->defers_format && format == FORMAT_AUTO;
+  TRY(create_local_format(&scratch, matrix, &request, defers ? FORMAT_CSR : format,
+                          &storage.local.csr, &ordering, &local));
+  if (defers) snprintf(local->reason, sizeof local->reason, "%s", DEFERRED);
   if (storage.halo) TRY(format_create(&request, FORMAT_CSR, &storage.remote.csr, &remote));
   TRY(context_wait(context));
   storage.local.format = local;
@@ -254,7 +260,10 @@ static spargo_status configure(spargo_matrix *matrix, const char *text) {
   struct settings old = matrix->settings, changed = old;
   TRY(parse_settings(matrix, text, &changed));
   matrix->settings = changed;
-  bool converts = changed.format != old.format || changed.reorder != old.reorder ||
+  if (changed.format != old.format) matrix->defers_format = context_of(matrix)->pool;
+  bool stays = matrix->defers_format && old.format == FORMAT_CSR && changed.format == FORMAT_AUTO;
+  if (stays) snprintf(matrix->summary.format_reason, SPARGO_TEXT_SIZE, "%s", DEFERRED);
+  bool converts = (changed.format != old.format && !stays) || changed.reorder != old.reorder ||
                   changed.updates != old.updates;
   spargo_status status = matrix->assemblies && converts ? convert(matrix) : SPARGO_SUCCESS;
   if (status) matrix->settings = old;

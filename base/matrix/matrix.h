@@ -83,6 +83,8 @@ struct spargo_matrix {
   struct indexing indexing;
   spargo_insert_mode mode;
   struct format_hints format_hints;
+  bool defers_format; /* format=auto leaves it in CSR until it multiplies, as pooled solves never do
+                       */
   struct ordering ordering;        /* of the local block, once reorder=rcm has needed it */
   struct update_plan *plan;        /* may be null */
   struct constraints *constraints; /* may be null */
@@ -113,7 +115,7 @@ spargo_status matrix_check_assembled(const spargo_matrix *matrix);
 
 /* Local. */
 spargo_status matrix_insert_list(spargo_matrix *matrix, int64_t count,
-                                 const struct triplet *triplets);
+                                 const struct triplet *triplets, spargo_space space);
 spargo_status matrix_insert_matrix(spargo_matrix *matrix, const spargo_matrix *source,
                                    struct selection selection);
 /* Leaves out the rows and columns whose global index is negative. */

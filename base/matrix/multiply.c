@@ -39,7 +39,15 @@ spargo_status matrix_or_adjoint(spargo_matrix *matrix, bool adjoint, spargo_matr
                  : SPARGO_SUCCESS;
 }
 
+static spargo_status settle_format(spargo_matrix *matrix) {
+  if (!matrix->defers_format) return SPARGO_SUCCESS;
+  matrix->defers_format = false;
+  return matrix->settings.format == FORMAT_AUTO ? matrix_rebuild_format(matrix, FORMAT_AUTO)
+                                                : SPARGO_SUCCESS;
+}
+
 spargo_status matrix_prepare(spargo_matrix *matrix, bool adjoint) {
+  TRY(settle_format(matrix));
   TRY(prepare_halo(matrix));
   TRY(matrix_or_adjoint(matrix, adjoint, &matrix));
   return prepare_halo(matrix);
@@ -116,6 +124,7 @@ spargo_status spargo_matrix_multiply(spargo_matrix *matrix, spargo_transpose tra
   REQUIRE_GIVEN(matrix);
   ENTER(context_of(matrix));
   TRY(ranks_agree(context_of(matrix), check_product(matrix, transpose, alpha, x, beta, y)));
+  TRY(settle_format(matrix));
   if (transpose)
     TRY(matrix_transposed(
         matrix, transpose == SPARGO_CONJUGATE_TRANSPOSE && type_is_complex(matrix->op.type),

@@ -44,7 +44,7 @@ struct spargo_operator {
 
   /* What `apply` can do for itself. Otherwise it gets one column at a time, and no w. */
   bool takes_columns, fuses_dot;
-  bool only_queues; /* it never waits, so that on one rank it can be recorded in a graph */
+  bool only_queues; /* it never waits, but for other ranks, so it can be recorded in a graph */
   bool varies;      /* it is not linear, as an inner iteration is not */
   /* If it is one of these, a method can fold it into its own maps. */
   bool is_identity;

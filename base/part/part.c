@@ -132,7 +132,7 @@ bool part_may_be_singular(struct part *part) {
 spargo_status part_poll(const struct part *part, double seconds) {
   const double long_wait = 0.2;
   const struct scope *scope = part->scope;
-  bool is_heard = scope->poll && !context_of(part)->whole && seconds >= long_wait;
+  bool is_heard = scope->poll && !context_of(part)->is_subdomain && seconds >= long_wait;
   return is_heard ? scope->poll(scope->solver) : SPARGO_SUCCESS;
 }
 

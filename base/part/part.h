@@ -167,6 +167,8 @@ struct part_summary {
   spargo_report report;
 };
 
+/* Points the report at the summary, as a copy needs. */
+void part_summary_bind(struct part_summary *summary);
 /* Fills in all but the bytes and the times. */
 void part_summarize(const char *path, const struct part_kind *kind, const struct readings *readings,
                     const struct system *system, struct part_summary *summary);

@@ -19,6 +19,10 @@ static const struct field fields[] = {
     KEY(settings, FIELD_TEXT, "The settings that it read."),
     {.key = NULL}};
 
+void part_summary_bind(struct part_summary *summary) {
+  summary->report = (spargo_report){.fields = fields, .values = summary};
+}
+
 void part_summarize(const char *path, const struct part_kind *kind, const struct readings *readings,
                     const struct system *system, struct part_summary *summary) {
   snprintf(summary->path, sizeof summary->path, "%s", path);
@@ -27,7 +31,7 @@ void part_summarize(const char *path, const struct part_kind *kind, const struct
   summary->level = system->level;
   summary->rows = system->op->rows->global_size;
   summary->entries = system->op->matrix ? system->op->matrix->summary.entries : 0;
-  summary->report = (spargo_report){.fields = fields, .values = summary};
+  part_summary_bind(summary);
 }
 
 static bool is_timed(const spargo_context *context) {

@@ -127,7 +127,7 @@ static spargo_status fill(struct part *part) {
         (struct triplet){layout_to_global(op->rows, row), column, {creal(value), cimag(value)}};
   }
   TRY(matrix_create_plain(op->rows, op->rows, op->type, &dense->inverse));
-  TRY(matrix_insert_list(dense->inverse, count, triplets));
+  TRY(matrix_insert_list(dense->inverse, count, triplets, SPARGO_HOST));
   return matrix_assemble(dense->inverse);
 }
 

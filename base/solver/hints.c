@@ -1,5 +1,5 @@
 /* What the caller tells a solver of its system: the null space, and the hints. */
-#include "base/solver/solver.h"
+#include "base/solver/pooling.h"
 
 #include "base/algebra/derive.h"
 #include "base/krylov/null_space.h"
@@ -313,6 +313,18 @@ static void finalize(void *object) {
   object_release(hints->schur_complement);
 }
 
+spargo_status hints_create(spargo_context *context, struct hints **hints) {
+  return object_create(context, sizeof(struct given), finalize, hints);
+}
+
+void solver_take_hints(spargo_solver *solver, struct hints *hints) {
+  solver_forget(solver);
+  solver->examined_assemblies = -1; /* the fields say which unknowns are pressures */
+  object_release(solver->hints);
+  solver->hints = object_retain(hints);
+  if (!solver_pools(solver)) object_destroy(&solver->pooling);
+}
+
 /* The new hints borrow the arrays that they keep of the solver's, which an error leaves whole.
  * `columns` must be the same on all ranks. */
 static spargo_status revise(spargo_solver *solver, const void *hint, int columns, take_hint take) {
@@ -329,13 +341,10 @@ static spargo_status revise(spargo_solver *solver, const void *hint, int columns
   TRY(take(solver->system, hint, revised));
   TRY(ranks_agree(context, SPARGO_SUCCESS));
 
-  solver_forget(solver);
-  solver->examined_assemblies = -1; /* the fields say which unknowns are pressures */
   if (solver->hints) adopt_borrowed(revised, solver->hints);
-  object_release(solver->hints);
   bool is_empty = !hints->near_null_count && !hints->field_count && !revised->points.axes &&
                   !hints->gradient && !hints->schur_complement;
-  solver->hints = is_empty ? NULL : object_retain(revised);
+  solver_take_hints(solver, is_empty ? NULL : hints);
   return SPARGO_SUCCESS;
 }
 

@@ -81,11 +81,10 @@ bool ladder_chooses_precond(const struct situation *s) {
 
 /* The rung's own method, or the one that was named. */
 static const struct part_kind *method_on(const struct situation *s, int rung) {
-  const double usual_iterations = 100;
+  double usual_iterations = fmin(100, (double)s->whole_rows / 10);
   if (s->method) return s->method;
   double basis = cost_of_method(s, &gmres_kind) - cost_of_method(s, &bicgstab_kind) / 2;
-  double launches = 10 * (double)s->backend.launch_bytes / s->backend.bytes_per_second;
-  bool is_large = basis > 2 * launches && usual_iterations * basis > PRICE_OF_STEADINESS;
+  bool is_large = usual_iterations * basis > PRICE_OF_STEADINESS;
   return rungs[rung].skip_if_definite && is_large ? &bicgstab_kind : rungs[rung].method;
 }
 
@@ -291,13 +290,16 @@ void ladder_note_failure(struct ladder *ladder, int rung, enum stop reason,
   s->multigrid_has_failed |= rungs[rung].precond == &amg_kind;
 }
 
-/* A residual may not start to fall until the iterations have crossed the mesh. The steps of cg and
+/* A residual may not start to fall until the iterations have crossed the mesh, whose true width
+ * is enough for multigrid. The steps of cg and
  * minres are cheap, and their residuals fall unevenly. No other method betters cg with the same
  * preconditioner. */
 int64_t ladder_patience(const struct ladder *ladder, int rung) {
   const struct situation *s = &ladder->situation;
   double crossing = fmax(100, fmin(sqrt((double)s->whole_rows), 1000));
   const struct part_kind *method = method_on(s, rung);
+  if (method != &cg_kind && ladder_chooses_precond(s) && rungs[rung].precond == &amg_kind)
+    return (int64_t)fmax(100, fmin(crossing, 2 * s->shape.diameter));
   if (method != &cg_kind && method != &minres_kind) return (int64_t)crossing;
   if (method == &cg_kind && !ladder_chooses_precond(s)) return 0;
   bool is_modelled = ladder_chooses_precond(s) && looks_definite(s) && !s->high_contrast;

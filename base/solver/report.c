@@ -1,5 +1,5 @@
 /* A solver's reports: of itself, of its parts, and of multigrid's levels. */
-#include "base/solver/solver.h"
+#include "base/solver/pooling.h"
 
 #include "base/amg/multigrid.h"
 #include "env/communication.h"
@@ -111,6 +111,8 @@ const spargo_report *spargo_solver_settings(const spargo_solver *solver) {
 
 const spargo_report *spargo_solver_part_report(const spargo_solver *solver, int index) {
   if (!solver || !solver->is_set_up || index < 0) return NULL;
+  if (solver->pooling)
+    return index < solver->pooling->part_count ? &solver->pooling->parts[index].report : NULL;
   if (index == 0) return &solver->method_summary.report;
   const struct part *part = solver->root;
   while (part && --index) part = part_next(part);
@@ -123,18 +125,28 @@ static const struct level *level_of(const spargo_solver *solver, int level) {
 }
 
 const spargo_report *spargo_solver_level_report(const spargo_solver *solver, int level) {
+  if (solver && solver->pooling)
+    return level >= 0 && level < solver->levels ? &solver->pooling->levels[level].report : NULL;
   const struct level *found = level_of(solver, level);
   return found ? &found->matrix->report : NULL;
 }
 
-static spargo_status copy_level(const spargo_solver *solver, int number, spargo_level_matrix which,
-                                spargo_matrix **copy) {
+spargo_status solver_find_level(const spargo_solver *solver, int number, spargo_level_matrix which,
+                                const spargo_matrix **matrix) {
   const struct level *level = level_of(solver, number);
   REQUIRE(level, "the solver has no multigrid level %d; it has %" PRId64, number, solver->levels);
   REQUIRE((unsigned)which <= SPARGO_RESTRICTOR, "`which` cannot be %d", which);
   const spargo_matrix *all[] = {level->matrix, level->prolongator, level->restrictor};
-  const spargo_matrix *source = all[which];
-  REQUIRE(source, "level %d is the last, and has no prolongator or restrictor", number);
+  *matrix = all[which];
+  REQUIRE(*matrix, "level %d is the last, and has no prolongator or restrictor", number);
+  return SPARGO_SUCCESS;
+}
+
+static spargo_status copy_level(const spargo_solver *solver, int number, spargo_level_matrix which,
+                                spargo_matrix **copy) {
+  const spargo_matrix *source;
+  if (solver->pooling) return pooled_copy_level(solver, number, which, copy);
+  TRY(solver_find_level(solver, number, which, &source));
   return derive_copy(source, source->op.rows, source->op.columns, source->op.type, copy);
 }
 

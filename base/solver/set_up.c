@@ -1,5 +1,5 @@
 /* Builds a solver's method and preconditioner, and keeps them up to date. */
-#include "base/solver/solver.h"
+#include "base/solver/pooling.h"
 
 #include "env/communication.h"
 #include "env/profile.h"
@@ -12,8 +12,7 @@ static int64_t assemblies_of(const spargo_matrix *matrix) {
   return matrix ? matrix->assemblies : 0;
 }
 
-/* Another solver may have recorded these operators in a graph. */
-static void outdate_operators(spargo_solver *solver) {
+void solver_outdate_operators(spargo_solver *solver) {
   solver->approximation.version++;
   solver->preconditioner.version++;
 }
@@ -21,11 +20,13 @@ static void outdate_operators(spargo_solver *solver) {
 static void drop_preconditioner(spargo_solver *solver) {
   object_destroy(&solver->krylov);
   object_destroy(&solver->root);
-  outdate_operators(solver);
+  solver_outdate_operators(solver);
 }
 
+/* NOLINTNEXTLINE(misc-no-recursion) */
 void solver_forget(spargo_solver *solver) {
   ENTER(context_of(solver));
+  if (solver->pooling && solver->pooling->inner) solver_forget(solver->pooling->inner);
   drop_preconditioner(solver);
   solver->is_set_up = solver->exhausted = false;
   solver_describe(solver);
@@ -77,7 +78,7 @@ static spargo_status update_preconditioner(spargo_solver *solver, int rung, cons
         &solver->root));
   if (!changed) return SPARGO_SUCCESS;
   object_destroy(&solver->krylov);
-  outdate_operators(solver);
+  solver_outdate_operators(solver);
   solver->setups++;
   snprintf(solver->setup_reason, SPARGO_TEXT_SIZE, "%s, since %s.",
            solver->root->analyses == analyses ? "Refreshed" : "Built", reason);
@@ -100,12 +101,12 @@ static spargo_status update_method(spargo_solver *solver) {
   solver->method_readings.count = 0;
   *summary = (struct part_summary){.bytes = 0};
   if (!method) return SPARGO_SUCCESS;
-  int64_t bytes = context->live_bytes;
+  int64_t bytes = context_whole(context)->live_bytes;
   double start = seconds_now();
   TRY(settings_tree_read(&solver->chosen, "", method->settings, &settings,
                          &solver->method_readings));
   TRY(krylov_create(solver->system, method, &settings, preconditioner_of(solver), &solver->krylov));
-  summary->bytes = context->live_bytes - bytes;
+  summary->bytes = context_whole(context)->live_bytes - bytes;
   summary->setup_seconds = seconds_now() - start;
   return SPARGO_SUCCESS;
 }
@@ -140,6 +141,12 @@ static const char *learn_from_set_up(spargo_solver *solver, spargo_status status
   return status == SPARGO_BAD_INPUT ? "met a null pivot" : "does not fit in memory";
 }
 
+static bool multiplies_by(const struct part *root, const spargo_matrix *matrix) {
+  for (const struct part *part = root; part; part = part_next(part))
+    if (part->kind->multiplies && matrix_of(part) == matrix) return true;
+  return false;
+}
+
 /* If no other rung can be set up, it goes back to the one that was. */
 static spargo_status climb(spargo_solver *solver, int rung, const char *reason) {
   spargo_status status;
@@ -159,6 +166,8 @@ static spargo_status climb(spargo_solver *solver, int rung, const char *reason) 
     if (rung == NO_RUNG) break;
   }
   solver->is_set_up = true;
+  solver->multiplies_by_given =
+      solver->given_matrix && multiplies_by(solver->root, solver->given_matrix);
   if (status) solver_forget(solver);
   solver_describe(solver);
   return status;
@@ -284,7 +293,7 @@ static spargo_status set_up(spargo_solver *solver, bool keeps_notes) {
 /* The public operators take on the traits of what they apply. */
 static void update_operators(spargo_solver *solver) {
   const spargo_operator *inner = preconditioner_of(solver);
-  if (inner->version != solver->preconditioner_version) outdate_operators(solver);
+  if (inner->version != solver->preconditioner_version) solver_outdate_operators(solver);
   solver->preconditioner_version = inner->version;
   solver->preconditioner.only_queues = inner->only_queues;
   solver->preconditioner.varies = inner->varies;
@@ -300,7 +309,7 @@ static spargo_status bring_up_to_date(spargo_solver *solver, bool keeps_notes) {
     if (status) solver_forget(solver);
     solver->setup_seconds = (keeps_notes ? solver->setup_seconds : 0) + seconds_now() - start;
     TRY(status);
-    outdate_operators(solver);
+    solver_outdate_operators(solver);
   } else if (solver->root) {
     TRY(operator_prepare(&solver->root->op, solver->op.type, false));
   }
@@ -310,16 +319,15 @@ static spargo_status bring_up_to_date(spargo_solver *solver, bool keeps_notes) {
 
 spargo_status solver_start_over(spargo_solver *solver) { return bring_up_to_date(solver, true); }
 
-static bool multiplies_by(const struct part *root, const spargo_matrix *matrix) {
-  for (const struct part *part = root; part; part = part_next(part))
-    if (part->kind->multiplies && matrix_of(part) == matrix) return true;
-  return false;
+spargo_status solver_check_inputs(const spargo_solver *solver) {
+  TRY(solver_check_hints(solver));
+  if (!solver->is_set_up || !solver->multiplies_by_given) return SPARGO_SUCCESS;
+  return ranks_agree(context_of(solver), matrix_check_assembled(solver->given_matrix));
 }
 
 spargo_status solver_prepare(spargo_solver *solver) {
-  TRY(solver_check_hints(solver));
-  if (solver->given_matrix && multiplies_by(solver->root, solver->given_matrix))
-    TRY(ranks_agree(context_of(solver), matrix_check_assembled(solver->given_matrix)));
+  if (solver_pools(solver)) return pooled_set_up(solver, solver_prepare);
+  TRY(solver_check_inputs(solver));
   TRY(operator_prepare(solver->system, solver->op.type, false));
   if (solver->given_preconditioner)
     TRY(operator_prepare(solver->given_preconditioner, solver->op.type, false));
@@ -329,6 +337,8 @@ spargo_status solver_prepare(spargo_solver *solver) {
 spargo_status spargo_solver_set_up(spargo_solver *solver) {
   REQUIRE_GIVEN(solver);
   ENTER(context_of(solver));
+  if (solver_pools(solver))
+    return ranks_agree(context_of(solver), pooled_set_up(solver, spargo_solver_set_up));
   if (solver->settings.reuse == REUSE_KEEP && solver->root &&
       solver->root->assemblies != assemblies_of(source_of(solver)))
     solver_forget(solver);

@@ -1,5 +1,5 @@
 /* A solver's solves, column by column. */
-#include "base/solver/solver.h"
+#include "base/solver/pooling.h"
 
 #include "base/krylov/null_space.h"
 #include "env/communication.h"
@@ -9,11 +9,6 @@
 #include <math.h>
 #include <stdio.h>
 #include <string.h>
-
-struct column {
-  struct result result;
-  spargo_report report;
-};
 
 static struct goal goal_of(const spargo_solver *solver) {
   const struct solver_settings *settings = &solver->settings;
@@ -90,6 +85,7 @@ static spargo_status require_set_up(spargo_solver *solver) {
 
 spargo_status solver_precondition(void *owner, const struct request *request) {
   spargo_solver *solver = owner;
+  if (solver_pools(solver)) return pooled_apply(solver, &solver->preconditioner, request);
   if (!solver->is_set_up) TRY(solver_prepare(solver));
   spargo_operator *op = preconditioner_of(solver);
   if (request->adjoint && solver->root && !solver->root->has_prepared_adjoint)
@@ -99,6 +95,8 @@ spargo_status solver_precondition(void *owner, const struct request *request) {
 
 static spargo_status solve_from_zero(spargo_solver *solver, bool inner,
                                      const struct request *request) {
+  if (solver_pools(solver))
+    return pooled_apply(solver, inner ? &solver->approximation : &solver->op, request);
   if (!context_of(solver)->recording) TRY(require_set_up(solver));
   if (!solver->krylov) return solver_precondition(solver, request);
   if (!inner && solver->history.complaint) TRY(solver_start_over(solver));
@@ -123,6 +121,7 @@ spargo_status solver_approximate(void *owner, const struct request *request) {
 
 void solver_release_buffers(void *owner) {
   const spargo_solver *solver = owner;
+  if (solver->pooling && solver->pooling->inner) solver = solver->pooling->inner;
   operator_release_buffers(solver->system);
   operator_release_buffers(solver->given_preconditioner);
 }
@@ -168,7 +167,10 @@ static spargo_status start_columns(spargo_solver *solver, const spargo_vector *b
   TRY(vector_check_pair(b, "b", op->columns, x, "x", op->rows, op->type));
   arena_free(arena_of(solver), solver->columns);
   solver->columns = NULL;
-  return HOST_ARRAY(arena_of(solver), solver->columns, b->columns);
+  TRY(HOST_ARRAY(arena_of(solver), solver->columns, b->columns));
+  for (struct column *column = solver->columns; column < solver->columns + b->columns; column++)
+    column->report = (spargo_report){.fields = column_fields, .values = &column->result};
+  return SPARGO_SUCCESS;
 }
 
 /* The monitor hears of the start again, and may end the set-up. */
@@ -233,7 +235,6 @@ static spargo_status solve_columns(spargo_solver *solver, const spargo_vector *b
     goal.monitor.asked = &solver->asked_to_stop;
     TRY(solve_column(solver, goal, worst.reason == STOP_INTERRUPTED, b->columns - i,
                      vector_column(b, i), vector_column(x, i), result));
-    solver->columns[i].report = (spargo_report){.fields = column_fields, .values = result};
     if (decides_reason(&worst, result)) solver_advise(solver, &goal, result);
     take_worse(&worst, result);
   }
@@ -264,11 +265,15 @@ static spargo_status apply_once(spargo_solver *solver, const spargo_vector *b, s
   return context_check(context);
 }
 
-static spargo_status solve(spargo_solver *solver, const spargo_vector *b, spargo_vector *x,
+spargo_status solver_solve(spargo_solver *solver, const spargo_vector *b, spargo_vector *x,
                            bool has_guess) {
   solver->result = (struct result){.converged = false};
   solver->column_count = 0;
   *solver->advice = 0;
+  if (solver_pools(solver)) {
+    TRY(ranks_agree(context_of(solver), start_columns(solver, b, x)));
+    return pooled_solve(solver, b, x, has_guess);
+  }
   if (solver_named_kind(solver, METHOD_SLOT) == &none_kind) return apply_once(solver, b, x);
   spargo_status status = ranks_agree(context_of(solver), solve_columns(solver, b, x, has_guess));
   solver_release_buffers(solver);
@@ -276,13 +281,13 @@ static spargo_status solve(spargo_solver *solver, const spargo_vector *b, spargo
 }
 
 spargo_status solver_apply_to_vector(void *owner, const spargo_vector *b, spargo_vector *x) {
-  return solve(owner, b, x, false);
+  return solver_solve(owner, b, x, false);
 }
 
 spargo_status spargo_solver_solve(spargo_solver *solver, const spargo_vector *b, spargo_vector *x) {
   REQUIRE_GIVEN(solver);
   ENTER(context_of(solver));
-  return solve(solver, b, x, solver->settings.guess == GUESS_GIVEN);
+  return solver_solve(solver, b, x, solver->settings.guess == GUESS_GIVEN);
 }
 
 spargo_status spargo_solver_set_monitor(spargo_solver *solver, spargo_monitor_function function,

@@ -1,5 +1,5 @@
 /* A solver's life, its settings and its operators. */
-#include "base/solver/solver.h"
+#include "base/solver/pooling.h"
 
 #include "env/communication.h"
 
@@ -57,11 +57,14 @@ const struct part_kind *solver_named_kind(const spargo_solver *solver, int slot)
   return entry ? kind_find(solver_settings[slot].slot, entry->value) : NULL;
 }
 
-static spargo_status prepare_preconditioner(void *owner, bool adjoint) {
-  spargo_solver *solver = owner;
+static spargo_status prepare_adjoint(spargo_solver *solver) {
+  if (solver_pools(solver)) return pooled_set_up(solver, prepare_adjoint);
   TRY(solver_prepare(solver));
-  if (!adjoint) return SPARGO_SUCCESS;
   return operator_prepare(preconditioner_of(solver), solver->op.type, true);
+}
+
+static spargo_status prepare_preconditioner(void *solver, bool adjoint) {
+  return adjoint ? prepare_adjoint(solver) : solver_prepare(solver);
 }
 
 static spargo_status prepare(void *solver, bool adjoint) {
@@ -83,6 +86,7 @@ static const struct operator_calls preconditioner_calls = {.prepare = prepare_pr
 
 static void finalize(void *object) {
   spargo_solver *solver = object;
+  object_release(solver->pooling);
   object_release(solver->krylov);
   object_release(solver->root);
   operator_keep(&solver->system, NULL);
@@ -112,17 +116,21 @@ static bool changes_set_up(const struct settings_tree *old, const struct setting
   return false;
 }
 
+spargo_status solver_take_settings(spargo_solver *solver, const struct settings_tree *settings) {
+  solver->has_new_settings |= changes_set_up(&solver->asked, settings);
+  solver->asked = *settings;
+  settings_view_update(&solver->settings_view, &solver->asked);
+  solver->readings.count = 0;
+  return settings_tree_read(&solver->asked, "", solver_settings, &solver->settings,
+                            &solver->readings);
+}
+
 static spargo_status configure(spargo_solver *solver, bool is_new, const char *text) {
   spargo_context *context = context_of(solver);
   struct settings_tree changed = solver->asked;
   TRY(settings_parse_solver(&changed, &context->solver_settings, is_new, text));
   TRY(settings_tree_compare(context, &changed));
-  solver->has_new_settings |= changes_set_up(&solver->asked, &changed);
-  solver->asked = changed;
-  settings_view_update(&solver->settings_view, &solver->asked);
-  solver->readings.count = 0;
-  return settings_tree_read(&solver->asked, "", solver_settings, &solver->settings,
-                            &solver->readings);
+  return solver_take_settings(solver, &changed);
 }
 
 static spargo_status create(spargo_operator *system, const char *settings, spargo_solver **solver) {
@@ -201,10 +209,11 @@ spargo_status spargo_solver_set_preconditioner(spargo_solver *solver,
                                                spargo_operator *preconditioner) {
   REQUIRE_GIVEN(solver);
   TRY(ranks_agree(context_of(solver), check_preconditioner(solver, preconditioner)));
-  solver_forget(solver);
   if (preconditioner && preconditioner->calls == &solver_calls)
     preconditioner = &((spargo_solver *)preconditioner->owner)->approximation;
+  solver_forget(solver);
   operator_keep(&solver->given_preconditioner, preconditioner);
+  if (preconditioner) object_destroy(&solver->pooling);
   return SPARGO_SUCCESS;
 }
 

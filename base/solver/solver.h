@@ -36,6 +36,11 @@ struct history {
   double *signatures;           /* of a sample of the source's rows, in backend memory */
 };
 
+struct column {
+  struct result result;
+  spargo_report report;
+};
+
 struct spargo_solver {
   struct object object;
   spargo_operator op;
@@ -46,6 +51,7 @@ struct spargo_solver {
   spargo_matrix *given_matrix;
   struct null_space *null_space;
   struct hints *hints;
+  struct pooling *pooling; /* null unless the ranks have pooled this solver's work */
 
   struct settings_tree asked;  /* by the caller */
   struct settings_tree chosen; /* the same, with the choices of `auto` over them */
@@ -55,7 +61,8 @@ struct spargo_solver {
 
   /* What set-up made, and which assemblies it saw. */
   bool is_set_up;
-  bool needs_precision; /* levels in single precision have failed */
+  bool multiplies_by_given; /* a part does, by `given_matrix` */
+  bool needs_precision;     /* levels in single precision have failed */
   struct scope scope;
   struct part *root; /* null with a preconditioner of the caller's */
   const struct part_kind *method;
@@ -119,13 +126,24 @@ bool solver_has_high_contrast(const spargo_solver *solver);
 /* The tolerance, with `auto` resolved. */
 double solver_rtol(const spargo_solver *solver);
 
+/* Local. Replaces the settings with some that have been checked. */
+spargo_status solver_take_settings(spargo_solver *solver, const struct settings_tree *settings);
+
+/* Local. Empty ones, for the caller to fill in and release. */
+spargo_status hints_create(spargo_context *context, struct hints **hints);
+/* Local. Accepts null. */
+void solver_take_hints(spargo_solver *solver, struct hints *hints);
 /* Refuses hints that lack another. All ranks find the same. */
 spargo_status solver_check_hints(const spargo_solver *solver);
 
 /* set_up.c */
 
+/* Another solver may have recorded its operators in a graph. */
+void solver_outdate_operators(spargo_solver *solver);
 /* Drops all that set-up made. */
 void solver_forget(spargo_solver *solver);
+/* Collective. Refuses hints, or a matrix for the preconditioner, that are not ready for use. */
+spargo_status solver_check_inputs(const spargo_solver *solver);
 /* Collective. Sets up whatever is missing or out of date. */
 spargo_status solver_prepare(spargo_solver *solver);
 /* Collective. The same in the middle of a solve, where the history has a complaint. */
@@ -177,6 +195,13 @@ void solver_describe(spargo_solver *solver);
 /* Collective. Writes `chosen` and `unused_settings`. */
 spargo_status solver_describe_settings(spargo_solver *solver);
 
+/* Local. One of the matrices of a level of its multigrid, which stays the solver's. */
+spargo_status solver_find_level(const spargo_solver *solver, int number, spargo_level_matrix which,
+                                const spargo_matrix **matrix);
+
+/* Collective. */
+spargo_status solver_solve(spargo_solver *solver, const spargo_vector *b, spargo_vector *x,
+                           bool has_guess);
 /* Collective. As a scope's `poll`. */
 spargo_status solver_poll(void *owner);
 

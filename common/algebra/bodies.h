@@ -63,6 +63,25 @@ BODY void add_entries(const struct add_entries_arguments *a, int64_t i) {
   if (differs) atomic_raise(a->differs, 1);
 }
 
+BODY void join_rows(const struct join_rows_arguments *a, int64_t row, struct team team) {
+  const struct csr block = a->block, rest = a->rest, joined = a->joined;
+  int64_t own = block.offsets[row], length = block.offsets[row + 1] - own;
+  int64_t other = rest.offsets[a->first_row + row],
+          others = rest.offsets[a->first_row + row + 1] - other;
+  int64_t start = a->first_entry + own + other, before = 0;
+  while (before < others && rest.indices[other + before] < a->first_column) before++;
+  for (int64_t k = team.lane; k < length + others; k += team.lanes) {
+    bool is_own = k >= before && k < before + length;
+    int64_t entry = is_own ? own + k - before : other + (k < before ? k : k - length);
+    ((scalar *)joined.values)[start + k] =
+        ((const scalar *)(is_own ? block.values : rest.values))[entry];
+    if (block.indices)
+      joined.indices[start + k] =
+          is_own ? block.indices[entry] + (int32_t)a->first_column : rest.indices[entry];
+  }
+  if (block.indices && !team.lane) joined.offsets[a->first_row + row + 1] = start + length + others;
+}
+
 BODY void list_triplets(const struct list_triplets_arguments *a, int64_t entry) {
   const struct csr *matrix = &a->term.matrix;
   int64_t row = global_of(&a->frame.rows, mapped_row(matrix, row_of_entry(matrix, entry)));
@@ -72,6 +91,14 @@ BODY void list_triplets(const struct list_triplets_arguments *a, int64_t entry) 
       a->transpose ? column : row, a->transpose ? row : column,
       stored_form(a->transpose == SPARGO_CONJUGATE_TRANSPOSE ? conjugate(value) : value)};
   a->triplets[entry] = triplet;
+}
+
+BODY void key_fetched_entries(const struct key_fetched_entries_arguments *a, int64_t i) {
+  struct triplet entry = a->triplets[i];
+  int64_t column = local_of(&a->frame.columns, entry.column);
+  if (column < 0) column = a->frame.columns.count + local_of(&a->frame.ghosts, entry.column);
+  a->entries.keys[i] = (a->frame.rows.count + entry.row) << a->entries.column_bits | column;
+  ((scalar *)a->entries.values)[i] = (scalar)wide_from(entry.value);
 }
 
 BODY void key_transpose(const struct key_transpose_arguments *a, int64_t row, struct team team) {

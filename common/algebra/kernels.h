@@ -4,6 +4,7 @@
 #define SPARGO_COMMON_ALGEBRA_KERNELS_H
 
 #include "common/maps.h"
+#include "common/matrix/assembly.h"
 #include "common/matrix/values.h"
 
 /* An operand of a combination. Rows that the matrix lacks are empty. */
@@ -47,12 +48,29 @@ struct add_entries_arguments {
   int64_t *differs;
 };
 
+/* Writes a block's rows into a matrix that has it on its diagonal, from the first row, column and
+ * entry that earlier blocks leave, amid the entries of `rest`. A block with no indices gives only
+ * values. */
+struct join_rows_arguments {
+  TEAM_FIELDS;
+  struct csr block, rest, joined;
+  int64_t first_row, first_column, first_entry;
+};
+
 struct list_triplets_arguments {
   STEP_FIELDS;
   struct term term;
   struct frame frame;
   spargo_transpose transpose;
   struct triplet *triplets;
+};
+
+/* A triplet's row counts from the end of the frame's rows. */
+struct key_fetched_entries_arguments {
+  STEP_FIELDS;
+  const struct triplet *triplets;
+  struct frame frame;
+  struct entries entries;
 };
 
 /* A key is entry << column_bits | column, so that a sort by the column alone carries the entry. */
@@ -208,6 +226,8 @@ struct scale_entries_arguments {
 #define ALGEBRA_KERNELS(X)                                                                         \
   X(STEP, combine_rows)                                                                            \
   X(STEP, add_entries)                                                                             \
+  X(TEAM_STEP, join_rows)                                                                          \
+  X(STEP, key_fetched_entries)                                                                     \
   X(STEP, list_triplets)                                                                           \
   X(UNTYPED_TEAM_STEP, key_transpose)                                                              \
   X(STEP, fill_transpose)                                                                          \

@@ -12,8 +12,9 @@
 enum {
   STRONGEST_COUPLING,
   INVERSE_WEAKEST_COUPLING,
-  LARGEST_ROW_SUM,  /* relative to the sum of the row's magnitudes */
-  ANY_NOT_POSITIVE, /* 1 if there is such a diagonal entry */
+  LARGEST_ROW_SUM,      /* relative to the sum of the row's magnitudes */
+  INVERSE_FAINTEST_SUM, /* of a row with a faint one, and no neighbour whose sum is firm */
+  ANY_NOT_POSITIVE,     /* 1 if there is such a diagonal entry */
   ANY_NOT_NEGATIVE,
   /* These two are 1 if there is such a row, among those whose couplings count. */
   ANY_OTHER_DIAGONAL, /* than 1 in size */
@@ -31,8 +32,38 @@ enum { SHORT_ROW_LENGTH = 7 };
 struct survey_couplings_arguments {
   STEP_FIELDS;
   struct csr local, remote;
-  void *row_sizes; /* gets the magnitude of each row's largest entry */
+  void *row_sizes;       /* gets the magnitude of each row's largest entry */
+  double rounding, firm; /* a row's relative sum is faint between these */
   int64_t *findings;
+};
+
+/* A region is a connected component of the local block. Its rows form a tree, in which a parent
+ * comes after its children. Parents start at zero. Raises `changed` unless the trees were complete.
+ */
+struct join_regions_arguments {
+  STEP_FIELDS;
+  struct csr local;
+  int64_t *parents, *changed;
+};
+
+/* A region's hold is the largest relative sum of its rows, or the hold of a ghost that it is
+ * coupled to. It is kept at its root, as a bit pattern. Raises `changed` if a ghost has
+ * strengthened any. */
+struct hold_regions_arguments {
+  STEP_FIELDS;
+  struct csr local, remote;
+  int64_t *parents, *holds, *changed;
+  const void *ghosts; /* null at first */
+};
+
+/* Gives each row its region's hold, and finds the inverse of the weakest that is above rounding. */
+struct spread_holds_arguments {
+  STEP_FIELDS;
+  int64_t *parents;
+  const int64_t *holds;
+  void *spread;
+  double rounding;
+  int64_t *inverse_weakest;
 };
 
 /* r = b - A x by compensated summation, and magnitudes = |A| |x|. A null b is zero. */
@@ -53,6 +84,9 @@ struct add_magnitudes_arguments {
 
 #define ACCURACY_STEPS(X)                                                                          \
   X(STEP, survey_couplings)                                                                        \
+  X(STEP, join_regions)                                                                            \
+  X(STEP, hold_regions)                                                                            \
+  X(STEP, spread_holds)                                                                            \
   X(STEP, sketch_rows)                                                                             \
   X(STEP, compensated_residual)                                                                    \
   X(STEP, add_magnitudes)

@@ -85,6 +85,35 @@ BODY bool is_equilibrated(const struct survey_couplings_arguments *a, int64_t ro
              2 * magnitude((wide)value_at(block, entry));
 }
 
+/* Over the sum of the row's magnitudes. */
+BODY double relative_row_sum(const struct csr *local, const struct csr *remote, int64_t row) {
+  wide sum = (wide)0;
+  double total = 0;
+  for (int is_remote = 0; is_remote < 2; is_remote++) {
+    const struct csr *block = is_remote ? remote : local;
+    int64_t k, end;
+    for (find_row(block, row, &k, &end); k < end; k++) {
+      sum = sum + (wide)value_at(block, k);
+      total += magnitude((wide)value_at(block, k));
+    }
+  }
+  return total > 0 ? magnitude(sum) / total : 0;
+}
+
+/* Beside a fixed boundary, some sums of finite elements are faint by chance. Once a sum of much the
+ * same size is known, no row need look. */
+BODY void note_faint_sum(const struct survey_couplings_arguments *a, int64_t row, double sum) {
+  int64_t bits = *(const volatile int64_t *)(a->findings + INVERSE_FAINTEST_SUM);
+  double known, inverse = exp2(ceil(-log2(sum)));
+  memcpy(&known, &bits, sizeof known);
+  if (known >= inverse) return;
+  for (int64_t k = a->local.offsets[row]; k < a->local.offsets[row + 1]; k++)
+    if (value_at(&a->local, k) != (scalar)0 &&
+        relative_row_sum(&a->local, &a->remote, a->local.indices[k]) >= a->firm)
+      return;
+  raise_to(a->findings + INVERSE_FAINTEST_SUM, inverse);
+}
+
 BODY void survey_couplings(const struct survey_couplings_arguments *a, int64_t row) {
   int64_t on_diagonal = find_entry(&a->local, row, row), weakest_entry = 0;
   double diagonal = magnitude((wide)value_at(&a->local, on_diagonal));
@@ -112,7 +141,9 @@ BODY void survey_couplings(const struct survey_couplings_arguments *a, int64_t r
     }
   }
   ((scalar *)a->row_sizes)[row] = (scalar)(wide)(diagonal > strongest ? diagonal : strongest);
-  if (sum != (wide)0) raise_to(a->findings + LARGEST_ROW_SUM, magnitude(sum) / (diagonal + total));
+  double relative_sum = sum != (wide)0 ? magnitude(sum) / (diagonal + total) : 0;
+  raise_to(a->findings + LARGEST_ROW_SUM, relative_sum);
+  if (relative_sum > a->rounding && relative_sum < a->firm) note_faint_sum(a, row, relative_sum);
   double signed_diagonal = real_part((wide)value_at(&a->local, on_diagonal));
   if (!(signed_diagonal > 0)) raise_to(a->findings + ANY_NOT_POSITIVE, 1);
   if (!(signed_diagonal < 0)) raise_to(a->findings + ANY_NOT_NEGATIVE, 1);
@@ -132,6 +163,52 @@ BODY void survey_couplings(const struct survey_couplings_arguments *a, int64_t r
     hold = weakest * weakest / strongest;
   raise_to(a->findings + STRONGEST_COUPLING, strongest);
   raise_to(a->findings + INVERSE_WEAKEST_COUPLING, 1 / hold);
+}
+
+/* Halves the path as it goes. Parents only grow, so a stale one is an ancestor still. */
+BODY int64_t find_root(int64_t *parents, int64_t row) {
+  for (;;) {
+    int64_t parent = *(volatile int64_t *)(parents + row);
+    if (parent <= row) return row;
+    atomic_raise(parents + row, *(volatile int64_t *)(parents + parent));
+    row = parent;
+  }
+}
+
+/* Of two threads that hook one root at once, one loses its link, and the next pass makes it again.
+ */
+BODY void join_regions(const struct join_regions_arguments *a, int64_t row) {
+  for (int64_t k = a->local.offsets[row]; k < a->local.offsets[row + 1]; k++) {
+    if (value_at(&a->local, k) == (scalar)0) continue;
+    int64_t ours = find_root(a->parents, row), theirs = find_root(a->parents, a->local.indices[k]);
+    if (ours == theirs) continue;
+    atomic_raise(a->parents + MINIMUM(ours, theirs), MAXIMUM(ours, theirs));
+    atomic_raise(a->changed, 1);
+  }
+}
+
+BODY double hold_of(const int64_t *holds, int64_t root) {
+  double hold;
+  int64_t bits = *(const volatile int64_t *)(holds + root);
+  memcpy(&hold, &bits, sizeof hold);
+  return hold;
+}
+
+BODY void hold_regions(const struct hold_regions_arguments *a, int64_t row) {
+  int64_t root = find_root(a->parents, row), k, end;
+  if (!a->ghosts) raise_to(a->holds + root, relative_row_sum(&a->local, &a->remote, row));
+  for (find_row(&a->remote, row, &k, &end); a->ghosts && k < end; k++) {
+    double hold = real_part((wide)((const scalar *)a->ghosts)[a->remote.indices[k]]);
+    if (value_at(&a->remote, k) == (scalar)0 || !(hold > hold_of(a->holds, root))) continue;
+    raise_to(a->holds + root, hold);
+    atomic_raise(a->changed, 1);
+  }
+}
+
+BODY void spread_holds(const struct spread_holds_arguments *a, int64_t row) {
+  double hold = hold_of(a->holds, find_root(a->parents, row));
+  ((scalar *)a->spread)[row] = (scalar)(wide)hold;
+  if (hold > a->rounding) raise_to(a->inverse_weakest, 1 / hold);
 }
 
 /* sum + error -= a b, by Dot2 of Ogita, Rump and Oishi (2005). The first fma keeps the compiler

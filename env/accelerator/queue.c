@@ -31,7 +31,7 @@ static void assign(struct queue *queue, spargo_stream *stream) {
   queue->stream = stream;
   context->stream = &context->queues.stream->backend;
   stream_update_width(stream);
-  context_update_rank_local(context);
+  context_update_derived(context);
 }
 
 void queues_forget(const spargo_stream *stream) {

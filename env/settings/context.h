@@ -5,8 +5,10 @@
 #define BACKEND_CHOICES "auto|cpu|cuda"
 enum { BACKEND_AUTO, BACKEND_CPU, BACKEND_CUDA };
 
-#define TRANSPORT_CHOICES "auto|direct|staging"
-enum { TRANSPORT_AUTO, TRANSPORT_DIRECT, TRANSPORT_STAGING };
+#define TRANSPORT_CHOICES "auto|direct|staging|nccl"
+enum { TRANSPORT_AUTO, TRANSPORT_DIRECT, TRANSPORT_STAGING, TRANSPORT_NCCL };
+
+enum { POOL_AUTO, POOL_YES, POOL_NO };
 
 enum { COMMA_REFUSE, COMMA_DECIMAL, COMMA_SEPARATOR };
 
@@ -19,7 +21,11 @@ enum { COMMA_REFUSE, COMMA_DECIMAL, COMMA_SEPARATOR };
     .per_rank = true,                                                                              \
     .help = "CPU threads for this rank. auto shares the cores among the host's ranks.")            \
   X(halo_transport, "halo_transport", CHOICE, "auto", .choices = TRANSPORT_CHOICES,                \
-    .help = "Whether MPI gets GPU memory, or a host copy. auto is direct where that is proven.")   \
+    .help = "Whether MPI gets GPU memory or a host copy, or NCCL carries the iterations. auto is " \
+            "direct where that is proven, and moves to nccl once that pays.")                      \
+  X(pool_ranks, "pool_ranks", CHOICE, "auto", .choices = "auto|yes|no",                            \
+    .help = "Whether the ranks that share a GPU leave their solves to one of them. yes also "      \
+            "pools a host's ranks on the CPU.")                                                    \
   X(free_halo_buffers, "free_halo_buffers", FLAG, "no",                                            \
     .help = "Free a matrix's halo buffers after each solve.")                                      \
   X(profile, "profile", FLAG, "no", .help = "Time each phase, and mark it with an NVTX range.")    \

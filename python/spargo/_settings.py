@@ -78,14 +78,15 @@ def flatten(settings: Mapping[str, Value], prefix: str = "") -> Iterator[tuple[s
 
 
 def as_text(settings: Mapping[str, Value]) -> str:
-    pairs = []
+    pairs: dict[str, str] = {}
     for keyword, value in flatten(settings):
         text = ("yes" if value else "no") if isinstance(value, bool | np.bool_) else str(value)
         key = key_of(keyword)
         if text.split() != [text] or key.split() != [key]:
             raise BadInput(f"{keyword} cannot be {text!r}; give one word or number")
-        pairs.append(f"{key}={text}")
-    return " ".join(pairs)
+        if pairs.setdefault(key, text) != text:
+            raise BadInput(f"{keyword} is given twice, as {pairs[key]} and as {text}")
+    return " ".join(f"{key}={text}" for key, text in pairs.items())
 
 
 def owner_of(keyword: str) -> str:

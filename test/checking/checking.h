@@ -32,6 +32,7 @@ struct task {
   const char *name;
   void (*run)(const void *arguments);
   bool reads_pointers; /* as a kernel does: the arguments may point only to what a GPU can reach */
+  bool (*is_ready)(const void *arguments); /* to run; null if it always is */
 };
 
 /* Copies the arguments, to run later or to go into the graph that is being recorded. */
@@ -48,6 +49,7 @@ struct outcome measure_memory(int64_t *free_bytes, int64_t *total_bytes);
 extern const struct stream_calls checking_stream_calls;
 extern const struct event_calls checking_event_calls;
 extern const struct graph_calls checking_graph_calls;
+extern const struct collective_calls checking_collective_calls;
 extern const struct memory_calls checking_memory_calls;
 
 #endif

@@ -169,7 +169,7 @@ static bool is_open_to_mpi(enum memory_kind kind) {
 
 static struct outcome allocate(struct backend_stream *stream, enum memory_kind kind, size_t bytes,
                                void **pointer) {
-  static const struct task task = {"poison", run_poison, false};
+  static const struct task task = {"poison", run_poison, false, NULL};
   static const struct outcome no_memory = {SPARGO_OUT_OF_MEMORY, "out of memory"};
   LOCK;
   forbid_in_graph(stream, "memory was allocated");
@@ -190,7 +190,7 @@ static struct outcome allocate(struct backend_stream *stream, enum memory_kind k
 }
 
 static void release(struct backend_stream *stream, enum memory_kind kind, void *pointer) {
-  static const struct task task = {"free", run_free, false};
+  static const struct task task = {"free", run_free, false, NULL};
   LOCK;
   forbid_in_graph(stream, "memory was freed");
   if (is_open_to_mpi(kind)) {
@@ -210,7 +210,7 @@ static void run_copy(const void *arguments) {
 }
 
 static void copy_pitched(struct backend_stream *stream, const struct pitched_copy *runs) {
-  static const struct task task = {"copy", run_copy, false};
+  static const struct task task = {"copy", run_copy, false, NULL};
   LOCK;
   check_range("a copy's target", runs->target,
               (runs->count - 1) * runs->target_pitch + runs->width);
@@ -235,7 +235,7 @@ static void run_set(const void *arguments) {
 }
 
 static void set(struct backend_stream *stream, void *target, int byte, size_t bytes) {
-  static const struct task task = {"set", run_set, true};
+  static const struct task task = {"set", run_set, true, NULL};
   LOCK;
   check_range("a set", target, bytes);
   enqueue(stream, &task, &(struct fill){target, bytes, byte}, sizeof(struct fill));

@@ -21,7 +21,7 @@
     INSIST(!host.failure.status, #name " failed: %s", host.failure.text);                          \
   }                                                                                                \
   static void queue_##name(struct backend_stream *stream, const arguments *a) {                    \
-    static const struct task task = {#name, run_##name, PADDING_IS_CLEAR};                         \
+    static const struct task task = {#name, run_##name, PADDING_IS_CLEAR, NULL};                   \
     INSIST(type_fits, #name " was given a scalar type or a team that it cannot take");             \
     arguments copy = *a;                                                                           \
     CLEAR_PADDING(&copy);                                                                          \

@@ -115,6 +115,7 @@ static const struct backend backend = {
     .event = &checking_event_calls,
     .memory = &checking_memory_calls,
     .graph = &checking_graph_calls,
+    .collective = &checking_collective_calls,
     .vendor = &(const struct vendor_calls){.create = NULL},
     .mark = &(const struct mark_calls){.push = NULL},
     .kernels = &kernels,

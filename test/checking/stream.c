@@ -10,6 +10,7 @@ struct work {
   struct work *next;
   const struct task *task;
   size_t size;
+  bool is_replayed;
   max_align_t arguments[];
 };
 
@@ -66,6 +67,7 @@ void enqueue(struct backend_stream *stream, const struct task *task, const void 
 
 static void run_next(struct line *line) {
   struct work *work = line->first;
+  if (work->task->is_ready && !work->task->is_ready(work->arguments)) return;
   line->first = work->next;
   work->task->run(work->arguments);
   free(work);
@@ -78,10 +80,15 @@ static void finish(struct line *line) {
   set_memory_readable(false);
 }
 
-/* A query runs one piece of work, so that polling ends. */
+/* A query runs some work, so that polling ends: one piece, or all of a graph that it can. */
 static void nudge(struct line *line) {
   set_memory_readable(true);
-  run_next(line);
+  for (const struct work *first = NULL; line->first && line->first != first;) {
+    first = line->first;
+    bool goes_on = first->is_replayed;
+    run_next(line);
+    if (!goes_on) break;
+  }
   set_memory_readable(false);
 }
 
@@ -183,7 +190,7 @@ static struct outcome destroy_event(void *event) {
 }
 
 static void record(struct backend_stream *stream, void *handle) {
-  static const struct task task = {"record", run_record, false};
+  static const struct task task = {"record", run_record, false, NULL};
   LOCK;
   forbid_in_graph(stream, "an event was recorded");
   struct event *event = handle;
@@ -194,7 +201,7 @@ static void record(struct backend_stream *stream, void *handle) {
 }
 
 static void wait_for_event(struct backend_stream *stream, void *event) {
-  static const struct task task = {"wait", run_wait, false};
+  static const struct task task = {"wait", run_wait, false, NULL};
   LOCK;
   forbid_in_graph(stream, "an event was waited for");
   struct marker *marker = ((struct event *)event)->marker;
@@ -243,8 +250,16 @@ static void *end_graph(struct backend_stream *stream) {
 
 /* Queuing checks the pointers again, which catches a graph that has outlived its memory. */
 static void launch_graph(struct backend_stream *stream, void *graph) {
-  for (const struct work *work = ((struct line *)graph)->first; work; work = work->next)
+  static int launches;
+  LOCK;
+  if (++launches == variable("SPARGO_CHECKING_FAILED_LAUNCH", 0)) {
+    stream_note(stream, (struct outcome){SPARGO_DEVICE_FAILURE, "the launch was made to fail"});
+    return;
+  }
+  for (const struct work *work = ((struct line *)graph)->first; work; work = work->next) {
     enqueue(stream, work->task, work->arguments, work->size);
+    state_of(stream)->line->last->is_replayed = true;
+  }
 }
 
 static struct outcome destroy_graph(void *graph) {

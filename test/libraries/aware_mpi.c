@@ -1,8 +1,10 @@
 /* Preloaded, it makes Open MPI claim CUDA support. SPARGO_MOCK_MPI says how far that goes: "off"
- * leaves it switched off, "on" does not, and "lossy" also drops what MPI_Sendrecv is given. */
+ * leaves it switched off, "on" does not, and "lossy" also drops what MPI_Sendrecv is given.
+ * "denied" makes no claim. SPARGO_MOCK_MPI_VERSION makes it pose as another MPI. */
 #include <dlfcn.h>
 #include <mpi.h>
 #include <stdbool.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -11,7 +13,23 @@ static bool is(const char *mode) {
   return chosen && !strcmp(chosen, mode);
 }
 
-__attribute__((visibility("default"))) int MPIX_Query_cuda_support(void) { return 1; }
+__attribute__((visibility("default"))) int MPIX_Query_cuda_support(void) { return !is("denied"); }
+
+/* Spargo first checks that it runs on the MPI that it was built with, so the claim starts only once
+ * it has made its communicator. */
+static bool has_context;
+
+int MPI_Comm_dup(MPI_Comm communicator, MPI_Comm *copy) {
+  has_context = true;
+  return PMPI_Comm_dup(communicator, copy);
+}
+
+int MPI_Get_library_version(char *version, int *length) {
+  const char *claimed = getenv("SPARGO_MOCK_MPI_VERSION");
+  if (!claimed || !has_context) return PMPI_Get_library_version(version, length);
+  *length = snprintf(version, MPI_MAX_LIBRARY_VERSION_STRING, "%s", claimed);
+  return MPI_SUCCESS;
+}
 
 int MPI_Init(int *count, char ***arguments) {
   int code = PMPI_Init(count, arguments);

@@ -1,8 +1,15 @@
-/* Counts the reductions of products and of a solver's iterations, through MPI's profiling
- * interface. Usage: reductions SETTINGS */
+/* Counts the reductions and the waits of products and of a solver's iterations, through MPI's
+ * profiling interface. Usage: reductions SETTINGS */
 #include "tridiagonal.h"
 
-static int reductions;
+#include <string.h>
+
+static int reductions, waits;
+
+int MPI_Wait(MPI_Request *request, MPI_Status *status) {
+  waits++;
+  return PMPI_Wait(request, status);
+}
 
 int MPI_Allreduce(const void *source, void *target, int count, MPI_Datatype type, MPI_Op operation,
                   MPI_Comm communicator) {
@@ -34,7 +41,7 @@ static int reductions_of_solve(const struct example *example, const char *precon
   snprintf(settings, sizeof settings, "precond=%s max_iterations=%d", precond, iterations);
   SUCCEEDS(spargo_solver_configure(example->solver, settings));
   SUCCEEDS(spargo_solver_set_up(example->solver));
-  reductions = 0;
+  reductions = waits = 0;
   FAILS(spargo_solver_solve(example->solver, example->b, example->x), SPARGO_NOT_CONVERGED,
         "limit");
   return reductions;
@@ -63,9 +70,11 @@ int main(int count, char **arguments) {
   products(&example, several_ranks);
   const char *preconds[] = {"jacobi", "chebyshev", "fsai"};
   for (size_t i = 0; i < sizeof preconds / sizeof *preconds; i++) {
-    int shorter = reductions_of_solve(&example, preconds[i], 3);
-    /* An iteration of CG has two. */
-    EXPECT(reductions_of_solve(&example, preconds[i], 4) - shorter == 2 * several_ranks);
+    int shorter = reductions_of_solve(&example, preconds[i], 3), shorter_waits = waits;
+    int more = reductions_of_solve(&example, preconds[i], 4) - shorter;
+    /* An iteration of CG has two. Over NCCL the host sees neither them nor the halos. */
+    bool is_on_host = several_ranks && !strstr(arguments[1], "nccl");
+    EXPECT(more == 2 * is_on_host && (waits > shorter_waits) == is_on_host);
   }
   if (!several_ranks && on_checking_plugin(context)) products_do_not_wait(context, &example);
   destroy_example(&example);

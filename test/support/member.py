@@ -13,6 +13,14 @@ from multiprocessing.connection import Client
 import pytest
 from mpi4py import MPI
 
+# NCCL lets ranks share a GPU if it takes them to be on different hosts. They talk over loopback.
+NCCL_ON_ONE_GPU = {
+    "NCCL_SOCKET_IFNAME": "lo",
+    "NCCL_IB_DISABLE": "1",
+    "NCCL_NET_PLUGIN": "none",
+    "NCCL_RAS_ENABLE": "0",
+}
+
 
 @functools.cache
 def load(module):
@@ -35,6 +43,7 @@ class Member:
 
     def __init__(self, address):
         everyone = MPI.COMM_WORLD
+        os.environ.update(NCCL_ON_ONE_GPU, NCCL_HOSTID=f"rank{everyone.rank}")
         self.communicators = {
             size: everyone.Split(0 if everyone.rank < size else MPI.UNDEFINED)
             for size in range(1, everyone.size + 1)

@@ -7,8 +7,8 @@ import spargo
 
 
 def context_of(world, **settings):
-    backend = world.backend.setting
-    return spargo.Context(world.communicator, backend=backend, threads=1, poison=True, **settings)
+    options = world.options | {"threads": 1, "poison": True} | settings
+    return spargo.Context(world.communicator, **options)
 
 
 def share(world, whole):

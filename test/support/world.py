@@ -4,6 +4,7 @@ Every rank holds the whole of a test's NumPy data, and every rank checks the who
 """
 
 import contextlib
+import os
 
 import numpy as np
 import pytest
@@ -85,16 +86,26 @@ class DeviceArray:
 
 
 class World:
-    def __init__(self, backend, communicator):
+    def __init__(self, backend, communicator, **options):
         self.backend, self.communicator = backend, communicator
         self.rank, self.ranks = communicator.rank, communicator.size
         # Three threads split few sizes evenly. Poison makes a read of unwritten memory show.
-        self.settings = f"backend={backend.setting} threads={3 if self.ranks == 1 else 1}"
+        usual = {"backend": backend.setting, "threads": 3 if self.ranks == 1 else 1}
+        # Pooled ranks would test only the path of one.
+        asked = os.environ.get("SPARGO_TEST_SETTINGS", "").split()
+        self.options = (
+            usual | {"pool_ranks": "no"} | dict(word.split("=") for word in asked) | options
+        )
+        self.settings = " ".join(f"{key}={value}" for key, value in self.options.items())
         self.context = self.new_context("poison=yes")
         self.report = self.context.report
 
     def new_context(self, settings=""):
         return Context.create(self.communicator, f"{self.settings} {settings}")
+
+    def having(self, **options):
+        """The same ranks, with other settings for their contexts."""
+        return World(self.backend, self.communicator, **options)
 
     def bytes_held(self):
         return self.report["live_bytes"], self.report["host_bytes"]
