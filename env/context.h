@@ -18,7 +18,6 @@ struct spargo_context {
   struct settings settings;
   struct settings_tree solver_settings;
   spargo_context *whole;           /* null, except in a context on some of another's ranks */
-  bool is_subdomain;               /* and not the pools' leaders */
   struct pool *pool;               /* null unless ranks pool their solves */
   struct queued_transport *queued; /* null if MPI alone will ever carry its messages */
 
@@ -37,8 +36,10 @@ struct spargo_context {
   void *results;        /* RESULTS_BYTES of backend memory */
   void *pinned_results; /* RESULTS_BYTES of pinned memory */
 
-  bool direct_halos; /* MPI gets backend memory, with no staging */
-  int last_tag;      /* each halo has its own */
+  bool direct_halos;   /* MPI gets backend memory, with no staging */
+  bool is_subdomain;   /* its `whole` is set, and it is not the leaders' */
+  bool shares_devices; /* anywhere among its ranks */
+  int last_tag;        /* each halo has its own */
 
   int suspensions; /* the functions of the caller's that are running */
   bool recording;  /* into a graph, so nothing may wait or time itself */
@@ -56,7 +57,6 @@ struct spargo_context {
   struct handle *spare_streams, *spare_events;
   struct region *regions;
   int64_t automatic_threads, threads, solves_on;
-  bool shares_devices; /* anywhere among its ranks */
   double peak_bandwidth_gb_s;
   char host[HOST_NAME_SIZE], backend_name[16], halo_transport[16];
   char backend_reason[SPARGO_TEXT_SIZE], shared_with[SPARGO_TEXT_SIZE];

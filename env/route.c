@@ -50,7 +50,8 @@ static spargo_status group_by_destination(struct arena *arena, const int *destin
   }
   for (int k = 0, end = 0; k < list->count; k++) list->of[k].start = end += list->of[k].count;
   for (int64_t i = route->sent - 1; i >= 0; i--) {
-    if (message->rank != destinations[i]) TRY(message_of(arena, list, destinations[i], &message));
+    if (!message || message->rank != destinations[i])
+      TRY(message_of(arena, list, destinations[i], &message));
     route->order[--message->start] = i;
   }
   return SPARGO_SUCCESS;

@@ -157,6 +157,20 @@ def test_an_error_reads_as_on_one_rank_and_the_solver_survives(world):
     assert_solves(a, np.ones(30), *attempt(world, solver, np.ones(30)))
 
 
+@pytest.mark.sweep(ranks=[2])
+def test_a_refused_solve_leaves_nothing_of_the_last_ones_report(world):
+    world = pooled(world)
+    matrix = world.matrix(poisson(6, 5))
+    solver = Solver.create(matrix.operator)
+    solver.solve(*(world.vector(matrix.rows, np.ones((30, 3))) for _ in "bx"))
+    matrix.insert_triplets(1, [0], [0], [1.0])
+    with refused("assemble"):
+        solver.solve(*matrix.create_vectors())
+    world.assemble(matrix, poisson(6, 5))
+    solver.set_up()
+    assert not solver.report["converged"] and solver.report["iterations"] == 0
+
+
 @pytest.mark.sweep(ranks=SEVERAL)
 @each(inner=["a function", "a solver"])
 def test_a_preconditioner_of_the_callers_still_works(world, inner):

@@ -265,11 +265,16 @@ static spargo_status apply_once(spargo_solver *solver, const spargo_vector *b, s
   return context_check(context);
 }
 
-spargo_status solver_solve(spargo_solver *solver, const spargo_vector *b, spargo_vector *x,
-                           bool has_guess) {
+static void clear_result(spargo_solver *solver) {
   solver->result = (struct result){.converged = false};
   solver->column_count = 0;
   *solver->advice = 0;
+}
+
+spargo_status solver_solve(spargo_solver *solver, const spargo_vector *b, spargo_vector *x,
+                           bool has_guess) {
+  clear_result(solver);
+  if (solver->pooling && solver->pooling->inner) clear_result(solver->pooling->inner);
   if (solver_pools(solver)) {
     TRY(ranks_agree(context_of(solver), start_columns(solver, b, x)));
     return pooled_solve(solver, b, x, has_guess);
