@@ -163,7 +163,7 @@ def test_a_refused_solve_leaves_nothing_of_the_last_ones_report(world):
     matrix = world.matrix(poisson(6, 5))
     solver = Solver.create(matrix.operator)
     solver.solve(*(world.vector(matrix.rows, np.ones((30, 3))) for _ in "bx"))
-    matrix.insert_triplets(1, [0], [0], [1.0])
+    matrix.insert_triplets(1, np.zeros(1, int), np.zeros(1, int), np.ones(1))
     with refused("assemble"):
         solver.solve(*matrix.create_vectors())
     world.assemble(matrix, poisson(6, 5))
