@@ -111,7 +111,7 @@ static spargo_status finish(struct part *part) {
   const struct maxwell *maxwell = part->state;
   struct couplings couplings;
   TRY(subspaces_judge_contrast(part, (const struct subspace *[]){maxwell->nodal, NULL}));
-  TRY(matrix_survey_couplings(matrix_of(part), maxwell->sequence.residual, &couplings));
+  TRY(matrix_survey_couplings(matrix_of(part), false, maxwell->sequence.residual, &couplings));
   part->contrast = fmax(part->contrast, couplings.contrast);
   part->sees_contrast &= maxwell->nodal[1].part->kind == maxwell->nodal[0].part->kind;
   return SPARGO_SUCCESS;

@@ -79,7 +79,8 @@ spargo_status subspaces_judge_contrast(struct part *parent, const struct subspac
   for (; *spaces; spaces++) {
     const struct part *part = (*spaces)->part;
     struct couplings couplings = {.contrast = part->contrast};
-    if (!part->contrast) TRY(matrix_survey_couplings((*spaces)->matrix, (*spaces)->b, &couplings));
+    if (!part->contrast)
+      TRY(matrix_survey_couplings((*spaces)->matrix, false, (*spaces)->b, &couplings));
     bool is_harmless = couplings.contrast <= harmless_contrast(type_epsilon(part->op.type));
     parent->contrast = fmax(parent->contrast, couplings.contrast);
     bool is_kept = part->assemblies != (*spaces)->matrix->assemblies;

@@ -48,7 +48,7 @@ static spargo_status find_weakest_hold(const spargo_matrix *matrix, double *inve
   return SPARGO_SUCCESS;
 }
 
-spargo_status matrix_survey_couplings(const spargo_matrix *matrix, void *row_sizes,
+spargo_status matrix_survey_couplings(const spargo_matrix *matrix, bool by_regions, void *row_sizes,
                                       struct couplings *couplings) {
   spargo_context *context = context_of(matrix);
   PHASE(context, "couplings", 0);
@@ -68,7 +68,7 @@ spargo_status matrix_survey_couplings(const spargo_matrix *matrix, void *row_siz
   couplings->contrast = fmax(found[STRONGEST_COUPLING] * found[INVERSE_WEAKEST_COUPLING], 1);
   /* Its rows' sums are what holds a connected region as a whole. */
   double inverse_hold = couplings->rows_sum_to_zero ? 1 : 1 / found[LARGEST_ROW_SUM];
-  if (found[INVERSE_FAINTEST_SUM] > 2 * fmax(inverse_hold, couplings->contrast))
+  if (by_regions && found[INVERSE_FAINTEST_SUM] > 2 * fmax(inverse_hold, couplings->contrast))
     TRY(find_weakest_hold(matrix, &inverse_hold));
   couplings->contrast = fmax(couplings->contrast, inverse_hold);
   /* Rows that were divided by their diagonal keep no local trace of a smooth change of any size. */

@@ -22,8 +22,10 @@ static inline double row_sum_rounding(spargo_type type) {
   return type_epsilon(type) * (type_is_single(type) ? 2 : 32);
 }
 
-/* Collective. Also gives the magnitude of each row's largest entry, in the matrix's type. */
-spargo_status matrix_survey_couplings(const spargo_matrix *matrix, void *row_sizes,
+/* Collective. Also gives the magnitude of each row's largest entry, in the matrix's type. It looks
+ * `by_regions` at what holds each connected one, which misleads where the sums are a product's
+ * rounding. */
+spargo_status matrix_survey_couplings(const spargo_matrix *matrix, bool by_regions, void *row_sizes,
                                       struct couplings *couplings);
 
 /* Collective. r = b - A x, correct to its own last digits, and magnitudes = |A| |x|. A null b is

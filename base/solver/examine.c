@@ -148,7 +148,7 @@ spargo_status solver_examine(spargo_solver *solver) {
   if (matrix && !solver->row_sizes)
     TRY(BACKEND_VALUES(arena_of(solver), solver->row_sizes, solver->op.rows->local_size,
                        solver->op.type));
-  if (matrix) TRY(matrix_survey_couplings(matrix, solver->row_sizes, &solver->couplings));
+  if (matrix) TRY(matrix_survey_couplings(matrix, true, solver->row_sizes, &solver->couplings));
   bool may_float = solver->couplings.rows_sum_to_zero || solver->couplings.lacks_one_sign;
   if (solver->op.rows->global_size && (solver->null_space || may_float)) {
     struct probe probe;

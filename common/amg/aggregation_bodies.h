@@ -86,7 +86,7 @@ BODY double least_strength(const struct filter_rows_arguments *a, const struct f
   for (int k = team.lane; a->threshold > 0 && k < row->length; k += team.lanes) {
     double size = strength_of(a, row, pull_of(a, row, k));
     bool counts = (row->columns[k] != row->number) & is_alike(a, row, row->columns[k]);
-    largest = counts & (size > largest) ? size : largest;
+    largest = (counts & (size > largest)) ? size : largest;
   }
   largest = team_maximum(team, largest);
   double least = a->threshold * largest;
@@ -97,7 +97,8 @@ BODY double least_strength(const struct filter_rows_arguments *a, const struct f
 /* Which entries are kept cannot be predicted, so only the stores branch on it. */
 BODY bool is_kept(const struct filter_rows_arguments *a, const struct filtered_row *row,
                   int32_t column, wide pull, double least) {
-  return (column == row->number) | (is_alike(a, row, column) & (strength_of(a, row, pull) > least));
+  bool is_strong = strength_of(a, row, pull) > least;
+  return (column == row->number) | (is_alike(a, row, column) & is_strong);
 }
 
 BODY void count_kept(const struct filter_rows_arguments *a, const struct filtered_row *row,

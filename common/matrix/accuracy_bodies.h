@@ -103,14 +103,19 @@ BODY double relative_row_sum(const struct csr *local, const struct csr *remote, 
 /* Beside a fixed boundary, some sums of finite elements are faint by chance. Once a sum of much the
  * same size is known, no row need look. */
 BODY void note_faint_sum(const struct survey_couplings_arguments *a, int64_t row, double sum) {
+  enum { LONGEST = 500 }; /* of the neighbours, since every row may touch a multiplier's */
   int64_t bits = *(const volatile int64_t *)(a->findings + INVERSE_FAINTEST_SUM);
   double known, inverse = exp2(ceil(-log2(sum)));
   memcpy(&known, &bits, sizeof known);
   if (known >= inverse) return;
-  for (int64_t k = a->local.offsets[row]; k < a->local.offsets[row + 1]; k++)
+  for (int64_t k = a->local.offsets[row]; k < a->local.offsets[row + 1]; k++) {
+    int64_t neighbour = a->local.indices[k], first, end;
+    find_row(&a->remote, neighbour, &first, &end);
     if (value_at(&a->local, k) != (scalar)0 &&
-        relative_row_sum(&a->local, &a->remote, a->local.indices[k]) >= a->firm)
+        row_length(&a->local, neighbour) + end - first <= LONGEST &&
+        relative_row_sum(&a->local, &a->remote, neighbour) >= a->firm)
       return;
+  }
   raise_to(a->findings + INVERSE_FAINTEST_SUM, inverse);
 }
 
