@@ -60,6 +60,7 @@ endif
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
 when_making = $(if $(filter $1,$(MAKECMDGOALS)),$2)
 GROUPS = $(call when_making,run,build) $(call when_making,lint lint-% format,build test lint) \
+  $(call when_making,test-petsc lint lint-tidy,petsc) \
   $(call when_making,test test-% sanitize fuzz bench% record,build test)
 $(foreach name,CC CFLAGS FC BLAS METIS MUMPS MUMPS_MPI MPIRUN NOT_FOUND CONFIGURE_ARGUMENTS, \
   $(eval prerequisites: export $(name) := $$($(name))))

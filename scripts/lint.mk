@@ -20,6 +20,7 @@ ANALYZER_NODES = 75000
 
 # Templates are read once, as complex128.
 lint-tidy/cpu/typed/%: CPPFLAGS += -DSCALAR_TYPE=3
+lint-tidy/adapters/petsc/% lint-tidy/test/petsc/%: CPPFLAGS += $(PETSC_INCLUDES)
 $(TIDIED): lint-tidy/%: | prerequisites
 	@clang-tidy --quiet $* -- -std=c11 -fopenmp -fno-caret-diagnostics $(CPPFLAGS) $(MPI_INCLUDES) \
 	  $(CUDA_INCLUDES) -Xclang -analyzer-config -Xclang max-nodes=$(ANALYZER_NODES)

@@ -23,7 +23,6 @@ static void drop_preconditioner(spargo_solver *solver) {
   solver_outdate_operators(solver);
 }
 
-/* NOLINTNEXTLINE(misc-no-recursion) */
 void solver_forget(spargo_solver *solver) {
   ENTER(context_of(solver));
   if (solver->pooling && solver->pooling->inner) solver_forget(solver->pooling->inner);
