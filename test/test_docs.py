@@ -121,6 +121,7 @@ def test_calls_and_settings_exist():
         *ROOT.glob("include/**/*.h"),
         ROOT / "fortran" / "module.f90",
         ROOT / "env/backend.h",
+        *ROOT.glob("adapters/petsc/*.c"),  # for its options
     ]
     names = {*re.findall(r"spargo_\w+", "".join(path.read_text() for path in sources))}
     assert names >= set(API.functions)
