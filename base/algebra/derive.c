@@ -5,7 +5,7 @@ static spargo_status insert_converted(spargo_matrix *copy, struct placed_csr blo
   TRY(array_fetch(&scratch, block.csr.entries, spargo_device_array(block.csr.values, block.type), 1,
                   copy->op.type, SPARGO_DEVICE, &block.csr.values));
   block.type = copy->op.type;
-  return matrix_insert_csr(copy, block, (struct selection){WHOLE_MATRIX, .scale = 1});
+  return matrix_insert_csr(copy, block, EVERY_ENTRY);
 }
 
 spargo_status derive_copy(const spargo_matrix *matrix, spargo_layout *rows, spargo_layout *columns,

@@ -117,8 +117,6 @@ static spargo_status gather_values(struct arena *arena, struct pooled_matrix *po
   return SPARGO_SUCCESS;
 }
 
-static const struct selection EVERY_ENTRY = {WHOLE_MATRIX, .scale = 1};
-
 static spargo_status assemble_rest(const struct pooled_matrix *pooled) {
   for (int k = 0; k < context_of(pooled)->pool->size; k++) {
     const struct blocks *member = &pooled->members[k];

@@ -177,7 +177,7 @@ static spargo_status complete_by_insertion(spargo_matrix *matrix, struct arena *
   spargo_matrix *block RELEASED = NULL;
   TRY(matrix_create_plain(matrix->op.rows, matrix->op.columns, matrix->op.type, &block));
   TRY(matrix_complete(block, arena, local));
-  TRY(matrix_insert_matrix(matrix, block, (struct selection){WHOLE_MATRIX, .scale = 1}));
+  TRY(matrix_insert_matrix(matrix, block, EVERY_ENTRY));
   return matrix_assemble(matrix);
 }
 

@@ -26,8 +26,6 @@ struct choices {
   int64_t *targets; /* global, in B */
 };
 
-static const struct selection UNCHANGED = {.parts = WHOLE_MATRIX, .scale = 1};
-
 static spargo_array on_backend(const int64_t *indices) {
   return spargo_device_array(indices, SPARGO_INT64);
 }
@@ -95,7 +93,7 @@ static spargo_status find_choices(struct arena *arena, spargo_layout *source, sp
     LAUNCH(arena->context, export_entries, .type = SPARGO_REAL32, .count = block.entries,
            .matrix = block, .row_map = {.count = source->local_size},
            .column_map = remote ? blocks.frame.ghosts : blocks.frame.columns,
-           .selection = UNCHANGED, .rows = choices->locals + first,
+           .selection = EVERY_ENTRY, .rows = choices->locals + first,
            .columns = choices->targets + first, .values = unused_values);
   }
   return SPARGO_SUCCESS;
@@ -168,7 +166,7 @@ static spargo_status insert_slots(const spargo_matrix *a, const spargo_layout *s
   TRY(map_columns(&scratch, a, slot_matrix->op.columns, columns, &picked.columns));
   TRY(pick_rows(&scratch, a, slots, &choices, &picked.csr));
   picked.rows = (struct index_map){.count = choices.count, .globals = choices.targets};
-  return matrix_insert_csr(slot_matrix, picked, UNCHANGED);
+  return matrix_insert_csr(slot_matrix, picked, EVERY_ENTRY);
 }
 
 /* Collective. Plans the halo for other ranks' slots, and makes the `wanted` ones local. */

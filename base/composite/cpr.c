@@ -91,8 +91,7 @@ static spargo_status lay_out_cells(struct part *part, const struct subspace *fie
   struct placed_csr moved = matrix_place_block(identity, &identity->storage.local);
   moved.columns = (struct index_map){.count = rows->local_size, .globals = place.places};
   TRY(matrix_create_plain(rows, ordered, type, &cpr->ordered.prolongator));
-  TRY(matrix_insert_csr(cpr->ordered.prolongator, moved,
-                        (struct selection){.parts = WHOLE_MATRIX, .scale = 1}));
+  TRY(matrix_insert_csr(cpr->ordered.prolongator, moved, EVERY_ENTRY));
   return matrix_assemble(cpr->ordered.prolongator);
 }
 

@@ -80,8 +80,7 @@ static spargo_status copy_matrix(const spargo_matrix *matrix, spargo_layout *row
   bool carries = matrix->constraints && layouts_match(rows, columns);
   (*copy)->lost_constraints = constraints_shaped(matrix);
   if (carries) constraints_lift(matrix);
-  spargo_status status =
-      matrix_insert_matrix(*copy, matrix, (struct selection){WHOLE_MATRIX, .scale = 1});
+  spargo_status status = matrix_insert_matrix(*copy, matrix, EVERY_ENTRY);
   if (carries) constraints_impose(matrix);
   TRY(status);
   TRY(matrix_assemble(*copy));

@@ -113,6 +113,8 @@ spargo_status matrix_check_values(const spargo_matrix *matrix);
 /* Also one that cannot multiply. */
 spargo_status matrix_check_assembled(const spargo_matrix *matrix);
 
+#define EVERY_ENTRY ((struct selection){.parts = WHOLE_MATRIX, .scale = 1})
+
 /* Local. */
 spargo_status matrix_insert_list(spargo_matrix *matrix, int64_t count,
                                  const struct triplet *triplets, spargo_space space);

@@ -52,8 +52,7 @@ void solver_advise(spargo_solver *solver, const struct goal *goal, const struct 
            "must flow out. Mend b, or drop its mean with inconsistent=project.");
   else if (reason == STOP_INCONSISTENT && !solver->null_space)
     ADVISE("Every row sums to zero, to rounding, so the constants are a null space, and no x can "
-           "match b's "
-           "mean. Fix one unknown, mend b, or drop the mean with inconsistent=project.");
+           "match b's mean. Fix one unknown, mend b, or drop the mean with inconsistent=project.");
   else if (solver->exhausted && reason != STOP_SINGULAR &&
            x->residual[PLAIN] > goal->tolerances.rtol)
     ADVISE("Nothing that auto tried converged; `tried` lists them. The matrix may be singular, "

@@ -290,10 +290,9 @@ void ladder_note_failure(struct ladder *ladder, int rung, enum stop reason,
   s->multigrid_has_failed |= rungs[rung].precond == &amg_kind;
 }
 
-/* A residual may not start to fall until the iterations have crossed the mesh, whose true width
- * is enough for multigrid. The steps of cg and
- * minres are cheap, and their residuals fall unevenly. No other method betters cg with the same
- * preconditioner. */
+/* A residual may not start to fall until the iterations have crossed the mesh, whose true width is
+ * enough for multigrid. The steps of cg and minres are cheap, and their residuals fall unevenly. No
+ * other method betters cg with the same preconditioner. */
 int64_t ladder_patience(const struct ladder *ladder, int rung) {
   const struct situation *s = &ladder->situation;
   double crossing = fmax(100, fmin(sqrt((double)s->whole_rows), 1000));

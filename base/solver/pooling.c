@@ -43,8 +43,7 @@ static spargo_status send_given_matrix(const spargo_solver *solver) {
 
 static spargo_status send_changes(spargo_solver *solver) {
   double began = seconds_now();
-  bool is_new = !solver->pooling;
-  if (is_new) TRY(start(solver));
+  if (!solver->pooling) TRY(start(solver));
   struct pooling *pooling = solver->pooling;
   bool has_values = !is_copy_of(pooling->system, solver->system->matrix),
        has_given = !is_copy_of(pooling->given, solver->given_matrix);
@@ -115,9 +114,8 @@ static spargo_status lead(spargo_solver *solver, leaders_work work, const void *
     status = work(inner, argument);
   }
   struct call call = {.column = inner ? -1 : 0};
-  do
-    if (is_monitored) hear(solver, &call);
-  while (is_monitored && call.column >= 0);
+  if (is_monitored && inner) hear(solver, &call);
+  while (is_monitored && call.column >= 0) hear(solver, &call);
   status = pool_agree(context, status);
   struct error error = *error_of_thread();
   TRY(ranks_agree(context, pooled_share_reports(solver)));
