@@ -6,7 +6,7 @@ PACKAGE_FILES = $(addprefix $(BUILD)/lib/,pkgconfig/spargo.pc $(if $(FC),pkgconf
 FORTRAN_HEADERS = $(if $(FC),$(addprefix $(BUILD)/include/spargo/fortran/spargo.,f90 mod))
 INSTALLED = $(patsubst $(BUILD)/%,%,$(COMMAND) $(LIBRARY).$(VERSION) $(LIBRARY).$(MAJOR) $(LIBRARY) \
   $(PLUGIN) $(MUMPS_MODULES) $(HEADERS) $(PACKAGE_FILES) $(FORTRAN_HEADERS) $(FORTRAN_LIBRARY) \
-  $(wildcard $(PETSC_ADAPTER)))
+  $(wildcard $(PETSC_ADAPTER) $(OPENFOAM_ADAPTER)))
 OWN_FOLDERS = include/spargo/fortran include/spargo lib/cmake/Spargo
 
 .PHONY: install uninstall dist
@@ -29,7 +29,7 @@ install: product
 	  'tar -C $(BUILD) -c --mode=u+w,go=u-w $(INSTALLED) | tar -C "$$TARGET" -x --no-same-owner'
 
 uninstall:
-	cd "$$TARGET" && rm -f $(INSTALLED) lib/$(notdir $(PETSC_ADAPTER))
+	cd "$$TARGET" && rm -f $(INSTALLED) $(addprefix lib/,$(notdir $(PETSC_ADAPTER) $(OPENFOAM_ADAPTER)))
 	cd "$$TARGET" && for folder in $(OWN_FOLDERS); do \
 	  [ ! -d $$folder ] || rmdir --ignore-fail-on-non-empty $$folder; done
 

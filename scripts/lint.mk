@@ -1,5 +1,5 @@
 # `make lint` and `make format`. FILES=... narrows the C and CUDA checks to some files.
-FILES = $(shell find * -path $(BUILD) -prune -o -regex '.*\.\([ch]\|cuh?\)' -print)
+FILES = $(shell find * -path $(BUILD) -prune -o -regex '.*\.\([ch]\|[ch]pp\|cuh?\)' -print)
 
 # clang-tidy cannot parse current CUDA, which has nvcc's warnings instead.
 TIDIED = $(addprefix lint-tidy/,$(filter-out $(if $(CUDA),,cuda/%),$(filter %.c,$(FILES))))

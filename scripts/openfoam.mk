@@ -41,5 +41,6 @@ $(OPENFOAM_PACKAGE)/lib/sys-mpich:
 
 # The usual library is there to be refused, if its MPI is another.
 test-openfoam: $(OPENFOAM_PACKAGE)/lib/sys-mpich $(LIBRARY)
-	+$(call conda_make,$(OPENFOAM_PACKAGE)) openfoam $(OPENFOAM_PACKAGE)-spargo/test/checking/libspargo_cuda.so
+	+$(call conda_run,$(OPENFOAM_PACKAGE)) $(call conda_make,$(OPENFOAM_PACKAGE)) openfoam \
+	  $(OPENFOAM_PACKAGE)-spargo/test/checking/libspargo_cuda.so
 	$(call conda_test,$(OPENFOAM_PACKAGE)) test/openfoam/adapter.py $(ARGUMENTS)

@@ -3,6 +3,7 @@
 #include <PstreamReduceOps.H>
 #include <cyclicLduInterface.H>
 #include <cyclicLduInterfaceField.H>
+#include <polyMesh.H>
 #include <processorLduInterfaceField.H>
 
 #include <algorithm>
@@ -50,6 +51,13 @@ void append_cells(std::vector<int64_t> &indices, const Foam::labelUList &cells, 
   for (Foam::label cell : cells) indices.push_back(first + cell);
 }
 
+// Only a polyMesh names its patches.
+Foam::word patch_name(const Foam::lduMesh &mesh, Foam::label index) {
+  const auto *named = dynamic_cast<const Foam::polyMesh *>(&mesh);
+  return named && index < named->boundaryMesh().size() ? named->boundaryMesh()[index].name()
+                                                       : Foam::name(index);
+}
+
 } // namespace
 
 ldu_system::ldu_system(const Foam::lduMatrix::solver &solver, Foam::direction component)
@@ -75,7 +83,8 @@ ldu_system::ldu_system(const Foam::lduMatrix::solver &solver, Foam::direction co
       neighbour = cyclic->neighbPatchID();
     } else {
       FatalErrorIn("spargo") << "Spargo cannot couple the " << field->type() << " condition of "
-                             << solver.fieldName() << " on patch " << index << "." << Foam::nl
+                             << solver.fieldName() << " on patch "
+                             << patch_name(matrix_.mesh(), index) << "." << Foam::nl
                              << "It takes processor, cyclic and processorCyclic patches. "
                              << "Choose another solver for this field."
                              << Foam::exit(Foam::FatalError);

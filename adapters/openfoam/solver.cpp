@@ -70,7 +70,8 @@ void solver::measure(progress &state) const {
   matrix_.Amul(state.product, state.x, interfaceBouCoeffs_, interfaces_, state.component);
   state.r.values = state.b - state.product;
   Foam::Vector2D<double> sums(0, 0);
-  for (double value : state.r.values) sums += Foam::Vector2D<double>(std::abs(value), value * value);
+  for (double value : state.r.values)
+    sums += Foam::Vector2D<double>(std::abs(value), value * value);
   matrix_.mesh().reduce(sums, Foam::sumOp<Foam::Vector2D<double>>());
   if (!std::isfinite(sums.x()))
     FatalErrorIn("spargo") << "The residual of " << fieldName_ << " is not finite."
@@ -84,7 +85,8 @@ bool solver::judge(progress &state) const {
   Foam::solverPerformance &performance = state.performance;
   performance.finalResidual() = state.r.norm_1 / state.normalisation;
   bool has_converged = performance.checkConvergence(tolerance_, relTol_, log_);
-  return state.r.norm_1 > 0 && performance.nIterations() < std::max(minIter_, has_converged ? 0 : maxIter_);
+  return state.r.norm_1 > 0 &&
+         performance.nIterations() < std::max(minIter_, has_converged ? 0 : maxIter_);
 }
 
 double solver::next_rtol(const progress &state) const {

@@ -1,6 +1,7 @@
 """For `make test-openfoam`: two of OpenFOAM's tutorials and some small cases, beside GAMG."""
 
 import re
+import shutil
 
 import channels
 import numpy as np
@@ -11,10 +12,11 @@ from foam_case import Case, solves_in
 from support.launch import CHECKING, ROOT, run
 
 RANKS = pytest.mark.parametrize("ranks", [1, 2])
+PITZ_DAILY_FIELDS = ("U", "p", "k", "epsilon")
 EVERY_FIELD = '".*"'
 # Both solvers reach 1e-12 in OpenFOAM's norm.
 SAME_ANSWER = 1e-7
-# One application of the inverse leaves only rounding if, and only if, the matrix was copied exactly.
+# One application of the inverse leaves only rounding, unless the matrix was copied wrongly.
 EXACT = "maxIter 1; spargo { method none; precond dense; }"
 
 
@@ -36,6 +38,12 @@ def described(log, field, key):
     return [re.search(rf"    {key}: (.*)", block)[1] for block in blocks]
 
 
+def pitz_daily(folder):
+    case = Case.from_tutorial(folder, "simpleFoam", "pitzDaily")
+    case.amend("system/controlDict", "#remove functions")
+    return case
+
+
 def cavity(folder):
     return Case.from_tutorial(folder, "icoFoam", "cavity/cavity")
 
@@ -50,19 +58,30 @@ def short_cavity(folder, pressure):
 
 @RANKS
 def test_pitz_daily_converges_to_gamgs_answer(tmp_path, ranks):
-    cases, steps = [], []
-    for solver in ("spargo", "GAMG"):
-        case = Case.from_tutorial(tmp_path / solver, "simpleFoam", "pitzDaily")
-        case.amend("system/controlDict", "#remove functions")
-        case.solve_with(f"solver {solver};", "p")
-        log = case.run(ranks)
-        assert {solve.solver for solve in solves_in(log, "p")} == {solver}
-        steps.append(int(re.search(r"SIMPLE solution converged in (\d+)", log)[1]))
-        cases.append(case)
+    ours, theirs = pitz_daily(tmp_path / "spargo"), pitz_daily(tmp_path / "GAMG")
+    ours.solve_with("solver spargo;", "p")
+    logs = ours.run(ranks), theirs.run(ranks)
+    assert [solves_in(log, "p")[-1].solver for log in logs] == ["spargo", "GAMG"]
+    steps = [int(re.search(r"SIMPLE solution converged in (\d+)", log)[1]) for log in logs]
     print(f"steps: {steps}")
     assert steps[0] <= 1.1 * steps[1]
-    # The tutorial stops at residuals of 1e-3, and of 1e-2 for the pressure.
-    assert max(difference(*cases, field) for field in ("U", "p", "k", "epsilon")) < 1e-2
+    # The tutorial stops at residuals of 1e-3, and of 1e-2 for the pressure, while it still drifts.
+    assert max(difference(ours, theirs, field) for field in PITZ_DAILY_FIELDS) < 1e-2
+
+
+@RANKS
+def test_pitz_daily_settles_at_gamgs_answer_in_every_field(tmp_path, ranks):
+    """By step 500 the residuals have stopped falling, with either solver."""
+    ours, theirs = pitz_daily(tmp_path / "spargo"), pitz_daily(tmp_path / "GAMG")
+    for entry in ("p", '"(U|k|epsilon|omega|f|v2)"'):
+        ours.solve_with("solver spargo; tolerance 1e-10;", entry)
+        theirs.solve_with("tolerance 1e-10;", entry)
+    for case in (ours, theirs):
+        case.amend("system/controlDict", "endTime 500;")
+        case.amend("system/fvSolution", "SIMPLE { residualControl { p 0; } }")
+    assert {solve.solver for solve in solves_in(ours.run(ranks))} == {"spargo"}
+    theirs.run(ranks)
+    assert max(difference(ours, theirs, field) for field in PITZ_DAILY_FIELDS) < 1e-3
 
 
 @RANKS
@@ -156,6 +175,16 @@ def test_it_runs_on_a_backend_with_memory_of_its_own(tmp_path, ranks):
     assert max(solve.final for solve in solves_in(log)) < 1e-12
 
 
+def test_a_rank_may_have_no_cells(tmp_path):
+    ours, theirs = with_spargo(channels.channel(tmp_path / "a")), channels.channel(tmp_path / "b")
+    ours.write("constant/owners", "96 {1}", "labelList")
+    ours.run(2, cut=None)
+    theirs.run()
+    assert (ours.folder / "processor0/0.06").exists()
+    shutil.rmtree(ours.folder / "processor0")
+    assert max(difference(ours, theirs, field) for field in "Up") < SAME_ANSWER
+
+
 @RANKS
 def test_it_solves_gamgs_coarsest_level(tmp_path, ranks):
     ours, theirs = channels.channel(tmp_path / "spargo"), channels.channel(tmp_path / "GAMG")
@@ -200,7 +229,7 @@ def test_a_failed_solve_warns_and_does_no_harm(tmp_path):
 @RANKS
 def test_an_interpolated_patch_is_refused_by_name(tmp_path, ranks):
     log = with_spargo(channels.interpolated(tmp_path)).run(ranks, "y", status=1)
-    assert "cannot couple the cyclicAMI condition of Ux on patch 0" in log
+    assert "cannot couple the cyclicAMI condition of Ux on patch left" in log
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,4 @@
-"""Small laminar flows, each in a channel of two blocks whose ends are coupled or whose mesh changes."""
+"""Small laminar flows, each in a channel whose ends are coupled or whose mesh changes."""
 
 import math
 
@@ -24,7 +24,7 @@ solvers {{
   "(p|pcorr|cellMotionU)(Final)?" {{ solver GAMG; smoother DICGaussSeidel; {TIGHT} }}
   "U(Final)?" {{ solver GAMG; smoother DILU; {TIGHT} }}
 }}
-PIMPLE {{ nCorrectors 2; pRefCell 0; pRefValue 0; }}
+PIMPLE {{ nCorrectors 2; pRefPoint (0.03 0.06 0.03); pRefValue 0; }}
 """
 # The floor's and the lid's points at the left end, in the middle and at the right end.
 BUMP = [(0, 0), (0.8, 0.3), (2, 0)], [(0, 1), (1, 1), (2, 1)]
@@ -79,7 +79,9 @@ def channel(folder, outline=BUMP, ends="type cyclic;", layers=1, lid=None, press
 def rotational(folder):
     axis = "rotationAxis (0 0 1); rotationCentre (0 0 0);"
     lid = "type rotatingWallVelocity; origin (0 0 0); axis (0 0 1); omega 1;"
-    return channel(folder, SECTOR, f"type cyclic; transform rotational; {axis}", lid=lid)
+    case = channel(folder, SECTOR, f"type cyclic; transform rotational; {axis}", lid=lid)
+    case.amend("system/fvSolution", "PIMPLE { pRefPoint (0.1 1.5 0.05); }")
+    return case
 
 
 def jump(folder):
@@ -88,7 +90,9 @@ def jump(folder):
 
 
 def interpolated(folder):
-    return channel(folder, ends="type cyclicAMI; transform translational; separationVector (2 0 0);")
+    return channel(
+        folder, ends="type cyclicAMI; transform translational; separationVector (2 0 0);"
+    )
 
 
 def moving(folder):

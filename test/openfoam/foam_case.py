@@ -10,7 +10,9 @@ import numpy as np
 
 from support.launch import BUILD, CPU, run
 
-SOLVE = r"(\w+):  Solving for (\S+), Initial residual = (\S+), Final residual = (\S+), No Iter\w+ (\d+)"
+SOLVE = (
+    r"(\w+):  Solving for (\S+), Initial residual = (\S+), Final residual = (\S+), No Iter\w+ (\d+)"
+)
 
 
 @dataclass(frozen=True)
@@ -52,13 +54,15 @@ class Case:
         self.amend("system/fvSolution", f"solvers {{ {fields} {{ {controls} }} }}")
 
     def run(self, ranks=1, cut="x", backend=CPU, env=None, status=0):
-        """Returns the log."""
+        """Returns the log. With no axis to cut, constant/owners gives each cell's rank."""
         adapter = BUILD / "lib/libspargo_openfoam.so"
         self.amend("system/controlDict", f'libs ("{adapter}"); writePrecision 15;')
         run("blockMesh", cwd=self.folder)
         if ranks > 1:
             parts = " ".join(str(ranks if axis == cut else 1) for axis in "xyz")
-            text = f"numberOfSubdomains {ranks}; method simple; coeffs {{ n ({parts}); }}"
+            method = "simple" if cut else "manual"
+            how = f'method {method}; coeffs {{ n ({parts}); dataFile "owners"; }}'
+            text = f"numberOfSubdomains {ranks}; {how}"
             self.write("system/decomposeParDict", text)
             run("decomposePar", cwd=self.folder)
         usual = {"SPARGO_OPTIONS": f"backend={backend.setting} threads=1", "FOAM_SETNAN": "true"}

@@ -9,7 +9,8 @@ import pytest
 
 from support.launch import BUILD, CHECKING, CPU, ROOT, run
 
-LOAD = ("-dll_append", BUILD / "lib/libspargo_petsc.so", "-fp_trap")
+ADAPTER = os.environ.get("SPARGO_ADAPTER", BUILD / "lib/libspargo_petsc.so")
+LOAD = ("-dll_append", ADAPTER, "-fp_trap")
 WAYS = ("ksp", "pc")
 TUTORIALS = {
     "ex2": "-m 320 -n 320",
@@ -29,7 +30,10 @@ def petsc_says(*question):
 
 @pytest.fixture(scope="session")
 def program(tmp_path_factory):
-    tutorials = Path(*petsc_says("--variable=prefix"), "share/petsc/examples/src/ksp/ksp/tutorials")
+    # conda-forge's PETSc has no tutorials, so it gets those of Debian's.
+    prefixes = [*petsc_says("--variable=prefix"), "/usr/lib/petsc"]
+    folders = [Path(prefix, "share/petsc/examples/src/ksp/ksp/tutorials") for prefix in prefixes]
+    tutorials = next(filter(Path.exists, folders), folders[0])
 
     @functools.cache
     def compiled(name):

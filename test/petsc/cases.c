@@ -6,6 +6,13 @@
 
 enum { SIDE = 30, ROWS = SIDE * SIDE };
 
+/* Of the wind's term, so that a transpose differs from an adjoint. */
+#ifdef PETSC_USE_COMPLEX
+#define PHASE PetscCMPLX(0.8, 0.6)
+#else
+#define PHASE 1
+#endif
+
 struct physics {
   PetscReal shift, wind;
   PetscInt reach; /* of a weak further coupling; 0 for none */
@@ -26,7 +33,7 @@ static PetscErrorCode fill(Mat a, struct physics physics) {
   PetscCall(MatGetOwnershipRange(a, &first, &end));
   for (PetscInt i = first; i < end; i++) {
     PetscCall(MatSetValue(a, i, i, physics.shift, ADD_VALUES));
-    if (i % SIDE) PetscCall(couple(a, i, i - 1, 1 + physics.wind));
+    if (i % SIDE) PetscCall(couple(a, i, i - 1, 1 + PHASE * physics.wind));
     if ((i + 1) % SIDE) PetscCall(couple(a, i, i + 1, 1));
     if (i >= SIDE) PetscCall(couple(a, i, i - SIDE, 1));
     if (i + SIDE < ROWS) PetscCall(couple(a, i, i + SIDE, 1));
