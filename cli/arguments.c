@@ -45,7 +45,8 @@ static const struct flag {
     {"near-null-space", "FILE", SOLVE, STORE_TEXT, "For amg: vectors that A nearly maps to zero.",
      AT(near_null_space)},
     {"coordinates", "FILE", SOLVE, STORE_TEXT,
-     "Each node's x, y and z, for elasticity or --gradient.", AT(coordinates)},
+     "Each node's x, y and z, for elasticity or --gradient. Or three files: X,Y,Z.",
+     AT(coordinates)},
     {"fields", "FILE", SOLVE, STORE_TEXT, "Each unknown's field, as a label from 0.", AT(fields)},
     {"gradient", "FILE", SOLVE, STORE_TEXT, "For edge elements: the discrete gradient.",
      AT(gradient)},
@@ -109,7 +110,7 @@ static void print_help(int bits) {
   for (const struct verb *verb = verbs; verb < verbs + VERB_COUNT; verb++)
     if (verb->bit & bits) print_entry(verb->help, printf("  %s %s", verb->name, verb->operands));
   if (bits != DEVICES)
-    printf("\nMATRIX is a Matrix Market, Harwell-Boeing, Rutherford-Boeing or PETSc binary file, "
+    printf("\nMATRIX is a Matrix Market, Boeing, PETSc binary, hypre IJ or AmgX file, or triplets, "
            "which may\nbe gzipped; or --problem NAME:SIDE, with " PROBLEM_NAMES ".\n");
   for (const struct verb *verb = verbs; verb < verbs + VERB_COUNT; verb++)
     if (verb->bit & bits) print_flags(verb->name, verb->bit);

@@ -52,8 +52,7 @@ static int read_points(const struct command *command, spargo_layout *rows, sparg
     if (size % unknowns || (block_size > unknowns && unknowns > 1)) continue;
     spargo_layout *nodes = NULL;
     if (unknowns > 1) check(spargo_layout_create(command->context, size / unknowns, 1, &nodes));
-    spargo_status status =
-        spargo_vector_read(nodes ? nodes : rows, SPARGO_REAL64, command->coordinates, points);
+    spargo_status status = read_coordinates(nodes ? nodes : rows, command->coordinates, points);
     if (status == SPARGO_BAD_INPUT && !first_refusal[0])
       snprintf(first_refusal, sizeof first_refusal, "%s", spargo_last_error());
     if (status != SPARGO_BAD_INPUT) check(status);
@@ -127,7 +126,7 @@ static void read_edges(const struct command *command, struct hints *hints) {
     quit(EXIT_BAD_INPUT, "--gradient needs the --coordinates of its nodes");
   hints->gradient = read_hint_matrix(command, command->gradient);
   check(spargo_matrix_get_shape(hints->gradient, NULL, &nodes, NULL));
-  check(spargo_vector_read(nodes, SPARGO_REAL64, command->coordinates, &hints->coordinates));
+  check(read_coordinates(nodes, command->coordinates, &hints->coordinates));
 }
 
 struct hints read_hints(const struct command *command, spargo_matrix **a, spargo_vector **b) {

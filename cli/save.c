@@ -1,5 +1,7 @@
 #include "save.h"
 
+#include "vectors.h"
+
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
@@ -38,12 +40,15 @@ static const char *unless_built_in(const char *vector) {
 }
 
 void check_outputs(const struct command *command) {
+  const struct path_list axes = list_axis_files(command->coordinates);
   const struct named_file files[] = {
       {"the matrix", command->input, .role = INPUT},
       {"--rhs", unless_built_in(command->rhs), .role = INPUT},
       {"--null-space", unless_built_in(command->null_space), .role = INPUT},
       {"--near-null-space", command->near_null_space, .role = INPUT},
-      {"--coordinates", command->coordinates, .role = INPUT},
+      {"--coordinates", axes.count > 0 ? axes.paths[0] : NULL, .role = INPUT},
+      {"--coordinates", axes.count > 1 ? axes.paths[1] : NULL, .role = INPUT},
+      {"--coordinates", axes.count > 2 ? axes.paths[2] : NULL, .role = INPUT},
       {"--fields", command->fields, .role = INPUT},
       {"--gradient", command->gradient, .role = INPUT},
       {"--schur-complement", command->schur_complement, .role = INPUT},

@@ -323,8 +323,10 @@ def test_numbers_round_correctly(jobs):
     jobs.run(CPU, None)
 
 
-def test_numbers_round_correctly_with_the_wide_long_double_of_aarch64(tmp_path):
-    flags = ["-mlong-double-128"] if platform.machine() == "x86_64" else []
+@pytest.mark.parametrize("bits", [64, 128])
+def test_numbers_round_correctly_with_the_long_double_of_other_platforms(tmp_path, bits):
+    """That of aarch64 has 128 bits on Linux, and 64 on macOS."""
+    flags = [f"-mlong-double-{bits}"] if platform.machine() == "x86_64" else []
     flags += ["-O2", "-shared", "-fPIC", "-D_GNU_SOURCE", f"-I{ROOT}", f"-I{ROOT}/include"]
     run("mpicc", *flags, ROOT / "base/io/numbers.c", "-lm", "-o", tmp_path / "numbers.so")
     parse, value = ctypes.CDLL(tmp_path / "numbers.so").parse_fortran_real, ctypes.c_double()

@@ -56,6 +56,12 @@ bool take_cell(struct span *rest, char separator, struct span *cell) {
   return true;
 }
 
+bool take_filled_cell(struct span *rest, char separator, struct span *cell) {
+  while (take_cell(rest, separator, cell))
+    if (!span_is_empty(*cell)) return true;
+  return false;
+}
+
 static bool ends_token(char letter, const char *dividers) {
   return is_blank(letter) || letter == '"' || is_among(letter, dividers);
 }
@@ -116,4 +122,10 @@ bool parse_cell(struct span cell, char decimal_mark, struct cell_value *value) {
   return (span_is_empty(real) ||
           parse_part(real, decimal_mark, &value->parts[0], &value->is_ambiguous)) &&
          parse_part(imaginary, decimal_mark, &value->parts[1], &value->is_ambiguous);
+}
+
+bool parse_whole_cell(struct span cell, char decimal_mark, int64_t *value) {
+  struct cell_value real;
+  return parse_cell(cell, decimal_mark, &real) && !real.has_imaginary &&
+         convert_whole(real.parts[0], value);
 }

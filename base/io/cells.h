@@ -8,8 +8,9 @@
 #include <string.h>
 
 struct dialect {
-  char separator;    /* ',' or ';', or ' ' for any run of blanks */
-  char decimal_mark; /* '.' or ','. The other may divide thousands */
+  char separator;     /* ',' or ';', or ' ' for any run of blanks */
+  char decimal_mark;  /* '.' or ','. The other may divide thousands */
+  bool has_thousands; /* the settings say that it does, even in 1,234 */
 };
 
 static inline bool span_is_empty(struct span text) { return text.begin == text.end; }
@@ -24,6 +25,9 @@ struct span without_comment(struct span line);
 /* Takes the next cell from `rest`, without its quotes and outer blanks, or returns false. */
 bool take_cell(struct span *rest, char separator, struct span *cell);
 
+/* Takes the next cell that is not empty, or returns false. */
+bool take_filled_cell(struct span *rest, char separator, struct span *cell);
+
 /* Takes the next run of letters that are not blanks, quotes or among `dividers`, or returns false.
  */
 bool take_token(struct span *rest, const char *dividers, struct span *token);
@@ -36,5 +40,7 @@ struct cell_value {
 
 /* Reads a real number, or a complex one such as 1+2i or (1+2j). Returns false for anything else. */
 bool parse_cell(struct span cell, char decimal_mark, struct cell_value *value);
+/* Reads a whole number, which may be written as a real. Returns false for anything else. */
+bool parse_whole_cell(struct span cell, char decimal_mark, int64_t *value);
 
 #endif

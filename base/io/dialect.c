@@ -1,7 +1,7 @@
 #include "base/io/dialect.h"
 
 #include "base/io/numbers.h"
-#include "env/communication.h"
+#include "base/io/table.h"
 
 /* What a row may show. */
 enum evidence {
@@ -24,6 +24,46 @@ spargo_status next_row(struct input *input, int64_t limit, struct span *row) {
   }
   *row = (struct span){NULL, NULL};
   return SPARGO_SUCCESS;
+}
+
+static spargo_status pass_rows(struct input *input, struct share share, int64_t most,
+                               int64_t *count) {
+  input_seek(input, share.start);
+  for (*count = 0; *count < most; ++*count) {
+    struct span row;
+    TRY(next_row(input, share.limit, &row));
+    if (!row.begin) break;
+  }
+  return SPARGO_SUCCESS;
+}
+
+spargo_status find_share(struct input *input, int64_t start, struct share *share) {
+  input_seek(input, start);
+  TRY(input_seek_share(input, INT64_MAX, &share->limit));
+  share->start = input_position(input);
+  return SPARGO_SUCCESS;
+}
+
+spargo_status count_rows(struct input *input, int64_t start, int64_t *count) {
+  struct share share;
+  TRY(find_share(input, start, &share));
+  TRY(pass_rows(input, share, INT64_MAX, count));
+  return ranks_reduce(input->arena->context, count, 1, MPI_INT64_T, MPI_SUM);
+}
+
+spargo_status find_end_of_rows(struct input *input, int64_t start, int64_t count, int64_t *end) {
+  spargo_context *context = input->arena->context;
+  struct share share;
+  int64_t ours, before, total;
+  TRY(find_share(input, start, &share));
+  TRY(pass_rows(input, share, count, &ours));
+  TRY(sum_counts(context, ours, &before, &total));
+  *end = INT64_MAX;
+  if (before <= count && count <= before + ours) {
+    if (count < before + ours) TRY(pass_rows(input, share, count - before, &ours));
+    *end = input_position(input);
+  }
+  return ranks_reduce(context, end, 1, MPI_INT64_T, MPI_MIN);
 }
 
 static int weigh_word(struct span word, const char *comma, bool is_quoted) {
@@ -104,8 +144,29 @@ spargo_status find_dialect(struct input *input, struct share share, int ambiguou
   int decimal = leans_decimal ? BARE_COMMA | QUOTED_COMMA : BARE_DECIMAL | QUOTED_DECIMAL;
   if (dialect->separator == ',') decimal &= QUOTED_COMMA | QUOTED_DECIMAL;
   dialect->decimal_mark = found & decimal ? ',' : '.';
+  dialect->has_thousands = ambiguous_comma == (found & decimal ? COMMA_DECIMAL : COMMA_SEPARATOR);
   if (dialect->separator == ' ' && dialect->decimal_mark == ',' && !(found & NO_SPACED_THOUSANDS))
     return refuse_ambiguous(
         input, share, "write no space between thousands, and tabs or semicolons between cells");
   return SPARGO_SUCCESS;
+}
+
+enum { SAMPLED_ROWS = 1000 };
+
+spargo_status find_record_dialect(struct input *input, int64_t start, int ambiguous_comma,
+                                  struct dialect *dialect) {
+  int has_marks = false;
+  *dialect = (struct dialect){.separator = 0};
+  input_seek(input, start);
+  for (int i = 0; i < SAMPLED_ROWS && !has_marks; i++) {
+    struct span row;
+    TRY(next_row(input, INT64_MAX, &row));
+    if (!row.begin) break;
+    has_marks = span_find(row, ',') || span_find(row, ';') || span_find(row, '"');
+  }
+  TRY(ranks_reduce(input->arena->context, &has_marks, 1, MPI_INT, MPI_MAX));
+  if (!has_marks) return SPARGO_SUCCESS;
+  struct share share;
+  TRY(find_share(input, start, &share));
+  return find_dialect(input, share, ambiguous_comma, true, dialect);
 }

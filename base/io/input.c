@@ -158,19 +158,28 @@ spargo_status input_lines(struct input *input, int64_t limit, struct span *lines
   return SPARGO_SUCCESS;
 }
 
-spargo_status input_seek_share(struct input *input, int64_t *limit) {
-  const spargo_context *context = input->arena->context;
-  *limit = INT64_MAX;
-  if (context->ranks == 1) return SPARGO_SUCCESS;
-  int64_t start = input_position(input), size;
-  TRY(input_size(input, &size));
-  int64_t bytes = MAXIMUM(size - start, 0);
-  int64_t ours = start + share_start(bytes, context->rank, context->ranks);
-  *limit = start + share_start(bytes, context->rank + 1, context->ranks);
+spargo_status input_seek_part(struct input *input, int64_t end, int64_t part, int64_t parts,
+                              int64_t *limit) {
+  *limit = end;
+  if (parts == 1) return SPARGO_SUCCESS;
+  int64_t start = input_position(input);
+  if (end == INT64_MAX) TRY(input_size(input, &end));
+  int64_t bytes = MAXIMUM(end - start, 0);
+  int64_t ours = start + share_start(bytes, part, parts);
+  *limit = start + share_start(bytes, part + 1, parts);
   if (ours == start) return SPARGO_SUCCESS;
   struct span theirs;
   input_seek(input, ours - 1);
   return input_line(input, &theirs);
+}
+
+struct word take_word(const char **cursor) {
+  struct word word = {""};
+  const char *end = skip_word(*cursor);
+  for (int i = 0; i < end - *cursor && i + 1 < LENGTH_OF(word.text); i++)
+    word.text[i] = (char)((*cursor)[i] | ' ');
+  *cursor = skip_blanks(end);
+  return word;
 }
 
 struct excerpt excerpt_of(const char *begin, const char *end) {

@@ -5,6 +5,7 @@
 
 #include "env/context.h"
 
+#include <string.h>
 #include <zlib.h>
 
 struct span {
@@ -49,9 +50,16 @@ static inline int64_t share_start(int64_t total, int64_t rank, int64_t ranks) {
   return total / ranks * rank + MINIMUM(rank, total % ranks);
 }
 
-/* Moves to this rank's lines: those that begin in its share of the remaining bytes, before
- * `*limit`. */
-spargo_status input_seek_share(struct input *input, int64_t *limit);
+/* Divides the bytes from here to `end`, which is INT64_MAX for the file's, into even parts. Moves
+ * to the lines of one: those that begin in it, before `*limit`. */
+spargo_status input_seek_part(struct input *input, int64_t end, int64_t part, int64_t parts,
+                              int64_t *limit);
+
+/* Moves to this rank's part. */
+static inline spargo_status input_seek_share(struct input *input, int64_t end, int64_t *limit) {
+  const spargo_context *context = input->arena->context;
+  return input_seek_part(input, end, context->rank, context->ranks, limit);
+}
 
 static inline int64_t input_offset(const struct input *input, const char *place) {
   return input->window_offset + (place - input->window);
@@ -59,6 +67,10 @@ static inline int64_t input_offset(const struct input *input, const char *place)
 
 static inline int64_t input_position(const struct input *input) {
   return input->window_offset + input->next;
+}
+
+static inline int byte_order_mark_length(const char head[3]) {
+  return memcmp(head, "\xEF\xBB\xBF", 3) ? 0 : 3;
 }
 
 static inline bool is_line_end(char letter) { return letter == '\n' || letter == '\r'; }
@@ -80,6 +92,13 @@ static inline const char *skip_line(const char *text) {
   while (!is_line_end(*text)) text++;
   return text + 1;
 }
+
+struct word {
+  char text[24];
+};
+
+/* In lower case, and empty at the end of the line. */
+struct word take_word(const char **cursor);
 
 /* The start of a file's text, made fit for a message. */
 struct excerpt {

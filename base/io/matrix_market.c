@@ -1,4 +1,6 @@
 /* Reads Matrix Market files. */
+#include "base/io/amgx.h"
+#include "base/io/dialect.h"
 #include "base/io/numbers.h"
 #include "base/io/reader.h"
 #include "base/io/records.h"
@@ -7,20 +9,6 @@
 
 #define FIELD_CHOICES "pattern|complex|real|double|integer|unsigned-integer"
 enum { PATTERN, COMPLEX };
-
-struct word {
-  char text[24];
-};
-
-/* In lower case, and empty at the end of the line. */
-static struct word take_word(const char **cursor) {
-  struct word word = {""};
-  const char *end = skip_word(*cursor);
-  for (int i = 0; i < end - *cursor && i + 1 < LENGTH_OF(word.text); i++)
-    word.text[i] = (char)((*cursor)[i] | ' ');
-  *cursor = skip_blanks(end);
-  return word;
-}
 
 /* The first word of the next line that holds a record, or null. */
 static spargo_status find_record(struct input *input, const char **record) {
@@ -78,6 +66,7 @@ spargo_status read_matrix_market(struct reader *reader, bool *known) {
   struct input *input = &reader->input;
   struct table *table = &reader->matrix;
   const char *cursor;
+  int64_t start = input_position(input);
   TRY(find_banner(input, &cursor));
   *known = cursor != NULL;
   if (!*known) return SPARGO_SUCCESS;
@@ -96,18 +85,24 @@ spargo_status read_matrix_market(struct reader *reader, bool *known) {
   int dimensions = is_matrix ? 2 : 1;
   int64_t sizes[3] = {0, 0, 0}, offset, before, total;
   TRY(read_sizes(input, dimensions + is_sparse, sizes, &offset));
+  int64_t body = input_position(input), end = INT64_MAX;
+  struct amgx amgx = {.base = 1};
+  if (is_matrix && is_sparse) TRY(amgx_read_header(reader, start, sizes, &amgx));
   TRY(reader_accept_shape(reader, offset, sizes[0], is_matrix ? sizes[1] : 1));
   struct record_form form = {.indices = is_sparse ? dimensions : 0,
                              .numbers = field == PATTERN ? 0 : table_parts(table),
-                             .expected = is_sparse ? sizes[dimensions] : table_dense_count(table)};
+                             .expected = is_sparse ? sizes[dimensions] : table_dense_count(table),
+                             .bases = {amgx.base, amgx.base}};
   REQUIRE_AT(form.expected <= input->most_bytes, input, offset,
              "this promises %" PRId64 " entries, more than a file of %" PRId64 " bytes can hold",
              form.expected, input->stored_bytes);
-  TRY(read_records(input, &form, table));
+  if (amgx_has_trailer(&amgx)) TRY(find_end_of_rows(input, body, form.expected, &end));
+  input_seek(input, body);
+  TRY(read_records(input, end, &form, table));
   TRY(sum_counts(reader->arena.context, table->count, &before, &total));
   REQUIRE_AT(total == form.expected, input, offset,
              "this promises %" PRId64 " entries, but the file has %" PRId64 "; %s", form.expected,
              total, total < form.expected ? "it may have been cut short" : "correct the sizes");
   if (!is_sparse) table_place_dense(table, before, false);
-  return SPARGO_SUCCESS;
+  return amgx_has_trailer(&amgx) ? amgx_read_trailer(reader, &amgx, end) : SPARGO_SUCCESS;
 }

@@ -8,6 +8,10 @@
 
 enum { EXACT_POWER = 27, MOST_POWER = 12 * EXACT_POWER };
 
+/* True of x87's format and of IEEE's binary128. POWER's pair of doubles has the digits, but loses
+ * them near underflow. */
+enum { LONG_DOUBLE_IS_WIDE = LDBL_MANT_DIG >= 64 && LDBL_MAX_EXP > DBL_MAX_EXP };
+
 /* Several times as fast as strtod. The estimate is within 20 units of a 64-bit significand's last
  * place: 10 for digits beyond the 19th, however wide a long double is, and a half for each product.
  * So where both ends of that interval round to one double, it is the right one. */
@@ -17,7 +21,7 @@ static bool scale_quickly(uint64_t digits, int power, double *value) {
       1e10L, 1e11L, 1e12L, 1e13L, 1e14L, 1e15L, 1e16L, 1e17L, 1e18L, 1e19L,
       1e20L, 1e21L, 1e22L, 1e23L, 1e24L, 1e25L, 1e26L, 1e27L};
   const long double margin = 20 * 0x1p-63L;
-  if (abs(power) > MOST_POWER || LDBL_MANT_DIG < 64) return false;
+  if (abs(power) > MOST_POWER || !LONG_DOUBLE_IS_WIDE) return false;
   long double estimate = (long double)digits;
   for (; power < -EXACT_POWER; power += EXACT_POWER) estimate /= tens[EXACT_POWER];
   for (; power > EXACT_POWER; power -= EXACT_POWER) estimate *= tens[EXACT_POWER];
@@ -103,10 +107,14 @@ const char *parse_fortran_real(const char *text, struct implied implied, double 
   return end;
 }
 
+bool convert_whole(double real, int64_t *value) {
+  if (!isfinite(real) || real != floor(real)) return false;
+  *value = (int64_t)fmax(-0x1p62, fmin(real, 0x1p62));
+  return true;
+}
+
 const char *parse_whole_real(const char *text, int64_t *value) {
   double real;
   const char *end = parse_real(text, &real);
-  if (!end || !isfinite(real) || real != floor(real)) return NULL;
-  *value = (int64_t)fmax(-0x1p62, fmin(real, 0x1p62));
-  return end;
+  return end && convert_whole(real, value) ? end : NULL;
 }

@@ -30,6 +30,9 @@ static inline const char *parse_real(const char *text, double *value) {
   return parse_fortran_real(text, (struct implied){0, 0}, value);
 }
 
+/* Returns false unless `real` is a whole number. Saturates. */
+bool convert_whole(double real, int64_t *value);
+
 /* Also takes whole numbers written as reals, such as 1.2e+01. Saturates. */
 const char *parse_whole_real(const char *text, int64_t *value);
 

@@ -1,20 +1,11 @@
-/* Reads vectors from plain columns: any headings, then a row of numbers to a line. */
+/* Reads vectors from plain columns: any headings and length, then a row of numbers to a line. */
 #include "base/io/dialect.h"
+#include "base/io/headings.h"
 #include "base/io/numbers.h"
 #include "base/io/reader.h"
 #include "base/io/records.h"
 
 #include <stdio.h>
-
-/* The lines above the numbers. */
-struct headings {
-  int64_t end; /* where the first row starts, or -1 if there is none */
-  /* Of the last line, which may be a header, or a row that is spoilt. */
-  int64_t word; /* where its first word that is no number starts, or -1 if there is no line */
-  int64_t word_length;
-  bool has_commas;   /* as in x,y but not as in "Load, kN" */
-  bool starts_empty; /* as above row numbers */
-};
 
 struct columns {
   struct reader *reader;
@@ -23,38 +14,6 @@ struct columns {
   struct excerpt first_row;
   int has_imaginary;
 };
-
-/* The first word of the line that is not a number in any dialect, or an empty span. */
-static struct span find_text(struct span line) {
-  struct cell_value value;
-  for (struct span word; take_token(&line, ",;", &word);)
-    if (!parse_cell(word, '.', &value) && !parse_cell(word, ',', &value)) return word;
-  return (struct span){line.end, line.end};
-}
-
-static bool starts_with_empty_cell(struct span line) {
-  struct span first;
-  return take_cell(&line, span_find(line, ';') ? ';' : ',', &first) && span_is_empty(first);
-}
-
-static spargo_status pass_headings(struct input *input, struct headings *headings) {
-  *headings = (struct headings){.end = -1, .word = -1};
-  for (;;) {
-    struct span line;
-    TRY(next_row(input, INT64_MAX, &line));
-    if (!line.begin) return SPARGO_SUCCESS;
-    struct span text = find_text(line);
-    if (span_is_empty(text)) {
-      headings->end = input_offset(input, line.begin);
-      return SPARGO_SUCCESS;
-    }
-    headings->word = input_offset(input, text.begin);
-    headings->word_length = text.end - text.begin;
-    const char *comma = span_find(line, ',');
-    headings->has_commas = comma && comma + 1 < line.end && !is_blank(comma[1]);
-    headings->starts_empty = starts_with_empty_cell(line);
-  }
-}
 
 /* When rows are missing, a heading may have been meant as one. */
 static spargo_status fail_on_heading(struct reader *reader, const struct headings *headings) {
@@ -102,13 +61,8 @@ static spargo_status append_cell(struct columns *columns, struct span cell) {
                         has_decimal_comma
                             ? "a number with a decimal comma, as others in the file are"
                             : "a double-precision number");
-  int resolving = has_decimal_comma ? COMMA_DECIMAL : COMMA_SEPARATOR;
-  REQUIRE_AT(!value.is_ambiguous || columns->reader->settings.ambiguous_comma == resolving, input,
-             offset,
-             "the mark in '%s' may divide thousands or start the decimals; save the numbers "
-             "without thousands separators, or set ambiguous_comma=%s",
-             excerpt_of(cell.begin, cell.end).text,
-             has_decimal_comma ? "decimal for thousands" : "separator or ambiguous_comma=decimal");
+  if (value.is_ambiguous && !columns->dialect.has_thousands)
+    return fail_on_mark(input, cell, &columns->dialect);
   REQUIRE_AT(table->is_complex || !value.has_imaginary, input, offset,
              "'%s' is complex, which %s cannot hold; set scalar=complex128",
              excerpt_of(cell.begin, cell.end).text, type_name(reader_type(columns->reader)));
@@ -175,6 +129,38 @@ static spargo_status explain_row_count(struct reader *reader, const struct headi
   return SPARGO_SUCCESS;
 }
 
+/* A line with the vector's length, and perhaps its number of columns, looks like a row. It is one
+ * if the vector needs it. Otherwise this moves the headings' end past it, and gives it. */
+static spargo_status pass_sizes(struct reader *reader, struct headings *headings,
+                                struct leading_row *sizes) {
+  struct input *input = &reader->input;
+  struct leading_row first, second;
+  int64_t rows;
+  *sizes = (struct leading_row){.count = 0};
+  input_seek(input, headings->end);
+  TRY(read_leading_row(input, NULL, &first));
+  if (!first.is_whole || first.count > 2 || first.numbers[0] != reader->vector_rows)
+    return SPARGO_SUCCESS;
+  TRY(read_leading_row(input, NULL, &second));
+  TRY(count_rows(input, headings->end, &rows));
+  if (rows == 1 || rows == reader->vector_rows) return SPARGO_SUCCESS;
+  *sizes = first;
+  headings->end = second.offset;
+  headings->word = -1;
+  return SPARGO_SUCCESS;
+}
+
+static spargo_status check_sizes(struct reader *reader, const struct leading_row *sizes) {
+  const struct table *table = &reader->matrix;
+  REQUIRE_AT(table->rows == sizes->numbers[0] &&
+                 (sizes->count == 1 || table->columns == sizes->numbers[1]),
+             &reader->input, sizes->offset,
+             "'%s' seems to give the vector's size, but the numbers below it are %" PRId64
+             " by %" PRId64,
+             sizes->text.text, table->rows, table->columns);
+  return SPARGO_SUCCESS;
+}
+
 spargo_status read_plain_columns(struct reader *reader) {
   struct input *input = &reader->input;
   const struct table *table = &reader->matrix;
@@ -183,18 +169,19 @@ spargo_status read_plain_columns(struct reader *reader) {
   if (headings.end < 0 && headings.word >= 0) return fail_on_heading(reader, &headings);
   REQUIRE(headings.end >= 0, "%s holds no numbers", input->path);
 
+  struct leading_row sizes;
+  TRY(pass_sizes(reader, &headings, &sizes));
+
   struct share share;
   struct columns columns = {.reader = reader};
-  input_seek(input, headings.end);
-  TRY(input_seek_share(input, &share.limit));
-  share.start = input_position(input);
+  TRY(find_share(input, headings.end, &share));
   TRY(find_dialect(input, share, reader->settings.ambiguous_comma, headings.has_commas,
                    &columns.dialect));
   TRY(measure_row(&columns, &headings));
   TRY(read_rows(&columns, share));
 
   if (table->rows == 1 && table->columns == reader->vector_rows) return SPARGO_SUCCESS;
-  TRY(explain_row_count(reader, &headings));
+  TRY(sizes.count ? check_sizes(reader, &sizes) : explain_row_count(reader, &headings));
   REQUIRE_AT(table->columns != 2 || !table->is_complex || columns.has_imaginary, input,
              headings.end,
              "two numbers may be one complex value or two real ones; write them as 1+2j, or use a "

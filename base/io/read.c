@@ -1,4 +1,5 @@
 /* Recognises a file, and turns what its format's reader gives into a matrix or a vector. */
+#include "base/io/file_set.h"
 #include "base/io/reader.h"
 #include "env/object.h"
 #include "spargo.h"
@@ -62,6 +63,7 @@ static spargo_status find_text(struct input *input, int64_t *start) {
        "scipy.io.mmwrite"},
       {0, "\x93NUMPY", "a NumPy array; save it with numpy.savetxt or scipy.io.mmwrite"},
       {0, "\x89HDF", "an HDF5 file; export it as Matrix Market"},
+      {0, "%%NVAMGBinary", "in AmgX's binary format; write it with matrix_writer=matrixmarket"},
       {4, "1AY&SY", "compressed by bzip2; unpack it with `bunzip2`"},
       {0,
        "\xFD"
@@ -81,37 +83,47 @@ static spargo_status find_text(struct input *input, int64_t *start) {
             "%s is %s", input->path, others[i].advice);
   REQUIRE(!memchr(head, '\0', (size_t)got),
           "%s is neither UTF-8 text nor a PETSc binary matrix or vector", input->path);
-  *start = memcmp(head, "\xEF\xBB\xBF", 3) ? 0 : 3;
+  *start = byte_order_mark_length(head);
   return SPARGO_SUCCESS;
 }
 
-static spargo_status read_any_format(struct reader *reader, bool is_vector) {
-  bool known;
+static spargo_status read_any_format(struct reader *reader) {
+  struct input *input = &reader->input;
+  bool known, is_stem = input->path != reader->path;
+  int64_t start;
+  if (is_stem) {
+    TRY(find_text(input, &start));
+    input_seek(input, start);
+    TRY(read_hypre(reader, &known));
+    REQUIRE(known, "there is no %s, and %s is not a %s in hypre's IJ format", reader->path,
+            input->path, reader->wants_vector ? "vector" : "matrix");
+    return SPARGO_SUCCESS;
+  }
   TRY(read_petsc(reader, &known));
   if (known) return SPARGO_SUCCESS;
-  int64_t start;
-  TRY(find_text(&reader->input, &start));
-  spargo_status (*const formats[])(struct reader *, bool *) = {read_matrix_market,
-                                                               read_harwell_boeing};
+  TRY(find_text(input, &start));
+  spargo_status (*const formats[])(struct reader *, bool *) = {
+      read_matrix_market, read_harwell_boeing, read_hypre, read_triplets};
   for (int i = 0; i < LENGTH_OF(formats); i++) {
-    input_seek(&reader->input, start);
+    input_seek(input, start);
     TRY(formats[i](reader, &known));
     if (known) return reader_mirror(reader);
   }
-  REQUIRE_AT(is_vector, &reader->input, 0,
-             "this is not a Matrix Market, Harwell-Boeing or PETSc binary file; Matrix Market "
-             "starts like '%%%%MatrixMarket matrix coordinate real general'");
-  input_seek(&reader->input, start);
+  REQUIRE_AT(reader->wants_vector, input, 0,
+             "this is not a matrix in Matrix Market, Harwell-Boeing, PETSc binary or hypre's IJ "
+             "format, nor lines of row, column and value; Matrix Market starts like "
+             "'%%%%MatrixMarket matrix coordinate real general'");
+  input_seek(input, start);
   return read_plain_columns(reader);
 }
 
 /* Ranks that read different files would mix them, or not take the same steps. Paths may differ, as
  * for a copy on each host, so this compares the size and the start. */
-static spargo_status check_same_file(struct input *input) {
+static spargo_status check_same_file(struct input *input, bool is_stem) {
   unsigned char head[4096];
   int64_t got;
   TRY(input_read(input, 0, sizeof head, head, &got));
-  int64_t checksum = (int64_t)crc32_z(0, head, (size_t)got);
+  int64_t checksum = (int64_t)crc32_z(is_stem, head, (size_t)got);
   int64_t marks[] = {input->stored_bytes, -input->stored_bytes, checksum, -checksum};
   TRY(ranks_reduce(input->arena->context, marks, LENGTH_OF(marks), MPI_INT64_T, MPI_MAX));
   REQUIRE(marks[0] == -marks[1] && marks[2] == -marks[3], "%s is not the same file on every rank",
@@ -119,10 +131,13 @@ static spargo_status check_same_file(struct input *input) {
   return SPARGO_SUCCESS;
 }
 
-static spargo_status read_file(struct reader *reader, const char *path, bool is_vector) {
-  TRY(input_open(&reader->arena, path, &reader->input));
-  TRY(check_same_file(&reader->input));
-  return read_any_format(reader, is_vector);
+static spargo_status read_file(struct reader *reader, const char *path) {
+  const char *found;
+  reader->path = path;
+  TRY(find_file(&reader->arena, path, &found));
+  TRY(input_open(&reader->arena, found, &reader->input));
+  TRY(check_same_file(&reader->input, found != path));
+  return read_any_format(reader);
 }
 
 /* Nothing may be lost in converting to the type but rounding. */
@@ -251,7 +266,7 @@ static spargo_status read_system(spargo_context *context, const char *path, cons
   TRY(settings_parse(&reader.settings, FOR_MATRIX, text));
   TRY(settings_compare(context, &reader.settings));
   reader.wants_rhs = rhs != NULL;
-  TRY(read_file(&reader, path, false));
+  TRY(read_file(&reader, path));
   TRY(make_matrix(&reader, text, matrix));
   if (!reader.rhs.columns) return SPARGO_SUCCESS;
   spargo_type type;
@@ -289,8 +304,8 @@ static spargo_status read_vector(spargo_layout *layout, spargo_type type, const 
   reader.settings.block_size = 1;
   reader.settings.petsc_triangular = TRIANGULAR_YES;
   TRY(spargo_layout_get_sizes(layout, NULL, &reader.vector_rows, NULL));
-  reader.wants_rhs = true;
-  TRY(read_file(&reader, path, true));
+  reader.wants_vector = reader.wants_rhs = true;
+  TRY(read_file(&reader, path));
   return make_vector(path, reader.rhs.columns ? &reader.rhs : &reader.matrix, layout, type, vector);
 }
 

@@ -9,6 +9,8 @@ struct reader {
   struct arena arena;
   struct input input;
   struct settings settings;
+  const char *path; /* as the caller gave it; the input's may be the first of hypre's files */
+  bool wants_vector;
   int64_t vector_rows; /* that the caller needs, if it asked for a vector */
   bool wants_rhs;
 
@@ -33,7 +35,9 @@ spargo_status reader_accept_shape(struct reader *reader, int64_t offset, int64_t
 spargo_status read_petsc(struct reader *reader, bool *known);
 spargo_status read_matrix_market(struct reader *reader, bool *known);
 spargo_status read_harwell_boeing(struct reader *reader, bool *known);
-/* Collective. Any other text. */
+spargo_status read_hypre(struct reader *reader, bool *known);
+spargo_status read_triplets(struct reader *reader, bool *known);
+/* Collective. Any other text, as a vector. */
 spargo_status read_plain_columns(struct reader *reader);
 
 /* Collective. Adds the triangle that the matrix's symmetry implies. */
@@ -41,5 +45,7 @@ spargo_status reader_mirror(struct reader *reader);
 /* Collective. Refuses a square matrix in CSR form that may be half of a symmetric one, unless the
  * settings say what it is. */
 spargo_status reader_check_triangle(struct reader *reader);
+/* Collective. The same for triplets, which may hold either half. */
+spargo_status reader_check_listed_triangle(struct reader *reader);
 
 #endif

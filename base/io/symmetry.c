@@ -100,11 +100,15 @@ static int compare_with_upper_blocks(const struct table *table, int64_t block_si
   return found;
 }
 
+static bool doubts_triangle(const struct reader *reader) {
+  return reader->settings.petsc_triangular == TRIANGULAR_NO &&
+         reader->settings.symmetric == SYMMETRIC_NO &&
+         reader->matrix.rows == reader->matrix.columns;
+}
+
 spargo_status reader_check_triangle(struct reader *reader) {
   const struct table *table = &reader->matrix;
-  if (reader->settings.petsc_triangular != TRIANGULAR_NO ||
-      reader->settings.symmetric != SYMMETRIC_NO || table->rows != table->columns)
-    return SPARGO_SUCCESS;
+  if (!doubts_triangle(reader)) return SPARGO_SUCCESS;
   int found[MOST_BLOCK_SIZE];
   for (int i = 0; i < MOST_BLOCK_SIZE; i++) found[i] = compare_with_upper_blocks(table, i + 1);
   TRY(ranks_reduce(reader->arena.context, found, MOST_BLOCK_SIZE, MPI_INT, MPI_BOR));
@@ -113,5 +117,23 @@ spargo_status reader_check_triangle(struct reader *reader) {
             "%s holds only an upper triangle, which is how PETSc saves a symmetric (SBAIJ) matrix; "
             "set symmetric=upper to mirror it%s, or petsc_triangular=yes if it is the whole matrix",
             reader->input.path, table->is_complex ? " (with hermitian=yes to conjugate)" : "");
+  return SPARGO_SUCCESS;
+}
+
+spargo_status reader_check_listed_triangle(struct reader *reader) {
+  const struct table *table = &reader->matrix;
+  if (!doubts_triangle(reader)) return SPARGO_SUCCESS;
+  int sides[2] = {false, false};
+  for (int64_t i = 0; i < table->count; i++) {
+    int64_t row = index_at(table, table->row_of, i), column = index_at(table, table->column_of, i);
+    sides[column > row] |= row != column;
+  }
+  TRY(ranks_reduce(reader->arena.context, sides, 2, MPI_INT, MPI_MAX));
+  const char *side = sides[0] ? "lower" : "upper";
+  REQUIRE(sides[0] == sides[1],
+          "%s holds only the %s triangle, which may stand for a symmetric matrix; set symmetric=%s "
+          "to mirror it%s, or petsc_triangular=yes if it is the whole matrix",
+          reader->input.path, side, side,
+          table->is_complex ? " (with hermitian=yes to conjugate)" : "");
   return SPARGO_SUCCESS;
 }

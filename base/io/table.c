@@ -26,6 +26,14 @@ spargo_status table_reserve(struct table *table, int64_t capacity) {
   return SPARGO_SUCCESS;
 }
 
+void table_move_entries(struct table *table, int64_t from, int64_t count, int64_t to) {
+  void *arrays[] = {table->row_of, table->column_of, table->values};
+  spargo_type types[] = {table->index_type, table->index_type, table_type(table)};
+  for (int i = 0; i < LENGTH_OF(arrays); i++)
+    memmove(element_at(arrays[i], types[i], to), element_at(arrays[i], types[i], from),
+            (size_t)(count * type_size(types[i])));
+}
+
 void table_free(struct table *table) {
   void *arrays[] = {table->row_of, table->column_of, table->values, table->offsets};
   for (int i = 0; i < LENGTH_OF(arrays); i++) arena_free(table->arena, arrays[i]);

@@ -46,6 +46,8 @@ static inline void set_index(const struct table *table, void *indices, int64_t e
 void table_set_shape(struct table *table, int64_t rows, int64_t columns);
 /* Makes room for at least `capacity` entries, and keeps those that are there. */
 spargo_status table_reserve(struct table *table, int64_t capacity);
+/* Moves `count` triplets from one place in the table to another. */
+void table_move_entries(struct table *table, int64_t from, int64_t count, int64_t to);
 void table_free(struct table *table);
 /* Turns CSR form into triplets. */
 spargo_status table_list_rows(struct table *table);

@@ -1,10 +1,13 @@
 /* Reads and writes matrices and vectors. Every rank names the same file, and must be able to see
  * it.
  *
- * A file that is read is known by its contents: Matrix Market, Harwell-Boeing, Rutherford-Boeing or
- * PETSc binary, and for vectors also plain columns of numbers, such as CSV. A file that is written
- * is chosen by its ending: .mtx for Matrix Market, .petsc or .bin for PETSc binary, and for vectors
- * .csv or .txt for plain columns. Any may be gzipped (.gz).
+ * A file that is read is known by its contents: Matrix Market, also with AmgX's extension,
+ * Harwell-Boeing, Rutherford-Boeing, PETSc binary or hypre's IJ; for matrices also triplets, and
+ * for vectors plain columns of numbers, such as CSV. Any of hypre's files for each rank, or their
+ * stem, names them all.
+ *
+ * A file that is written is chosen by its ending: .mtx for Matrix Market, .petsc or .bin for PETSc
+ * binary, and for vectors .csv or .txt for plain columns. Any may be gzipped (.gz).
  *
  * Written values read back exactly. A written file appears whole or not at all. */
 #ifndef SPARGO_FILES_H

@@ -280,7 +280,7 @@ def _read(
 def read(
     path: Path, *, comm: "Comm | None" = None, context: Context | None = None, **settings: Value
 ) -> Matrix:
-    """Reads a Matrix Market, Harwell-Boeing, Rutherford-Boeing or PETSc file, gzipped or not."""
+    """Reads a Matrix Market, Boeing, PETSc, hypre or AmgX file, or triplets, gzipped or not."""
     return _read(path, comm, context, settings, rhs=False)[0]
 
 

@@ -1,5 +1,6 @@
 /* Any bytes, as a matrix file and as a vector file. A refusal must name the file, and a matrix that
- * is accepted must be well formed. The first byte chooses the settings. */
+ * is accepted must be well formed. The first byte chooses the settings, and whether form feeds
+ * divide the rest into a file for each rank, as hypre writes them. */
 #include "fuzz.h"
 
 #include <sys/mman.h>
@@ -13,6 +14,44 @@ static const char *save(const uint8_t *data, size_t size) {
   if (!*path) snprintf(path, sizeof path, "/proc/self/fd/%d", file = memfd_create("input", 0));
   INSIST(!ftruncate(file, 0) && pwrite(file, data, size, 0) == (ssize_t)size);
   return path;
+}
+
+enum { MOST_FILES = 4 };
+static char folder[] = "/tmp/spargo-fuzz-XXXXXX", stem[sizeof folder + 2];
+
+static const char *name_member(int number) {
+  static char path[sizeof stem + 16];
+  snprintf(path, sizeof path, "%s.%05d", stem, number);
+  return path;
+}
+
+static void remove_set(void) {
+  for (int number = 0; number < MOST_FILES; number++) unlink(name_member(number));
+}
+
+static void remove_folder(void) {
+  remove_set();
+  rmdir(folder);
+}
+
+/* Returns the stem. An empty part leaves its file out. */
+static const char *save_set(const uint8_t *data, size_t size) {
+  if (!*stem) {
+    INSIST(mkdtemp(folder) && !atexit(remove_folder));
+    snprintf(stem, sizeof stem, "%s/a", folder);
+  }
+  remove_set();
+  for (int number = 0; number < MOST_FILES && size; number++) {
+    const uint8_t *end = memchr(data, '\f', size);
+    size_t length = end ? (size_t)(end - data) : size;
+    if (length) {
+      FILE *file = fopen(name_member(number), "wb");
+      INSIST(file && fwrite(data, 1, length, file) == length && !fclose(file));
+    }
+    data += length + (end != NULL);
+    size -= length + (end != NULL);
+  }
+  return stem;
 }
 
 static bool accepted(spargo_status status, const char *path) {
@@ -44,7 +83,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
   if (!size) return 0;
   spargo_context *context = shared_context();
   int64_t held = bytes_held(context);
-  const char *path = save(data + 1, size - 1);
+  const char *path = (*data & 4 ? save_set : save)(data + 1, size - 1);
 
   spargo_matrix *matrix;
   spargo_vector *vector;

@@ -13,7 +13,14 @@ import numpy as np
 import scipy.io
 import scipy.sparse as sp
 
-from support.file_forms import boeing_text, petsc_bytes, supplement_text
+from support.file_forms import (
+    amgx_text,
+    boeing_text,
+    hypre_texts,
+    petsc_bytes,
+    supplement_text,
+    triplet_lines,
+)
 
 NUMBERS = ("0", "1", "2", "8", "64", "1000", "1e-300", "1e9", "1e18", "1e300", "nan")
 LIMITS = ("-1", "2147483647", "2147483648", "4611686018427387904", "9223372036854775807", "1e39")
@@ -53,6 +60,21 @@ def files():
         vector = petsc_bytes(b[:, 0].copy(), integer, real)
         yield from (petsc_bytes(a, integer, real) + vector, petsc_bytes(b, integer, real), vector)
     yield petsc_bytes(1j * a)
+    yield from (text.encode() for text in dumps(a, b[:, 0].copy()))
+
+
+def dumps(a, b):
+    """Form feeds divide hypre's files."""
+    for item, bounds, base in itertools.product((a, 1j * a, b), ([0, 4], [0, 1, 1, 4]), (0, 1)):
+        yield "\f".join(hypre_texts(item, bounds, base))
+    yield amgx_text(a, "2 2 diagonal sorted rhs solution", b, b, block=2)
+    yield amgx_text(1j * a, "base0 rhs", 1j * b, lengths=False)
+    yield amgx_text(a + a.T, "diagonal", symmetry="symmetric")
+    for head, base in itertools.product(("i j v", f"4 4 {a.nnz}", "4 4", "4"), (0, 1)):
+        text = "\n".join([head, *triplet_lines(a, base)])
+        yield from (text, text.replace(" ", ","), text.replace(" ", ";").replace(".", ","))
+    yield "\n".join(triplet_lines(1j * a, form="{:e} {:e} {}"))
+    yield from ("4\n1\n2\n3\n4.5\n", "4 2\n1 2\n3 4\n5 6\n7 8\n")
 
 
 def settings(manual):
@@ -79,7 +101,7 @@ def main(folder, command):
         "files": [
             bytes([choice]) + form
             for data in files()
-            for choice, form in ((0, data), (1, data), (2, gzip.compress(data, mtime=0)))
+            for choice, form in ((0, data), (1, data), (4, data), (2, gzip.compress(data, mtime=0)))
         ],
         "settings": [text.encode() for text in (*pairs, *mixtures)],
         "arguments": [text.encode() for text in arguments(manual)],

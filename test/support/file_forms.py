@@ -1,6 +1,7 @@
-"""Writes and reads PETSc and Harwell-Boeing files independently of the library."""
+"""Writes and reads the files of other programs independently of the library."""
 
 import csv
+import itertools
 
 import numpy as np
 import scipy.sparse as sp
@@ -87,3 +88,48 @@ def supplement_text(rhs):
         code, entries, formats, lines = "d", rhs.size, "(3D23.16)", value_cards(rhs)
     sizes = f"rhsr{code} {'case 1':8} r{rhs.shape[0]:14}{rhs.shape[1]:14}{entries:14}"
     return "\n".join(["A title", sizes, formats, *lines]) + "\n"
+
+
+def triplet_lines(matrix, base=1, form="{} {} {!r}", between_parts=" "):
+    """`form` takes the row, the column and the value's real part."""
+    matrix = sp.coo_array(matrix)
+    return [
+        form.format(i + base, j + base, value.real)
+        + (f"{between_parts}{value.imag!r}" if isinstance(value, complex) else "")
+        for i, j, value in zip(*(x.tolist() for x in (*matrix.coords, matrix.data)), strict=True)
+    ]
+
+
+def hypre_texts(item, bounds, base=0):
+    """A file for each rank, whose rows lie between two of `bounds`."""
+    texts = []
+    for first, end in itertools.pairwise(bounds):
+        header = f"{first + base} {end - 1 + base}"
+        if sp.issparse(item):
+            left, right = (row * item.shape[1] // item.shape[0] + base for row in (first, end))
+            header += f" {left} {right - 1}"
+            lines = triplet_lines(item.tocsr(), base, between_parts=" , ")
+            lines = lines[item.tocsr().indptr[first] : item.tocsr().indptr[end]]
+        else:
+            lines = [f"{row + base} {item[row]:.16e}" for row in range(first, end)]
+        texts.append("\n".join([header, *lines]) + "\n")
+    return texts
+
+
+def amgx_text(matrix, words, *vectors, block=1, lengths=True, symmetry="general"):
+    """`words` follow %%AMGX, and are obeyed."""
+    whole, trailer = matrix.toarray(), []
+    field = "complex" if np.iscomplexobj(whole) else "real"
+
+    def line_of(values):
+        return " ".join(map(repr, np.ravel(values).view(float).tolist()))
+
+    for start in range(0, len(whole), block) if "diagonal" in words else ():
+        trailer.append(line_of(whole[start : start + block, start : start + block]))
+        whole[start : start + block, start : start + block] = 0
+    for vector in vectors:
+        trailer += [str(len(vector))] * lengths + [line_of(value) for value in vector]
+    lines = triplet_lines(whole if symmetry == "general" else np.tril(whole), "base0" not in words)
+    header = [f"%%MatrixMarket matrix coordinate {field} {symmetry}", f"%%AMGX {words}"]
+    sizes = f"{whole.shape[0]} {whole.shape[1]} {len(lines)}"
+    return "\n".join([*header, sizes, *lines, *trailer]) + "\n"
