@@ -3,6 +3,7 @@
 import gzip
 import io
 import json
+import tempfile
 
 import numpy as np
 import pytest
@@ -10,6 +11,7 @@ import scipy.io
 import scipy.sparse as sp
 
 import spargo
+from spargo._handles import Matrix
 from support.file_forms import amgx_text, from_petsc, hypre_texts, triplet_lines
 from support.file_jobs import BAD_INPUT, REAL64, Jobs
 from support.launch import CPU, SPARGO
@@ -261,6 +263,7 @@ def test_doubtful_triplets_are_refused(jobs, ranks):
         ("dense", "2 1 0\n1 2 1\n0 1 2\n", "rows of a dense matrix", 1),
         ("line_numbers", text_of(*numbered), "a line number", 1),
         ("pandas", text_of(" i j v", *numbered).replace(" ", ","), "no heading", 2),
+        ("order", text_of("Col row value", *lines).replace(" ", ","), "starts with 'col'", 1),
         ("spoilt_first", text_of("1 1 n/a", *lines), "starts like an entry", 1),
         ("spoilt", text_of(*lines[:5], "1 1 n/a"), "'n/a' is not", 6),
         ("hole", "1,1,2.5\n2,,3\n", "too few", 2),
@@ -318,6 +321,16 @@ def test_python_reads_dumps(tmp_path):
     a = spargo.read(tmp_path / "a", backend="cpu")
     np.testing.assert_array_equal(a.read_vector(tmp_path / "b.00001"), B)
     np.testing.assert_allclose(a @ B, A @ B)
+
+
+@pytest.mark.sweep(ranks=[3])
+def test_amgx_blocks_are_not_split_between_ranks(world):
+    with tempfile.NamedTemporaryFile("w") as file:
+        file.write(amgx_text(A, "6 6"))
+        file.flush()
+        for settings, block_size in {"": 6, "block_size=2": 2}.items():
+            a = Matrix.read(world.context, file.name, settings)
+            assert a.rows.block_size == block_size
 
 
 def test_coordinates_from_a_file_for_each_axis(tmp_path):

@@ -152,6 +152,25 @@ static spargo_status read_entries(struct reader *reader, const struct record_for
   return reader_check_listed_triangle(reader);
 }
 
+/* Columns before rows would give the transpose without complaint. */
+static spargo_status check_headings(struct input *input, const struct headings *headings,
+                                    int64_t width) {
+  REQUIRE_AT(headings->spoilt_entry < 0, input, headings->spoilt_entry,
+             "this starts like an entry, but holds text; if it is a title, start it with #");
+  REQUIRE_AT(!headings->starts_empty || width == 3, input, headings->end,
+             "the first column has no heading, and may hold line numbers; remove it");
+  if (headings->word < 0) return SPARGO_SUCCESS;
+  struct span line;
+  input_seek(input, headings->word);
+  TRY(input_line(input, &line));
+  struct word name = take_word(&line.begin);
+  name.text[MINIMUM(headings->word_length, LENGTH_OF(name.text) - 1)] = '\0';
+  REQUIRE_AT(choice_find("j|col|cols|column|columns|val|value|values|data", name.text) < 0, input,
+             headings->word,
+             "the header starts with '%s', but the order must be row, column, value", name.text);
+  return SPARGO_SUCCESS;
+}
+
 spargo_status read_triplets(struct reader *reader, bool *known) {
   struct input *input = &reader->input;
   struct headings headings;
@@ -171,10 +190,7 @@ spargo_status read_triplets(struct reader *reader, bool *known) {
   *known = width == 3 || width == 4;
   if (!*known) return SPARGO_SUCCESS;
 
-  REQUIRE_AT(headings.spoilt_entry < 0, input, headings.spoilt_entry,
-             "this starts like an entry, but holds text; if it is a title, start it with #");
-  REQUIRE_AT(!headings.starts_empty || width == 3, input, first.offset,
-             "the first column has no heading, and may hold line numbers; remove it");
+  TRY(check_headings(input, &headings, width));
   form.numbers = (int)width - form.indices;
   return read_entries(reader, &form, &first, width);
 }
