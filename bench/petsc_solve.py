@@ -8,6 +8,7 @@ import argparse
 import ctypes
 import ctypes.util
 import json
+import os
 import struct
 import sys
 import time
@@ -39,8 +40,8 @@ def time_solves(path: Path, options: str, clock: Callable[[], float]) -> None:
         call("VecNorm", vector, NORM_2, byref(size := c_double()))
         return size.value
 
+    os.environ["PETSC_OPTIONS"] = options  # since -dll_append acts only at the start
     call("PetscInitializeNoArguments")
-    call("PetscOptionsInsertString", None, options.encode())
     world = c_void_p.in_dll(petsc, "PETSC_COMM_WORLD")
     viewer, matrix, x, b, residual = (c_void_p() for _ in range(5))
     call("PetscViewerBinaryOpen", world, bytes(path), 0, byref(viewer))

@@ -8,6 +8,7 @@
 #include "env/pool.h"
 #include "env/profile.h"
 #include "env/queued_transport.h"
+#include "env/staging.h"
 #include "env/threads.h"
 #include "env/transport.h"
 
@@ -91,6 +92,9 @@ static spargo_status start(spargo_context *context, const char *settings) {
   TRY(settings_parse_context(&context->settings, &context->solver_settings, settings));
   TRY(settings_compare(context, &context->settings));
   TRY(settings_tree_compare(context, &context->solver_settings));
+  REQUIRE(!context->settings.own_neighbour ||
+              (context->ranks == 1 && context->communicator != MPI_COMM_NULL),
+          "own_neighbour=yes needs a communicator of one rank");
   int device_count;
   TRY(plugin_choose_backend(context, &device_count));
   TRY(placement_decide(context, device_count));
@@ -105,6 +109,7 @@ static struct outcome stop(spargo_context *context) {
     ENTER(context);
     queued_transport_end(context);
     pool_end(context);
+    staging_end(context);
     memory_unregister_all(context);
     arena_release(&context->arena);
     outcome = context->backend->stream->destroy(&context->first_stream.backend);
@@ -209,6 +214,8 @@ static spargo_status parse_changes(spargo_context *context, const char *text,
           "a context's pool_ranks cannot change; create another context");
   REQUIRE(changed->halo_transport == context->settings.halo_transport,
           "a context's halo_transport cannot change; create another context");
+  REQUIRE(changed->own_neighbour == context->settings.own_neighbour,
+          "a context's own_neighbour cannot change; create another context");
   TRY(settings_compare(context, changed));
   return settings_tree_compare(context, changed_tree);
 }
@@ -301,7 +308,7 @@ spargo_status context_wait(spargo_context *context) { return stream_wait(context
 
 spargo_status context_transfer(spargo_context *context, void *target, const void *source,
                                int64_t bytes) {
-  context_copy(context, target, source, bytes);
+  TRY(staging_copy(context, target, source, bytes));
   return context_wait(context);
 }
 

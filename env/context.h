@@ -56,6 +56,7 @@ struct spargo_context {
   struct queue queues;
   struct handle *spare_streams, *spare_events;
   struct region *regions;
+  struct staging *staging; /* null until a large copy needs it */
   int64_t automatic_threads, threads, solves_on;
   double peak_bandwidth_gb_s;
   char host[HOST_NAME_SIZE], backend_name[16], halo_transport[16];
@@ -77,6 +78,10 @@ static inline spargo_context *context_whole(spargo_context *context) {
 /* That of this rank alone, for work on a subdomain. */
 static inline spargo_context *context_rank_local(spargo_context *context) {
   return context->ranks == 1 ? context : context_whole(context) + RANK_LOCAL_CONTEXT;
+}
+/* Whether its solves send messages. */
+static inline bool context_has_neighbours(const spargo_context *context) {
+  return context->ranks > 1 || context->settings.own_neighbour;
 }
 /* Has those follow a change of the whole context's stream or settings. */
 void context_update_derived(spargo_context *context);

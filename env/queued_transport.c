@@ -15,7 +15,7 @@ static bool is_asked_for(const spargo_context *context) {
 }
 
 spargo_status queued_transport_plan(spargo_context *context) {
-  bool is_distributed = (context->pool ? context->pool->count : context->ranks) > 1;
+  bool is_distributed = context->pool ? context->pool->count > 1 : context_has_neighbours(context);
   bool have_own_devices = context->pool || !context->shares_devices;
   if (!context->backend->collective->load)
     return is_asked_for(context) ? FAIL(SPARGO_UNSUPPORTED, "halo_transport=nccl needs a GPU")

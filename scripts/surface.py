@@ -22,7 +22,7 @@ HEADING = """\
 # What the manual shows keeps working; a break needs its upgrade step in CHANGELOG.md.
 # Everything else may change, and hooks for tests are no part of this record.
 """
-TEST_HOOKS = ("fail_allocation", "poison")
+TEST_HOOKS = ("fail_allocation", "own_neighbour", "poison")
 VERBS = ("solve", "spmv", "info", "convert", "devices")
 
 

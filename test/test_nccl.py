@@ -121,3 +121,14 @@ def test_auto_moves_to_it_once_the_waits_have_cost_its_start(world, is_installed
 def test_the_host_waits_for_nothing_in_an_iteration():
     result = CHECKING.run(BUILD / "test/reductions", "backend=cuda halo_transport=nccl", ranks=2)
     assert result.stdout == "passed\n" * 2
+
+
+@pytest.mark.sweep(ranks=on_gpus(1), transport=["nccl", "staging"])
+@each(precond=["jacobi", "amg"])
+def test_a_rank_that_is_its_own_neighbour_solves_alike(world, transport, precond):
+    a, b = rough(24, 20), np.ones(480)
+    settings = f"precond={precond}"
+    usual_x, usual = world.solve(a, b, settings)
+    x, report = world.having(own_neighbour="yes", halo_transport=transport).solve(a, b, settings)
+    assert report["iterations"] == usual["iterations"]
+    np.testing.assert_allclose(x, usual_x, rtol=1e-6)

@@ -16,7 +16,8 @@ static spargo_status set_up(struct krylov *cg) { return krylov_allocate(cg, Z + 
 static spargo_status advance(struct krylov *cg) {
   void **v = cg->vectors, *r = v[RESIDUAL], *q = v[Q];
   void *z = is_flexible(cg) ? v[Z] : cg->preconditioner ? q : r;
-  bool alone = context_of(cg)->ranks == 1, sums_are_final = alone && !cg->preconditioner;
+  bool alone = !context_has_neighbours(context_of(cg)),
+       sums_are_final = alone && !cg->preconditioner;
   /* alpha = rho / p . q,  r -= alpha q,  z = M r,  rho' = z . r,  beta = rho' / rho */
   KRYLOV_MAP(cg, cg_residual, .vectors = {r, q, cg->diagonal}, .state = cg->state,
              .decides = sums_are_final, .may_converge = alone, INTO_SUMS(cg, 2));

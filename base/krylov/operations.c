@@ -99,7 +99,7 @@ static spargo_status return_sums(struct krylov *krylov, spargo_scalar *sums, int
 
 spargo_status krylov_reduce(struct krylov *krylov, spargo_scalar *sums, int64_t count) {
   spargo_context *context = context_of(krylov);
-  if (context->ranks == 1 || !count) return SPARGO_SUCCESS;
+  if (!context_has_neighbours(context) || !count) return SPARGO_SUCCESS;
   if (context->recording) {
     queued_sum(context, sums, count);
     queued_wait(context);
@@ -116,7 +116,7 @@ spargo_status krylov_reduce(struct krylov *krylov, spargo_scalar *sums, int64_t 
 spargo_status krylov_reduce_during(struct krylov *krylov, int sums,
                                    spargo_status (*work)(struct krylov *)) {
   spargo_context *context = context_of(krylov);
-  if (context->ranks == 1) return work(krylov);
+  if (!context_has_neighbours(context)) return work(krylov);
   if (context->recording) {
     queued_sum(context, krylov->state->sums, sums);
     spargo_status status = work(krylov);

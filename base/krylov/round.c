@@ -22,7 +22,8 @@ static bool suits_graphs(const struct krylov *krylov) {
 /* Collective. A rank's own subdomain may be all that waits. */
 static spargo_status find_if_replayable(const struct krylov *krylov, bool *replays) {
   spargo_context *context = context_of(krylov);
-  *replays = suits_graphs(krylov) && (context->ranks == 1 || context_may_queue_messages(context));
+  *replays = suits_graphs(krylov) &&
+             (!context_has_neighbours(context) || context_may_queue_messages(context));
   if (!context_may_queue_messages(context)) return SPARGO_SUCCESS;
   TRY(ranks_reduce(context, replays, 1, MPI_C_BOOL, MPI_LAND));
   if (*replays) TRY(queued_transport_consider(context));
@@ -44,7 +45,7 @@ static spargo_status find_graph(struct krylov *krylov, int first, void **found) 
       status = krylov->method->step(krylov, i % krylov->period);
     *graph = context->backend->graph->end(context->stream);
     context->recording = false;
-    if (!status && context->ranks == 1) status = context_check(context);
+    if (!status && !context_has_neighbours(context)) status = context_check(context);
     if (status) krylov_drop_graphs(krylov);
   }
   *found = *graph;
@@ -68,7 +69,7 @@ spargo_status krylov_prepare_rounds(struct krylov *krylov) {
   krylov->batch = krylov->preconditioner ? HEAVY_BATCH : USUAL_BATCH;
   if (!krylov->method->restarts && krylov->period % krylov->batch)
     krylov->batch = DIVIDE_UP(krylov->batch, krylov->period) * krylov->period;
-  if (!suits_graphs(krylov) || context->ranks > 1) return SPARGO_SUCCESS;
+  if (!suits_graphs(krylov) || context_has_neighbours(context)) return SPARGO_SUCCESS;
   void *graph;
   krylov->skip = &krylov->state->stop;
   spargo_status status = find_graph(krylov, 0, &graph);
@@ -102,12 +103,12 @@ static void request_snapshot(struct krylov *krylov, int snapshot) {
 static spargo_status await_snapshot(struct krylov *krylov, int snapshot,
                                     struct krylov_state *state) {
   spargo_context *context = context_of(krylov);
-  if (context->ranks > 1 && krylov->is_replaying) {
+  if (context_has_neighbours(context) && krylov->is_replaying) {
     krylov->watch.agreed |= monitor_has_asked(krylov->watch.monitor);
     TRY(queued_transport_await(context, krylov->events[snapshot], &krylov->watch.agreed));
   } else {
     stream_note(context->stream, context->backend->event->synchronize(krylov->events[snapshot]));
-    if (context->ranks == 1) TRY(context_check(context));
+    if (!context_has_neighbours(context)) TRY(context_check(context));
   }
   int64_t known = state->iterations;
   *state = krylov->snapshots[snapshot];
@@ -120,7 +121,7 @@ static spargo_status await_snapshot(struct krylov *krylov, int snapshot,
 }
 
 static bool goes_on(const struct krylov *krylov, const struct krylov_state *state) {
-  bool alone = context_of(krylov)->ranks == 1;
+  bool alone = !context_has_neighbours(context_of(krylov));
   return !state->stop && !krylov->watch.pace.iterations_left &&
          !(alone ? monitor_has_asked(krylov->watch.monitor) : krylov->watch.agreed);
 }
@@ -142,7 +143,7 @@ static spargo_status launch_batch(struct krylov *krylov, int first) {
       krylov->version == krylov_operators_version(krylov)
           ? find_graph(krylov, first, &graph)
           : FAIL(SPARGO_BAD_INPUT, "the system or its preconditioner was changed during a solve");
-  if (status && context->ranks == 1) return status;
+  if (status && !context_has_neighbours(context)) return status;
   if (status)
     stream_note(
         context->stream,

@@ -16,7 +16,7 @@ static void finalize(void *object) {
 /* Messages are posted when packing happens to be done, so only a tag tells two halos' apart. */
 static spargo_status choose_tag(struct halo *halo) {
   spargo_context *context = context_of(halo);
-  if (context->ranks == 1) return SPARGO_SUCCESS;
+  if (!context_has_neighbours(context)) return SPARGO_SUCCESS;
   int *largest, found;
   TRY(ranks_reduce(context, &context->last_tag, 1, MPI_INT, MPI_MAX));
   TRY(mpi_check(MPI_Comm_get_attr(MPI_COMM_WORLD, MPI_TAG_UB, &largest, &found)));
@@ -38,7 +38,7 @@ static spargo_status list_messages(struct halo *halo, struct messages list,
       return FAIL(SPARGO_UNSUPPORTED,
                   "a halo's message would hold %d x %d values, and MPI allows %d", message.count,
                   halo->width, INT_MAX);
-    if (message.rank == context->rank)
+    if (message.rank == context->rank && !context->settings.own_neighbour)
       side->own = message;
     else
       side->messages[side->message_count++] = message;

@@ -54,6 +54,7 @@ static void finalize(void *object) {
   release_derived(matrix);
   object_release(matrix->plan);
   object_release(matrix->constraints);
+  object_release(matrix->neighbour);
   object_release(matrix->gather);
   object_release(matrix->identity);
   pending_clear(&matrix->pending);
@@ -223,6 +224,9 @@ spargo_status matrix_adopt(spargo_matrix *matrix, struct arena *arena, struct st
                           &storage.local.csr, &ordering, &local));
   if (defers) snprintf(local->reason, sizeof local->reason, "%s", DEFERRED);
   if (storage.halo) TRY(format_create(&request, FORMAT_CSR, &storage.remote.csr, &remote));
+  struct own_neighbour *neighbour RELEASED = NULL;
+  if (context->settings.own_neighbour && !same_pattern)
+    TRY(own_neighbour_create(matrix, &storage.local.csr, &neighbour));
   TRY(context_wait(context));
   storage.local.format = local;
   storage.remote.format = remote;
@@ -236,6 +240,8 @@ spargo_status matrix_adopt(spargo_matrix *matrix, struct arena *arena, struct st
   if (!same_pattern) {
     object_destroy(&matrix->plan);
     object_destroy(&matrix->constraints);
+    object_release(matrix->neighbour);
+    matrix->neighbour = object_retain(neighbour);
   }
   adopt_pattern(matrix, arena, &old->local.csr, &storage.local.csr);
   adopt_pattern(matrix, arena, &old->remote.csr, &storage.remote.csr);

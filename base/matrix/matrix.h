@@ -55,6 +55,12 @@ struct storage {
   struct halo *halo; /* null on one rank, where there is no remote block */
 };
 
+/* A halo and a remote block, with which one rank imitates two. */
+struct own_neighbour {
+  struct object object;
+  struct storage storage;
+};
+
 /* The keys that assembly fills in. */
 struct matrix_summary {
   int64_t rows, cols, entries, local_entries, halo_columns, bytes;
@@ -88,6 +94,7 @@ struct spargo_matrix {
   struct ordering ordering;        /* of the local block, once reorder=rcm has needed it */
   struct update_plan *plan;        /* may be null */
   struct constraints *constraints; /* may be null */
+  struct own_neighbour *neighbour; /* null but under own_neighbour=yes */
   struct gather_plan *gather;      /* of a submatrix; null otherwise */
   struct object *identity;         /* its submatrices hold this, so that it need not outlive them */
   bool lost_constraints;           /* it was computed from constrained values */
@@ -183,6 +190,10 @@ spargo_status constraints_copy(const spargo_matrix *source, spargo_matrix *copy)
  * pattern ends the update plan and the constraints. */
 spargo_status matrix_adopt(spargo_matrix *matrix, struct arena *arena, struct storage storage,
                            enum format_name format);
+
+/* The caller releases `*neighbour`, even on a failure. */
+spargo_status own_neighbour_create(const spargo_matrix *matrix, const struct csr *local,
+                                   struct own_neighbour **neighbour);
 
 /* Collective. Builds that format again, or the one that auto takes if it no longer suits. */
 spargo_status matrix_rebuild_format(spargo_matrix *matrix, enum format_name name);

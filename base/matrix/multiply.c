@@ -12,12 +12,13 @@ static int64_t bytes_moved(const spargo_matrix *matrix, const struct product *pr
 
 spargo_status matrix_product(spargo_matrix *matrix, struct product product) {
   spargo_context *context = context_of(matrix);
-  const struct storage *storage = &matrix->storage;
+  const struct storage *storage =
+      matrix->neighbour ? &matrix->neighbour->storage : &matrix->storage;
   if (product.w) product.workspace = context_take_workspace(context);
   if (storage->halo) TRY(halo_begin(storage->halo, product.x));
   {
     PHASE(context, "product", bytes_moved(matrix, &product));
-    format_multiply(storage->local.format, &product);
+    format_multiply(matrix->storage.local.format, &product);
   }
   for (int column = 0; storage->halo && column < product.columns; column++) {
     struct product addition = product_addition(&product, matrix->op.type, column);

@@ -33,6 +33,8 @@ enum { COMMA_REFUSE, COMMA_DECIMAL, COMMA_SEPARATOR };
     .help = "What the comma of 1,5 or 1,234 is, where a file of plain columns does not show it.")  \
   X(fail_allocation, "fail_allocation", INTEGER, "0", .most = INT32_MAX, .per_rank = true,         \
     .help = "For tests: make the n-th allocation from now fail. 0 is never.")                      \
+  X(own_neighbour, "own_neighbour", FLAG, "no",                                                    \
+    .help = "For benchmarks: one rank sends itself the halos and the sums of two.")                \
   X(poison, "poison", FLAG, "no", .per_rank = true,                                                \
     .help = "For tests: fill new backend memory with NaN.")
 

@@ -1,0 +1,99 @@
+#include "env/staging.h"
+
+#include "env/threads.h"
+
+#include <string.h>
+
+enum { PIECES = 3, PIECE_BYTES = 2 << 20, THREAD_BYTES = 64 << 10 };
+
+struct staging {
+  char *ring;
+  void *moved[PIECES]; /* events */
+};
+
+static spargo_status start(spargo_context *context) {
+  if (!context->staging) TRY(HOST_ARRAY(&context->arena, context->staging, 1));
+  struct staging *staging = context->staging;
+  for (int i = 0; i < PIECES; i++)
+    if (!staging->moved[i])
+      TRY(outcome_check(context->backend->event->create(false, &staging->moved[i]),
+                        "create an event"));
+  if (staging->ring) return SPARGO_SUCCESS;
+  return arena_allocate(&context->arena, MEMORY_PINNED, PIECES, PIECE_BYTES, &staging->ring);
+}
+
+void staging_end(spargo_context *context) {
+  for (int i = 0; context->staging && i < PIECES; i++)
+    if (context->staging->moved[i]) context->backend->event->destroy(context->staging->moved[i]);
+}
+
+struct piece {
+  char *pinned;
+  void *moved;
+  int64_t start, bytes;
+};
+
+static struct piece piece_of(const struct staging *staging, int64_t number, int64_t bytes) {
+  int64_t start = number * PIECE_BYTES;
+  return (struct piece){staging->ring + number % PIECES * PIECE_BYTES,
+                        staging->moved[number % PIECES], start,
+                        MINIMUM(bytes - start, PIECE_BYTES)};
+}
+
+static void copy_on_host(const spargo_context *context, char *target, const char *source,
+                         int64_t bytes) {
+  PARALLEL_FOR((int)context->threads)
+  for (int64_t at = 0; at < bytes; at += THREAD_BYTES)
+    memcpy(target + at, source + at, (size_t)MINIMUM(bytes - at, THREAD_BYTES));
+}
+
+static void queue_copy(spargo_context *context, void *target, const void *source,
+                       struct piece piece) {
+  context_copy(context, target, source, piece.bytes);
+  context->backend->event->record(context->stream, piece.moved);
+}
+
+static void await_copy(spargo_context *context, struct piece piece) {
+  stream_note(context->stream, context->backend->event->synchronize(piece.moved));
+}
+
+static void upload(spargo_context *context, char *target, const char *source, int64_t bytes) {
+  for (int64_t number = 0; number < DIVIDE_UP(bytes, PIECE_BYTES); number++) {
+    struct piece piece = piece_of(context->staging, number, bytes);
+    if (number >= PIECES) await_copy(context, piece);
+    copy_on_host(context, piece.pinned, source + piece.start, piece.bytes);
+    queue_copy(context, target + piece.start, piece.pinned, piece);
+  }
+}
+
+static void download(spargo_context *context, char *target, const char *source, int64_t bytes) {
+  int64_t count = DIVIDE_UP(bytes, PIECE_BYTES);
+  for (int64_t number = 0, queued = 0; number < count; number++) {
+    for (; queued < MINIMUM(number + PIECES, count); queued++) {
+      struct piece next = piece_of(context->staging, queued, bytes);
+      queue_copy(context, next.pinned, source + next.start, next);
+    }
+    struct piece piece = piece_of(context->staging, number, bytes);
+    await_copy(context, piece);
+    copy_on_host(context, target + piece.start, piece.pinned, piece.bytes);
+  }
+}
+
+static bool is_ordinary(const spargo_context *context, const void *pointer) {
+  return context->backend->memory->locate(pointer) == LOCATION_HOST_ONLY;
+}
+
+spargo_status staging_copy(spargo_context *context, void *target, const void *source,
+                           int64_t bytes) {
+  if (bytes <= PIECE_BYTES || context->backend->uses_host_memory ||
+      is_ordinary(context, source) == is_ordinary(context, target)) {
+    context_copy(context, target, source, bytes);
+    return SPARGO_SUCCESS;
+  }
+  context = context_whole(context);
+  TRY(start(context));
+  /* Queued work may still be writing the host's array. */
+  context->backend->stream->synchronize(context->stream);
+  (is_ordinary(context, source) ? upload : download)(context, target, source, bytes);
+  return SPARGO_SUCCESS;
+}
