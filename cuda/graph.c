@@ -93,9 +93,11 @@ static void *end(struct backend_stream *stream) {
   struct graph *graph = calloc(1, sizeof *graph);
   cudaError_t code = cudaStreamEndCapture(state->capture, &recorded);
   pthread_rwlock_unlock(&recordings);
+  /* Without their priority, messages would wait for the product that they should overlap. */
+  unsigned flags = state->recorded_group ? cudaGraphInstantiateFlagUseNodePriority : 0;
   if (!code)
-    code =
-        graph ? cudaGraphInstantiate(&graph->executable, recorded, 0) : cudaErrorMemoryAllocation;
+    code = graph ? cudaGraphInstantiate(&graph->executable, recorded, flags)
+                 : cudaErrorMemoryAllocation;
   stream_note(stream, cuda_outcome(code));
   if (recorded) stream_note(stream, cuda_outcome(cudaGraphDestroy(recorded)));
   if (code) {

@@ -42,7 +42,8 @@ struct spargo_context {
   int last_tag;        /* each halo has its own */
 
   int suspensions; /* the functions of the caller's that are running */
-  bool recording;  /* into a graph, so nothing may wait or time itself */
+  bool
+      only_queues; /* as into a graph: nothing may wait or time itself, and NCCL has the messages */
   bool watched;    /* by the `profile` setting or by an NVTX consumer */
   struct profile *profile;
 

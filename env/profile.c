@@ -65,7 +65,7 @@ static double seconds_when_idle(spargo_context *context) {
 
 struct phase phase_begin(spargo_context *context, const char *name, int64_t bytes) {
   struct phase phase = {.context = context, .bytes = bytes};
-  if (context->settings.profile && !context->recording) {
+  if (context->settings.profile && !context->only_queues) {
     phase.tally = tally_of(&context->profile->tallies, name);
     phase.start = seconds_when_idle(context);
   }

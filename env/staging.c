@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-enum { PIECES = 3, PIECE_BYTES = 2 << 20, THREAD_BYTES = 64 << 10 };
+enum { PIECES = 3, PIECE_BYTES = 8 << 20, THREAD_BYTES = 128 << 10, FEWEST_BYTES = 2 << 20 };
 
 struct staging {
   char *ring;
@@ -85,7 +85,7 @@ static bool is_ordinary(const spargo_context *context, const void *pointer) {
 
 spargo_status staging_copy(spargo_context *context, void *target, const void *source,
                            int64_t bytes) {
-  if (bytes <= PIECE_BYTES || context->backend->uses_host_memory ||
+  if (bytes < FEWEST_BYTES || context->backend->uses_host_memory ||
       is_ordinary(context, source) == is_ordinary(context, target)) {
     context_copy(context, target, source, bytes);
     return SPARGO_SUCCESS;

@@ -11,7 +11,7 @@ import spargo
 from spargo._handles import Solver, Vector
 from support import elliptic
 from support.launch import CPU, SPARGO
-from support.public import attempt, share, solver_for
+from support.public import attempt, context_of, share, solver_for
 from support.solving import assert_solves
 from support.structures import canonical
 from support.world import PARTITIONS, refused
@@ -208,3 +208,16 @@ def test_the_command_explains_hints_that_do_not_fit(tmp_path):
         ("give only one", {"coordinates": points[::2], "near-null-space": points}),
     ):
         assert message in solve_files(tmp_path, a=a, **files, ranks=2, status=BAD_INPUT)
+
+
+@pytest.mark.sweep(ranks=[(1, 2)])
+def test_a_true_hint_costs_reacting_species_no_iteration(world):
+    diffusion = elliptic.finite_volumes(elliptic.checkerboard((40, 40), 8, 1e-4))
+    a = sp.kron(diffusion, np.eye(2)) + sp.kron(sp.eye_array(1600), [[1, -1], [-1, 1]])
+    a, counts = sp.csr_array(a), []
+    a.eliminate_zeros()
+    for hints in ({}, {"block_size": 2}, {"fields": share(world, np.arange(3200) % 2)}):
+        solver = spargo.Solver(share(world, a), context=context_of(world), precond="amg", **hints)
+        solver.solve(share(world, np.ones(3200)))
+        counts.append(solver.report["iterations"])
+    assert max(counts) <= counts[0] + 1 < 30

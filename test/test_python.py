@@ -18,6 +18,7 @@ import scipy.sparse.linalg as linalg
 
 import spargo
 from spargo import capi
+from spargo._spare import SPARE
 from support.launch import BUILD, ROOT, WITH_PACKAGE, run
 from support.structures import tridiagonal
 from support.sweep import RANKS
@@ -438,3 +439,18 @@ def test_the_sample_agrees_with_the_c_one(backend, ranks):
     ours = backend.run(sys.executable, ROOT / "samples" / "pde3d.py", *arguments, **options)
     assert ours.stdout == backend.run(BUILD / "samples" / "pde3d", *arguments, **options).stdout
     assert "iterations" in ours.stdout
+
+
+@pytest.mark.sweep()
+def test_solve_keeps_one_gpu_context_and_none_of_its_memory(world):
+    a, b, backend = skewed(30), np.ones(30), world.backend.setting
+    SPARE.clear()
+    spargo.solve(a, b, backend=backend)
+    first = list(SPARE.values())
+    assert len(first) == (backend == "cuda")
+    assert_solves(a, b, spargo.solve(a, b, backend=backend, precond="ilu"))
+    assert list(SPARE.values()) == first
+    for context in first:
+        assert context.report["live_bytes"] == spargo.Context(backend=backend).report["live_bytes"]
+    spargo.solve(a, b, backend=backend, threads=1)
+    assert len(SPARE) == len(first) and not set(first) & set(SPARE.values())

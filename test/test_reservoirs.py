@@ -5,8 +5,10 @@ import pytest
 import scipy.linalg
 import scipy.sparse as sp
 
+import spargo
 from support.coupled import System, reservoir, solved, solver_of
-from support.public import as_dense
+from support.elliptic import poisson
+from support.public import as_dense, context_of, share
 from support.solving import each
 from support.structures import canonical
 from support.world import refused
@@ -77,3 +79,29 @@ def test_bad_cells_are_refused_with_the_cause(world):
     system.a[60, 61] = system.a[61, 61] = 0
     with refused("singular diagonal block in cell 30 "):
         solver_of(world, system, precond="cpr").set_up()
+
+
+@pytest.mark.sweep(ranks=[1, 3], pool_ranks=["no", "auto"])
+def test_fields_are_paired_by_global_index_however_the_ranks_list_them(world, pool_ranks):
+    system = reservoir(8, 3, wells=2)
+    order = np.argsort(system.hints["fields"], kind="stable")
+    a, b, fields = (
+        canonical(system.a[order][:, order]),
+        system.b[order],
+        system.hints["fields"][order],
+    )
+    plain = solved(world, System(a, b, {"fields": fields}), precond="cpr")["iterations"]
+    for listed in (np.arange(len(b)), np.random.default_rng(1).permutation(len(b))):
+        rows, context = share(world, listed), context_of(world, pool_ranks=pool_ranks)
+        solver = spargo.Solver(
+            a[rows], context=context, row_indices=rows, precond="cpr", fields=fields[rows]
+        )
+        solver.solve(b[rows])
+        assert solver.report["iterations"] <= 2 * plain
+
+
+@pytest.mark.sweep()
+def test_central_differences_are_not_taken_for_cells(world):
+    steps = sp.diags_array([-30.0, 30.0], offsets=[-1, 1], shape=(8, 8))
+    a = canonical(poisson(8, 8, 8) + sp.kron(sp.eye_array(64), steps))
+    assert "pressure" not in world.solve(a, np.ones(512))[1]["tried"]

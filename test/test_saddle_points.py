@@ -208,10 +208,14 @@ def test_bad_hints_are_refused_with_the_cause(world):
         ({"schur_complement": system.pressure_mass[1:, 1:]}, "24 rows, but the system has 25"),
         ({"schur_complement": system.pressure_mass[1:]}, "24 by 25"),
         ({"schur_complement": system.a}, "for no other unknown"),
+        ({"schur_complement": np.nan * system.pressure_mass}, "holds a NaN"),
+        ({"schur_complement": 0 * system.pressure_mass}, "is zero"),
         ({"schur_complement": 1j * system.pressure_mass}, "complex"),
         ({"fields": 2 * system.hints["fields"]}, "the label 2 but not 1"),
     ]:
         with refused(cause):
             solver_of(world, system, precond="schur", **hints).set_up()
+    with refused("24 rows, but the system has 25"):  # also where auto would not use it
+        solver_of(world, system, schur_complement=system.pressure_mass[1:, 1:]).set_up()
     with refused("every unknown for a constraint"):
         solver_of(world, System(sp.csr_array(np.eye(6)[::-1]), None), precond="schur").set_up()

@@ -1,5 +1,6 @@
 """Converged means a right answer, and a right answer is not called a failure."""
 
+import contextlib
 import re
 
 import numpy as np
@@ -14,7 +15,7 @@ from spargo._library import call
 from support.coupled import layered_tetrahedra
 from support.elliptic import elasticity, finite_volumes, poisson
 from support.exact import KINDS, draw, exact_residual, exact_solution
-from support.public import context_of
+from support.public import attempt, context_of, share, solver_for
 from support.solving import each
 from support.structures import canonical, tridiagonal
 from support.world import SCALARS, refused, widened
@@ -341,3 +342,50 @@ def test_scattered_rows_show_a_thin_barrier_and_not_the_entries_that_are_small_b
         return solver.report["contrast"]
 
     assert contrast_of(1) < 100 and contrast_of(1e-6) > 1e5
+
+
+def sealed_ring(side, seal):
+    """Conduction on a square, of which a ring conducts so little."""
+    distances = abs(np.indices((side, side)) - (side - 1) / 2).max(0) / side
+    return finite_volumes(np.where((distances > 0.2) & (distances < 0.3), seal, 1.0))
+
+
+@pytest.mark.sweep(ranks=[(1, 2)], species=[2, 3, 4])
+@each(precond=["auto", "ic", "amg"])
+def test_fast_reactions_hide_no_seal(world, species, precond):
+    """The mass matrix is a consistent one, so the reactions fill every weak coupling."""
+    line = sp.diags_array([1.0, 4.0, 1.0], offsets=[-1, 0, 1], shape=(24, 24)) / 6
+    exchange = species * np.eye(species) - 1
+    a = sp.kron(sealed_ring(24, 1e-9), np.eye(species)) + sp.kron(sp.kron(line, line), exchange)
+    a = canonical(a)
+    x, report = world.solve(a, a @ np.ones(a.shape[0]), f"precond={precond} max_iterations=300")
+    assert report["contrast"] > 1e7 and (report["converged"] or precond != "auto")
+    assert not report["converged"] or abs(x - 1).max() < 1e-4
+
+
+@pytest.mark.sweep(ranks=[(1, 2)])
+def test_a_direct_solver_accepts_no_system_that_is_slightly_inconsistent(world):
+    rng = np.random.default_rng(0)
+    for _ in range(6):
+        weights = rng.uniform(1, 2, 400)
+        k = np.exp(rng.standard_normal((20, 20)))
+        a = canonical(sp.diags_array(weights) @ finite_volumes(k, fixed=False))
+        b = a @ rng.standard_normal(400) + 1e-4 / weights
+        with contextlib.suppress(spargo.BadInput):
+            assert not world.solve(a, b, "precond=direct")[1]["converged"]
+
+
+@pytest.mark.sweep(ranks=[(1, 2)])
+def test_refreshed_multigrid_is_trusted_until_a_new_seal_forms(world):
+    a, b = sealed_ring(40, 1e-7), np.ones(1600)
+    solver = solver_for(world, a, precond="amg", reuse="refresh", precond_precision="double")
+    fresh = attempt(world, solver, a @ b)[1]["iterations"]
+    solver.matrix.update(share(world, 1.5 * a))
+    assert attempt(world, solver, a @ b)[1]["iterations"] <= fresh + 1
+
+    solver = solver_for(world, poisson(40, 40), precond="amg", reuse="refresh")
+    solver.set_up()
+    a = sealed_ring(40, 1e-11)
+    solver.matrix.update(share(world, a))
+    x, report = attempt(world, solver, a @ b)
+    assert not report["converged"] or abs(x - 1).max() < 1e-3

@@ -5,7 +5,8 @@ import math
 import numpy as np
 import pytest
 
-from spargo._handles import Norm, Vector
+import spargo
+from spargo._handles import Layout, Norm, Vector
 from spargo._library import call
 from support.solving import each
 from support.sweep import RANKS
@@ -290,3 +291,15 @@ def test_host_memory_wraps_only_on_the_cpu(world):
     else:
         with refused():
             Vector.wrap(world.layout(10), values)
+
+
+@pytest.mark.kernels
+@pytest.mark.sweep(size=[(1 << 18) + 1, (4 << 20) + 12345])
+def test_long_arrays_cross_to_the_backend_and_back_whole(world, size):
+    """Both pass through pinned memory on a GPU, the longer one round its ring."""
+    context = spargo.Context(backend=world.backend.setting, threads=2)
+    values = np.arange(size, dtype=float)
+    vector = Vector.create(Layout.create(context._object, size), float)
+    vector.set_values(values)
+    vector.scale(2)
+    assert np.array_equal(vector.get_values()[:, 0], 2 * values)

@@ -63,12 +63,12 @@ static spargo_status find_dots(struct visit visit, void *correction, void *first
   const struct level *level = visit.level;
   spargo_context *context = context_of(level->matrix);
   spargo_scalar *sums =
-      context_has_neighbours(context) && !context->recording ? sums_on_host(context) : dots;
+      context_has_neighbours(context) && !context->only_queues ? sums_on_host(context) : dots;
   MAP(context, group_dots, level->matrix->op.type, level_rows(level),
       .vectors = {correction, level->b, first_image, second_image}, .sums = sums,
       .sum_count = DOTS_OF_A_CORRECTION, .skip = visit.skip);
   if (!context_has_neighbours(context)) return SPARGO_SUCCESS;
-  if (context->recording) {
+  if (context->only_queues) {
     queued_sum(context, dots, DOTS_OF_A_CORRECTION);
     queued_wait(context);
     return SPARGO_SUCCESS;

@@ -158,8 +158,14 @@ static spargo_status describe_unknowns(struct multigrid *multigrid, struct hando
   if (is_told)
     handover->near_null_space =
         (struct near_null_space){.count = hints->near_null_count, .values = hints->near_null_space};
+  /* Such a matrix has no near-null vector but the constants, whatever its unknowns are. Components
+   * that react strongly must share aggregates, since no sweep smooths their sum. */
+  if (survey.dominant && !is_told) {
+    handover->block_size = 1;
+    return SPARGO_SUCCESS;
+  }
   if (survey.block_size > 1) return SPARGO_SUCCESS;
-  if (!hints) return survey.dominant ? SPARGO_SUCCESS : matrix_find_fields(source, handover);
+  if (!hints) return matrix_find_fields(source, handover);
   /* Several near-null vectors tell the components apart themselves. */
   handover->has_fields = hints->field_count > 1 && handover->near_null_space.count == 1;
   handover->fields = handover->has_fields ? hints->fields : NULL;
@@ -176,7 +182,7 @@ static spargo_status finish(struct part *part) {
    * the turning of such a group well enough. */
   part->sees_contrast =
       multigrid->elliptic && multigrid->is_scalar &&
-      (multigrid->hermitian || part->system.is_symmetric) && !multigrid->is_refreshed &&
+      (multigrid->hermitian || part->system.is_symmetric) && !multigrid->has_faded &&
       multigrid->coarsening->sees_contrast &&
       (coarse->sees_contrast || (!coarse->is_named && multigrid->coarse_size <= MOST_DENSE_ROWS));
   if (!coarse->is_empty) part_destroy_child(&last->smoother);
@@ -195,8 +201,14 @@ static spargo_status build_levels(struct multigrid *multigrid, spargo_type type)
   if (!status) status = add_levels(multigrid, is_rescaled, &handover);
   arena_release(&handover.arena);
   TRY(status);
-  for (int i = 0; i < multigrid->count; i++)
-    TRY(allocate_vectors(multigrid, &multigrid->levels[i]));
+  for (int i = 0; i < multigrid->count; i++) {
+    struct level *level = &multigrid->levels[i];
+    TRY(allocate_vectors(multigrid, level));
+    /* Two real neighbours would have gathered so small a level on one of them. */
+    spargo_matrix *matrices[] = {level->matrix, level->prolongator, level->restrictor};
+    for (int k = 0; i && level_rows(level) < FEWEST_ROWS && k < LENGTH_OF(matrices); k++)
+      if (matrices[k]) object_destroy(&matrices[k]->neighbour);
+  }
   return SPARGO_SUCCESS;
 }
 
@@ -246,27 +258,28 @@ static spargo_status analyse(struct part *part) {
   return SPARGO_SUCCESS;
 }
 
-static void track_isolated_rows(const struct multigrid *multigrid, int64_t *released) {
+static void track_couplings(const struct multigrid *multigrid, int64_t *changes) {
   struct blocks first = blocks_of(multigrid->levels->matrix);
-  LAUNCH(context_of(multigrid->part), track_isolated_rows, .type = multigrid->type,
+  LAUNCH(context_of(multigrid->part), track_couplings, .type = multigrid->type,
          .count = first.local.rows, .local = first.local, .remote = first.remote,
-         .marks = multigrid->isolated, .released = released);
+         .marks = multigrid->marks, .changes = changes);
 }
 
 /* The transfers cannot serve a row that they left out, such as a contact that has opened. And they
  * take up each change of scale, which their Galerkin product squares. */
-static spargo_status find_if_outgrown(const struct multigrid *multigrid, bool *outgrown) {
+static spargo_status find_if_outgrown(struct multigrid *multigrid, bool *outgrown) {
   const double widest_range = 1e12;
   spargo_context *context = context_of(multigrid->part);
   const spargo_matrix *p = multigrid->levels->prolongator;
-  int64_t released;
+  int64_t changes[2];
   double largest;
-  track_isolated_rows(multigrid, tallies_start(context));
-  TRY(tallies_read(context, 1, &released));
-  TRY(ranks_reduce(context, &released, 1, MPI_INT64_T, MPI_MAX));
+  track_couplings(multigrid, tallies_start(context));
+  TRY(tallies_read(context, LENGTH_OF(changes), changes));
+  TRY(ranks_reduce(context, changes, LENGTH_OF(changes), MPI_INT64_T, MPI_MAX));
+  multigrid->has_faded = changes[1];
   TRY(largest_entry(context, p->op.type, p->summary.local_entries, p->storage.local.csr.values,
                     &largest));
-  *outgrown = released || !(largest < widest_range && largest > 1 / widest_range);
+  *outgrown = changes[0] || !(largest < widest_range && largest > 1 / widest_range);
   return SPARGO_SUCCESS;
 }
 
@@ -274,11 +287,10 @@ static spargo_status find_if_outgrown(const struct multigrid *multigrid, bool *o
 static spargo_status fill(struct part *part) {
   struct multigrid *multigrid = part->state;
   if (part->is_new) return SPARGO_SUCCESS;
-  multigrid->is_refreshed = true;
   struct blocks unscaled = blocks_of(matrix_of(part));
-  if (!multigrid->isolated) {
-    TRY(BACKEND_ARRAY(&part->kept, multigrid->isolated, rows_of(part)));
-    track_isolated_rows(multigrid, NULL);
+  if (!multigrid->marks) {
+    TRY(BACKEND_ARRAY(&part->kept, multigrid->marks, rows_of(part)));
+    track_couplings(multigrid, NULL);
   }
   TRY(level_scale(multigrid, multigrid->levels, &unscaled));
   if (multigrid->levels->prolongator) TRY(find_if_outgrown(multigrid, &part->is_outgrown));

@@ -38,14 +38,14 @@ struct multigrid {
   int64_t sweeps, coarse_size;
 
   struct part *part, *coarsening, *coarse_solver;
-  spargo_type type;  /* of the levels */
-  bool dominant;     /* as in a survey */
-  bool hermitian;    /* or taken to be, by the method */
-  bool elliptic;     /* the rows look so, or the caller gave the near-null space */
-  bool is_scalar;    /* it has one component, and one near-null vector */
-  bool is_refreshed; /* the transfers were made for other values */
-  double gain;       /* brings the first level's vectors into the range of single precision */
-  uint8_t *isolated; /* the rows that joined no aggregate, once new values have needed them */
+  spargo_type type; /* of the levels */
+  bool dominant;    /* as in a survey */
+  bool hermitian;   /* or taken to be, by the method */
+  bool elliptic;    /* the rows look so, or the caller gave the near-null space */
+  bool is_scalar;   /* it has one component, and one near-null vector */
+  bool has_faded;   /* a coupling that was firm when the transfers were made */
+  double gain;      /* brings the first level's vectors into the range of single precision */
+  uint64_t *marks;  /* as in track_couplings, once new values have needed them */
   struct level levels[MOST_LEVELS];
   int count;
   struct arena vectors; /* of the levels */
@@ -143,6 +143,8 @@ spargo_status level_coarsen_quadratic(const struct multigrid *multigrid, struct 
 spargo_status level_weigh(struct arena *arena, const struct multigrid *multigrid,
                           const struct level *level, const struct csr *rows,
                           struct near_null_space given, struct near_null_space *weighed);
+enum { FEWEST_ROWS = 2000 }; /* of a coarse level, that are worth a rank of their own */
+
 /* The next level's unknowns, each on the rank that made it. Null if they are none, or too many. */
 spargo_status level_lay_out_next(const struct level *level, int64_t nodes, int block_size,
                                  spargo_layout **spread);

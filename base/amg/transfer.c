@@ -5,7 +5,6 @@
 #include "env/profile.h"
 
 static const double STALLED = 0.8; /* of the rows, left on the next level */
-enum { FEWEST_ROWS = 2000 };       /* that are worth a rank of their own */
 
 spargo_status level_weigh(struct arena *arena, const struct multigrid *multigrid,
                           const struct level *level, const struct csr *rows,

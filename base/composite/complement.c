@@ -62,9 +62,6 @@ spargo_status complement_start(struct part *parent, struct complement *complemen
   TRY(BACKEND_VALUES(&parent->kept, complement->diagonal, rows->local_size, parent->op.type));
   TRY(BACKEND_VALUES(&parent->kept, space->spare, rows->local_size, parent->op.type));
   if (!given) return SPARGO_SUCCESS;
-  REQUIRE(given->summary.rows == rows->global_size,
-          "`schur_complement` has %" PRId64 " rows, but the system has %" PRId64 " constraints",
-          given->summary.rows, rows->global_size);
   return derive_laid_out(given, rows, rows, &space->matrix);
 }
 

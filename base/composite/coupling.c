@@ -57,6 +57,20 @@ spargo_status find_constraints(struct arena *arena, const spargo_matrix *matrix,
   return SPARGO_SUCCESS;
 }
 
+spargo_status check_complement_size(const spargo_matrix *matrix, const struct hints *hints) {
+  SCRATCH(scratch, context_of(matrix));
+  struct constraints_found found;
+  struct csr marked;
+  int64_t given = hints->schur_complement->summary.rows;
+  TRY(find_constraints(&scratch, matrix, hints, &found));
+  TRY(mark_rows(&scratch, matrix->op.rows->local_size, found.selection, &marked));
+  TRY(ranks_reduce(scratch.context, &marked.entries, 1, MPI_INT64_T, MPI_SUM));
+  REQUIRE(given == marked.entries,
+          "`schur_complement` has %" PRId64 " rows, but the system has %" PRId64 " constraints",
+          given, marked.entries);
+  return SPARGO_SUCCESS;
+}
+
 static spargo_status vote_on_cells(const spargo_matrix *matrix, struct labelling labelling,
                                    int64_t votes[2]) {
   spargo_context *context = context_of(matrix);

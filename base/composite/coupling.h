@@ -22,4 +22,7 @@ spargo_status find_constraints(struct arena *arena, const spargo_matrix *matrix,
 spargo_status find_cells(const spargo_matrix *matrix, const struct hints *hints,
                          struct labelling *labelling, bool *are_balances);
 
+/* Collective. Refuses a `schur_complement` that has not a row for each constraint. */
+spargo_status check_complement_size(const spargo_matrix *matrix, const struct hints *hints);
+
 #endif

@@ -4,6 +4,7 @@
  */
 #include "base/algebra/derive.h"
 #include "base/composite/coupling.h"
+#include "base/composite/pairing.h"
 #include "base/part/relaxation.h"
 #include "env/communication.h"
 
@@ -81,6 +82,9 @@ static spargo_status lay_out_cells(struct part *part, const struct subspace *fie
     place.unknown = place.are_wells ? 0 : unknown;
     place.first = place.are_wells ? first_cells[context->rank] + pressures->local_size
                                   : chosen->op.rows->starts[context->rank];
+    place.partners = NULL;
+    if (rows->directory && place.unknown)
+      TRY(pair_fields(&scratch, fields->restrictor, chosen, &place.partners));
     LAUNCH_WITH(context, place_in_cells, &place);
   }
   TRY(layout_create_from_count(context,

@@ -57,6 +57,7 @@ static spargo_status analyse(struct part *part) {
   TRY(subspace_select(&schur->primal, a, rest, 1));
   REQUIRE(schur->primal.restrictor->summary.rows,
           "%s=schur takes every unknown for a constraint, since the diagonal is zero", part->path);
+  if (hints && hints->schur_complement) TRY(check_complement_size(a, hints));
   if (schur->form == FORM_AUTO)
     schur->form = part_must_be_hermitian(part) ? FORM_DIAGONAL : FORM_TRIANGULAR;
   /* The other sign makes the diagonal form definite, if F is. */

@@ -4,8 +4,8 @@
 
 spargo_status direct_refuse_singular(const struct part *part) {
   return FAIL(SPARGO_BAD_INPUT,
-              "%s=direct meets a singular matrix; give the solver its null space, or use %s=ilut, "
-              "which replaces a pivot that vanishes",
+              "%s=direct meets a singular matrix; give the solver its null space, or set "
+              "%s.singular=yes, which replaces a pivot that vanishes",
               part->path, part->path);
 }
 

@@ -55,13 +55,12 @@ static bool is_failure(enum stop stop) {
          stop == STOP_INDEFINITE || stop == STOP_SINGULAR;
 }
 
-/* x is huge, and a null vector has changed much of it. Refinement might even converge, but to what
+/* x is huge, and its last change was a null vector. Refinement might even converge, but to what
  * the rounding of A's entries has made of a singular system. */
 static bool drifts(const struct solve *solve) {
   const struct iterate *iterate = &solve->iterate;
   const double *floor = iterate->accuracy.floor;
-  return iterate->change_is_null && iterate->change >= iterate->x_norm / 10 &&
-         fmin(floor[PLAIN], floor[SCALED]) > tolerance_of(solve);
+  return iterate->change_is_null && fmin(floor[PLAIN], floor[SCALED]) > tolerance_of(solve);
 }
 
 /* Sets the shortfall, and gives the reason to stop that x's accuracy is by itself, if any. */

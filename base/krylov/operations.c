@@ -100,7 +100,7 @@ static spargo_status return_sums(struct krylov *krylov, spargo_scalar *sums, int
 spargo_status krylov_reduce(struct krylov *krylov, spargo_scalar *sums, int64_t count) {
   spargo_context *context = context_of(krylov);
   if (!context_has_neighbours(context) || !count) return SPARGO_SUCCESS;
-  if (context->recording) {
+  if (context->only_queues) {
     queued_sum(context, sums, count);
     queued_wait(context);
     return SPARGO_SUCCESS;
@@ -117,7 +117,7 @@ spargo_status krylov_reduce_during(struct krylov *krylov, int sums,
                                    spargo_status (*work)(struct krylov *)) {
   spargo_context *context = context_of(krylov);
   if (!context_has_neighbours(context)) return work(krylov);
-  if (context->recording) {
+  if (context->only_queues) {
     queued_sum(context, krylov->state->sums, sums);
     spargo_status status = work(krylov);
     queued_wait(context);

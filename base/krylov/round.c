@@ -39,12 +39,12 @@ static spargo_status find_graph(struct krylov *krylov, int first, void **found) 
   if (!*graph) {
     int end = first + krylov->batch;
     if (krylov->method->restarts) end = MINIMUM(end, krylov->period);
-    context->recording = true;
+    context->only_queues = true;
     context->backend->graph->begin(context->stream);
     for (int i = first; !status && i < end; i++)
       status = krylov->method->step(krylov, i % krylov->period);
     *graph = context->backend->graph->end(context->stream);
-    context->recording = false;
+    context->only_queues = false;
     if (!status && !context_has_neighbours(context)) status = context_check(context);
     if (status) krylov_drop_graphs(krylov);
   }
@@ -69,7 +69,8 @@ spargo_status krylov_prepare_rounds(struct krylov *krylov) {
   krylov->batch = krylov->preconditioner ? HEAVY_BATCH : USUAL_BATCH;
   if (!krylov->method->restarts && krylov->period % krylov->batch)
     krylov->batch = DIVIDE_UP(krylov->batch, krylov->period) * krylov->period;
-  if (!suits_graphs(krylov) || context_has_neighbours(context)) return SPARGO_SUCCESS;
+  TRY(find_if_replayable(krylov, &krylov->is_replaying));
+  if (!krylov->is_replaying) return SPARGO_SUCCESS;
   void *graph;
   krylov->skip = &krylov->state->stop;
   spargo_status status = find_graph(krylov, 0, &graph);
@@ -184,7 +185,9 @@ spargo_status krylov_round(struct krylov *krylov, struct krylov_state *state) {
   krylov->snapshots[0] = *state;
   context_copy(context, krylov->state, krylov->snapshots, sizeof *state);
   krylov->skip = &krylov->state->stop;
+  context->only_queues = krylov->is_replaying && context_has_neighbours(context);
   spargo_status status = krylov->method->start(krylov);
+  context->only_queues = false;
   if (!status) status = (krylov->is_replaying ? replay : take_steps)(krylov, state);
   krylov->skip = NULL;
   if (!status && krylov->method->finish) status = krylov->method->finish(krylov, state);

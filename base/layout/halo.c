@@ -210,7 +210,7 @@ static spargo_status begin(struct halo *halo, bool reverse, const void *source) 
   spargo_context *context = context_of(halo);
   TRY(mpi_require_usable(context));
   halo->reverse = reverse;
-  halo->is_queued = context->recording && context_queues_messages(context);
+  halo->is_queued = context->only_queues && context_queues_messages(context);
   const struct halo_side *from = sender(halo), *to = receiver(halo);
   if (from->count)
     LAUNCH(context, move_items, .type = carrier_of(halo->type), .count = from->count * halo->width,

@@ -147,9 +147,43 @@ static spargo_status find_indices(struct arena *arena, const spargo_matrix *matr
   return SPARGO_SUCCESS;
 }
 
+/* On one rank all of a caller's rows are usually local, and then need no sorting into kinds.
+ * Inserts nothing if they are not. */
+static spargo_status insert_if_local(spargo_matrix *matrix, const struct insertion *source,
+                                     bool *is_done) {
+  spargo_context *context = context_of(matrix);
+  SCRATCH(scratch, context);
+  const spargo_layout *rows = matrix->op.rows, *columns = matrix->op.columns;
+  struct entries *local = &matrix->pending.local;
+  spargo_type type = matrix->op.type;
+  int64_t count = source->count, outside;
+  if (context->ranks > 1 || !source->offsets || !source->values.data || matrix->settings.updates ||
+      columns->owned.host.globals)
+    return SPARGO_SUCCESS;
+  const void *given;
+  TRY(reserve_entries(&matrix->pending, type, count));
+  TRY(array_fetch(&scratch, count, array_from(source->columns, source->begin), 1,
+                  source->columns.type, SPARGO_DEVICE, &given));
+  LAUNCH(context, key_given_rows, .count = rows->local_size,
+         .lanes = lanes_for(context, rows->local_size, (double)count / (double)rows->local_size),
+         .offsets = source->offsets, .columns = given,
+         .is_wide = source->columns.type == SPARGO_INT64, .column_bits = local->column_bits,
+         .first = matrix->indexing.first, .width = columns->local_size,
+         .keys = local->keys + local->count, .outside = tallies_start(context));
+  TRY(tallies_read(context, 1, &outside));
+  if (outside) return SPARGO_SUCCESS;
+  TRY(array_copy(context, count, array_from(source->values, source->begin), 1,
+                 spargo_device_array(element_at(local->values, type, local->count), type)));
+  local->count += count;
+  *is_done = true;
+  return context_wait(context);
+}
+
 static spargo_status insert(spargo_matrix *matrix, const struct insertion *source) {
   PHASE(context_of(matrix), "insert", 0);
-  for (int64_t begin = source->begin, end = begin + source->count; begin < end;
+  bool is_done = false;
+  TRY(insert_if_local(matrix, source, &is_done));
+  for (int64_t begin = source->begin, end = begin + source->count; !is_done && begin < end;
        begin += BATCH_SIZE) {
     SCRATCH(scratch, context_of(matrix));
     int64_t count = MINIMUM(BATCH_SIZE, end - begin), later = end - begin - count;

@@ -294,13 +294,20 @@ spargo_status part_create_child(struct part *parent, struct slot slot, struct sy
 
 spargo_status part_refuse(const struct part *part, const char *flaw, int64_t row) {
   const spargo_layout *names = part->system.row_names ? part->system.row_names : part->op.rows;
+  const struct part *root = part;
+  while (root->parent) root = root->parent;
+  bool is_block = names->global_size != root->op.rows->global_size && !part->system.row_names;
   /* The setting to change is the one that the caller gave, unless that has other rows. */
   while (part->parent && !part->is_named && context_of(part) == context_of(part->parent) &&
          (part->system.level || part->op.rows == part->parent->op.rows))
     part = part->parent;
   return FAIL(SPARGO_BAD_INPUT,
-              "%s=%s meets %s in row %" PRId64 " (counting from 0); use %s=ilut, which pivots",
-              part->path, part->kind->name, flaw, layout_to_global(names, row), part->path);
+              "%s=%s meets %s in row %" PRId64 "%s (counting from 0); use %s=ilut, which pivots%s",
+              part->path, part->kind->name, flaw, layout_to_global(names, row),
+              is_block ? " of its own matrix" : "", part->path,
+              is_block && !strcmp(root->kind->name, "split")
+                  ? ", or for a saddle point precond=schur"
+                  : "");
 }
 
 struct part *part_next(const struct part *part) {

@@ -35,7 +35,7 @@ void part_summarize(const char *path, const struct part_kind *kind, const struct
 }
 
 static bool is_timed(const spargo_context *context) {
-  return context->settings.profile && !context->recording;
+  return context->settings.profile && !context->only_queues;
 }
 
 double part_start_timing(const struct part *part) {

@@ -8,8 +8,8 @@
 
 static spargo_status fill_none(struct part *part) {
   REQUIRE(!part->slot.sweeps,
-          "%s=none would leave multigrid singular, since a coarse correction "
-          "alone cannot reach every error; name a smoother",
+          "%s=none is no smoother, and a coarse correction alone cannot reach every error; name "
+          "another",
           part->path);
   part->op.is_identity = part->is_empty = true;
   return SPARGO_SUCCESS;

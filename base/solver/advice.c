@@ -54,7 +54,7 @@ void solver_advise(spargo_solver *solver, const struct goal *goal, const struct 
     ADVISE("Every row sums to zero, to rounding, so the constants are a null space, and no x can "
            "match b's mean. Fix one unknown, mend b, or drop the mean with inconsistent=project.");
   else if (solver->exhausted && reason != STOP_SINGULAR &&
-           x->residual[PLAIN] > goal->tolerances.rtol)
+           !solver_named_kind(solver, PRECOND_SLOT) && x->residual[PLAIN] > goal->tolerances.rtol)
     ADVISE("Nothing that auto tried converged; `tried` lists them. The matrix may be singular, "
            "with b outside its range. If not, raise max_iterations, or give precond=direct the "
            "memory that it needs.");

@@ -41,6 +41,7 @@ static spargo_status survey_coupling(spargo_solver *solver) {
   situation->has_fields = hints && hints->field_count > 1;
   situation->has_gradient = hints && hints->gradient;
   situation->is_saddle = has_complement;
+  if (has_complement) TRY(check_complement_size(source, hints));
   if (!source->properties.one_signed && !has_complement) {
     struct constraints_found found;
     TRY(find_constraints(&scratch, source, hints, &found));

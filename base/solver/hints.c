@@ -293,6 +293,11 @@ static spargo_status take_schur_complement(const spargo_operator *op, const void
           "`schur_complement` is %" PRId64 " by %" PRId64
           ", but needs a row and a column for each constraint, and for no other unknown",
           matrix->summary.rows, matrix->summary.cols);
+  double largest;
+  TRY(largest_entry(context_of(matrix), matrix->op.type, matrix->summary.local_entries,
+                    matrix->storage.local.csr.values, &largest));
+  REQUIRE(isfinite(largest), "`schur_complement` holds a NaN or an infinity");
+  REQUIRE(largest > 0, "`schur_complement` is zero");
   return derive_copy(matrix, matrix->op.rows, matrix->op.rows, op->type,
                      &given->hints.schur_complement);
 }
@@ -350,7 +355,7 @@ static spargo_status revise(spargo_solver *solver, const void *hint, int columns
 
 static spargo_status set_hint(spargo_solver *solver, const void *hint, int columns,
                               take_hint take) {
-  REQUIRE_GIVEN(solver);
+  REQUIRE(solver, "the solver is null");
   ENTER(context_of(solver));
   return ranks_agree(context_of(solver), revise(solver, hint, columns, take));
 }

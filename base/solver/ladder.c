@@ -370,7 +370,7 @@ static const char *describe_matrix(const struct situation *s) {
   if (!s->has_source) return "There is no matrix to examine";
   if (s->has_gradient) return "The matrix is of edge elements";
   if (s->has_cells && !s->is_saddle) return "The matrix has cells with a pressure";
-  if (!s->full_diagonal) return "The diagonal has zeros";
+  if (!s->full_diagonal) return "The matrix has zeros on its diagonal";
   if (!s->hermitian)
     return s->is_complex ? "The matrix is not Hermitian" : "The matrix is not symmetric";
   if (s->one_signed)

@@ -97,7 +97,7 @@ static spargo_status solve_from_zero(spargo_solver *solver, bool inner,
                                      const struct request *request) {
   if (solver_pools(solver))
     return pooled_apply(solver, inner ? &solver->approximation : &solver->op, request);
-  if (!context_of(solver)->recording) TRY(require_set_up(solver));
+  if (!context_of(solver)->only_queues) TRY(require_set_up(solver));
   if (!solver->krylov) return solver_precondition(solver, request);
   if (!inner && solver->history.complaint) TRY(solver_start_over(solver));
   struct goal goal = goal_of(solver);

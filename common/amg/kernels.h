@@ -324,12 +324,17 @@ struct fill_interpolation_arguments {
 /* On the first level, a row whose couplings are all below this is an identity or a penalty row. */
 #define NEGLIGIBLE_COUPLING 1e-3
 
-/* Marks such rows; or, given `released`, counts the marked rows that are no longer so. */
-struct track_isolated_rows_arguments {
+/* One that falls from above the first of these to below the second may have sealed a region off. */
+#define FIRM_COUPLING 0.02
+#define FADED_COUPLING 0.004
+
+/* Marks such rows, and the firm couplings among each row's first entries. Or, given `changes`,
+ * raises its first if a marked row is no longer so, and its second if a coupling has faded. */
+struct track_couplings_arguments {
   STEP_FIELDS;
   struct csr local, remote;
-  uint8_t *marks;
-  int64_t *released;
+  uint64_t *marks;
+  int64_t *changes;
 };
 
 /* Scales a vector into a level, inner = factor s outer; or when leaving, outer = factor |s| inner.
@@ -387,7 +392,7 @@ struct combine_corrections_arguments {
   X(UNTYPED_TEAM_STEP, mark_covered)                                                               \
   X(TEAM_STEP, find_ends)                                                                          \
   X(STEP, fill_interpolation)                                                                      \
-  X(STEP, track_isolated_rows)                                                                     \
+  X(STEP, track_couplings)                                                                         \
   X(STEP, cross_scaling)                                                                           \
   X(STEP, combine_corrections)
 

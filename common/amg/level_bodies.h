@@ -169,20 +169,27 @@ BODY void scale_rows(const struct scale_rows_arguments *a, int64_t row, struct t
   }
 }
 
-BODY void track_isolated_rows(const struct track_isolated_rows_arguments *a, int64_t row) {
-  if (a->released && !a->marks[row]) return;
-  bool is_isolated = true;
+BODY void track_couplings(const struct track_couplings_arguments *a, int64_t row) {
+  const uint64_t isolated = 1;
+  uint64_t marks = isolated, faded = 0, bit = isolated;
   for (int remote = 0; remote < 2; remote++) {
     const struct csr *block = remote ? &a->remote : &a->local;
     int64_t k, end;
-    for (find_row(block, row, &k, &end); is_isolated && k < end; k++)
-      is_isolated = (!remote && block->indices[k] == row) ||
-                    magnitude((wide)value_at(block, k)) < NEGLIGIBLE_COUPLING;
+    for (find_row(block, row, &k, &end); k < end; k++) {
+      if (!remote && block->indices[k] == row) continue;
+      double size = magnitude((wide)value_at(block, k));
+      bit <<= 1;
+      if (!(size < NEGLIGIBLE_COUPLING)) marks &= ~isolated;
+      if (size > FIRM_COUPLING) marks |= bit;
+      if (!(size >= FADED_COUPLING)) faded |= bit;
+    }
   }
-  if (!a->released)
-    a->marks[row] = is_isolated;
-  else if (!is_isolated)
-    atomic_add(a->released, 1);
+  if (!a->changes) {
+    a->marks[row] = marks;
+    return;
+  }
+  if (a->marks[row] & ~marks & isolated) atomic_raise(a->changes, 1);
+  if (a->marks[row] & faded) atomic_raise(a->changes + 1, 1);
 }
 
 BODY void cross_scaling(const struct cross_scaling_arguments *a, int64_t i) {

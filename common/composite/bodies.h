@@ -72,6 +72,7 @@ BODY void survey_cells(const struct survey_cells_arguments *a, int64_t sample) {
   if (!field_of(&a->labelling, row)) return;
   wide sums[2];
   double sizes[2];
+  int pressures = 0;
   for (int other = 0; other < 2; other++) sums[other] = sizes[other] = 0;
   for (int remote = 0; remote < 2; remote++) {
     const struct csr *block = remote ? &a->blocks.remote : &a->blocks.local;
@@ -81,18 +82,21 @@ BODY void survey_cells(const struct survey_cells_arguments *a, int64_t sample) {
       int32_t column = block->indices[k];
       bool other = remote ? global_of(&a->blocks.frame.ghosts, column) % a->labelling.count != 0
                           : field_of(&a->labelling, column) != 0;
+      pressures += !other;
       sums[other] = sums[other] + (wide)value_at(block, k);
       sizes[other] += magnitude((wide)value_at(block, k));
     }
   }
   if (sizes[0] == 0) return;
-  bool is_balance =
-      magnitude(sums[0]) <= cancelled * sizes[0] && magnitude(sums[1]) > cancelled * sizes[1];
+  /* Two entries also cancel in a central difference. */
+  bool is_balance = (a->labelling.labels || pressures > 2) &&
+                    magnitude(sums[0]) <= cancelled * sizes[0] &&
+                    magnitude(sums[1]) > cancelled * sizes[1];
   atomic_add(a->tallies + !is_balance, 1);
 }
 
 BODY void place_in_cells(const struct place_in_cells_arguments *a, int64_t i) {
-  int64_t cell = a->first + i;
+  int64_t cell = a->partners ? a->partners[i] : a->first + i;
   if (!a->are_wells) {
     int64_t rank = search_64(a->first_pressures, 0, a->ranks, cell + 1) - 1;
     cell += a->first_cells[rank] - a->first_pressures[rank];

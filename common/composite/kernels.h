@@ -98,7 +98,8 @@ struct survey_cells_arguments {
 struct place_in_cells_arguments {
   STEP_FIELDS;
   const int32_t *rows;
-  int64_t first; /* the k of the first of these rows, or the first cell of these wells */
+  int64_t first;     /* the k of the first of these rows, or the first cell of these wells */
+  int64_t *partners; /* each row's pressure, where the ranks do not list the rows in order */
   int cell_size, unknown;
   bool are_wells;
   int64_t ranks;

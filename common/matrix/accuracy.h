@@ -26,6 +26,7 @@ enum {
 #define WEAK_COUPLING 1e-3
 #define CANCELLED_COUPLING 1e-13
 enum { SHORT_ROW_LENGTH = 7 };
+enum { LARGEST_GROUP = 4 }; /* of unknowns whose couplings are seen to cancel */
 
 /* A coupling is an entry off the diagonal. Rows whose diagonal is twice the sum of theirs are left
  * out, and so is a weak coupling that two strong ones bypass. */

@@ -119,6 +119,51 @@ BODY void note_faint_sum(const struct survey_couplings_arguments *a, int64_t row
   raise_to(a->findings + INVERSE_FAINTEST_SUM, inverse);
 }
 
+/* The smallest pivot of a principal submatrix, relative to its diagonal entry. */
+BODY double smallest_pivot(const struct csr *local, int size, const int64_t *rows) {
+  wide block[LARGEST_GROUP][LARGEST_GROUP];
+  double diagonals[LARGEST_GROUP], smallest = 1;
+  for (int i = 0; i < size; i++) {
+    for (int j = 0; j < size; j++)
+      block[i][j] = (wide)value_at(local, find_entry(local, rows[i], rows[j]));
+    diagonals[i] = magnitude(block[i][i]);
+    if (diagonals[i] == 0) return 1;
+  }
+  for (int k = 0; k < size && smallest > WEAK_COUPLING; k++) {
+    smallest = fmin(smallest, magnitude(block[k][k]) / diagonals[k]);
+    for (int i = k + 1; i < size && smallest > WEAK_COUPLING; i++)
+      for (int j = k + 1; j < size; j++)
+        block[i][j] = block[i][j] - block[i][k] / block[k][k] * block[k][j];
+  }
+  return smallest;
+}
+
+/* The large couplings of species that react fast cancel where the species move together, and hide
+ * the weak ones that are left. The row and its few strongest neighbours are then nearly dependent.
+ * Returns how nearly, or 1. */
+BODY double share_left_by_cancelling(const struct csr *local, int64_t row, double diagonal) {
+  int64_t rows[LARGEST_GROUP] = {row};
+  double sum = 0;
+  for (int size = 2; size <= LARGEST_GROUP; size++) {
+    double strongest = 0;
+    for (int64_t k = local->offsets[row]; k < local->offsets[row + 1]; k++) {
+      double entry = magnitude((wide)value_at(local, k));
+      bool is_new = entry > strongest;
+      for (int i = 0; is_new && i + 1 < size; i++) is_new = local->indices[k] != rows[i];
+      if (!is_new) continue;
+      strongest = entry;
+      rows[size - 1] = local->indices[k];
+    }
+    sum += strongest;
+    double reached = sum / diagonal + WEAK_COUPLING;
+    if (reached + (LARGEST_GROUP - size) * strongest / diagonal < 1) return 1;
+    if (reached < 1) continue;
+    double share = smallest_pivot(local, size, rows);
+    if (share < WEAK_COUPLING) return share > CANCELLED_COUPLING ? share : 1;
+  }
+  return 1;
+}
+
 BODY void survey_couplings(const struct survey_couplings_arguments *a, int64_t row) {
   int64_t on_diagonal = find_entry(&a->local, row, row), weakest_entry = 0;
   double diagonal = magnitude((wide)value_at(&a->local, on_diagonal));
@@ -166,6 +211,10 @@ BODY void survey_couplings(const struct survey_couplings_arguments *a, int64_t r
   double hold = fmax(weakest, diagonal - total);
   if (weakest < strongest && is_equilibrated(a, row, diagonal, block, weakest_entry))
     hold = weakest * weakest / strongest;
+  if (total > 1.25 * diagonal && diagonal > 0 && LARGEST_GROUP * strongest > diagonal) {
+    double share = share_left_by_cancelling(&a->local, row, diagonal);
+    if (share < 1) hold = fmin(hold, share * diagonal);
+  }
   raise_to(a->findings + STRONGEST_COUPLING, strongest);
   raise_to(a->findings + INVERSE_WEAKEST_COUPLING, 1 / hold);
 }

@@ -31,6 +31,17 @@ struct expand_rows_arguments {
   int64_t *rows;
 };
 
+/* The keys of a caller's CSR entries, whose indices count from `first`. Raises `outside` if a
+ * column is not one of the `width` local ones. */
+struct key_given_rows_arguments {
+  TEAM_FIELDS;
+  const int64_t *offsets;
+  const void *columns; /* from the first entry on */
+  bool is_wide;        /* they have 64 bits, and not 32 */
+  int column_bits;
+  int64_t first, width, *keys, *outside;
+};
+
 /* Gives the indices of the entries from `begin`, in dense blocks that are stored by rows. */
 struct expand_blocks_arguments {
   STEP_FIELDS;
@@ -209,6 +220,7 @@ struct compare_remote_mirrors_arguments {
 #define ASSEMBLY_STEPS(X)                                                                          \
   X(UNTYPED_STEP, check_offsets)                                                                   \
   X(UNTYPED_STEP, expand_rows)                                                                     \
+  X(UNTYPED_TEAM_STEP, key_given_rows)                                                             \
   X(UNTYPED_STEP, expand_blocks)                                                                   \
   X(UNTYPED_STEP, translate_indices)                                                               \
   X(UNTYPED_STEP, classify_entries)                                                                \

@@ -15,6 +15,18 @@ BODY void expand_rows(const struct expand_rows_arguments *a, int64_t run) {
   }
 }
 
+BODY void key_given_rows(const struct key_given_rows_arguments *a, int64_t row, struct team team) {
+  int64_t end = a->offsets[row + 1] - a->offsets[0];
+  for (int64_t k = a->offsets[row] - a->offsets[0] + team.lane; k < end; k += team.lanes) {
+    int64_t column =
+        a->is_wide ? ((const int64_t *)a->columns)[k] : ((const int32_t *)a->columns)[k];
+    if (column < a->first || column - a->first >= a->width)
+      atomic_raise(a->outside, 1);
+    else
+      a->keys[k] = row << a->column_bits | (column - a->first);
+  }
+}
+
 BODY void expand_blocks(const struct expand_blocks_arguments *a, int64_t i) {
   int64_t line = (a->begin + i) / a->width, column = (a->begin + i) % a->width;
   a->rows[i] = a->block_rows[line];

@@ -54,7 +54,8 @@ SPARGO_API spargo_status spargo_solver_set_near_null_space(spargo_solver *solver
 /* Collective. The same with the rigid-body modes of elasticity. `coordinates` is real, with a row
  * for each of the rank's nodes and 2 or 3 columns. Each node has that many consecutive unknowns.
  * Or it has a row for each unknown, whose field, given before or after, is then its axis; one
- * more field may be a pressure. With a gradient, it has a row for each node of the edges. */
+ * more field may be a pressure. With a gradient, it has a row for each node of the edges. NULL
+ * removes them. */
 SPARGO_API spargo_status spargo_solver_set_coordinates(spargo_solver *solver,
                                                        const spargo_vector *coordinates);
 /* Collective. Says which field each unknown belongs to, such as a component of a displacement, or

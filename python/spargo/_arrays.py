@@ -40,6 +40,9 @@ class NumPy:
     def zeros(self, shape: tuple[int, ...], dtype: DType) -> Any:
         return self.module.zeros(shape, dtype, order="F")
 
+    def empty(self, shape: tuple[int, ...], dtype: DType) -> Any:
+        return np.empty(shape, dtype, order="F") if self.module is np else self.zeros(shape, dtype)
+
     def address(self, values: Any) -> int:
         return int(values.ctypes.data)
 

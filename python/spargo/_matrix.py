@@ -1,6 +1,5 @@
 """A sparse matrix in the backend's memory, from a library's or from a file."""
 
-import contextlib
 import os
 from typing import TYPE_CHECKING, Any, cast
 
@@ -39,6 +38,12 @@ def require_offsets(offsets: Any, rows: int, entries: int) -> None:
     is_whole = len(offsets) == rows + 1 and offsets[0] >= 0 and offsets[-1] <= entries
     if not is_whole or (offsets[1:] < offsets[:-1]).any():
         raise BadInput(f"the matrix needs {rows + 1} row offsets that rise from 0 to {entries}")
+
+
+def require_no_negative(columns: Any) -> None:
+    """The library would skip such an entry."""
+    if len(columns) and columns.min() < 0:
+        raise BadInput("the matrix has a negative column index")
 
 
 def require_no_vanishing_row(offsets: Any, values: Any, dtype: DType) -> None:
@@ -142,7 +147,7 @@ class Matrix(Applied):
         context._require_same(width, "every rank's rows must span all of the matrix's columns")
         if columns is None or columns.global_size != width:
             columns = rows if rows.global_size == width else Layout.create(context._object, width)
-        self._hold(context, _handles.Matrix.create(rows, columns, dtype, text)).update(a)
+        self._hold(context, _handles.Matrix.create(rows, columns, dtype, text))._take(a, True)
         return self
 
     def _hold(self, context: Context, matrix: _handles.Matrix) -> "Matrix":
@@ -162,7 +167,12 @@ class Matrix(Applied):
     def update(self, A: Any) -> None:
         """Takes the values of `A`, whose nonzero entries must lie within the first pattern."""
         self._require_idle()
+        self._take(A, False)
+
+    def _take(self, A: Any, is_new: bool) -> None:
+        """A new matrix has nothing to lose, so its columns are read only if entries go missing."""
         library = library_of(A)
+        checks_later = is_new and self._object.settings.text("symmetric") == "no"
         with agreement(self._comm):
             if shape_of(A) != (wanted := (self.shape[0], self.global_shape[1])):
                 raise BadInput(f"the matrix has the shape {shape_of(A)}, but should be {wanted}")
@@ -172,16 +182,20 @@ class Matrix(Applied):
             offsets, columns = (
                 library.packed(each, library.dtype(each)) for each in (offsets, columns[:end])
             )
-            if (columns < 0).any():  # which the library would skip
-                raise BadInput("the matrix has a negative column index")
+            if not checks_later:
+                require_no_negative(columns)
             packed = self.context._accept(values[:end], "A", None, self.dtype)
             require_no_vanishing_row(offsets, values, self.dtype)
             arrays = list(map(library.describe, (offsets, columns, packed)))
-        with contextlib.suppress(BadInput):
-            return self._assemble(*arrays)
-        # Formats pad with zeros, which may be all that lies outside the pattern.
-        columns = library.module.where(packed != 0, columns, -1)
-        return self._assemble(arrays[0], library.describe(columns), arrays[2])
+        try:
+            self._assemble(*arrays)
+        except BadInput:
+            # Formats pad with zeros, which may be all that lies outside the pattern.
+            kept = library.module.where(packed != 0, columns, -1)
+            self._assemble(arrays[0], library.describe(kept), arrays[2])
+        with agreement(self._comm):
+            if checks_later and self._object.report["local_entries"] != end:
+                require_no_negative(columns)
 
     def _assemble(self, offsets: Array, columns: Array, values: Array) -> None:
         try:

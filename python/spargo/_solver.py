@@ -18,6 +18,7 @@ from ._matrix import SCALARS, Matrix, imply_block_size, row_layout, shape_of, ty
 from ._operator import Applied, ArrayOperator
 from ._ranks import agreement, gather, share_fault
 from ._settings import Value, as_text, take
+from ._spare import borrowed_context
 
 if TYPE_CHECKING:
     from mpi4py.MPI import Comm
@@ -270,7 +271,10 @@ class Solver(Applied):
         with agreement(self._comm):
             b = library.array(b, "b")
             packed = context._accept(b, "b", self.shape[0], self.dtype)
-            x = library.zeros(tuple(packed.shape), self.dtype)
+            starts_elsewhere = x0 is None and library.device != context._device
+            x = (library.empty if starts_elsewhere else library.zeros)(
+                tuple(packed.shape), self.dtype
+            )
             if x0 is not None:
                 x0 = context._accept(library.array(x0, "x0"), "x0", self.shape[0], self.dtype)
                 if x0.shape != x.shape:
@@ -278,7 +282,11 @@ class Solver(Applied):
                 x[...] = x0
         if any(gather(self._comm, is_narrowed(b, self.dtype))):
             self._require_in_range(b)
-        vectors = context._vector(self._rows, packed), context._vector(self._rows, x)
+        source = context._vector(self._rows, packed)
+        if starts_elsewhere:
+            vectors = source, Vector.create(self._rows, self.dtype, source.columns)
+        else:
+            vectors = source, context._vector(self._rows, x)
 
         def run() -> None:
             try:
@@ -371,4 +379,10 @@ def solve(A: Any, b: Any, x0: Any = None, *, monitor: Monitor | None = None, **o
             library = library_of(b)
             dtype = scalar_type(library_of(A).dtype(A), library.dtype(library.array(b, "b")))
         options.setdefault("scalar", next(name for name in SCALARS if SCALARS[name] == dtype))
-    return Solver(A, **options).solve(b, x0, monitor=monitor)
+    parts = A, *options.values()
+    if any(options.get(key) is not None for key in ("comm", "context")) or any(
+        isinstance(part, Applied) for part in parts
+    ):
+        return Solver(A, **options).solve(b, x0, monitor=monitor)
+    with borrowed_context(options, library_of(A)) as context:
+        return Solver(A, **options | {"context": context}).solve(b, x0, monitor=monitor)
