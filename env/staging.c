@@ -2,29 +2,39 @@
 
 #include "env/threads.h"
 
+#include <stdlib.h>
 #include <string.h>
 
-enum { PIECES = 3, PIECE_BYTES = 8 << 20, THREAD_BYTES = 128 << 10, FEWEST_BYTES = 2 << 20 };
+enum { PIECES = 3, PIECE_BYTES = 4 << 20, THREAD_BYTES = 128 << 10, FEWEST_BYTES = 2 << 20 };
 
 struct staging {
   char *ring;
   void *moved[PIECES]; /* events */
 };
 
+/* The ring is kept until the context ends, and is no part of the memory that its objects hold. */
 static spargo_status start(spargo_context *context) {
-  if (!context->staging) TRY(HOST_ARRAY(&context->arena, context->staging, 1));
+  if (!context->staging) context->staging = calloc(1, sizeof *context->staging);
   struct staging *staging = context->staging;
+  if (!staging) return FAIL(SPARGO_OUT_OF_MEMORY, "no host memory for a copy");
   for (int i = 0; i < PIECES; i++)
     if (!staging->moved[i])
       TRY(outcome_check(context->backend->event->create(false, &staging->moved[i]),
                         "create an event"));
   if (staging->ring) return SPARGO_SUCCESS;
-  return arena_allocate(&context->arena, MEMORY_PINNED, PIECES, PIECE_BYTES, &staging->ring);
+  return outcome_check(context->backend->memory->allocate(context->stream, MEMORY_PINNED,
+                                                          (size_t)PIECES * PIECE_BYTES,
+                                                          (void **)&staging->ring),
+                       "pin memory for a copy");
 }
 
 void staging_end(spargo_context *context) {
-  for (int i = 0; context->staging && i < PIECES; i++)
-    if (context->staging->moved[i]) context->backend->event->destroy(context->staging->moved[i]);
+  struct staging *staging = context->staging;
+  if (!staging) return;
+  if (staging->ring) context->backend->memory->free(context->stream, MEMORY_PINNED, staging->ring);
+  for (int i = 0; i < PIECES; i++)
+    if (staging->moved[i]) context->backend->event->destroy(staging->moved[i]);
+  free(staging);
 }
 
 struct piece {

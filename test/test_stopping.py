@@ -378,7 +378,7 @@ def test_a_direct_solver_accepts_no_system_that_is_slightly_inconsistent(world):
 @pytest.mark.sweep(ranks=[(1, 2)])
 def test_refreshed_multigrid_is_trusted_until_a_new_seal_forms(world):
     a, b = sealed_ring(40, 1e-7), np.ones(1600)
-    solver = solver_for(world, a, precond="amg", reuse="refresh", precond_precision="double")
+    solver = solver_for(world, a, precond="amg", reuse="refresh", precond_precision="matrix")
     fresh = attempt(world, solver, a @ b)[1]["iterations"]
     solver.matrix.update(share(world, 1.5 * a))
     assert attempt(world, solver, a @ b)[1]["iterations"] <= fresh + 1
