@@ -118,6 +118,14 @@ bench-public: product
 	PYTHONPATH=python python3 bench/public.py docs/bench/public.json --page docs/performance.md \
 	  $(ARGUMENTS)
 
+.PHONY: bench-distributed bench-from-host
+bench-distributed: product
+	python3 bench/distributed.py docs/bench/distributed.json --page docs/performance.md $(ARGUMENTS)
+
+bench-from-host: product petsc
+	PYTHONPATH=python python3 bench/from_host.py docs/bench/from-host.json --python \
+	  --petsc spargo gamg --page docs/performance.md $(ARGUMENTS)
+
 # Only adds to the record of the public surface: what has been released stays in it.
 record: product
 	PYTHONPATH=python python3 scripts/reference.py docs

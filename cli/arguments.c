@@ -23,7 +23,16 @@ static const struct verb {
     {"devices", "", DEVICES, 0, run_devices, "Show the device that each rank takes."},
 };
 
-enum action { STORE_TEXT, STORE_COUNT, STORE_TRUE, SET_KEY, SET_TEXT, SHOW_HELP, SHOW_VERSION };
+enum action {
+  STORE_TEXT,
+  STORE_COUNT,
+  STORE_TRUE,
+  SET_KEY,
+  SET_TEXT,
+  SHOW_HELP,
+  SHOW_SETTINGS,
+  SHOW_VERSION
+};
 
 #define AT(member) .offset = offsetof(struct command, member)
 
@@ -76,6 +85,8 @@ static const struct flag {
     {"profile", NULL, ALL, SET_KEY, "Add the time of each phase.", .key = "profile"},
     {"json", NULL, ALL, STORE_TRUE, "Print one JSON object.", AT(json)},
     {"help", NULL, ALL, SHOW_HELP, "Print this help.", .key = NULL},
+    {"help-settings", NULL, ALL, SHOW_SETTINGS, "List the settings, with their defaults.",
+     .key = NULL},
     {"version", NULL, ALL, SHOW_VERSION, "Print the version.", .key = NULL},
 };
 
@@ -94,7 +105,7 @@ static void print_flags(const char *title, int bit) {
 }
 
 static void print_settings(void) {
-  printf("\nSettings, with their defaults, for --set or SPARGO_OPTIONS:\n");
+  printf("Settings, with their defaults, for --set or SPARGO_OPTIONS:\n");
   int count = 0;
   spargo_settings_count(&count);
   for (int i = 0; i < count; i++) {
@@ -115,7 +126,6 @@ static void print_help(int bits) {
   for (const struct verb *verb = verbs; verb < verbs + VERB_COUNT; verb++)
     if (verb->bit & bits) print_flags(verb->name, verb->bit);
   print_flags("every command", ALL);
-  print_settings();
   printf("\nExit status: 0 done, 1 not converged, 2 bad input or usage, 3 out of resources or "
          "device failure.\n");
 }
@@ -155,7 +165,7 @@ static void require_in_full(const char *word, const struct flag *flag) {
     quit(EXIT_BAD_INPUT, "unknown flag '%s'; did you mean --%s?", word, flag->name);
 }
 
-/* Returns false once it has printed help or the version. */
+/* Returns false once it has printed help, the settings or the version. */
 static bool parse_flags(int count, char **arguments, const struct verb *verb,
                         struct command *command) {
   int bits = verb ? verb->bit : ALL, used = 0;
@@ -180,7 +190,8 @@ static bool parse_flags(int count, char **arguments, const struct verb *verb,
     enum action action = code == 'h' ? SHOW_HELP : flags[code - FIRST_CODE].action;
     if (action == SHOW_HELP && command->rank == 0) print_help(bits);
     if (action == SHOW_VERSION && command->rank == 0) printf("spargo %s\n", spargo_version());
-    if (action == SHOW_HELP || action == SHOW_VERSION) return false;
+    if (action == SHOW_SETTINGS && command->rank == 0) print_settings();
+    if (action >= SHOW_HELP) return false;
     apply_flag(&flags[code - FIRST_CODE], optarg ? optarg : "yes", command);
   }
   return true;

@@ -56,6 +56,7 @@ static struct outcome nccl_outcome(int code) {
 struct group {
   void *communicator;
   cudaStream_t stream; /* of all its work, which goes first so that it overlaps the rest */
+  cudaStream_t left;   /* the caller's, while an exchange is open */
   cudaEvent_t event;
 };
 
@@ -106,10 +107,17 @@ static void order(struct backend_stream *stream, const struct group *group, cuda
   stream_note(stream, cuda_outcome(cudaStreamWaitEvent(second, group->event, 0)));
 }
 
+static void open_exchange(struct backend_stream *stream, void *handle) {
+  struct group *group = handle;
+  order(stream, group, stream->native, group->stream);
+  group->left = stream->native;
+  stream->native = group->stream;
+}
+
 static void exchange(struct backend_stream *stream, void *handle, int count,
                      const struct transfer *transfers) {
   const struct group *group = handle;
-  order(stream, group, stream->native, group->stream);
+  stream->native = group->left;
   stream_note(stream, nccl_outcome(nccl.GroupStart()));
   for (const struct transfer *each = transfers; each < transfers + count; each++)
     stream_note(stream, nccl_outcome((each->is_sent ? nccl.Send : nccl.Recv)(
@@ -135,6 +143,7 @@ const struct collective_calls cuda_collective_calls = {.load = load,
                                                        .create = create,
                                                        .destroy = destroy,
                                                        .check = check,
+                                                       .open_exchange = open_exchange,
                                                        .exchange = exchange,
                                                        .add = add,
                                                        .await = await};

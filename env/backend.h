@@ -133,7 +133,8 @@ struct transfer {
  * that has none leaves the table empty. A group is its communicator.
  *
  * Exchanges and sums follow the work that is on the stream, and run beside what comes after them
- * until `await`. All ranks queue theirs in one order. */
+ * until `await`. So does the packing between `open_exchange` and `exchange`. All ranks queue theirs
+ * in one order. */
 struct collective_calls {
   struct outcome (*load)(void); /* of the library; it starts nothing */
   struct outcome (*make_token)(struct token *token);
@@ -143,6 +144,7 @@ struct collective_calls {
   /* Local. Ends what is under way. No graph that uses the group may be launched afterwards. */
   void (*destroy)(void *group);
   struct outcome (*check)(void *group);
+  void (*open_exchange)(struct backend_stream *stream, void *group);
   void (*exchange)(struct backend_stream *stream, void *group, int count,
                    const struct transfer *transfers);
   void (*add)(struct backend_stream *stream, void *group, double *numbers, int count);

@@ -72,6 +72,10 @@ spargo_status queued_transport_consider(spargo_context *context) {
   return is_asked_for(context) ? status : SPARGO_SUCCESS;
 }
 
+void queued_open_exchange(spargo_context *context) {
+  context->backend->collective->open_exchange(context->stream, context->queued->group);
+}
+
 void queued_exchange(spargo_context *context, int count, const struct transfer *transfers) {
   context->backend->collective->exchange(context->stream, context->queued->group, count, transfers);
 }

@@ -31,7 +31,9 @@ static inline void context_count_host_wait(spargo_context *context) {
   if (context_may_queue_messages(context)) context->queued->host_waits++;
 }
 
-/* While the context only queues. Work that is queued before the wait overlaps them. */
+/* While the context only queues. Work that is queued before the wait overlaps them. The packing
+ * comes between the first two. */
+void queued_open_exchange(spargo_context *context);
 void queued_exchange(spargo_context *context, int count, const struct transfer *transfers);
 void queued_sum(spargo_context *context, spargo_scalar *sums, int64_t count);
 void queued_wait(spargo_context *context);

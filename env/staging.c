@@ -6,6 +6,7 @@
 #include <string.h>
 
 enum { PIECES = 3, PIECE_BYTES = 4 << 20, THREAD_BYTES = 128 << 10, FEWEST_BYTES = 2 << 20 };
+enum { MOST_THREADS = 8 }; /* which fill the memory's channels; 16 were slower */
 
 struct staging {
   char *ring;
@@ -52,7 +53,7 @@ static struct piece piece_of(const struct staging *staging, int64_t number, int6
 
 static void copy_on_host(const spargo_context *context, char *target, const char *source,
                          int64_t bytes) {
-  PARALLEL_FOR((int)context->threads)
+  PARALLEL_FOR((int)MINIMUM(context->threads, MOST_THREADS))
   for (int64_t at = 0; at < bytes; at += THREAD_BYTES)
     memcpy(target + at, source + at, (size_t)MINIMUM(bytes - at, THREAD_BYTES));
 }

@@ -1,6 +1,6 @@
 /* A driver copies ordinary host memory on one thread, at an eighth of the speed of pinned memory.
- * So large copies pass through a ring of pinned pieces, which all threads fill or empty while the
- * device moves the others. */
+ * So large copies pass through a ring of pinned pieces, which several threads fill or empty while
+ * the device moves the others. */
 #ifndef SPARGO_ENV_STAGING_H
 #define SPARGO_ENV_STAGING_H
 

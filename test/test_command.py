@@ -330,9 +330,11 @@ def test_bad_input_gives_one_message_and_no_output(words, tmp_path):
     assert sorted(os.listdir(tmp_path)) == ["a.mtx", "cut.mtx", "oblong.mtx"]
 
 
-def test_help_lists_flags_and_settings_once():
+def test_help_fits_a_screen_and_lists_the_settings_on_request():
     text = CPU.run(SPARGO, "solve", "--help", ranks=2).stdout
-    assert [text.count(word) for word in ("--rhs ", "max_iterations=10000", "--spy")] == [1, 1, 0]
+    assert [text.count(word) for word in ("--rhs ", "max_iterations=10000", "--spy")] == [1, 0, 0]
+    assert text.count("\n") < 45
+    assert CPU.run(SPARGO, "--help-settings", ranks=2).stdout.count("max_iterations=10000") == 1
     assert re.fullmatch(r"spargo \d+\.\d+\.\d+\n", CPU.run(SPARGO, "--version").stdout)
 
 

@@ -10,6 +10,7 @@ A page's blocks are taken in order, in one folder:
 import os
 import re
 import sys
+from operator import attrgetter
 from pathlib import Path
 
 import numpy as np
@@ -17,6 +18,7 @@ import pytest
 import scipy.io
 import scipy.sparse as sp
 
+import spargo
 from spargo import describe_settings
 from spargo._library import API
 from support.building import HAS_FORTRAN, compile_against
@@ -114,6 +116,19 @@ def test_links_lead_somewhere():
                 broken.append(f"{page.name}: {path}#{anchor}")
     assert broken == []
     assert [page.name for page in PAGES[1:] if page.name not in PAGES[0].read_text()] == []
+
+
+def test_pythons_names_exist():
+    wrong = []
+    for page in [*PAGES, ROOT / "CHANGELOG.md"]:
+        for name in re.findall(
+            r"(?<![\w/])spargo\.(?!(?:h|f90|mod|pc)\b)([\w.]*\w)", page.read_text()
+        ):
+            try:
+                attrgetter(name)(spargo)
+            except AttributeError:
+                wrong.append((page.name, name))
+    assert wrong == []
 
 
 def test_calls_and_settings_exist():

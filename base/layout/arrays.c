@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-enum { MOST_TALLIES = 16 };
+enum { MOST_TALLIES = 16, FEW_CONVERSIONS = 1 << 17 };
 
 static spargo_status check(spargo_context *context, spargo_array array, int64_t count,
                            spargo_type type, const char *name) {
@@ -65,12 +65,16 @@ spargo_status array_copy(spargo_context *context, int64_t count, spargo_array so
     TRY(array_fetch(&scratch, count, source, stride, staged.type, staged.space, &staged.data));
     return array_copy(context, count, staged, 1, target);
   }
+  /* To wake threads takes long on a busy host. */
+  struct backend_stream alone = {.width = 1};
+  bool is_brief = target.space == SPARGO_HOST && count < FEW_CONVERSIONS;
   if (plain && to_host)
     memmove(target.data, source.data, (size_t)bytes);
   else if (plain)
     context_copy(context, target.data, source.data, bytes);
   else
-    launch_convert(kernels_of(context, target.space), stream_of(context, target.space),
+    launch_convert(kernels_of(context, target.space),
+                   is_brief ? &alone : stream_of(context, target.space),
                    &(struct convert_arguments){.type = type_is_scalar(target.type) ? target.type
                                                                                    : SPARGO_REAL32,
                                                .count = count,

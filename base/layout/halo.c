@@ -212,6 +212,7 @@ static spargo_status begin(struct halo *halo, bool reverse, const void *source) 
   halo->reverse = reverse;
   halo->is_queued = context->only_queues && context_queues_messages(context);
   const struct halo_side *from = sender(halo), *to = receiver(halo);
+  if (halo->is_queued && message_count(halo)) queued_open_exchange(context);
   if (from->count)
     LAUNCH(context, move_items, .type = carrier_of(halo->type), .count = from->count * halo->width,
            .width = halo->width, .from = from->places, .source = source,

@@ -50,7 +50,8 @@ spargo_status halo_create_between(const spargo_layout *source, const spargo_layo
 spargo_status halo_prepare(struct halo *halo);
 void halo_free_buffers(struct halo *halo);
 
-/* Work queued between a begin and its end overlaps the messages. Arrays are backend memory. */
+/* Work queued between a begin and its end overlaps the messages, and leaves the source alone.
+ * Arrays are backend memory. */
 spargo_status halo_begin(struct halo *halo, const void *x);
 spargo_status halo_begin_reverse(struct halo *halo, const void *ghosts);
 /* After a begin, waits for the packing and posts the messages. Otherwise they may wait for the end,

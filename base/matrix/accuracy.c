@@ -11,28 +11,30 @@ static const double UNKNOWN_CONTRAST = 1e8;
 
 /* Finds the connected regions by hooking (Shiloach and Vishkin, 1982), on each rank, and passes
  * their holds between the ranks until none grows. */
-static spargo_status find_weakest_hold(const spargo_matrix *matrix, double *inverse) {
+static spargo_status find_weakest_hold(const spargo_matrix *matrix, double enough,
+                                       double *inverse) {
   spargo_context *context = context_of(matrix);
   PHASE(context, "regions", 0);
   SCRATCH(scratch, context);
   const struct storage *storage = &matrix->storage;
   spargo_type type = matrix->op.type;
   int64_t rows = storage->local.csr.rows, changed = true, bits;
-  struct hold_regions_arguments hold = {type, rows, storage->local.csr, storage->remote.csr,
-                                        .ghosts = NULL};
+  struct regions regions = {storage->local.csr, storage->remote.csr, .enough = enough};
   void *spread;
-  TRY(ZEROED_ARRAY(&scratch, hold.parents, rows));
-  TRY(ZEROED_ARRAY(&scratch, hold.holds, rows));
+  TRY(BACKEND_ARRAY(&scratch, regions.parents, rows));
+  TRY(BACKEND_ARRAY(&scratch, regions.holds, rows));
   TRY(BACKEND_VALUES(&scratch, spread, rows, type));
+  LAUNCH(context, seed_regions, type, rows, regions);
   while (changed) {
-    LAUNCH(context, join_regions, type, rows, hold.local, hold.parents, tallies_start(context));
+    LAUNCH(context, join_regions, type, rows, regions, tallies_start(context));
     TRY(tallies_read(context, 1, &changed));
   }
+  struct hold_regions_arguments hold = {type, rows, regions, .ghosts = NULL};
   if (storage->halo) TRY(halo_prepare(storage->halo));
   LAUNCH_WITH(context, hold_regions, &hold);
   do {
-    LAUNCH(context, spread_holds, type, rows, hold.parents, hold.holds, spread,
-           row_sum_rounding(type), tallies_start(context));
+    LAUNCH(context, spread_holds, type, rows, regions, spread, row_sum_rounding(type),
+           tallies_start(context));
     TRY(ranks_agree(context, tallies_read(context, 1, &bits)));
     if (!storage->halo) break;
     TRY(halo_begin(storage->halo, spread));
@@ -68,9 +70,11 @@ spargo_status matrix_survey_couplings(const spargo_matrix *matrix, bool by_regio
   couplings->contrast = fmax(found[STRONGEST_COUPLING] * found[INVERSE_WEAKEST_COUPLING], 1);
   /* Its rows' sums are what holds a connected region as a whole. */
   double inverse_hold = couplings->rows_sum_to_zero ? 1 : 1 / found[LARGEST_ROW_SUM];
-  if (by_regions && found[INVERSE_FAINTEST_SUM] > 2 * fmax(inverse_hold, couplings->contrast))
-    TRY(find_weakest_hold(matrix, &inverse_hold));
   couplings->contrast = fmax(couplings->contrast, inverse_hold);
+  if (by_regions && found[INVERSE_FAINTEST_SUM] > 2 * couplings->contrast) {
+    TRY(find_weakest_hold(matrix, 1 / couplings->contrast, &inverse_hold));
+    couplings->contrast = fmax(couplings->contrast, inverse_hold);
+  }
   /* Rows that were divided by their diagonal keep no local trace of a smooth change of any size. */
   if (found[ANY_LOPSIDED_ROW] > found[ANY_OTHER_DIAGONAL])
     couplings->contrast = fmax(couplings->contrast, UNKNOWN_CONTRAST);

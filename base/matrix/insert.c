@@ -339,7 +339,7 @@ static spargo_status insert_rows(spargo_matrix *matrix, spargo_array offsets, sp
   TRY(tallies_read(context, 1, &wrong));
   TRY(context_transfer(context, &end, starts + (wrong ? wrong - 1 : rows), sizeof end));
   REQUIRE(!wrong,
-          "offsets cannot fall or be below %" PRId64 ", and offsets[%" PRId64 "] is %" PRId64,
+          "row offsets cannot fall or be below %" PRId64 ", and offsets[%" PRId64 "] is %" PRId64,
           first, wrong - 1, end);
   TRY(context_transfer(context, &begin, starts, sizeof begin));
   return insert_given(matrix, (struct insertion){end - begin, .columns = columns, .values = values,

@@ -39,29 +39,41 @@ struct survey_couplings_arguments {
 };
 
 /* A region is a connected component of the local block. Its rows form a tree, in which a parent
- * comes after its children. Parents start at zero. Raises `changed` unless the trees were complete.
- */
-struct join_regions_arguments {
-  STEP_FIELDS;
-  struct csr local;
-  int64_t *parents, *changed;
+ * comes after its children. Its hold is the largest relative sum of its rows, or the hold of a
+ * ghost that it is coupled to, and is kept at its root. A row that has `enough` hold of its own
+ * joins no other, since whatever joins it is held too. */
+struct regions {
+  struct csr local, remote;
+  int64_t *parents, *holds; /* the second as bit patterns */
+  double enough;
 };
 
-/* A region's hold is the largest relative sum of its rows, or the hold of a ghost that it is
- * coupled to. It is kept at its root, as a bit pattern. Raises `changed` if a ghost has
- * strengthened any. */
+/* Gives each row its own hold, and its last neighbour for a parent. */
+struct seed_regions_arguments {
+  STEP_FIELDS;
+  struct regions regions;
+};
+
+/* Raises `changed` unless the trees were complete. */
+struct join_regions_arguments {
+  STEP_FIELDS;
+  struct regions regions;
+  int64_t *changed;
+};
+
+/* Takes the holds to the roots. Raises `changed` if a ghost has strengthened any. */
 struct hold_regions_arguments {
   STEP_FIELDS;
-  struct csr local, remote;
-  int64_t *parents, *holds, *changed;
+  struct regions regions;
+  int64_t *changed;
   const void *ghosts; /* null at first */
 };
 
-/* Gives each row its region's hold, and finds the inverse of the weakest that is above rounding. */
+/* Gives each row its region's hold, and finds the inverse of the weakest that is above rounding and
+ * not enough. */
 struct spread_holds_arguments {
   STEP_FIELDS;
-  int64_t *parents;
-  const int64_t *holds;
+  struct regions regions;
   void *spread;
   double rounding;
   int64_t *inverse_weakest;
@@ -85,6 +97,7 @@ struct add_magnitudes_arguments {
 
 #define ACCURACY_STEPS(X)                                                                          \
   X(STEP, survey_couplings)                                                                        \
+  X(STEP, seed_regions)                                                                            \
   X(STEP, join_regions)                                                                            \
   X(STEP, hold_regions)                                                                            \
   X(STEP, spread_holds)                                                                            \

@@ -143,25 +143,24 @@ BODY double smallest_pivot(const struct csr *local, int size, const int64_t *row
  * Returns how nearly, or 1. */
 BODY double share_left_by_cancelling(const struct csr *local, int64_t row, double diagonal) {
   int64_t rows[LARGEST_GROUP] = {row};
-  double sum = 0;
-  for (int size = 2; size <= LARGEST_GROUP; size++) {
-    double strongest = 0;
-    for (int64_t k = local->offsets[row]; k < local->offsets[row + 1]; k++) {
-      double entry = magnitude((wide)value_at(local, k));
-      bool is_new = entry > strongest;
-      for (int i = 0; is_new && i + 1 < size; i++) is_new = local->indices[k] != rows[i];
-      if (!is_new) continue;
-      strongest = entry;
-      rows[size - 1] = local->indices[k];
+  double sizes[LARGEST_GROUP] = {0}, sum = 0;
+  for (int64_t k = local->offsets[row]; k < local->offsets[row + 1]; k++) {
+    double size = magnitude((wide)value_at(local, k));
+    if (size <= sizes[LARGEST_GROUP - 1] || local->indices[k] == row) continue;
+    int64_t column = local->indices[k];
+    for (int i = 1; i < LARGEST_GROUP; i++) {
+      if (size <= sizes[i]) continue;
+      double displaced = sizes[i];
+      int64_t its_column = rows[i];
+      sizes[i] = size, rows[i] = column;
+      size = displaced, column = its_column;
     }
-    sum += strongest;
-    double reached = sum / diagonal + WEAK_COUPLING;
-    if (reached + (LARGEST_GROUP - size) * strongest / diagonal < 1) return 1;
-    if (reached < 1) continue;
-    double share = smallest_pivot(local, size, rows);
-    if (share < WEAK_COUPLING) return share > CANCELLED_COUPLING ? share : 1;
   }
-  return 1;
+  int count = 1;
+  while (count < LARGEST_GROUP && sizes[count] > 0) sum += sizes[count++];
+  if (sum < (1 - WEAK_COUPLING) * diagonal) return 1;
+  double share = smallest_pivot(local, count, rows);
+  return share < WEAK_COUPLING && share > CANCELLED_COUPLING ? share : 1;
 }
 
 BODY void survey_couplings(const struct survey_couplings_arguments *a, int64_t row) {
@@ -211,7 +210,8 @@ BODY void survey_couplings(const struct survey_couplings_arguments *a, int64_t r
   double hold = fmax(weakest, diagonal - total);
   if (weakest < strongest && is_equilibrated(a, row, diagonal, block, weakest_entry))
     hold = weakest * weakest / strongest;
-  if (total > 1.25 * diagonal && diagonal > 0 && LARGEST_GROUP * strongest > diagonal) {
+  if (total > 1.25 * diagonal && diagonal > 0 &&
+      (LARGEST_GROUP - 1) * strongest > (1 - WEAK_COUPLING) * diagonal) {
     double share = share_left_by_cancelling(&a->local, row, diagonal);
     if (share < 1) hold = fmin(hold, share * diagonal);
   }
@@ -229,40 +229,61 @@ BODY int64_t find_root(int64_t *parents, int64_t row) {
   }
 }
 
-/* Of two threads that hook one root at once, one loses its link, and the next pass makes it again.
- */
-BODY void join_regions(const struct join_regions_arguments *a, int64_t row) {
-  for (int64_t k = a->local.offsets[row]; k < a->local.offsets[row + 1]; k++) {
-    if (value_at(&a->local, k) == (scalar)0) continue;
-    int64_t ours = find_root(a->parents, row), theirs = find_root(a->parents, a->local.indices[k]);
-    if (ours == theirs) continue;
-    atomic_raise(a->parents + MINIMUM(ours, theirs), MAXIMUM(ours, theirs));
-    atomic_raise(a->changed, 1);
-  }
-}
-
-BODY double hold_of(const int64_t *holds, int64_t root) {
+BODY double hold_of(const struct regions *regions, int64_t row) {
   double hold;
-  int64_t bits = *(const volatile int64_t *)(holds + root);
+  int64_t bits = *(const volatile int64_t *)(regions->holds + row);
   memcpy(&hold, &bits, sizeof hold);
   return hold;
 }
 
+BODY void seed_regions(const struct seed_regions_arguments *a, int64_t row) {
+  const struct csr *local = &a->regions.local;
+  double hold = relative_row_sum(local, &a->regions.remote, row);
+  int64_t parent = row;
+  for (int64_t k = local->offsets[row]; hold < a->regions.enough && k < local->offsets[row + 1];
+       k++)
+    if (value_at(local, k) != (scalar)0) parent = MAXIMUM(parent, (int64_t)local->indices[k]);
+  if (!is_finite((wide)hold)) hold = 0;
+  a->regions.parents[row] = parent;
+  memcpy(a->regions.holds + row, &hold, sizeof hold);
+}
+
+/* The last rows go first, so that the paths of the others are short. Of two threads that hook one
+ * root at once, one loses its link, and the next pass makes it again. */
+BODY void join_regions(const struct join_regions_arguments *a, int64_t from_end) {
+  const struct csr *local = &a->regions.local;
+  int64_t row = local->rows - 1 - from_end, *parents = a->regions.parents;
+  if (hold_of(&a->regions, row) >= a->regions.enough) return;
+  int64_t ours = find_root(parents, row);
+  for (int64_t k = local->offsets[row]; k < local->offsets[row + 1]; k++) {
+    if (parents[local->indices[k]] == ours || value_at(local, k) == (scalar)0) continue;
+    int64_t theirs = find_root(parents, local->indices[k]);
+    ours = find_root(parents, ours);
+    if (ours == theirs) continue;
+    atomic_raise(parents + MINIMUM(ours, theirs), MAXIMUM(ours, theirs));
+    atomic_raise(a->changed, 1);
+  }
+  atomic_raise(parents + row, ours);
+}
+
 BODY void hold_regions(const struct hold_regions_arguments *a, int64_t row) {
-  int64_t root = find_root(a->parents, row), k, end;
-  if (!a->ghosts) raise_to(a->holds + root, relative_row_sum(&a->local, &a->remote, row));
-  for (find_row(&a->remote, row, &k, &end); a->ghosts && k < end; k++) {
-    double hold = real_part((wide)((const scalar *)a->ghosts)[a->remote.indices[k]]);
-    if (value_at(&a->remote, k) == (scalar)0 || !(hold > hold_of(a->holds, root))) continue;
-    raise_to(a->holds + root, hold);
+  const struct regions *regions = &a->regions;
+  int64_t root = find_root(regions->parents, row), k, end;
+  if (!a->ghosts) raise_to(regions->holds + root, hold_of(regions, row));
+  for (find_row(&regions->remote, row, &k, &end); a->ghosts && k < end; k++) {
+    double hold = real_part((wide)((const scalar *)a->ghosts)[regions->remote.indices[k]]);
+    double known = hold_of(regions, root);
+    if (value_at(&regions->remote, k) == (scalar)0 || !(hold > known) || known >= regions->enough)
+      continue;
+    raise_to(regions->holds + root, hold);
     atomic_raise(a->changed, 1);
   }
 }
 
 BODY void spread_holds(const struct spread_holds_arguments *a, int64_t row) {
-  double hold = hold_of(a->holds, find_root(a->parents, row));
+  double hold = hold_of(&a->regions, find_root(a->regions.parents, row));
   ((scalar *)a->spread)[row] = (scalar)(wide)hold;
-  if (hold > a->rounding) raise_to(a->inverse_weakest, 1 / hold);
+  if (hold > a->rounding && hold < a->regions.enough) raise_to(a->inverse_weakest, 1 / hold);
 }
 
 /* sum + error -= a b, by Dot2 of Ogita, Rump and Oishi (2005). The first fma keeps the compiler

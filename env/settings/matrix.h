@@ -46,8 +46,9 @@ enum { REORDER_NONE, REORDER_RCM };
     .help = "The precision in a PETSc file. Complex singles need it, having the size of real "     \
             "doubles.")                                                                            \
   X(petsc_triangular, "petsc_triangular", CHOICE, "auto", .choices = "auto|yes|no",                \
-    .help = "Whether a PETSc file's lone upper triangle is the whole matrix. auto is yes, except " \
-            "in `spargo solve`.")                                                                  \
+    .help =                                                                                        \
+        "Whether a lone triangle, in a PETSc file or in triplets, is the whole matrix. auto is "   \
+        "yes, except in `spargo solve`.")                                                          \
   X(symmetric, "symmetric", CHOICE, "no", .choices = "no|upper|lower|average",                     \
     .help = "At assembly, mirror one triangle and ignore the other, or average the two.")          \
   X(hermitian, "hermitian", FLAG, "no", .help = "Conjugate the values that `symmetric` mirrors.")

@@ -33,11 +33,14 @@ def shape_of(a: Any) -> tuple[int, int]:
     return shape[0], shape[1]
 
 
-def require_offsets(offsets: Any, rows: int, entries: int) -> None:
+def count_entries(offsets: Any, rows: int, most: int, checks_order: bool) -> int:
     """C cannot see the arrays' lengths, and SciPy and PyTorch check little by default."""
-    is_whole = len(offsets) == rows + 1 and offsets[0] >= 0 and offsets[-1] <= entries
-    if not is_whole or (offsets[1:] < offsets[:-1]).any():
-        raise BadInput(f"the matrix needs {rows + 1} row offsets that rise from 0 to {entries}")
+    end = int(offsets[-1]) if len(offsets) == rows + 1 else -1
+    if not 0 <= end <= most or (
+        checks_order and (offsets[0] < 0 or (offsets[1:] < offsets[:-1]).any())
+    ):
+        raise BadInput(f"the matrix needs {rows + 1} row offsets that rise from 0 to {most}")
+    return end
 
 
 def require_no_negative(columns: Any) -> None:
@@ -170,15 +173,16 @@ class Matrix(Applied):
         self._take(A, False)
 
     def _take(self, A: Any, is_new: bool) -> None:
-        """A new matrix has nothing to lose, so its columns are read only if entries go missing."""
+        """A new matrix has nothing to lose, so the library's own pass over it can do the checks."""
         library = library_of(A)
         checks_later = is_new and self._object.settings.text("symmetric") == "no"
         with agreement(self._comm):
             if shape_of(A) != (wanted := (self.shape[0], self.global_shape[1])):
                 raise BadInput(f"the matrix has the shape {shape_of(A)}, but should be {wanted}")
             offsets, columns, values = library.compressed_rows(A)
-            require_offsets(offsets, self.shape[0], min(len(columns), len(values)))
-            end = int(offsets[-1])
+            most = min(len(columns), len(values))
+            checks_order = not checks_later or is_narrowed(values, self.dtype)
+            end = count_entries(offsets, self.shape[0], most, checks_order)
             offsets, columns = (
                 library.packed(each, library.dtype(each)) for each in (offsets, columns[:end])
             )
@@ -187,15 +191,20 @@ class Matrix(Applied):
             packed = self.context._accept(values[:end], "A", None, self.dtype)
             require_no_vanishing_row(offsets, values, self.dtype)
             arrays = list(map(library.describe, (offsets, columns, packed)))
+            if checks_later:
+                self._object.insert_rows(*arrays)
+        if checks_later:
+            self._object.assemble()
+            with agreement(self._comm):
+                if int(self._object.report.text("local_entries")) != end:
+                    require_no_negative(columns)
+            return
         try:
             self._assemble(*arrays)
         except BadInput:
             # Formats pad with zeros, which may be all that lies outside the pattern.
             kept = library.module.where(packed != 0, columns, -1)
             self._assemble(arrays[0], library.describe(kept), arrays[2])
-        with agreement(self._comm):
-            if checks_later and self._object.report["local_entries"] != end:
-                require_no_negative(columns)
 
     def _assemble(self, offsets: Array, columns: Array, values: Array) -> None:
         try:

@@ -12,7 +12,7 @@ enum { MOST_PENDING = 256 };
 struct group {
   struct group *next;
   MPI_Comm communicator;
-  bool is_destroyed;
+  bool is_destroyed, is_open;
   int count;
   struct transfer pending[MOST_PENDING];
   void *copies[MOST_PENDING];
@@ -100,10 +100,19 @@ static void run_deliver(const void *arguments) {
   }
 }
 
+static void open_exchange(struct backend_stream *stream, void *handle) {
+  (void)stream;
+  struct group *group = handle;
+  INSIST(!group->is_open, "an exchange was opened twice");
+  group->is_open = true;
+}
+
 static void exchange(struct backend_stream *stream, void *group, int count,
                      const struct transfer *transfers) {
   static const struct task task = {"post", run_post, false, NULL};
   check(group);
+  INSIST(((struct group *)group)->is_open, "an exchange was not opened");
+  ((struct group *)group)->is_open = false;
   for (int i = 0; i < count; i++) {
     INSIST(transfers[i].bytes, "an empty message was queued");
     check_pointers("a message", &transfers[i].buffer, sizeof transfers[i].buffer);
@@ -112,6 +121,7 @@ static void exchange(struct backend_stream *stream, void *group, int count,
 }
 
 static void add(struct backend_stream *stream, void *group, double *numbers, int count) {
+  open_exchange(stream, group);
   exchange(stream, group, 1,
            &(struct transfer){
                .rank = ALL_RANKS, .buffer = numbers, .bytes = sizeof *numbers * (size_t)count});
@@ -127,6 +137,7 @@ const struct collective_calls checking_collective_calls = {.load = load,
                                                            .create = create,
                                                            .destroy = destroy,
                                                            .check = check,
+                                                           .open_exchange = open_exchange,
                                                            .exchange = exchange,
                                                            .add = add,
                                                            .await = await};
