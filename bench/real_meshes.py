@@ -37,6 +37,8 @@ HYPRE = {
 }
 # The same under a block-diagonal preconditioner, and hypre's AMS. The mean leaves them out.
 HYPRE_COUPLED = {"stokes": (23, 380, 185), "maxwell": (89, 280, 52)}
+PHASES = ["convert", "couplings", "inspect", "quadratic", "prolongator", "galerkin", "spectrum"]
+PHASES += ["subspace", "complement", "cycle", "solve"]
 PRODUCT_FORMATS = "auto,csr,cusparse_csr,cusparse_csr_alg1,cusparse_sell"
 
 
@@ -155,7 +157,7 @@ def main() -> None:
     pairs = beside_hypre(results, solved)
     tables = {"totals": totals_table(results, solved, pairs), "levels": solves.levels_table(solved)}
     if profiled := {name: each["profiled"] for name, each in solved.items() if "profiled" in each}:
-        tables["phases"] = solves.phases_table(profiled)
+        tables["phases"] = solves.phases_table(profiled, PHASES if options.page else ())
     if timed := [
         Product(name, each["products"]) for name, each in solved.items() if "products" in each
     ]:

@@ -189,7 +189,9 @@ def test_the_callers_matrix_takes_its_format_at_its_first_product(world):
         matrix = matrix_of(pooled(world), a)
     assert matrix.report["format"] == "csr" and "first product" in matrix.report["format_reason"]
     assert applied(world, matrix, x) == pytest.approx(a @ x)
-    assert matrix.report["format"] == matrix_of(world, a).report["format"] != "csr"
+    usual = matrix_of(world, a).report
+    assert matrix.report["format"] == usual["format"]
+    assert "first product" not in matrix.report["format_reason"]
 
 
 @pytest.mark.large

@@ -40,7 +40,7 @@ struct survey_couplings_arguments {
 
 /* A region is a connected component of the local block. Its rows form a tree, in which a parent
  * comes after its children. Its hold is the largest relative sum of its rows, or the hold of a
- * ghost that it is coupled to, and is kept at its root. A row that has `enough` hold of its own
+ * ghost that it is coupled to, and is kept at its root. A tree that has `enough` hold
  * joins no other, since whatever joins it is held too. */
 struct regions {
   struct csr local, remote;

@@ -255,12 +255,14 @@ BODY void join_regions(const struct join_regions_arguments *a, int64_t from_end)
   int64_t row = local->rows - 1 - from_end, *parents = a->regions.parents;
   if (hold_of(&a->regions, row) >= a->regions.enough) return;
   int64_t ours = find_root(parents, row);
+  if (hold_of(&a->regions, ours) >= a->regions.enough) return;
   for (int64_t k = local->offsets[row]; k < local->offsets[row + 1]; k++) {
     if (parents[local->indices[k]] == ours || value_at(local, k) == (scalar)0) continue;
     int64_t theirs = find_root(parents, local->indices[k]);
     ours = find_root(parents, ours);
     if (ours == theirs) continue;
     atomic_raise(parents + MINIMUM(ours, theirs), MAXIMUM(ours, theirs));
+    raise_to(a->regions.holds + MAXIMUM(ours, theirs), hold_of(&a->regions, MINIMUM(ours, theirs)));
     atomic_raise(a->changed, 1);
   }
   atomic_raise(parents + row, ours);
@@ -269,7 +271,7 @@ BODY void join_regions(const struct join_regions_arguments *a, int64_t from_end)
 BODY void hold_regions(const struct hold_regions_arguments *a, int64_t row) {
   const struct regions *regions = &a->regions;
   int64_t root = find_root(regions->parents, row), k, end;
-  if (!a->ghosts) raise_to(regions->holds + root, hold_of(regions, row));
+  if (!a->ghosts && root != row) raise_to(regions->holds + root, hold_of(regions, row));
   for (find_row(&regions->remote, row, &k, &end); a->ghosts && k < end; k++) {
     double hold = real_part((wide)((const scalar *)a->ghosts)[regions->remote.indices[k]]);
     double known = hold_of(regions, root);
