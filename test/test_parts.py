@@ -36,7 +36,7 @@ SLOTS = {
 def refusal_of(slot, kind):
     if slot == "polynomial" and kind in INNER_METHODS:
         return "needs a fixed spectrum"
-    return "would leave multigrid singular" if (slot, kind) == ("smoother", "none") else None
+    return "is no smoother" if (slot, kind) == ("smoother", "none") else None
 
 
 @pytest.mark.kernels

@@ -296,7 +296,7 @@ static spargo_status take_schur_complement(const spargo_operator *op, const void
   double largest;
   TRY(largest_entry(context_of(matrix), matrix->op.type, matrix->summary.local_entries,
                     matrix->storage.local.csr.values, &largest));
-  REQUIRE(isfinite(largest), "`schur_complement` holds a NaN or an infinity");
+  REQUIRE(largest < INFINITY, "`schur_complement` holds a NaN or an infinity");
   REQUIRE(largest > 0, "`schur_complement` is zero");
   return derive_copy(matrix, matrix->op.rows, matrix->op.rows, op->type,
                      &given->hints.schur_complement);
