@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { DEVICES = 1, SOLVE = 2, SPMV = 4, INFO = 8, CONVERT = 16, ALL = 31 };
+enum { DEVICES = 1, SOLVE = 2, SPMV = 4, INFO = 8, CONVERT = 16, FIT = 32, ALL = 63 };
 
 static const struct verb {
   const char *name, *operands;
@@ -16,6 +16,8 @@ static const struct verb {
   const char *help;
 } verbs[] = {
     {"solve", "MATRIX", SOLVE, 1, run_solve, "Solve A x = b."},
+    {"least-squares", "MATRIX", FIT, 1, run_least_squares,
+     "Find the least |A x - b|, for a matrix of any shape."},
     {"spmv", "MATRIX", SPMV, 1, run_spmv, "Time and check y = A x in one or more formats."},
     {"info", "MATRIX", INFO, 1, run_info, "Describe a matrix."},
     {"convert", "MATRIX OUTPUT", CONVERT, 2, run_convert,
@@ -46,7 +48,7 @@ static const struct flag {
 } flags[] = {
     {"problem", "NAME:SIDE", ALL & ~DEVICES, STORE_TEXT, "A built-in problem in place of MATRIX.",
      AT(problem)},
-    {"rhs", "FILE|ones|rowsums", SOLVE, STORE_TEXT,
+    {"rhs", "FILE|ones|rowsums", SOLVE | FIT, STORE_TEXT,
      "b. By default the matrix file's own, else ones.", AT(rhs)},
     {"guess", "FILE", SOLVE, STORE_TEXT, "The x to start from.", AT(guess)},
     {"null-space", "FILE|ones", SOLVE, STORE_TEXT,
@@ -63,9 +65,10 @@ static const struct flag {
      "For a saddle point: such as the pressure mass matrix.", AT(schur_complement)},
     {"method", "NAME", SOLVE, SET_KEY, "The Krylov method.", .key = "method"},
     {"precond", "NAME", SOLVE, SET_KEY, "The preconditioner.", .key = "precond"},
-    {"rtol", "NUMBER", SOLVE, SET_KEY, "The residual to reach, over |b|.", .key = "rtol"},
-    {"max-iterations", "N", SOLVE, SET_KEY, "The most iterations.", .key = "max_iterations"},
-    {"output", "FILE", SOLVE, STORE_TEXT, "Write x, as .mtx, .petsc, .csv or .txt.", AT(output)},
+    {"rtol", "NUMBER", SOLVE | FIT, SET_KEY, "The residual to reach, over |b|.", .key = "rtol"},
+    {"max-iterations", "N", SOLVE | FIT, SET_KEY, "The most iterations.", .key = "max_iterations"},
+    {"output", "FILE", SOLVE | FIT, STORE_TEXT, "Write x, as .mtx, .petsc, .csv or .txt.",
+     AT(output)},
     {"history", "FILE.csv", SOLVE, STORE_TEXT, "Write the residual of each iteration.",
      AT(history)},
     {"plot", "FILE.svg", SOLVE, STORE_TEXT, "Draw those residuals.", AT(plot)},
@@ -73,6 +76,8 @@ static const struct flag {
      AT(repeat)},
     {"format", "NAME", SOLVE, SET_KEY, "How the matrix is stored.", .key = "format"},
     {"format", "NAME,...|all", SPMV, STORE_TEXT, "The formats to time.", AT(formats)},
+    {"damping", "NUMBER", FIT, STORE_TEXT, "Add its square times |x|^2 to |A x - b|^2.",
+     AT(damping)},
     {"columns", "K", SPMV, STORE_COUNT, "Multiply K vectors at once.", AT(columns)},
     {"spy", "FILE.svg", INFO, STORE_TEXT, "Draw the pattern.", AT(spy)},
     {"rhs-output", "FILE", CONVERT, STORE_TEXT, "Write the matrix file's right-hand side.",
@@ -202,13 +207,14 @@ void parse_arguments(int count, char **arguments, struct command *command) {
   for (int i = 0; i < VERB_COUNT && count > 1; i++)
     if (!strcmp(arguments[1], verbs[i].name)) verb = &verbs[i];
   if (!verb && count > 1 && arguments[1][0] != '-')
-    quit(EXIT_BAD_INPUT, "unknown command '%s'; choose from solve, spmv, info, convert, devices",
+    quit(EXIT_BAD_INPUT,
+         "unknown command '%s'; choose from solve, least-squares, spmv, info, convert, devices",
          arguments[1]);
   optind = verb ? 2 : 1;
   if (!parse_flags(count, arguments, verb, command)) return;
   if (!verb)
-    quit(EXIT_BAD_INPUT,
-         "start with a command: solve, spmv, info, convert or devices; see `spargo --help`");
+    quit(EXIT_BAD_INPUT, "start with a command: solve, least-squares, spmv, info, convert or "
+                         "devices; see `spargo --help`");
 
   int files = verb->files - (command->problem != NULL);
   if (count - optind > files)

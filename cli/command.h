@@ -11,7 +11,7 @@ enum { EXIT_NOT_CONVERGED = 1, EXIT_BAD_INPUT = 2, EXIT_NO_RESOURCES = 3 };
 struct command {
   void (*run)(struct command *command);
   /* From the arguments. Text that was not given is null. */
-  const char *input, *output, *problem, *rhs, *guess, *formats, *spy, *rhs_output;
+  const char *input, *output, *problem, *rhs, *guess, *damping, *formats, *spy, *rhs_output;
   const char *null_space, *near_null_space, *coordinates, *fields, *gradient, *schur_complement,
       *history, *plot;
   char *settings;
@@ -32,6 +32,7 @@ void run_convert(struct command *command);
 void run_devices(struct command *command);
 void run_info(struct command *command);
 void run_solve(struct command *command);
+void run_least_squares(struct command *command);
 void run_spmv(struct command *command);
 
 /* Collective. Adds the table of phases to the results. */

@@ -128,7 +128,9 @@ void run_solve(struct command *command) {
   int64_t rows = integer_at(spargo_matrix_report(a), "rows"),
           columns = integer_at(spargo_matrix_report(a), "cols");
   if (rows != columns)
-    quit(EXIT_BAD_INPUT, "%s is %" PRId64 " by %" PRId64 ", and only a square system can be solved",
+    quit(EXIT_BAD_INPUT,
+         "%s is %" PRId64 " by %" PRId64
+         ", and only a square system can be solved; use `spargo least-squares`",
          command->input, rows, columns);
 
   const char *rhs = b ? command->input : command->rhs ? command->rhs : "ones";

@@ -9,6 +9,7 @@ import scipy.sparse
 
 import spargo
 from spargo import capi
+from spargo._least_squares import Fit
 
 ROOT = Path(__file__).resolve().parents[1]
 NOTICE = "<!-- `make record` writes this page. -->"
@@ -24,11 +25,13 @@ def report_keys() -> dict[str, list[tuple[str, str, str]]]:
     a = scipy.sparse.diags_array([-1.0, 2.0, -1.0], offsets=[-1, 0, 1], shape=(9, 9))
     solver = spargo.Solver(a, backend="cpu", profile=True)
     solver.solve([1] * 9)
+    fit = Fit(spargo.Matrix(a, backend="cpu"), 0, {})
     capi.profile_collect(solver.context)
     reports = {
         "spargo_context_report": capi.context_report(solver.context),
         "spargo_matrix_report": capi.matrix_report(solver.matrix),
         "spargo_solver_report": capi.solver_report(solver),
+        "spargo_solver_report, of least squares": capi.solver_report(fit),
         "spargo_solver_column_report": capi.solver_column_report(solver, 0),
         "spargo_solver_part_report": capi.solver_part_report(solver, 0),
         "spargo_profile_get_phase": capi.profile_get_phase(solver.context, 0),

@@ -23,7 +23,7 @@ HEADING = """\
 # Everything else may change, and hooks for tests are no part of this record.
 """
 TEST_HOOKS = ("fail_allocation", "own_neighbour", "poison")
-VERBS = ("solve", "spmv", "info", "convert", "devices")
+VERBS = ("solve", "least-squares", "spmv", "info", "convert", "devices")
 
 
 def c_facts() -> Iterator[str]:

@@ -10,6 +10,7 @@ import subprocess
 import sys
 import weakref
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import numpy as np
 import pytest
@@ -20,6 +21,7 @@ import spargo
 from spargo import capi
 from spargo._spare import SPARE
 from support.launch import BUILD, ROOT, WITH_PACKAGE, run
+from support.public import share
 from support.structures import tridiagonal
 from support.sweep import RANKS
 from support.world import SCALARS, random_values
@@ -454,3 +456,32 @@ def test_solve_keeps_one_gpu_context_and_none_of_its_memory(world):
         assert context.report["live_bytes"] == spargo.Context(backend=backend).report["live_bytes"]
     spargo.solve(a, b, backend=backend, threads=1)
     assert len(SPARE) == len(first) and not set(first) & set(SPARE.values())
+
+
+@pytest.mark.sweep()
+def test_one_solve_may_have_its_own_limits_and_a_complex_b(world):
+    a, b = skewed(200), random_values((200, 2), complex)
+    solver = spargo.Solver(a, context=alone(world), precond="jacobi")
+    assert_solves(a, b, solver.solve(b, rtol=1e-2), 1e-2)
+    loose = solver.report
+    assert_solves(a, b[:, 0], solver.solve(b[:, 0], x0=b[:, 1].real))
+    assert solver.report["iterations"] > loose["iterations"] and solver.report["setups"] == 1
+    with pytest.raises(spargo.NotConverged) as caught:
+        solver.solve(b, max_iterations=1)
+    assert caught.value.x.shape == b.shape and solver.settings["max_iterations"] == 10000
+    for scipys, ours in {"tol": "rtol", "maxiter": "max_iterations", "callback": "monitor"}.items():
+        for solve in solver.solve, partial(spargo.solve, a):
+            with pytest.raises(spargo.BadInput, match=f"Spargo's is {ours}"):
+                solve(b, **{scipys: 1})
+
+
+@pytest.mark.sweep(ranks=[1, 2])
+def test_a_bare_array_gives_new_values(world):
+    ours = share(world, skewed(30))
+    with pytest.raises(spargo.BadInput, match="updates=True"):
+        spargo.Matrix(ours, context=together(world)).update(ours.data)
+    matrix = spargo.Matrix(ours, context=together(world), updates=True)
+    matrix.update(3 * ours.data)
+    with pytest.raises(spargo.BadInput, match="entries were inserted"):
+        matrix.update(ours.data[world.rank == 0 :])
+    assert (matrix.to_scipy() != 3 * ours).nnz == 0

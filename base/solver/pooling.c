@@ -187,14 +187,16 @@ static spargo_status run_errand(spargo_solver *solver, leaders_work work, struct
 
 static spargo_status solve(spargo_solver *inner, const void *argument) {
   const struct errand *errand = argument;
-  return solver_solve(inner, errand->input, errand->output, errand->has_guess);
+  return (errand->request.adjoint ? solver_solve_adjoint : solver_solve)(
+      inner, errand->input, errand->output, errand->has_guess);
 }
 
 spargo_status pooled_solve(spargo_solver *solver, const spargo_vector *b, spargo_vector *x,
-                           bool has_guess) {
+                           bool has_guess, bool adjoint) {
   TRY(update_copies(solver));
-  struct request request = {b->data, x->data, b->columns, .x_stride = b->stride,
-                            .y_stride = x->stride};
+  struct request request = {
+      b->data,           x->data, b->columns, .x_stride = b->stride, .y_stride = x->stride,
+      .adjoint = adjoint};
   return run_errand(solver, solve, (struct errand){request, .has_guess = has_guess});
 }
 

@@ -26,7 +26,8 @@ struct pooling {
 /* A function of the caller's needs every rank, and a Schur complement's rows follow the ranks. */
 static inline bool solver_pools(const spargo_solver *solver) {
   const struct pool *pool = context_of(solver)->pool;
-  return pool && solver->system->matrix && !solver->given_preconditioner &&
+  return pool && solver->system->matrix && !solver->is_least_squares &&
+         !solver->given_preconditioner &&
          (pool->is_in_order || !solver->hints || !solver->hints->schur_complement);
 }
 
@@ -36,7 +37,7 @@ static inline bool solver_pools(const spargo_solver *solver) {
 spargo_status pooled_set_up(spargo_solver *solver, spargo_status (*call)(spargo_solver *inner));
 /* `solver->columns` has room for b's. */
 spargo_status pooled_solve(spargo_solver *solver, const spargo_vector *b, spargo_vector *x,
-                           bool has_guess);
+                           bool has_guess, bool adjoint);
 /* Applies the inner solver's counterpart of one of the solver's operators. */
 spargo_status pooled_apply(spargo_solver *solver, const spargo_operator *op,
                            const struct request *request);

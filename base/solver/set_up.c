@@ -13,6 +13,7 @@ static int64_t assemblies_of(const spargo_matrix *matrix) {
 }
 
 void solver_outdate_operators(spargo_solver *solver) {
+  object_destroy(&solver->twin);
   solver->approximation.version++;
   solver->preconditioner.version++;
 }
@@ -325,6 +326,7 @@ spargo_status solver_check_inputs(const spargo_solver *solver) {
 }
 
 spargo_status solver_prepare(spargo_solver *solver) {
+  if (solver->is_least_squares) return least_squares_prepare(solver);
   if (solver_pools(solver)) return pooled_set_up(solver, solver_prepare);
   TRY(solver_check_inputs(solver));
   TRY(operator_prepare(solver->system, solver->op.type, false));

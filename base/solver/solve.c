@@ -134,7 +134,7 @@ static bool decides_reason(const struct result *worst, const struct result *colu
   return worst->converged || column->reason == STOP_INTERRUPTED;
 }
 
-static void take_worse(struct result *worst, const struct result *column) {
+void solver_take_worse(struct result *worst, const struct result *column) {
   if (decides_reason(worst, column)) worst->reason = column->reason;
   worst->converged &= column->converged;
   worst->iterations = MAXIMUM(worst->iterations, column->iterations);
@@ -218,7 +218,6 @@ static spargo_status solve_column(spargo_solver *solver, struct goal goal, bool 
 static spargo_status solve_columns(spargo_solver *solver, const spargo_vector *b, spargo_vector *x,
                                    bool has_guess) {
   spargo_context *context = context_of(solver);
-  TRY(ranks_agree(context, start_columns(solver, b, x)));
   solver->monitor.column = 0;
   spargo_status status = ranks_agree(context, solver_prepare(solver));
   if (status != SPARGO_NOT_CONVERGED) TRY(status);
@@ -236,7 +235,7 @@ static spargo_status solve_columns(spargo_solver *solver, const spargo_vector *b
     TRY(solve_column(solver, goal, worst.reason == STOP_INTERRUPTED, b->columns - i,
                      vector_column(b, i), vector_column(x, i), result));
     if (decides_reason(&worst, result)) solver_advise(solver, &goal, result);
-    take_worse(&worst, result);
+    solver_take_worse(&worst, result);
   }
   TRY(context_wait(context));
   solver->result = worst;
@@ -271,16 +270,25 @@ static void clear_result(spargo_solver *solver) {
   *solver->advice = 0;
 }
 
-spargo_status solver_solve(spargo_solver *solver, const spargo_vector *b, spargo_vector *x,
-                           bool has_guess) {
+spargo_status solver_start_columns(spargo_solver *solver, const spargo_vector *b,
+                                   const spargo_vector *x) {
   clear_result(solver);
   if (solver->pooling && solver->pooling->inner) clear_result(solver->pooling->inner);
-  if (solver_pools(solver)) {
-    TRY(ranks_agree(context_of(solver), start_columns(solver, b, x)));
-    return pooled_solve(solver, b, x, has_guess);
+  return ranks_agree(context_of(solver), start_columns(solver, b, x));
+}
+
+spargo_status solver_solve(spargo_solver *solver, const spargo_vector *b, spargo_vector *x,
+                           bool has_guess) {
+  if (solver_named_kind(solver, METHOD_SLOT) == &none_kind && !solver_pools(solver) &&
+      !solver->is_least_squares) {
+    clear_result(solver);
+    return apply_once(solver, b, x);
   }
-  if (solver_named_kind(solver, METHOD_SLOT) == &none_kind) return apply_once(solver, b, x);
-  spargo_status status = ranks_agree(context_of(solver), solve_columns(solver, b, x, has_guess));
+  TRY(solver_start_columns(solver, b, x));
+  if (solver_pools(solver)) return pooled_solve(solver, b, x, has_guess, false);
+  spargo_status status = ranks_agree(
+      context_of(solver),
+      (solver->is_least_squares ? least_squares_solve : solve_columns)(solver, b, x, has_guess));
   solver_release_buffers(solver);
   return status || solver->result.converged ? status : not_converged(solver);
 }

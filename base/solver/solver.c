@@ -64,12 +64,16 @@ static spargo_status prepare_adjoint(spargo_solver *solver) {
 }
 
 static spargo_status prepare_preconditioner(void *solver, bool adjoint) {
+  if (((spargo_solver *)solver)->is_least_squares)
+    return FAIL(SPARGO_UNSUPPORTED,
+                "a least-squares solver only solves, for vectors of its own type");
   return adjoint ? prepare_adjoint(solver) : solver_prepare(solver);
 }
 
 static spargo_status prepare(void *solver, bool adjoint) {
   if (adjoint && solver_named_kind(solver, METHOD_SLOT) != &none_kind)
-    return FAIL(SPARGO_UNSUPPORTED, "a solver has no adjoint, unless its method is none");
+    return FAIL(SPARGO_UNSUPPORTED, "a solver's operator has no adjoint, unless its method is "
+                                    "none; call spargo_solver_solve_transposed");
   return prepare_preconditioner(solver, adjoint);
 }
 
@@ -86,6 +90,7 @@ static const struct operator_calls preconditioner_calls = {.prepare = prepare_pr
 
 static void finalize(void *object) {
   spargo_solver *solver = object;
+  object_release(solver->twin);
   object_release(solver->pooling);
   object_release(solver->krylov);
   object_release(solver->root);
@@ -135,11 +140,6 @@ static spargo_status configure(spargo_solver *solver, bool is_new, const char *t
 
 static spargo_status create(spargo_operator *system, const char *settings, spargo_solver **solver) {
   spargo_context *context = context_of(system->owner);
-  REQUIRE(system->rows->global_size == system->columns->global_size,
-          "a solver needs a square system, and this one is %" PRId64 " x %" PRId64,
-          system->rows->global_size, system->columns->global_size);
-  REQUIRE(layouts_match(system->rows, system->columns),
-          "a solver needs the system's rows and columns in the same layout");
   TRY(object_create(context, sizeof **solver, finalize, solver));
   spargo_solver *created = *solver;
   TRY(operator_initialize(&created->op, &solver_calls, created, system->columns, system->rows,
@@ -157,12 +157,46 @@ static spargo_status create(spargo_operator *system, const char *settings, sparg
   return configure(created, true, settings);
 }
 
+static spargo_status create_square(spargo_operator *system, const char *settings,
+                                   spargo_solver **solver) {
+  REQUIRE(system->rows->global_size == system->columns->global_size,
+          "a solver needs a square system, and this one is %" PRId64 " x %" PRId64
+          "; for least squares, call spargo_solver_create_least_squares, or in Python "
+          "spargo.least_squares",
+          system->rows->global_size, system->columns->global_size);
+  REQUIRE(layouts_match(system->rows, system->columns),
+          "a solver needs the system's rows and columns in the same layout");
+  return create(system, settings, solver);
+}
+
+static spargo_status create_least_squares(spargo_operator *system, double damping,
+                                          const char *settings, spargo_solver **solver) {
+  double ends[] = {damping, -damping};
+  REQUIRE(damping >= 0 && damping <= DBL_MAX, "the damping must be finite, and not negative");
+  TRY(ranks_reduce(context_of(system->owner), ends, LENGTH_OF(ends), MPI_DOUBLE, MPI_MAX));
+  REQUIRE(ends[0] == -ends[1], "the ranks give different dampings");
+  TRY(create(system, settings, solver));
+  (*solver)->is_least_squares = true;
+  (*solver)->damping = damping;
+  (*solver)->report.fields = least_squares_fields;
+  return SPARGO_SUCCESS;
+}
+
+spargo_status spargo_solver_create_least_squares(spargo_operator *op, double damping,
+                                                 const char *settings, spargo_solver **solver) {
+  REQUIRE_GIVEN(op);
+  DEFAULT_FLOATING_POINT;
+  spargo_solver *created = NULL;
+  spargo_status status = create_least_squares(op, damping, settings, &created);
+  return object_deliver(context_of(op->owner), status, created, solver);
+}
+
 spargo_status spargo_solver_create(spargo_operator *op, const char *settings,
                                    spargo_solver **solver) {
   REQUIRE_GIVEN(op);
   DEFAULT_FLOATING_POINT;
   spargo_solver *created = NULL;
-  spargo_status status = create(op, settings, &created);
+  spargo_status status = create_square(op, settings, &created);
   return object_deliver(context_of(op->owner), status, created, solver);
 }
 

@@ -41,6 +41,10 @@ struct column {
   spargo_report report;
 };
 
+struct least_squares_norms {
+  double residual, normal_residual;
+};
+
 struct spargo_solver {
   struct object object;
   spargo_operator op;
@@ -52,6 +56,12 @@ struct spargo_solver {
   struct null_space *null_space;
   struct hints *hints;
   struct pooling *pooling; /* null unless the ranks have pooled this solver's work */
+  spargo_solver *twin;     /* for the adjoint system; it lasts as long as the set-up is unchanged */
+
+  /* A least-squares solver has no set-up. */
+  bool is_least_squares;
+  double damping;
+  struct least_squares_norms norms;
 
   struct settings_tree asked;  /* by the caller */
   struct settings_tree chosen; /* the same, with the choices of `auto` over them */
@@ -202,8 +212,26 @@ spargo_status solver_find_level(const spargo_solver *solver, int number, spargo_
 /* Collective. */
 spargo_status solver_solve(spargo_solver *solver, const spargo_vector *b, spargo_vector *x,
                            bool has_guess);
+/* Collective. The same for A^H x = b. */
+spargo_status solver_solve_adjoint(spargo_solver *solver, const spargo_vector *b, spargo_vector *x,
+                                   bool has_guess);
+/* Collective. Checks the vectors, forgets the last solve, and makes room for the columns' results.
+ */
+spargo_status solver_start_columns(spargo_solver *solver, const spargo_vector *b,
+                                   const spargo_vector *x);
+/* Takes one more column into the result of all. */
+void solver_take_worse(struct result *worst, const struct result *column);
 /* Collective. As a scope's `poll`. */
 spargo_status solver_poll(void *owner);
+
+/* least_squares.c */
+
+extern const struct field least_squares_fields[];
+/* Both are collective. The second follows solver_start_columns, and succeeds also where a column
+ * does not converge. */
+spargo_status least_squares_prepare(spargo_solver *solver);
+spargo_status least_squares_solve(spargo_solver *solver, const spargo_vector *b, spargo_vector *x,
+                                  bool has_guess);
 
 /* solve.c: the solver as an operator, as a preconditioner, and its own preconditioner. */
 spargo_status solver_apply(void *owner, const struct request *request);

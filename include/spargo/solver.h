@@ -23,6 +23,12 @@ typedef enum {
 /* Collective. */
 SPARGO_API spargo_status spargo_solver_create(spargo_operator *op, const char *settings,
                                               spargo_solver **solver);
+/* Collective. A solver whose solves find the least |A x - b|^2 + damping^2 |x|^2, for an operator
+ * of any shape and rank that has an adjoint. Of several such x, it takes the nearest to the start.
+ * It has a report of its own, and takes no hints. */
+SPARGO_API spargo_status spargo_solver_create_least_squares(spargo_operator *op, double damping,
+                                                            const char *settings,
+                                                            spargo_solver **solver);
 SPARGO_API spargo_status spargo_solver_destroy(spargo_solver **solver);
 
 /* Collective. Changes settings, or on an error none. The next solve rebuilds only the parts
@@ -89,6 +95,11 @@ SPARGO_API spargo_status spargo_solver_rebuild(spargo_solver *solver);
  * work is only queued, nothing is tested, and the call succeeds. */
 SPARGO_API spargo_status spargo_solver_solve(spargo_solver *solver, const spargo_vector *b,
                                              spargo_vector *x);
+/* Collective. The same for A^T x = b or A^H x = b, on the same set-up. Unless A is Hermitian, the
+ * first such solve stores the transposes of A and of what its preconditioner multiplies by. */
+SPARGO_API spargo_status spargo_solver_solve_transposed(spargo_solver *solver,
+                                                        spargo_transpose transpose,
+                                                        const spargo_vector *b, spargo_vector *x);
 
 /* The solver as an operator. It stays the solver's, and is NULL for a null solver. Applying it
  * solves from zero, and fails as a solve does, unless it serves as a preconditioner. */

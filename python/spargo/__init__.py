@@ -17,6 +17,7 @@ from ._errors import (
     SystemFailure,
     Unsupported,
 )
+from ._least_squares import least_squares
 from ._matrix import Matrix, read, read_system
 from ._settings import Setting, describe_settings
 from ._solver import Solver, solve
@@ -38,6 +39,7 @@ __all__ = [
     "Unsupported",
     "capi",
     "describe_settings",
+    "least_squares",
     "read",
     "read_system",
     "solve",

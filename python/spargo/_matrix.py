@@ -168,9 +168,21 @@ class Matrix(Applied):
 
     @exclusive
     def update(self, A: Any) -> None:
-        """Takes the values of `A`, whose nonzero entries must lie within the first pattern."""
+        """Takes the values of `A`, whose nonzero entries must lie within the first pattern.
+
+        With `updates=True`, `A` may be the bare `data` of the CSR matrix that was last given.
+        """
         self._require_idle()
-        self._take(A, False)
+        with agreement(self._comm):
+            is_bare = len(getattr(A, "shape", ())) == 1 and not scipy.sparse.issparse(A)
+            if is_bare and not self._object.settings["updates"]:
+                raise BadInput("an array of values needs a matrix that has `updates=True`")
+            values = self.context._accept(A, "A", None, self.dtype) if is_bare else None
+        self.context._require_same(is_bare, "all ranks or none must give a bare array of values")
+        if is_bare:
+            self._object.call("set_values", *counted(values))
+        else:
+            self._take(A, False)
 
     def _take(self, A: Any, is_new: bool) -> None:
         """A new matrix has nothing to lose, so the library's own pass over it can do the checks."""

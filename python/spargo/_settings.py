@@ -14,6 +14,13 @@ from ._library import call
 
 Value = str | int | float | bool | Mapping[str, Any]
 
+SCIPYS = {
+    "tol": "rtol",
+    "maxiter": "max_iterations",
+    "callback": "monitor, which gets the column, the iteration and the residual",
+    "damp": "damping, of least_squares",
+}
+
 
 class Setting(NamedTuple):
     owner: str  # "context", "matrix" or "solver"
@@ -56,6 +63,8 @@ def key_of(keyword: str) -> str:
     name, colon, plain = keyword.replace(".", "_").rpartition(":")
     if plain == "guess":
         raise BadInput("give the guess as x0")
+    if plain in SCIPYS:
+        raise BadInput(f"`{plain}` is SciPy's word; Spargo's is {SCIPYS[plain]}")
     if plain in known:
         return name + colon + known[plain].key
     leaves = {item.key.rpartition(".")[2] for item in known.values() if item.owner == "solver"}

@@ -7,23 +7,27 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.sparse.linalg import LinearOperator, SuperLU
 
 from . import _handles
 from ._arrays import DType, NumPy, is_narrowed, library_of, scalar_type
 from ._context import Context, communicator_of, context_for, exclusive
 from ._errors import BadInput, NotConverged
 from ._faults import FAULTS, attempt, raising_faults
-from ._handles import Layout, Vector
+from ._gradients import Solve, solve_with_gradients, wants_gradient
+from ._handles import Layout, Transpose, Vector
 from ._matrix import SCALARS, Matrix, imply_block_size, row_layout, shape_of, type_for
 from ._operator import Applied, ArrayOperator
 from ._ranks import agreement, gather, share_fault
-from ._settings import Value, as_text, take
+from ._settings import Value, as_text, key_of, take
 from ._spare import borrowed_context
 
 if TYPE_CHECKING:
     from mpi4py.MPI import Comm
 
 Monitor = Callable[[int, int, float], object]
+Limits = dict[str, Value]
+LIMITS = ("rtol", "atol", "max_iterations")
 
 
 def shared_context(comm: "Comm | None", settings: dict[str, Value], *parts: Any) -> Context | None:
@@ -160,6 +164,10 @@ class Solver(Applied):
             return direct
         if hasattr(given, "matvec") or callable(given):
             return self.context._operator(given, self._rows, self.dtype)
+        if isinstance(given, SuperLU):
+            adjoint = partial(given.solve, trans="H")
+            factors = LinearOperator(given.shape, given.solve, adjoint, dtype=self.dtype)
+            return self.context._operator(factors, self._rows, self.dtype)
         return self._matrix(given, "")._object.operator
 
     def _set_spaces(self, right: Any, left: Any, near: Any) -> None:
@@ -259,22 +267,87 @@ class Solver(Applied):
         """The preconditioner alone, as a LinearOperator. Using it sets up what is out of date."""
         return Preconditioner(self)
 
-    @exclusive
-    def solve(self, b: Any, x0: Any = None, *, monitor: Monitor | None = None) -> Any:
+    def solve(
+        self, b: Any, x0: Any = None, *, monitor: Monitor | None = None, **limits: Value
+    ) -> Any:
         """Returns x, an array like `b`, which may have several columns.
 
         `monitor` gets the column, the iteration and an estimate of the relative residual. True from
-        it ends the solve.
+        it ends the solve. `rtol`, `atol` and `max_iterations` hold for this call alone.
         """
+        return self._solve(Transpose.NO, b, x0, monitor, limits)
+
+    def _solve(
+        self, transpose: Transpose, b: Any, x0: Any, monitor: Monitor | None, limits: Limits
+    ) -> Any:
+        solve = partial(self._solve_within, limits, transpose, x0, monitor)
+        if not wants_gradient(b):
+            return solve(b)
+        return self._with_gradients(None, b, solve, transpose, limits)
+
+    def _with_gradients(
+        self, a: Any, b: Any, solve: Solve, transpose: Transpose, limits: Limits
+    ) -> Any:
+        def solve_adjoint(g: Any) -> Any:
+            other = Transpose.NO if transpose else Transpose.CONJUGATE
+            adjoint = partial(self._solve_within, limits, other, None, None)
+            return adjoint(g.conj()).conj() if transpose == Transpose.PLAIN else adjoint(g)
+
+        return solve_with_gradients(a, b, solve, solve_adjoint, len(gather(self._comm, None)))
+
+    @exclusive
+    def _solve_within(
+        self, limits: Limits, transpose: Transpose, x0: Any, monitor: Monitor | None, b: Any
+    ) -> Any:
+        with agreement(self._comm):
+            if others := [key for key in map(key_of, limits) if key not in LIMITS]:
+                raise BadInput(f"one solve can change {', '.join(LIMITS)}, but not {others[0]}")
+        if not limits:
+            return self._solve_by_parts(transpose, b, x0, monitor)
+        settings = self.settings
+        self.configure(**limits)
+        try:
+            return self._solve_by_parts(transpose, b, x0, monitor)
+        finally:
+            self.configure(**{key: settings[key] for key in limits})
+
+    def _solve_by_parts(
+        self, transpose: Transpose, b: Any, x0: Any, monitor: Monitor | None
+    ) -> Any:
+        """A real solver takes a complex column as two real ones."""
+        library = library_of(b)
+        with agreement(self._comm):
+            b = library.array(b, "b")
+            is_split = library.dtype(b).kind == "c" and self.dtype.kind != "c"
+            if is_split and x0 is not None:
+                x0 = library.array(x0, "x0") + 0j
+        self.context._require_same(is_split, "`b` is complex on some ranks only")
+        if not is_split:
+            return self._solve_columns(transpose, b, x0, monitor)
+
+        def split(values: Any) -> Any:
+            return library.module.column_stack([values.real, values.imag])
+
+        def joined(parts: Any) -> Any:
+            x = parts[:, : parts.shape[1] // 2] + 1j * parts[:, parts.shape[1] // 2 :]
+            return x if b.ndim == 2 else x[:, 0]
+
+        try:
+            return joined(
+                self._solve_columns(transpose, split(b), x0 if x0 is None else split(x0), monitor)
+            )
+        except NotConverged as error:
+            error.x = joined(error.x)
+            raise
+
+    def _solve_columns(self, transpose: Transpose, b: Any, x0: Any, monitor: Monitor | None) -> Any:
         self._require_idle()
         context, library = self.context, library_of(b)
         with agreement(self._comm):
-            b = library.array(b, "b")
-            packed = context._accept(b, "b", self.shape[0], self.dtype)
+            packed = context._accept(b, "b", self.shape[1], self.dtype)
             starts_elsewhere = x0 is None and library.device != context._device
-            x = (library.empty if starts_elsewhere else library.zeros)(
-                tuple(packed.shape), self.dtype
-            )
+            shape = self.shape[0], *packed.shape[1:]
+            x = (library.empty if starts_elsewhere else library.zeros)(shape, self.dtype)
             if x0 is not None:
                 x0 = context._accept(library.array(x0, "x0"), "x0", self.shape[0], self.dtype)
                 if x0.shape != x.shape:
@@ -282,7 +355,7 @@ class Solver(Applied):
                 x[...] = x0
         if any(gather(self._comm, is_narrowed(b, self.dtype))):
             self._require_in_range(b)
-        source = context._vector(self._rows, packed)
+        source = context._vector(self._columns, packed)
         if starts_elsewhere:
             vectors = source, Vector.create(self._rows, self.dtype, source.columns)
         else:
@@ -290,7 +363,7 @@ class Solver(Applied):
 
         def run() -> None:
             try:
-                self._object.solve(*vectors)
+                self._object.call("solve_transposed", transpose, *vectors)
             except NotConverged as error:
                 error.x, error.report = context._deliver(vectors[1], x), self.report
                 raise
@@ -302,12 +375,48 @@ class Solver(Applied):
             self._object.set_monitor(None)
         return context._deliver(vectors[1], x)
 
+    def _transpose(self) -> "Transposed":
+        return Transposed(self, Transpose.PLAIN)
+
+    def _adjoint(self) -> "Transposed":
+        return Transposed(self, Transpose.CONJUGATE)
+
+    def _rmatmat(self, x: Any) -> Any:
+        return self._adjoint().solve(x)
+
+    rmatvec = rmatmat = _rmatvec = _rmatmat
+
     def _apply(self, x: Any) -> Any:
         return self.solve(x)
 
     def as_preconditioner(self) -> Any:
         """A LinearOperator that gives the answer so far where this one would raise NotConverged."""
         return Approximation(self)
+
+
+class Transposed(ArrayOperator):
+    """`solver.T` or `solver.H`, which shares the solver's set-up and its report."""
+
+    def __init__(self, solver: Solver, transpose: Transpose) -> None:
+        super().__init__(solver.dtype, solver.shape)
+        self.solver, self._kind = solver, transpose
+
+    def solve(
+        self, b: Any, x0: Any = None, *, monitor: Monitor | None = None, **limits: Value
+    ) -> Any:
+        """As a solver's."""
+        return self.solver._solve(self._kind, b, x0, monitor, limits)
+
+    def _matmat(self, x: Any) -> Any:
+        return self.solve(x)
+
+    def _rmatmat(self, x: Any) -> Any:
+        if self._kind == Transpose.CONJUGATE:
+            return self.solver.solve(x)
+        return self.solver.solve(x.conj()).conj()
+
+    matvec = matmat = _matvec = _matmat
+    rmatvec = rmatmat = _rmatvec = _rmatmat
 
 
 class Preconditioner(Applied):
@@ -379,6 +488,10 @@ def solve(A: Any, b: Any, x0: Any = None, *, monitor: Monitor | None = None, **o
             library = library_of(b)
             dtype = scalar_type(library_of(A).dtype(A), library.dtype(library.array(b, "b")))
         options.setdefault("scalar", next(name for name in SCALARS if SCALARS[name] == dtype))
+    if wants_gradient(A, b):
+        solver = Solver(A, **options)
+        forward = partial(solver._solve_within, {}, Transpose.NO, x0, monitor)
+        return solver._with_gradients(A, b, forward, Transpose.NO, {})
     parts = A, *options.values()
     if any(options.get(key) is not None for key in ("comm", "context")) or any(
         isinstance(part, Applied) for part in parts

@@ -1,0 +1,65 @@
+"""The x that fits a system of any shape best."""
+
+from typing import TYPE_CHECKING, Any
+
+from . import _handles
+from ._arrays import library_of, scalar_type
+from ._context import Context, communicator_of, context_for
+from ._errors import BadInput
+from ._faults import raising_faults
+from ._library import call
+from ._matrix import SCALARS, Matrix, shape_of
+from ._ranks import agreement
+from ._settings import Value, as_text, take
+from ._solver import Monitor, Solver
+
+if TYPE_CHECKING:
+    from mpi4py.MPI import Comm
+
+
+class Fit(Solver):
+    """Shares only a solver's way of solving."""
+
+    def __init__(self, a: Matrix, damping: float, settings: dict[str, Value]) -> None:
+        with agreement(a._comm):
+            inputs = a._object.operator, float(damping), f"{as_text(settings)} guess=given"
+        with a._lock.held():
+            ours = _handles.Solver(call("solver_create_least_squares", *inputs), inputs[0])
+            self.matrix = a
+            self._adopt(a.context, ours, a.dtype, a._columns, a._rows)
+
+
+@raising_faults
+def least_squares(
+    A: Any,
+    b: Any,
+    x0: Any = None,
+    *,
+    damping: float = 0.0,
+    with_report: bool = False,
+    monitor: Monitor | None = None,
+    comm: "Comm | None" = None,
+    context: Context | None = None,
+    **settings: Value,
+) -> Any:
+    """Returns the x with the least |A x - b|^2 + damping^2 |x|^2, and of several the nearest to
+    `x0` or to zero. `with_report` makes that a pair, of x and the report.
+
+    With `comm`, `A` and `b` hold this rank's rows, and x has an even share of the unknowns.
+    """
+    if isinstance(A, Matrix):
+        with agreement(A._comm):
+            if context not in (None, A.context) or take(dict(settings), "context", "matrix"):
+                raise BadInput("a Matrix keeps its context, rows and settings; see its configure")
+    else:
+        with agreement(communicator_of(comm, context)):
+            shape_of(A)
+            library = library_of(b)
+            dtype = scalar_type(library_of(A).dtype(A), library.dtype(library.array(b, "b")))
+        settings.setdefault("scalar", next(name for name in SCALARS if SCALARS[name] == dtype))
+        context = context_for(comm, context, settings, library_of(A))
+        of_matrix: dict[str, Any] = take(settings, "matrix")
+        A = Matrix(A, context=context, **of_matrix)
+    fit = Fit(A, damping, settings)
+    x = fit.solve(b, x0, monitor=monitor)
+    return (x, fit.report) if with_report else x

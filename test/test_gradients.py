@@ -1,0 +1,47 @@
+"""PyTorch's gradients through a solve. The tests skip where it is missing."""
+
+import sys
+
+import numpy as np
+import pytest
+
+import spargo
+from support.elliptic import convection
+from support.launch import ROOT, WITH_PACKAGE, run
+from support.structures import canonical
+from support.world import random_values
+
+
+@pytest.mark.filterwarnings("ignore:Sparse .*(beta state|invariant)")
+@pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=pytest.mark.gpu)])
+@pytest.mark.parametrize("scalar", [np.float64, np.complex128])
+def test_gradcheck_passes(device, scalar):
+    torch = pytest.importorskip("torch")
+    a = canonical(convection(2, 2)).astype(scalar)
+    a.data += random_values(a.nnz, scalar) / 4
+    offsets, columns, values, b = (
+        torch.tensor(each, device=device)
+        for each in (a.indptr, a.indices, a.data, random_values((4, 2), scalar))
+    )
+    inputs = values.requires_grad_(), b.requires_grad_()
+    context = spargo.Context(backend=device)
+    indices = torch.tensor(np.array(a.tocoo().coords, np.int64), device=device)
+    layouts = [lambda values: values.new_zeros(a.shape).index_put(tuple(indices), values)]
+    if scalar is np.float64:  # PyTorch cannot differentiate the making of a complex sparse tensor
+        layouts.append(lambda values: torch.sparse_csr_tensor(offsets, columns, values, a.shape))
+        layouts.append(lambda values: torch.sparse_coo_tensor(indices, values, a.shape))
+    for build in layouts:
+
+        def solve(values, b, build=build):
+            return spargo.solve(build(values), b, rtol=1e-13, context=context)
+
+        assert torch.autograd.gradcheck(solve, inputs, fast_mode=True)
+    solver = spargo.Solver(a, rtol=1e-13, context=context)
+    for operator in solver, solver.T, solver.H:
+        assert torch.autograd.gradcheck(operator.solve, b, fast_mode=True)
+
+
+def test_the_sample_finds_the_conductivity():
+    pytest.importorskip("torch")
+    printed = run(sys.executable, ROOT / "samples/gradients.py", env=WITH_PACKAGE).stdout
+    assert float(printed.split()[-1]) < 1e-3

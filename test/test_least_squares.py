@@ -1,0 +1,160 @@
+"""LSMR against NumPy's dense answers."""
+
+import json
+
+import numpy as np
+import pytest
+import scipy.io
+import scipy.sparse as sp
+import scipy.sparse.linalg as sla
+
+import spargo
+from spargo._handles import Solver
+from spargo._library import call
+from support.launch import BUILD, CPU, SPARGO
+from support.public import context_of, joined, share
+from support.solving import each
+from support.world import SCALARS, random_values, refused, widened
+from test_life_cycle import fail_each_allocation
+
+
+def scattered(height, width, scalar=np.float64):
+    a = sp.random_array((height, width), density=0.2, rng=3, format="csr") + sp.eye_array(
+        height, width
+    )
+    a.data = random_values(a.nnz, scalar)
+    return a
+
+
+def uneven(a):
+    return sp.csr_array(a @ sp.diags_array(np.geomspace(1, 30, a.shape[1])), dtype=a.dtype)
+
+
+SHAPES = {
+    "tall": lambda scalar: scattered(60, 20, scalar),
+    "wide": lambda scalar: scattered(20, 60, scalar),
+    "uneven": lambda scalar: uneven(scattered(60, 20, scalar)),
+    "wide and uneven": lambda scalar: uneven(scattered(20, 60, scalar)),
+    "repeated columns": lambda scalar: sp.hstack([a := scattered(60, 15, scalar), 8 * a[:, :4]]),
+    "an empty column": lambda scalar: sp.hstack(
+        [uneven(a := scattered(60, 15, scalar)), 0 * a[:, :1]]
+    ),
+    "one column": lambda scalar: scattered(9, 1, scalar),
+}
+
+
+def fitted(world, a, b, **options):
+    a = share(world, sp.csr_array(a))
+    x, report = spargo.least_squares(
+        a, share(world, b), context=context_of(world), with_report=True, **options
+    )
+    return joined(world, x), report
+
+
+def best_fit(a, b, damping=0):
+    stacked = np.vstack([widened(a).toarray(), damping * np.eye(a.shape[1])])
+    padded = np.concatenate([widened(b), np.zeros((a.shape[1], *b.shape[1:]))])
+    return np.linalg.lstsq(stacked, padded, rcond=1e-6)[0]
+
+
+@pytest.mark.kernels
+@pytest.mark.sweep(ranks=[(1, 2, 3, 4)], scalar=SCALARS, damping=[0, 0.5])
+@each(shape=SHAPES)
+def test_x_is_the_best_fit_of_least_norm(world, scalar, damping, shape):
+    a = sp.csr_array(SHAPES[shape](scalar))
+    b = random_values((a.shape[0], 2), scalar, 5)
+    x, report = fitted(world, a, b, damping=damping)
+    exact, epsilon = best_fit(a, b, damping), float(np.finfo(scalar).eps)
+    assert np.linalg.norm(x - exact) <= (2e-3 if epsilon > 1e-10 else 2e-6) * np.linalg.norm(exact)
+    a, r = widened(a), widened(b) - widened(a) @ x
+    normal = np.linalg.norm(a.conj().T @ r - damping**2 * x)
+    assert report["residual_norm"] == pytest.approx(np.linalg.norm(r), abs=1e3 * epsilon)
+    assert report["normal_residual_norm"] == pytest.approx(normal, abs=1e4 * epsilon)
+
+
+@pytest.mark.sweep(ranks=[(1, 2)])
+def test_its_iterates_are_those_of_lsmr(world):
+    a, b, heard = scattered(60, 20), random_values(60, float), []
+    with pytest.raises(spargo.NotConverged, match="limit") as caught:
+        fitted(
+            world, a, b, precond="none", max_iterations=5, monitor=lambda *call: heard.append(call)
+        )
+    theirs = sla.lsmr(a, b, atol=0, btol=0, maxiter=5)
+    assert joined(world, caught.value.x) == pytest.approx(theirs[0])
+    assert heard[-1] == (0, 5, pytest.approx(theirs[3] / np.linalg.norm(b)))
+
+
+@pytest.mark.sweep(ranks=[(1, 3)])
+def test_columns_over_twelve_orders_cost_no_iteration_and_no_digit(world):
+    a, b, sizes = scattered(60, 20), random_values(60, float), np.geomspace(1e-6, 1e6, 20)
+    x, report = fitted(world, a @ sp.diags_array(sizes), b)
+    assert x * sizes == pytest.approx(best_fit(a, b), abs=1e-6)
+    assert report["precond"] == "jacobi"
+    assert report["iterations"] <= fitted(world, a, b)[1]["iterations"] + 3
+
+
+@pytest.mark.sweep(size=[1e-150, 1e150])
+def test_the_scale_of_the_system_does_not_matter(world, size):
+    a, b = scattered(60, 20), random_values(60, float)
+    assert fitted(world, size * a, size * b)[0] == pytest.approx(best_fit(a, b), abs=1e-6)
+
+
+@pytest.mark.sweep()
+def test_a_guess_keeps_its_part_in_the_null_space(world):
+    a, b, guess = uneven(scattered(20, 60)), random_values(20, float), random_values(60, float, 7)
+    x = fitted(world, a, b, x0=guess)[0]
+    assert x == pytest.approx(guess + best_fit(a, b - a @ guess), abs=1e-6)
+    assert not fitted(world, a, 0 * b)[0].any() and not fitted(world, 0 * a, b)[0].any()
+
+
+@pytest.mark.sweep(ranks=[2])
+def test_what_cannot_be_solved_says_why_on_every_rank(world):
+    a, b = scattered(60, 20), random_values(60, float)
+    with refused("least_squares"):
+        spargo.solve(share(world, a), share(world, b), context=context_of(world))
+    with refused("different dampings"):
+        fitted(world, a, b, damping=world.rank)
+    with refused("not negative"):
+        fitted(world, a, b, damping=-1)
+    with pytest.raises(spargo.NotConverged, match="non-finite"):
+        fitted(world, a, np.where(np.arange(60) == 3, np.nan, b))
+    with pytest.raises(spargo.NotConverged, match="rounding"):
+        fitted(world, a, b, rtol=1e-20)
+    with pytest.raises(spargo.NotConverged, match="interrupted"):
+        fitted(world, a, b, monitor=lambda _, i, __: i == 2 and world.rank == 1)
+
+
+@pytest.mark.sweep(ranks=[(1, 2)])
+def test_any_allocation_may_fail(world):
+    matrix = world.matrix(uneven(scattered(6, 3)))
+    x, b = matrix.create_vectors()
+    b.fill(1)
+
+    def work():
+        Solver(call("solver_create_least_squares", matrix.operator, 0.0, "")).solve(b, x)
+
+    work()  # since the matrix keeps its transpose
+    fail_each_allocation(world, work)
+
+
+def test_the_command_and_the_sample(backend, tmp_path):
+    a, paths = scattered(60, 20), [tmp_path / name for name in ("a.mtx", "x.mtx")]
+    scipy.io.mmwrite(paths[0], a)
+    flags = "--backend", backend.setting, "--damping", 0.5, "--json", "--output", paths[1]
+    report = json.loads(backend.run(SPARGO, "least-squares", paths[0], *flags, ranks=2).stdout)
+    exact = best_fit(a, np.ones(60), 0.5)
+    assert scipy.io.mmread(paths[1]).ravel() == pytest.approx(exact, abs=1e-6)
+    assert report["residual_norm"] == pytest.approx(np.linalg.norm(1 - a @ exact))
+    if backend == CPU:
+        assert "least-squares" in CPU.run(SPARGO, "solve", paths[0], status=2).stderr
+        assert float(CPU.run(BUILD / "samples/least_squares", ranks=2).stdout.split()[-1]) < 0.06
+
+
+@pytest.mark.parametrize(
+    "name", ["well1850.rra.gz", "lp_e226.mtx.gz", pytest.param("aa3.rb.gz", marks=pytest.mark.full)]
+)
+def test_the_public_rectangular_matrices(matrices, name):
+    matrix = spargo.read(matrices / "real" / name, backend="cpu", threads=1)
+    a, b = matrix.to_scipy(), random_values(matrix.shape[0], float)
+    exact = np.linalg.lstsq(a.toarray(), b, rcond=1e-10)[0]
+    assert np.linalg.norm(spargo.least_squares(matrix, b) - exact) < 1e-4 * np.linalg.norm(exact)
