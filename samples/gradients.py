@@ -27,9 +27,8 @@ def main() -> None:
 
     def misfit() -> torch.Tensor:
         optimiser.zero_grad()
-        loss = (
-            (temperatures(logarithm.exp()) - measured).diff(prepend=measured[:1] * 0).square().sum()
-        )
+        errors = temperatures(logarithm.exp()) - measured
+        loss = errors[0].square() + errors.diff().square().sum()
         loss.backward()
         return loss
 

@@ -127,7 +127,7 @@ def test_bad_input_is_a_value_error_that_names_the_cause(world):
     falling = a.copy()
     broken.indptr[-1], falling.indptr[1], beyond.indices[0] = 10**6, 9, 77
     for pattern, arguments, options in (
-        ("unknown setting 'tol'.*rtol", (a, b), {"tol": 1}),
+        ("unknown setting 'rtoll'.*rtol", (a, b), {"rtoll": 1}),
         ("method cannot be 'lu'", (a, b), {"method": "lu"}),
         ("give one word", (a, b), {"method": "cg rtol=1"}),
         ("give the guess as x0", (a, b), {"guess": "given"}),
@@ -364,7 +364,7 @@ def test_one_ranks_mistake_raises_on_all(world):
         ("`b` has the shape", (a, b[wrong:]), {}),
         ("span all", (a[:, int(wrong) :], b), {}),
         ("two dimensions", (None if wrong else a, b), {}),
-        ("unknown setting", (a, b), {"tol" if wrong else "rtol": 0.1}),
+        ("unknown setting", (a, b), {"rtoll" if wrong else "rtol": 0.1}),
         ("all ranks or none", (a, b), {"row_indices": [2, 3] if wrong else None}),
         ("same on every rank", (a, b), {"method": "cg" if wrong else "gmres"}),
         ("same options", (a, b), {"null_space": b if wrong else None}),
@@ -485,3 +485,23 @@ def test_a_bare_array_gives_new_values(world):
     with pytest.raises(spargo.BadInput, match="entries were inserted"):
         matrix.update(ours.data[world.rank == 0 :])
     assert (matrix.to_scipy() != 3 * ours).nnz == 0
+
+
+@pytest.mark.sweep(ranks=[1, 3], listed=[False, True])
+def test_ranks_give_the_entries_of_their_own_elements(world, listed):
+    def springs(cells):
+        ends = np.stack([cells, cells + 1], 1)
+        places = ends.repeat(2, 1).ravel(), np.tile(ends, 2).ravel()
+        return sp.coo_array((np.outer(1 + cells, [2, -1, -1, 2]).ravel(), places), (21, 21))
+
+    ours, whole = springs(np.arange(world.rank, 20, world.ranks)), springs(np.arange(20)).tocsr()
+    rows = np.arange(21)[::-1][world.rank :: world.ranks] if listed else None
+    matrix = spargo.Matrix(
+        ours, context=together(world), row_indices=rows, summed=True, updates=True
+    )
+    for factor, given in (1, None), (2, 2 * ours), (3, 3 * ours.data):
+        if given is not None:
+            matrix.update(given)
+        assert (matrix.to_scipy() != factor * whole[matrix.row_indices]).nnz == 0
+    with pytest.raises(spargo.BadInput, match="should be"):
+        matrix.update(sp.coo_array((21 - (world.rank == 0), 21)))

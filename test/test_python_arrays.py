@@ -60,7 +60,7 @@ def test_other_misreadings_are_refused(world):
         ("masked", lambda: spargo.Solver(single, null_space=masked(b))),
         ("masked", lambda: capi.layout_to_global(rows, 4, masked(indices), indices)),
         ("cannot hold", lambda: capi.layout_create(context, 4, 2**32 + 1)),
-        ("negative column", lambda: single.update(negative)),
+        ("negative index", lambda: single.update(negative)),
         ("must list", lambda: spargo.Matrix(np.eye(2), context=context, row_indices=[True, False])),
         ("`A` is complex", lambda: single.update(a * 1j)),
         ("`x0` is complex", lambda: spargo.solve(single, b, b * 1j)),

@@ -63,6 +63,11 @@ class NumPy:
         rows = self.sparse.csr_matrix(matrix)
         return [rows.indptr, rows.indices, rows.data]
 
+    def triplets(self, matrix: Any) -> list[Any]:
+        """Rows, columns and values. Those of a COO matrix keep their order and their repeats."""
+        entries = self.sparse.coo_matrix(matrix)
+        return [entries.row, entries.col, entries.data]
+
     def describe(self, values: Any) -> Array:
         space = Space.HOST if self.device is None else Space.DEVICE
         return Array(self.address(values), type_number(self.dtype(values)), space)
@@ -131,6 +136,10 @@ class PyTorch(NumPy):
         if rows.values().ndim != 1:
             raise BadInput("a sparse tensor must have two sparse dimensions and no dense one")
         return [rows.crow_indices(), rows.col_indices(), rows.values()]
+
+    def triplets(self, matrix: Any) -> list[Any]:
+        entries = matrix.detach().to_sparse_coo()
+        return [*entries._indices(), entries._values()]
 
 
 def require_unmasked(values: Any, name: str) -> None:

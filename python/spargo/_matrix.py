@@ -46,7 +46,7 @@ def count_entries(offsets: Any, rows: int, most: int, checks_order: bool) -> int
 def require_no_negative(columns: Any) -> None:
     """The library would skip such an entry."""
     if len(columns) and columns.min() < 0:
-        raise BadInput("the matrix has a negative column index")
+        raise BadInput("the matrix has a negative index")
 
 
 def require_no_vanishing_row(offsets: Any, values: Any, dtype: DType) -> None:
@@ -79,6 +79,10 @@ def stored_block_size(a: Any) -> int:
     return int(height) if height == width else 1
 
 
+def block_size_of(settings: dict[str, Value]) -> int:
+    return int(cast(int, settings.get("block_size", 1)))
+
+
 def row_layout(context: Context, height: int, rows: Any, settings: dict[str, Value]) -> Layout:
     with agreement(context._comm):
         require_unmasked(rows, "row_indices")
@@ -87,7 +91,7 @@ def row_layout(context: Context, height: int, rows: Any, settings: dict[str, Val
             owned.shape != (height,) or (owned != rows).any() or np.asarray(rows).dtype == bool
         ):
             raise BadInput(f"`row_indices` must list this rank's {height} rows")
-        block_size = int(cast(int, settings.get("block_size", 1)))
+        block_size = block_size_of(settings)
     context._require_same(rows is None, "all ranks or none must give `row_indices`")
     if owned is None:
         return Layout.from_count(context._object, height, block_size)
@@ -113,10 +117,13 @@ class Matrix(Applied):
 
     With `comm`, `A` holds this rank's rows and all columns. `row_indices` lists their global
     indices; by default they are consecutive in rank order. `shape` and all vectors are then this
-    rank's share, and every call is collective.
+    rank's share, and every call is collective. With `summed`, each rank's `A` has the whole shape
+    instead, and holds what its own elements add to any rows. The rows are then dealt out evenly,
+    unless `row_indices` lists them.
     """
 
     _object: _handles.Matrix
+    _is_summed = False
 
     @raising_faults
     def __init__(
@@ -126,14 +133,23 @@ class Matrix(Applied):
         comm: "Comm | None" = None,
         context: Context | None = None,
         row_indices: ArrayLike | None = None,
+        summed: bool = False,
         **settings: Value,
     ) -> None:
         context = context_for(comm, context, settings, library_of(A))
         imply_block_size(context, stored_block_size(A) if row_indices is None else 1, settings)
         with agreement(context._comm):
             height, dtype, text = shape_of(A)[0], type_for(A, settings), as_text(settings)
+            if summed and row_indices is not None:
+                height = len(np.asarray(row_indices))
+        context._require_same(bool(summed), "all ranks or none must give `summed`")
+        self._is_summed = summed
         with context._lock.held():
-            self._fill(context, row_layout(context, height, row_indices, settings), A, dtype, text)
+            if summed and row_indices is None:
+                rows = Layout.create(context._object, height, block_size_of(settings))
+            else:
+                rows = row_layout(context, height, row_indices, settings)
+            self._fill(context, rows, A, dtype, text)
 
     def _fill(
         self,
@@ -170,7 +186,8 @@ class Matrix(Applied):
     def update(self, A: Any) -> None:
         """Takes the values of `A`, whose nonzero entries must lie within the first pattern.
 
-        With `updates=True`, `A` may be the bare `data` of the CSR matrix that was last given.
+        With `updates=True`, `A` may be the bare `data` of the matrix that was last given: a CSR one, or
+        with `summed` a COO one.
         """
         self._require_idle()
         with agreement(self._comm):
@@ -186,6 +203,9 @@ class Matrix(Applied):
 
     def _take(self, A: Any, is_new: bool) -> None:
         """A new matrix has nothing to lose, so the library's own pass over it can do the checks."""
+        if self._is_summed:
+            self._take_elements(A)
+            return
         library = library_of(A)
         checks_later = is_new and self._object.settings.text("symmetric") == "no"
         with agreement(self._comm):
@@ -217,6 +237,26 @@ class Matrix(Applied):
             # Formats pad with zeros, which may be all that lies outside the pattern.
             kept = library.module.where(packed != 0, columns, -1)
             self._assemble(arrays[0], library.describe(kept), arrays[2])
+
+    def _take_elements(self, A: Any) -> None:
+        library = library_of(A)
+        with agreement(self._comm):
+            if shape_of(A) != self.global_shape:
+                raise BadInput(
+                    f"the matrix has the shape {shape_of(A)}, but should be {self.global_shape}"
+                )
+            require_unmasked(A, "A")
+            *indices, values = library.triplets(A)
+            rows, columns = (library.packed(each, library.dtype(each)) for each in indices)
+            if not len(rows) == len(columns) == len(values):
+                raise BadInput("the matrix needs as many rows and columns as values")
+            for each in rows, columns:
+                require_no_negative(each)
+            arrays = rows, columns, self.context._accept(values, "A", None, self.dtype)
+        try:
+            self._object.insert_triplets(len(rows), *map(library.describe, arrays))
+        finally:
+            self._object.assemble()
 
     def _assemble(self, offsets: Array, columns: Array, values: Array) -> None:
         try:
