@@ -300,9 +300,10 @@ spargo_status least_squares_solve(spargo_solver *solver, const spargo_vector *b,
   bool scales;
   TRY(least_squares_prepare(solver));
   PHASE(context, "solve", 0);
-  void **wide[] = {&fit.correction, &fit.spare, &fit.r.lower};
-  for (int i = 0; i < LENGTH_OF(wide) - (solver->damping == 0); i++)
-    TRY(BACKEND_VALUES(&scratch, *wide[i], op->columns->local_size, op->type));
+  int64_t width = op->columns->local_size;
+  TRY(BACKEND_VALUES(&scratch, fit.correction, width, op->type));
+  TRY(BACKEND_VALUES(&scratch, fit.spare, width, op->type));
+  if (solver->damping > 0) TRY(BACKEND_VALUES(&scratch, fit.r.lower, width, op->type));
   TRY(BACKEND_VALUES(&scratch, fit.r.upper, op->rows->local_size, op->type));
   TRY(ranks_agree(context, SPARGO_SUCCESS));
   TRY(find_scales(&scratch, &fit));

@@ -186,8 +186,8 @@ class Matrix(Applied):
     def update(self, A: Any) -> None:
         """Takes the values of `A`, whose nonzero entries must lie within the first pattern.
 
-        With `updates=True`, `A` may be the bare `data` of the matrix that was last given: a CSR one, or
-        with `summed` a COO one.
+        With `updates=True`, `A` may be the bare `data` of the matrix that was last given: a CSR
+        one, or with `summed` a COO one.
         """
         self._require_idle()
         with agreement(self._comm):
