@@ -136,7 +136,7 @@ def test_bad_input_is_a_value_error_that_names_the_cause(world):
         (r"`b` has the shape \(4,\)", (a, b[1:]), {}),
         (r"`b` has the shape \(5, 1, 1\)", (a, b[:, None, None]), {}),
         ("`x0` has the shape", (a, b, b[:, None]), {}),
-        ("`b` is complex", (matrix, b * 1j), {}),
+        ("`x0` is complex", (matrix, b, b * 1j), {}),
         ("single or double precision", (a, b.astype(np.longdouble)), {}),
         ("single or double precision", (a, list("abcde")), {}),
         ("two dimensions", ("a.mtx", b), {}),

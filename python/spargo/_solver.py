@@ -151,7 +151,9 @@ class Solver(Applied):
             layout = row_layout(context, shape[0], rows, settings)
             return context._operator(a, layout, dtype), layout, dtype
         else:
-            self.matrix = Matrix(a, comm=None, context=context, row_indices=rows, **settings)
+            self.matrix = Matrix(
+                a, comm=None, context=context, row_indices=rows, summed=False, **settings
+            )
         return self.matrix._object.operator, self.matrix._rows, self.matrix.dtype
 
     def _matrix(self, a: Any, text: str) -> Matrix:
@@ -498,4 +500,5 @@ def solve(A: Any, b: Any, x0: Any = None, *, monitor: Monitor | None = None, **o
     ):
         return Solver(A, **options).solve(b, x0, monitor=monitor)
     with borrowed_context(options, library_of(A)) as context:
-        return Solver(A, **options | {"context": context}).solve(b, x0, monitor=monitor)
+        options["context"] = context
+        return Solver(A, **options).solve(b, x0, monitor=monitor)
