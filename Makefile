@@ -12,8 +12,8 @@ CPPFLAGS = $(INCLUDES) -D_GNU_SOURCE $(if $(METIS),-DSPARGO_WITH_METIS)
 INCLUDES = -I. -Iinclude
 CUDA_FOLDERS = $(sort $(CUDA) $(CUDA_MATH))
 CUDA_INCLUDES = $(CUDA_FOLDERS:%=-isystem %/include)
-CUDA_LIBRARIES = $(foreach folder,$(CUDA_FOLDERS:%=%/lib64),-L$(folder) -Wl,-rpath,$(folder)) \
-  -lcublas -lcusparse -lstdc++
+CUDA_LIBRARIES = $(foreach folder,$(CUDA_FOLDERS:%=%/lib64) $(CUDA_FOLDERS:%=%/lib), \
+  -L$(folder) -Wl,-rpath,$(folder)) -lstdc++
 
 VERSION := $(shell sed -n 's/.*SPARGO_VERSION "\(.*\)"/\1/p' include/spargo/types.h)
 MAJOR = $(firstword $(subst ., ,$(VERSION)))
@@ -28,10 +28,13 @@ below = $(foreach entry,$(wildcard $(1:=/*)),$(filter $2,$(entry)) $(call below,
 SCALAR_TYPES = 0 1 2 3
 CPU_OBJECTS = $(call objects,cpu/*.c) \
   $(foreach type,$(SCALAR_TYPES),$(patsubst %.o,%.$(type).o,$(call objects,$(call below,cpu/typed,%.c))))
+MPI_OBJECTS = $(call objects,$(call below,env base,%.c))
+BLAS_OBJECTS = $(call objects,cpu/blas/*.c)
 GPU_OBJECTS = $(call objects,$(call below,spgpu,%.cu) cuda/*.c)
 
 LIBRARY = $(BUILD)/lib/libspargo.so
 PLUGIN = $(if $(and $(CUDA),$(wildcard cuda/*.c)),$(BUILD)/lib/libspargo_cuda.so)
+BLAS_MODULE = $(if $(BLAS),$(BUILD)/lib/libspargo_blas.so)
 MUMPS_MODULES = $(if $(MUMPS),$(BUILD)/lib/libspargo_mumps.so) \
   $(if $(MUMPS_MPI),$(BUILD)/lib/libspargo_mumps_mpi.so)
 COMMAND = $(if $(wildcard cli/*.c),$(BUILD)/bin/spargo)
@@ -45,7 +48,7 @@ TEST_LIBRARIES = $(call named,test/lib%.so,test/libraries/*.c)
 .PHONY: all product clean prerequisites run test test-full sanitize bench bench-multigrid record
 all: product $(SAMPLES) $(BENCH_PROGRAMS) $(TEST_PROGRAMS) $(TEST_LIBRARIES) $(CHECKING_PLUGIN) \
   $(POOLLESS_PLUGIN)
-product: $(LIBRARY) $(COMMAND) $(PLUGIN) $(MUMPS_MODULES)
+product: $(LIBRARY) $(COMMAND) $(PLUGIN) $(BLAS_MODULE) $(MUMPS_MODULES)
 	$(if $(strip $(MUMPS_MODULES)),,@echo "No MUMPS: precond=direct is left out.")
 	$(if $(CUDA),,@echo "No CUDA toolkit: the GPU plugin is left out, and Spargo runs on the CPU.")
 
@@ -60,6 +63,7 @@ endif
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
 when_making = $(if $(filter $1,$(MAKECMDGOALS)),$2)
 GROUPS = $(call when_making,run,build) $(call when_making,lint lint-% format,build test lint) \
+  $(call when_making,test-platforms,platforms) \
   $(call when_making,test-petsc lint lint-tidy,petsc) \
   $(call when_making,test test-% sanitize fuzz bench% record,build test)
 $(foreach name,CC CFLAGS FC BLAS METIS MUMPS MUMPS_MPI MPIRUN NOT_FOUND CONFIGURE_ARGUMENTS, \
@@ -149,8 +153,10 @@ $$(BUILD)/objects/%.c.$1.o: %.c Make.inc | prerequisites
 endef
 $(foreach type,$(SCALAR_TYPES),$(eval $(call typed_rule,$(type))))
 
+# nvcc finds its parts only when run by its real path, and conda-forge's toolkit holds a link.
+NVCC = $(or $(realpath $(CUDA)/bin/nvcc),$(CUDA)/bin/nvcc)
 $(BUILD)/objects/%.cu.o: %.cu Make.inc | prerequisites
-	$(call step,nvcc) $(CUDA)/bin/nvcc $(INCLUDES) $(CUDA_INCLUDES) $(NVCCFLAGS) -MMD -MP -c $< -o $@
+	$(call step,nvcc) $(NVCC) $(INCLUDES) $(CUDA_INCLUDES) $(NVCCFLAGS) -MMD -MP -c $< -o $@
 
 -include $(call below,$(BUILD)/objects,%.d)
 
@@ -159,15 +165,19 @@ $(BUILD)/objects/%.cu.o: %.cu Make.inc | prerequisites
 link = $(call step,link) $(CC) $(CFLAGS) -Wl,--as-needed $(filter %.o,$^) -o $@
 link_shared = $(link) -shared -Wl,-soname,$(@F:%.$(VERSION)=%.$(MAJOR)),--exclude-libs,ALL
 link_program = $(link) -L$(BUILD)/lib -lspargo -Wl,-rpath,'$$ORIGIN/../lib' -ldl -lm \
-  $(if $(filter %.cu.o,$^),$(CUDA_LIBRARIES) -lcudart)
+  $(if $(filter %.cu.o,$^),$(CUDA_LIBRARIES) -lcublas -lcusparse -lcudart)
 
-$(LIBRARY).$(VERSION): $(call objects,$(call below,env base,%.c)) $(CPU_OBJECTS)
-	$(link_shared) $(BLAS) $(METIS) -lz -ldl -lm
+link_library = $(link_shared) $(METIS) -lz -ldl -lm
+$(LIBRARY).$(VERSION): $(MPI_OBJECTS) $(CPU_OBJECTS)
+	$(link_library)
 
 $(LIBRARY).$(MAJOR): $(LIBRARY).$(VERSION)
 	@ln -sf $(<F) $@
 $(LIBRARY): $(LIBRARY).$(MAJOR)
 	@ln -sf $(<F) $@
+
+$(BUILD)/lib/libspargo_blas.so: $(BLAS_OBJECTS)
+	$(link_shared) -Wl,-z,defs $(BLAS) -lm
 
 $(BUILD)/lib/libspargo_mumps.so: $(call objects,mumps/*.c)
 	$(link_shared) -Wl,-z,defs $(MUMPS) -lm
@@ -182,11 +192,12 @@ $(BUILD)/test/poolless/libspargo_cuda.so: $(GPU_OBJECTS) $(call objects,test/poo
 	$(link_plugin) -Wl,--wrap=cudaDeviceGetAttribute,--wrap=cudaMemPoolCreate
 
 $(BUILD)/test/checking/libspargo_cuda.so: $(call objects,$(call below,test/checking,%.c)) \
-    $(CPU_OBJECTS) $(call objects,env/floating_point.c env/threads.c)
+    $(CPU_OBJECTS) $(BLAS_OBJECTS) $(call objects,env/floating_point.c env/threads.c)
 	$(link_shared) -Wl,-z,defs $(BLAS) -ldl -lm
 
 $(TEST_LIBRARIES): $(BUILD)/test/lib%.so: $(BUILD)/objects/test/libraries/%.c.o
-	$(link_shared) -ldl -lm
+	$(link_shared) -ldl -lm $(WRAPPED)
+$(BUILD)/test/libwide_blas.so: WRAPPED = -Wl,--no-as-needed $(BLAS)
 
 $(BUILD)/bin/spargo: $(call objects,cli/*.c) | $(LIBRARY)
 	$(link_program)

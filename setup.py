@@ -7,7 +7,6 @@ import os
 import re
 import shlex
 import shutil
-import subprocess
 from pathlib import Path
 
 from setuptools import Distribution, setup
@@ -19,18 +18,18 @@ from setuptools.command.build_py import build_py
 
 class BuildWithLibrary(build_py):  # type: ignore[misc]
     def run(self) -> None:
-        super().run()
         if options := os.environ.get("SPARGO_CONFIGURE"):
-            subprocess.run(["./configure", *shlex.split(options)], check=True)
+            self.spawn(["./configure", *shlex.split(options)])
         prefix = Path(self.build_lib, "spargo", "prefix").resolve()
         shutil.rmtree(prefix, ignore_errors=True)
-        subprocess.run(["make", "install", "FC=", "DESTDIR=", f"PREFIX={prefix}"], check=True)
+        self.spawn(["make", "install", "FC=", "DESTDIR=", f"PREFIX={prefix}"])
         # A wheel holds no links, so the library keeps one name: that which programs ask for.
         library = prefix / "lib" / "libspargo.so"
         library.resolve().replace(library.with_name(os.readlink(library)))
         library.unlink()
         for folder in ("cmake", "pkgconfig"):
             shutil.rmtree(prefix / "lib" / folder)
+        super().run()  # last, so that its many lines do not bury what Make finds missing
 
 
 class BinaryDistribution(Distribution):  # type: ignore[misc]

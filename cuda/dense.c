@@ -8,19 +8,19 @@
 #define RUN(letter, type, PASS)                                                                    \
   switch (call->routine) {                                                                         \
   case DENSE_GEMM:                                                                                 \
-    return cublas##letter##gemm(handle, transpose_a, transpose_b, call->m, call->n, call->k,       \
+    return cublas.cublas##letter##gemm(handle, transpose_a, transpose_b, call->m, call->n, call->k,       \
                                 PASS(type, call->alpha), a.data, a.stride, b.data, b.stride,       \
                                 PASS(type, call->beta), c.data, c.stride);                         \
   case DENSE_GEMV:                                                                                 \
-    return cublas##letter##gemv(handle, transpose_a, call->m, call->n, PASS(type, call->alpha),    \
+    return cublas.cublas##letter##gemv(handle, transpose_a, call->m, call->n, PASS(type, call->alpha),    \
                                 a.data, a.stride, b.data, b.stride, PASS(type, call->beta),        \
                                 c.data, c.stride);                                                 \
   case DENSE_TRMM:                                                                                 \
-    return cublas##letter##trmm(handle, side, triangle, transpose_a, diagonal, call->m, call->n,   \
+    return cublas.cublas##letter##trmm(handle, side, triangle, transpose_a, diagonal, call->m, call->n,   \
                                 PASS(type, call->alpha), a.data, a.stride, b.data, b.stride,       \
                                 b.data, b.stride);                                                 \
   default:                                                                                         \
-    return cublas##letter##trsm(handle, side, triangle, transpose_a, diagonal, call->m, call->n,   \
+    return cublas.cublas##letter##trsm(handle, side, triangle, transpose_a, diagonal, call->m, call->n,   \
                                 PASS(type, call->alpha), a.data, a.stride, b.data, b.stride);      \
   }
 

@@ -4,10 +4,6 @@
 #include <pthread.h>
 #include <stdio.h>
 
-#if CUDART_VERSION < 12050
-#error "The plugin needs CUDA 12.5 or later; configure with another --cuda, or with --cuda=no"
-#endif
-
 /* The caller's device is saved and restored through the driver. With the runtime alone, "no device
  * yet" reads as device 0, and restoring that would make every rank start a context there. The
  * driver is looked up, not linked, so that the plugin loads where there is none. */

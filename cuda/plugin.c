@@ -15,7 +15,7 @@ static struct outcome failure(bool out_of_memory, const char *text) {
 
 struct outcome cuda_blas_outcome(cublasStatus_t code) {
   if (code == CUBLAS_STATUS_SUCCESS) return (struct outcome){SPARGO_SUCCESS, NULL};
-  return failure(code == CUBLAS_STATUS_ALLOC_FAILED, cublasGetStatusName(code));
+  return failure(code == CUBLAS_STATUS_ALLOC_FAILED, cublas.cublasGetStatusName(code));
 }
 
 struct outcome cuda_sparse_outcome(cusparseStatus_t code) {
@@ -24,7 +24,7 @@ struct outcome cuda_sparse_outcome(cusparseStatus_t code) {
     return (struct outcome){SPARGO_UNSUPPORTED, "cuSPARSE does not support this"};
   return failure(code == CUSPARSE_STATUS_ALLOC_FAILED ||
                      code == CUSPARSE_STATUS_INSUFFICIENT_RESOURCES,
-                 cusparseGetErrorName(code));
+                 cusparse.cusparseGetErrorName(code));
 }
 
 const struct backend *spargo_plugin_backend(void) {

@@ -2,12 +2,11 @@
 #ifndef SPARGO_CUDA_PLUGIN_H
 #define SPARGO_CUDA_PLUGIN_H
 
+#include "cuda/libraries.h"
 #include "env/backend.h"
 #include "spgpu/outcome.h"
 
-#include <cublas_v2.h>
 #include <cuda_runtime_api.h>
-#include <cusparse.h>
 
 enum { BRANCH_STREAMS = 4 };
 

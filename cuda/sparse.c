@@ -30,18 +30,18 @@ static cusparseStatus_t describe(const struct vendor_matrix *a, struct vendor *v
   switch (a->format) {
   case VENDOR_COO:
     vendor->algorithm = CUSPARSE_SPMV_COO_ALG2;
-    return cusparseCreateCoo(&vendor->matrix, a->rows, a->columns, a->entries, a->starts,
+    return cusparse.cusparseCreateCoo(&vendor->matrix, a->rows, a->columns, a->entries, a->starts,
                              a->indices, a->values, index, base, vendor->values);
   case VENDOR_SLICED:
     vendor->algorithm = CUSPARSE_SPMV_SELL_ALG1;
-    return cusparseCreateSlicedEll(&vendor->matrix, a->rows, a->columns, a->entries, a->stored,
+    return cusparse.cusparseCreateSlicedEll(&vendor->matrix, a->rows, a->columns, a->entries, a->stored,
                                    SLICE_ROWS, a->starts, a->indices, a->values, index, index, base,
                                    vendor->values);
   case VENDOR_BLOCKS:
     if (size == 1) break; /* which is CSR */
 #if CUSPARSE_VERSION >= 12603
     vendor->algorithm = CUSPARSE_SPMV_BSR_ALG1;
-    return cusparseCreateBsr(&vendor->matrix, a->rows / size, a->columns / size,
+    return cusparse.cusparseCreateBsr(&vendor->matrix, a->rows / size, a->columns / size,
                              a->stored / (size * size), size, size, a->starts, a->indices,
                              a->values, index, index, base, vendor->values, CUSPARSE_ORDER_ROW);
 #else
@@ -51,7 +51,7 @@ static cusparseStatus_t describe(const struct vendor_matrix *a, struct vendor *v
   }
   vendor->algorithm =
       a->format == VENDOR_CSR_FASTEST ? CUSPARSE_SPMV_CSR_ALG1 : CUSPARSE_SPMV_CSR_ALG2;
-  return cusparseCreateCsr(&vendor->matrix, a->rows, a->columns, a->entries, a->starts, a->indices,
+  return cusparse.cusparseCreateCsr(&vendor->matrix, a->rows, a->columns, a->entries, a->starts, a->indices,
                            a->values, index, index, base, vendor->values);
 }
 
@@ -60,16 +60,17 @@ static struct outcome create(struct backend_stream *stream, const struct vendor_
   static const cudaDataType types[] = {CUDA_R_32F, CUDA_R_64F, CUDA_C_32F, CUDA_C_64F};
   struct vendor *vendor = *handle = calloc(1, sizeof *vendor);
   if (!vendor) return (struct outcome){SPARGO_OUT_OF_MEMORY, "out of host memory"};
+  RETURN_IF_FAILED(cuda_open_sparse());
   vendor->type = matrix->type;
   vendor->values = types[matrix->type];
   RETURN_IF_FAILED(cuda_sparse_outcome(describe(matrix, vendor)));
   /* The vectors are not read until a product gives their real addresses. */
   RETURN_IF_FAILED(cuda_sparse_outcome(
-      cusparseCreateDnVec(&vendor->x, matrix->columns, matrix->values, vendor->values)));
+      cusparse.cusparseCreateDnVec(&vendor->x, matrix->columns, matrix->values, vendor->values)));
   RETURN_IF_FAILED(cuda_sparse_outcome(
-      cusparseCreateDnVec(&vendor->y, matrix->rows, matrix->values, vendor->values)));
+      cusparse.cusparseCreateDnVec(&vendor->y, matrix->rows, matrix->values, vendor->values)));
   union coefficient one = coefficient_of(vendor->type, spargo_real(1));
-  return cuda_sparse_outcome(cusparseSpMV_bufferSize(
+  return cuda_sparse_outcome(cusparse.cusparseSpMV_bufferSize(
       cuda_sparse_handle(stream), CUSPARSE_OPERATION_NON_TRANSPOSE, &one, vendor->matrix, vendor->x,
       &one, vendor->y, vendor->values, vendor->algorithm, workspace_bytes));
 }
@@ -80,7 +81,7 @@ static struct outcome prepare(struct backend_stream *stream, void *handle, void 
   union coefficient one = coefficient_of(vendor->type, spargo_real(1));
   cusparseSpMVAlg_t algorithm = vendor->algorithm;
   if (algorithm == CUSPARSE_SPMV_CSR_ALG1 || algorithm == CUSPARSE_SPMV_CSR_ALG2)
-    return cuda_sparse_outcome(cusparseSpMV_preprocess(
+    return cuda_sparse_outcome(cusparse.cusparseSpMV_preprocess(
         cuda_sparse_handle(stream), CUSPARSE_OPERATION_NON_TRANSPOSE, &one, vendor->matrix,
         vendor->x, &one, vendor->y, vendor->values, algorithm, workspace));
   return (struct outcome){SPARGO_SUCCESS, NULL};
@@ -92,9 +93,9 @@ static struct outcome queue_product(cusparseHandle_t sparse, const struct vendor
   union coefficient beta =
       coefficient_of(vendor->type, product->z ? product->beta : spargo_real(0));
   /* A descriptor that refuses an address keeps its old one, which the product would then use. */
-  RETURN_IF_FAILED(cuda_sparse_outcome(cusparseDnVecSetValues(vendor->x, (void *)product->x)));
-  RETURN_IF_FAILED(cuda_sparse_outcome(cusparseDnVecSetValues(vendor->y, product->y)));
-  return cuda_sparse_outcome(cusparseSpMV(sparse, CUSPARSE_OPERATION_NON_TRANSPOSE, &alpha,
+  RETURN_IF_FAILED(cuda_sparse_outcome(cusparse.cusparseDnVecSetValues(vendor->x, (void *)product->x)));
+  RETURN_IF_FAILED(cuda_sparse_outcome(cusparse.cusparseDnVecSetValues(vendor->y, product->y)));
+  return cuda_sparse_outcome(cusparse.cusparseSpMV(sparse, CUSPARSE_OPERATION_NON_TRANSPOSE, &alpha,
                                           vendor->matrix, vendor->x, &beta, vendor->y,
                                           vendor->values, vendor->algorithm, vendor->workspace));
 }
@@ -107,10 +108,10 @@ static void multiply(struct backend_stream *stream, void *handle, const struct p
 static struct outcome destroy(void *handle) {
   struct vendor *vendor = handle;
   struct outcome outcome = {SPARGO_SUCCESS, NULL};
-  if (vendor->x) outcome_keep_first(&outcome, cuda_sparse_outcome(cusparseDestroyDnVec(vendor->x)));
-  if (vendor->y) outcome_keep_first(&outcome, cuda_sparse_outcome(cusparseDestroyDnVec(vendor->y)));
+  if (vendor->x) outcome_keep_first(&outcome, cuda_sparse_outcome(cusparse.cusparseDestroyDnVec(vendor->x)));
+  if (vendor->y) outcome_keep_first(&outcome, cuda_sparse_outcome(cusparse.cusparseDestroyDnVec(vendor->y)));
   if (vendor->matrix)
-    outcome_keep_first(&outcome, cuda_sparse_outcome(cusparseDestroySpMat(vendor->matrix)));
+    outcome_keep_first(&outcome, cuda_sparse_outcome(cusparse.cusparseDestroySpMat(vendor->matrix)));
   free(vendor);
   return outcome;
 }

@@ -5,14 +5,10 @@
 
 static struct outcome adopt(int device, cudaStream_t native, struct stream_state *state) {
   state->stream = native;
-#if CUDART_VERSION >= 12080
   int its_device;
   RETURN_IF_FAILED(cuda_outcome(cudaStreamGetDevice(native, &its_device)));
   if (its_device != device)
     return (struct outcome){SPARGO_BAD_INPUT, "the stream is on another device than the context"};
-#else
-  (void)device;
-#endif
   return cuda_outcome(cudaSuccess);
 }
 
@@ -40,8 +36,8 @@ static struct outcome start(const struct stream_request *request, struct backend
 static void release_resources(struct backend_stream *stream) {
   const struct stream_state *state = state_of(stream);
   cuda_hold_recordings(); /* destroying a handle waits for the device */
-  if (state->blas) stream_note(stream, cuda_blas_outcome(cublasDestroy(state->blas)));
-  if (state->sparse) stream_note(stream, cuda_sparse_outcome(cusparseDestroy(state->sparse)));
+  if (state->blas) stream_note(stream, cuda_blas_outcome(cublas.cublasDestroy(state->blas)));
+  if (state->sparse) stream_note(stream, cuda_sparse_outcome(cusparse.cusparseDestroy(state->sparse)));
   cuda_allow_recordings();
   for (int i = 0; i < BRANCH_STREAMS; i++)
     if (state->branches[i])
@@ -89,19 +85,21 @@ static bool query(struct backend_stream *stream) {
 static struct outcome prepare_blas(struct backend_stream *stream) {
   struct stream_state *state = state_of(stream);
   cublasHandle_t handle = state->blas;
-  if (!handle) RETURN_IF_FAILED(cuda_blas_outcome(cublasCreate(&handle)));
+  RETURN_IF_FAILED(cuda_open_blas());
+  if (!handle) RETURN_IF_FAILED(cuda_blas_outcome(cublas.cublasCreate(&handle)));
   state->blas = handle;
-  RETURN_IF_FAILED(cuda_blas_outcome(cublasSetPointerMode(handle, CUBLAS_POINTER_MODE_HOST)));
-  return cuda_blas_outcome(cublasSetStream(handle, stream->native));
+  RETURN_IF_FAILED(cuda_blas_outcome(cublas.cublasSetPointerMode(handle, CUBLAS_POINTER_MODE_HOST)));
+  return cuda_blas_outcome(cublas.cublasSetStream(handle, stream->native));
 }
 
 static struct outcome prepare_sparse(struct backend_stream *stream) {
   struct stream_state *state = state_of(stream);
   cusparseHandle_t handle = state->sparse;
-  if (!handle) RETURN_IF_FAILED(cuda_sparse_outcome(cusparseCreate(&handle)));
+  RETURN_IF_FAILED(cuda_open_sparse());
+  if (!handle) RETURN_IF_FAILED(cuda_sparse_outcome(cusparse.cusparseCreate(&handle)));
   state->sparse = handle;
-  RETURN_IF_FAILED(cuda_sparse_outcome(cusparseSetPointerMode(handle, CUSPARSE_POINTER_MODE_HOST)));
-  return cuda_sparse_outcome(cusparseSetStream(handle, stream->native));
+  RETURN_IF_FAILED(cuda_sparse_outcome(cusparse.cusparseSetPointerMode(handle, CUSPARSE_POINTER_MODE_HOST)));
+  return cuda_sparse_outcome(cusparse.cusparseSetStream(handle, stream->native));
 }
 
 cublasHandle_t cuda_blas_handle(struct backend_stream *stream) {

@@ -1,8 +1,11 @@
 # Goals that hunt faults. See docs/testing.md.
-.PHONY: test-sanitizers test-hosts fuzz fuzzers
+.PHONY: test-sanitizers test-hosts test-platforms fuzz fuzzers
 
 test-hosts: all
 	python3 -m pytest test/hosts.py $(ARGUMENTS)
+
+test-platforms: | prerequisites
+	python3 -m pytest test/platforms.py $(ARGUMENTS)
 
 # Each instrumented build is this Makefile again, with a FLAVOR and a folder of its own. It compiles
 # one version of each hot loop, not one for each level of x86-64.

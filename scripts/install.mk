@@ -5,8 +5,8 @@ PACKAGE_FILES = $(addprefix $(BUILD)/lib/,pkgconfig/spargo.pc $(if $(FC),pkgconf
   cmake/Spargo/SpargoConfig.cmake cmake/Spargo/SpargoConfigVersion.cmake)
 FORTRAN_HEADERS = $(if $(FC),$(addprefix $(BUILD)/include/spargo/fortran/spargo.,f90 mod))
 INSTALLED = $(patsubst $(BUILD)/%,%,$(COMMAND) $(LIBRARY).$(VERSION) $(LIBRARY).$(MAJOR) $(LIBRARY) \
-  $(PLUGIN) $(MUMPS_MODULES) $(HEADERS) $(PACKAGE_FILES) $(FORTRAN_HEADERS) $(FORTRAN_LIBRARY) \
-  $(wildcard $(PETSC_ADAPTER) $(OPENFOAM_ADAPTER)))
+  $(PLUGIN) $(BLAS_MODULE) $(MUMPS_MODULES) $(HEADERS) $(PACKAGE_FILES) $(FORTRAN_HEADERS) \
+  $(FORTRAN_LIBRARY) $(wildcard $(PETSC_ADAPTER) $(OPENFOAM_ADAPTER)))
 OWN_FOLDERS = include/spargo/fortran include/spargo lib/cmake/Spargo
 
 .PHONY: install uninstall dist

@@ -1,6 +1,7 @@
 """Each way to install Spargo solves a system in an empty folder."""
 
 import json
+import re
 import shutil
 import sys
 from pathlib import Path
@@ -8,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from support.building import HAS_FORTRAN, NO_OUTER_MAKE, VERSION, compile_against, make
-from support.launch import ROOT, run
+from support.launch import BUILD, ROOT, run
 from support.solving import HAS_DIRECT
 
 SOLVE = ("solve", "--problem", "poisson2d:8", "--backend", "cpu", "--json")
@@ -48,6 +49,22 @@ def test_a_moved_prefix_finds_mumps_which_the_library_does_not_link(prefix):
     command = prefix / "bin" / "spargo", *SOLVE, "--precond=direct", "--set=precond.ranks=all"
     assert json.loads(run(*command, ranks=2).stdout)["iterations"] == 1
     assert "mumps" not in run("ldd", prefix / "lib" / "libspargo.so").stdout
+
+
+def test_only_the_dense_routines_need_blas(tmp_path):
+    install(tmp_path, "/")
+    (tmp_path / "samples").mkdir()
+    sample = shutil.copy(BUILD / "samples" / "dense_blas", tmp_path / "samples"), "backend=cpu"
+    run(*sample)
+    (tmp_path / "lib" / "libspargo_blas.so").unlink()
+    assert "the host's BLAS did not load" in run(*sample, status=1).stderr
+    assert json.loads(run(tmp_path / "bin" / "spargo", *SOLVE, "--precond=amg").stdout)["converged"]
+
+
+def test_neither_the_library_nor_the_plugin_links_a_blas_or_cusparse(prefix):
+    for path in prefix / "lib" / "libspargo.so", *prefix.glob("lib/libspargo_cuda.so"):
+        needed = " ".join(re.findall(r"NEEDED +(\S+)", run("objdump", "-p", path).stdout))
+        assert "libc.so" in needed and not re.search("blas|lapack|cusparse", needed)
 
 
 @pytest.mark.parametrize(("compiler", "name"), [("mpicc", "pde3d.c"), ("mpifort", "pde3d.f90")])
@@ -133,11 +150,18 @@ def test_the_archive_builds_with_other_tools(unpacked, tmp_path, needs, compiler
     assert (report["converged"], report["ranks"]) == (True, 3)
 
 
-def pip(*arguments):
+def pip(*arguments, configure=(), **options):
     """Offline, with the packages that run the tests."""
     offline = "--no-deps", "--no-index", "--no-build-isolation", "--no-cache-dir"
-    env = NO_OUTER_MAKE | {"SPARGO_CONFIGURE": " ".join([*QUICK_BUILD, "--cflags=-O0"])}
-    run(sys.executable, "-m", "pip", *arguments, *offline, env=env, timeout=BUILD_TIME)
+    env = NO_OUTER_MAKE | {"SPARGO_CONFIGURE": " ".join([*QUICK_BUILD, "--cflags=-O0", *configure])}
+    command = sys.executable, "-m", "pip", *arguments, *offline
+    return run(*command, env=env, timeout=BUILD_TIME, **options)
+
+
+def test_pip_says_what_a_source_install_lacks(unpacked, tmp_path):
+    done = pip("wheel", unpacked, "-w", tmp_path, configure=["--blas=-lno_such_blas"], status=1)
+    said = done.stdout + done.stderr
+    assert said.count("Missing: libopenblas-dev.") == 1 and "Traceback" not in said
 
 
 def wheel_of(source, folder):

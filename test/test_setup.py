@@ -76,7 +76,8 @@ def test_a_goal_that_runs_something_installs_mumps_and_builds_with_it(
 
 def test_a_plain_build_says_how_to_get_what_is_missing(skeleton):
     run(skeleton / "configure", "--cuda=no", "--blas=-lno_such_blas")
-    assert "apt-get install -y libopenblas-dev'" in make(skeleton, "prerequisites", status=2).stderr
+    ours, _of_make = make(skeleton, "prerequisites", status=2).stderr.splitlines()
+    assert ours.startswith("Missing: libopenblas-dev.") and ours.endswith("-y libopenblas-dev'")
 
 
 @pytest.mark.parametrize(
@@ -87,14 +88,60 @@ def test_python_packages_are_checked_by_version(requirement, status):
     run(sys.executable, ROOT / "scripts" / "has_packages.py", "numpy", requirement, status=status)
 
 
+def write_script(path, text):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(f"#!/bin/sh\n{text}\n")
+    path.chmod(0o755)
+
+
+def imitate_nvcc(path, toolkit, release):
+    write_script(
+        path,
+        f"""case $1 in
+  --version) echo 'Cuda compilation tools, release {release}, V{release}.1' ;;
+  --list-gpu-code) printf 'sm_%s\\n' 61 75 80 90 ;;
+  *) echo '#$ _HERE_={toolkit}/bin' >&2 ;;
+esac""",
+    )
+
+
+def toolkit_of(release, folder):
+    imitate_nvcc(folder / "bin/nvcc", folder, release)
+    (folder / "include").mkdir()
+    (folder / "include/cusparse.h").touch()
+    return folder
+
+
+def test_an_old_toolkit_is_refused_if_asked_for_and_else_left_out(skeleton):
+    toolkit = toolkit_of("12.6", skeleton / "toolkit")
+    assert "12.8 or later" in run(skeleton / "configure", f"--cuda={toolkit}", status=2).stderr
+    said = run(skeleton / "configure", env={"PATH": f"{toolkit}/bin:{os.environ['PATH']}"}).stdout
+    assert "is CUDA 12.6" in said and "no CUDA toolkit" in said
+
+
+def test_gpus_that_cannot_be_compiled_for_are_left_out(skeleton):
+    configure = skeleton / "configure", f"--cuda={toolkit_of('12.8', skeleton / 'toolkit')}"
+    said = run(*configure, "--architectures=61,80,90a,120").stdout
+    assert "61 is left out" in said and "120 is left out" in said
+    assert "ARCHITECTURES = 80 90a\n" in (skeleton / "Make.inc").read_text()
+    assert "one of 75 80 90" in run(*configure, "--architectures=61", status=2).stderr
+
+
+@pytest.mark.parametrize(
+    ("macro", "value", "needed"),
+    [("__GNUC__", 10, "gcc 11"), ("__GLIBC_MINOR__", 27, "glibc 2.28")],
+)
+def test_an_old_compiler_or_c_library_is_refused(skeleton, macro, value, needed):
+    (skeleton / "old.h").write_text(f"#include <stdio.h>\n#undef {macro}\n#define {macro} {value}\n")
+    done = run(skeleton / "configure", "--cuda=no", "--cflags=-include old.h", status=2)
+    assert f"needs {needed} or later" in done.stderr
+
+
 def test_the_hpc_sdks_split_folders_are_found(skeleton):
     toolkit, libraries = skeleton / "sdk/cuda/13.0", skeleton / "sdk/math_libs/13.0"
     for path in (toolkit / "bin/nvcc", skeleton / "sdk/compilers/bin/nvcc"):
-        path.parent.mkdir(parents=True)
-        path.write_text(f"#!/bin/sh\necho '#$ _HERE_={toolkit}/bin' >&2; echo sm_75\n")
-        path.chmod(0o755)
-    (path.parent / "nvidia-smi").write_text("#!/bin/sh\necho 6.1; echo 7.5\n")
-    (path.parent / "nvidia-smi").chmod(0o755)
+        imitate_nvcc(path, toolkit, "13.0")
+    write_script(path.parent / "nvidia-smi", "echo 6.1; echo 7.5")
     env = {"PATH": f"{path.parent}:{os.environ['PATH']}"}
     assert "no CUDA toolkit" in run(skeleton / "configure", env=env).stdout
     assert "--cuda-math" in run(skeleton / "configure", f"--cuda={toolkit}", status=2).stderr

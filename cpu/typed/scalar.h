@@ -47,11 +47,13 @@ typedef double complex wide;
 #endif
 
 /* The loader picks the widest version that the processor has. clang's versions of static functions
- * clash between files. */
-#if defined __x86_64__ && !defined __clang__
-#define VECTORIZED __attribute__((target_clones("arch=x86-64-v4", "arch=x86-64-v3", "default")))
-#else
+ * clash between files, and gcc 11 cannot choose by level. */
+#if !defined __x86_64__ || defined __clang__
 #define VECTORIZED
+#elif __GNUC__ < 12
+#define VECTORIZED __attribute__((target_clones("avx512f", "avx2", "default")))
+#else
+#define VECTORIZED __attribute__((target_clones("arch=x86-64-v4", "arch=x86-64-v3", "default")))
 #endif
 
 #define atomic_add(target, amount) __atomic_fetch_add(target, amount, __ATOMIC_RELAXED)

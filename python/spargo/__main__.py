@@ -4,10 +4,11 @@ import os
 import sys
 
 from ._library import PREFIX
+from ._variants import command
 
 
 def main() -> None:
-    os.execv(PREFIX / "bin" / "spargo", ["spargo", *sys.argv[1:]])
+    os.execv(command(PREFIX), ["spargo", *sys.argv[1:]])
 
 
 if __name__ == "__main__":

@@ -13,6 +13,7 @@ from numpy.typing import DTypeLike, NDArray
 from . import _headers
 from ._errors import ERRORS, BadInput
 from ._headers import Parameter
+from ._variants import bind_to_mpi4py
 
 # A wheel holds an installed prefix. Otherwise this is a checkout, which Make has built.
 PACKAGE = Path(__file__).parent
@@ -76,7 +77,7 @@ def is_output(parameter: Parameter) -> bool:
 @functools.cache
 def load() -> ctypes.CDLL:
     ours = PREFIX / "lib" / f"libspargo.so.{CONSTANTS['VERSION_MAJOR']}"
-    return ctypes.CDLL(os.environ.get("SPARGO_LIBRARY", str(ours)))
+    return ctypes.CDLL(os.environ.get("SPARGO_LIBRARY") or str(bind_to_mpi4py(PREFIX) or ours))
 
 
 @functools.cache

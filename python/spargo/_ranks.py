@@ -8,8 +8,9 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING, ClassVar, TypeVar
 
 from ._errors import BadInput, Error, NotConverged, Unsupported
-from ._library import load
+from ._library import PREFIX, load
 from ._locks import NO_MPI
+from ._variants import has_variants
 
 if TYPE_CHECKING:
     from mpi4py.MPI import Comm
@@ -67,9 +68,16 @@ def checked(comm: object) -> "Comm":
         raise BadInput(f"`comm` must be a communicator of mpi4py, not {comm!r}")
     if comm == MPI.COMM_NULL:
         raise BadInput("`comm` is null, or has been freed")
+    if not hasattr(load(), "MPI_Get_library_version"):
+        return comm  # a variant, which runs on mpi4py's MPI
     text = ctypes.create_string_buffer(1 << 14)
     load().MPI_Get_library_version(text, ctypes.byref(ctypes.c_int()))
     ours, theirs = text.value.decode().strip(), MPI.Get_library_version().strip("\0 \n")
+    if ours != theirs and has_variants(PREFIX):
+        raise BadInput(
+            "to give `comm`, import mpi4py.MPI before the first call of Spargo, "
+            "on an MPI with MPICH's or Open MPI's interface"
+        )
     if ours != theirs:
         raise BadInput(
             f"Spargo was built with {ours[:40]!r}, but mpi4py runs on {theirs[:40]!r}; "

@@ -1,8 +1,8 @@
 /* The CBLAS routines that Spargo calls, with integers of 64 bits. The loader may bind them to a
  * program's own BLAS, of either width. An integer that is passed by value fills a whole register or
  * stack slot, so a BLAS with 32-bit integers reads the same number. */
-#ifndef SPARGO_CPU_CBLAS_H
-#define SPARGO_CPU_CBLAS_H
+#ifndef SPARGO_CPU_BLAS_CBLAS_H
+#define SPARGO_CPU_BLAS_CBLAS_H
 
 #include <stdint.h>
 

@@ -1,5 +1,5 @@
-/* Dense BLAS through CBLAS. */
-#include "cpu/cblas.h"
+/* Dense BLAS through CBLAS: the module that env/accelerator/blas_module.c opens. */
+#include "cpu/blas/cblas.h"
 #include "env/backend.h"
 
 #include <complex.h>
@@ -44,3 +44,5 @@ void cpu_dense(struct backend_stream *stream, const struct dense_call *call) {
   default: RUN(z, double complex, BY_ADDRESS)
   }
 }
+
+SPARGO_API __typeof__(cpu_dense) spargo_module_dense __attribute__((alias("cpu_dense")));
