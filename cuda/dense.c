@@ -8,20 +8,21 @@
 #define RUN(letter, type, PASS)                                                                    \
   switch (call->routine) {                                                                         \
   case DENSE_GEMM:                                                                                 \
-    return cublas.cublas##letter##gemm(handle, transpose_a, transpose_b, call->m, call->n, call->k,       \
-                                PASS(type, call->alpha), a.data, a.stride, b.data, b.stride,       \
-                                PASS(type, call->beta), c.data, c.stride);                         \
+    return cublas.cublas##letter##gemm(handle, transpose_a, transpose_b, call->m, call->n,         \
+                                       call->k, PASS(type, call->alpha), a.data, a.stride, b.data, \
+                                       b.stride, PASS(type, call->beta), c.data, c.stride);        \
   case DENSE_GEMV:                                                                                 \
-    return cublas.cublas##letter##gemv(handle, transpose_a, call->m, call->n, PASS(type, call->alpha),    \
-                                a.data, a.stride, b.data, b.stride, PASS(type, call->beta),        \
-                                c.data, c.stride);                                                 \
+    return cublas.cublas##letter##gemv(handle, transpose_a, call->m, call->n,                      \
+                                       PASS(type, call->alpha), a.data, a.stride, b.data,          \
+                                       b.stride, PASS(type, call->beta), c.data, c.stride);        \
   case DENSE_TRMM:                                                                                 \
-    return cublas.cublas##letter##trmm(handle, side, triangle, transpose_a, diagonal, call->m, call->n,   \
-                                PASS(type, call->alpha), a.data, a.stride, b.data, b.stride,       \
-                                b.data, b.stride);                                                 \
+    return cublas.cublas##letter##trmm(handle, side, triangle, transpose_a, diagonal, call->m,     \
+                                       call->n, PASS(type, call->alpha), a.data, a.stride, b.data, \
+                                       b.stride, b.data, b.stride);                                \
   default:                                                                                         \
-    return cublas.cublas##letter##trsm(handle, side, triangle, transpose_a, diagonal, call->m, call->n,   \
-                                PASS(type, call->alpha), a.data, a.stride, b.data, b.stride);      \
+    return cublas.cublas##letter##trsm(handle, side, triangle, transpose_a, diagonal, call->m,     \
+                                       call->n, PASS(type, call->alpha), a.data, a.stride, b.data, \
+                                       b.stride);                                                  \
   }
 
 static cublasStatus_t run(cublasHandle_t handle, const struct dense_call *call) {

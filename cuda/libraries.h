@@ -28,12 +28,8 @@
 
 /* Members have the calls' whole names, which cuBLAS's macros then change alike everywhere. */
 #define LIBRARY_MEMBER(name) __typeof__(name) *name;
-extern struct cublas_calls {
-  CUBLAS_CALLS(LIBRARY_MEMBER)
-} cublas;
-extern struct cusparse_calls {
-  CUSPARSE_CALLS(LIBRARY_MEMBER)
-} cusparse;
+extern struct cublas_calls { CUBLAS_CALLS(LIBRARY_MEMBER) } cublas;
+extern struct cusparse_calls { CUSPARSE_CALLS(LIBRARY_MEMBER) } cusparse;
 
 /* Each fills its table, once. A table may be used only after a success. */
 struct outcome cuda_open_blas(void);

@@ -31,19 +31,19 @@ static cusparseStatus_t describe(const struct vendor_matrix *a, struct vendor *v
   case VENDOR_COO:
     vendor->algorithm = CUSPARSE_SPMV_COO_ALG2;
     return cusparse.cusparseCreateCoo(&vendor->matrix, a->rows, a->columns, a->entries, a->starts,
-                             a->indices, a->values, index, base, vendor->values);
+                                      a->indices, a->values, index, base, vendor->values);
   case VENDOR_SLICED:
     vendor->algorithm = CUSPARSE_SPMV_SELL_ALG1;
-    return cusparse.cusparseCreateSlicedEll(&vendor->matrix, a->rows, a->columns, a->entries, a->stored,
-                                   SLICE_ROWS, a->starts, a->indices, a->values, index, index, base,
-                                   vendor->values);
+    return cusparse.cusparseCreateSlicedEll(&vendor->matrix, a->rows, a->columns, a->entries,
+                                            a->stored, SLICE_ROWS, a->starts, a->indices, a->values,
+                                            index, index, base, vendor->values);
   case VENDOR_BLOCKS:
     if (size == 1) break; /* which is CSR */
 #if CUSPARSE_VERSION >= 12603
     vendor->algorithm = CUSPARSE_SPMV_BSR_ALG1;
-    return cusparse.cusparseCreateBsr(&vendor->matrix, a->rows / size, a->columns / size,
-                             a->stored / (size * size), size, size, a->starts, a->indices,
-                             a->values, index, index, base, vendor->values, CUSPARSE_ORDER_ROW);
+    return cusparse.cusparseCreateBsr(
+        &vendor->matrix, a->rows / size, a->columns / size, a->stored / (size * size), size, size,
+        a->starts, a->indices, a->values, index, index, base, vendor->values, CUSPARSE_ORDER_ROW);
 #else
     return CUSPARSE_STATUS_NOT_SUPPORTED;
 #endif
@@ -51,8 +51,8 @@ static cusparseStatus_t describe(const struct vendor_matrix *a, struct vendor *v
   }
   vendor->algorithm =
       a->format == VENDOR_CSR_FASTEST ? CUSPARSE_SPMV_CSR_ALG1 : CUSPARSE_SPMV_CSR_ALG2;
-  return cusparse.cusparseCreateCsr(&vendor->matrix, a->rows, a->columns, a->entries, a->starts, a->indices,
-                           a->values, index, index, base, vendor->values);
+  return cusparse.cusparseCreateCsr(&vendor->matrix, a->rows, a->columns, a->entries, a->starts,
+                                    a->indices, a->values, index, index, base, vendor->values);
 }
 
 static struct outcome create(struct backend_stream *stream, const struct vendor_matrix *matrix,
@@ -93,11 +93,12 @@ static struct outcome queue_product(cusparseHandle_t sparse, const struct vendor
   union coefficient beta =
       coefficient_of(vendor->type, product->z ? product->beta : spargo_real(0));
   /* A descriptor that refuses an address keeps its old one, which the product would then use. */
-  RETURN_IF_FAILED(cuda_sparse_outcome(cusparse.cusparseDnVecSetValues(vendor->x, (void *)product->x)));
+  RETURN_IF_FAILED(
+      cuda_sparse_outcome(cusparse.cusparseDnVecSetValues(vendor->x, (void *)product->x)));
   RETURN_IF_FAILED(cuda_sparse_outcome(cusparse.cusparseDnVecSetValues(vendor->y, product->y)));
-  return cuda_sparse_outcome(cusparse.cusparseSpMV(sparse, CUSPARSE_OPERATION_NON_TRANSPOSE, &alpha,
-                                          vendor->matrix, vendor->x, &beta, vendor->y,
-                                          vendor->values, vendor->algorithm, vendor->workspace));
+  return cuda_sparse_outcome(cusparse.cusparseSpMV(
+      sparse, CUSPARSE_OPERATION_NON_TRANSPOSE, &alpha, vendor->matrix, vendor->x, &beta, vendor->y,
+      vendor->values, vendor->algorithm, vendor->workspace));
 }
 
 static void multiply(struct backend_stream *stream, void *handle, const struct product *product) {
@@ -108,10 +109,13 @@ static void multiply(struct backend_stream *stream, void *handle, const struct p
 static struct outcome destroy(void *handle) {
   struct vendor *vendor = handle;
   struct outcome outcome = {SPARGO_SUCCESS, NULL};
-  if (vendor->x) outcome_keep_first(&outcome, cuda_sparse_outcome(cusparse.cusparseDestroyDnVec(vendor->x)));
-  if (vendor->y) outcome_keep_first(&outcome, cuda_sparse_outcome(cusparse.cusparseDestroyDnVec(vendor->y)));
+  if (vendor->x)
+    outcome_keep_first(&outcome, cuda_sparse_outcome(cusparse.cusparseDestroyDnVec(vendor->x)));
+  if (vendor->y)
+    outcome_keep_first(&outcome, cuda_sparse_outcome(cusparse.cusparseDestroyDnVec(vendor->y)));
   if (vendor->matrix)
-    outcome_keep_first(&outcome, cuda_sparse_outcome(cusparse.cusparseDestroySpMat(vendor->matrix)));
+    outcome_keep_first(&outcome,
+                       cuda_sparse_outcome(cusparse.cusparseDestroySpMat(vendor->matrix)));
   free(vendor);
   return outcome;
 }

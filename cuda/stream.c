@@ -37,7 +37,8 @@ static void release_resources(struct backend_stream *stream) {
   const struct stream_state *state = state_of(stream);
   cuda_hold_recordings(); /* destroying a handle waits for the device */
   if (state->blas) stream_note(stream, cuda_blas_outcome(cublas.cublasDestroy(state->blas)));
-  if (state->sparse) stream_note(stream, cuda_sparse_outcome(cusparse.cusparseDestroy(state->sparse)));
+  if (state->sparse)
+    stream_note(stream, cuda_sparse_outcome(cusparse.cusparseDestroy(state->sparse)));
   cuda_allow_recordings();
   for (int i = 0; i < BRANCH_STREAMS; i++)
     if (state->branches[i])
@@ -88,7 +89,8 @@ static struct outcome prepare_blas(struct backend_stream *stream) {
   RETURN_IF_FAILED(cuda_open_blas());
   if (!handle) RETURN_IF_FAILED(cuda_blas_outcome(cublas.cublasCreate(&handle)));
   state->blas = handle;
-  RETURN_IF_FAILED(cuda_blas_outcome(cublas.cublasSetPointerMode(handle, CUBLAS_POINTER_MODE_HOST)));
+  RETURN_IF_FAILED(
+      cuda_blas_outcome(cublas.cublasSetPointerMode(handle, CUBLAS_POINTER_MODE_HOST)));
   return cuda_blas_outcome(cublas.cublasSetStream(handle, stream->native));
 }
 
@@ -98,7 +100,8 @@ static struct outcome prepare_sparse(struct backend_stream *stream) {
   RETURN_IF_FAILED(cuda_open_sparse());
   if (!handle) RETURN_IF_FAILED(cuda_sparse_outcome(cusparse.cusparseCreate(&handle)));
   state->sparse = handle;
-  RETURN_IF_FAILED(cuda_sparse_outcome(cusparse.cusparseSetPointerMode(handle, CUSPARSE_POINTER_MODE_HOST)));
+  RETURN_IF_FAILED(
+      cuda_sparse_outcome(cusparse.cusparseSetPointerMode(handle, CUSPARSE_POINTER_MODE_HOST)));
   return cuda_sparse_outcome(cusparse.cusparseSetStream(handle, stream->native));
 }
 

@@ -54,14 +54,16 @@ def test_python_and_the_command_solve(alone, precond):
 
 
 def test_it_takes_from_the_machine_only_what_every_linux_has(alone):
-    every = "libc", "libm", "libdl", "librt", "libpthread", "libz", "libstdc++", "libgcc_s"
+    every = "libc", "libm", "libdl", "librt", "libpthread", "libz", "libgcc_s"
     (site,) = alone.parent.glob("lib/*/site-packages")
     files = [*site.glob("spargo/prefix/lib/*"), site / "spargo/prefix/bin/spargo"]
+    for path in *files, *site.glob("spargo.libs/*"), site / "spargo/prefix/bin/spargo_openmpi":
+        assert str(ROOT) not in run("objdump", "-p", path).stdout.replace(str(path), ""), path
     assert {"libspargo_cuda.so", "libspargo_blas.so"} < {path.name for path in files}
     for path in files:
         for line in run("ldd", path).stdout.splitlines():
             if "=>" in line and str(site) not in line:
-                assert line.split(".so")[0].strip() in every and str(ROOT) not in line, path
+                assert line.split(".so")[0].strip() in every, path
 
 
 def test_the_plugin_loads_without_a_toolkit(alone):

@@ -132,7 +132,9 @@ def test_gpus_that_cannot_be_compiled_for_are_left_out(skeleton):
     [("__GNUC__", 10, "gcc 11"), ("__GLIBC_MINOR__", 27, "glibc 2.28")],
 )
 def test_an_old_compiler_or_c_library_is_refused(skeleton, macro, value, needed):
-    (skeleton / "old.h").write_text(f"#include <stdio.h>\n#undef {macro}\n#define {macro} {value}\n")
+    (skeleton / "old.h").write_text(
+        f"#include <stdio.h>\n#undef {macro}\n#define {macro} {value}\n"
+    )
     done = run(skeleton / "configure", "--cuda=no", "--cflags=-include old.h", status=2)
     assert f"needs {needed} or later" in done.stderr
 
