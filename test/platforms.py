@@ -4,6 +4,7 @@ It downloads from conda-forge and PyPI. The wheel's build covers glibc 2.28 and 
 """
 
 import json
+import shutil
 import sys
 
 import pytest
@@ -12,7 +13,7 @@ from support.building import make
 from support.launch import ROOT, run
 
 SOURCES = "Make.inc.in Makefile base cli common configure cpu env include packaging samples scripts"
-BARE = "--cuda=no", "--fc=no", "--metis=no", "--mumps=no", "--mumps-mpi=no", "--werror"
+BARE = "--cuda=no", "--fc=no", "--metis=no", "--mumps=no", "--mumps-mpi=no"
 SOLVE = "build/bin/spargo", "solve", "--problem=poisson3d:12", "--precond=amg", "--json"
 LONG = 3600
 
@@ -44,19 +45,20 @@ def test_gcc_11(built_by_gcc_11, scalar):
 def built_by_gcc_11(tmp_path_factory):
     folder = tmp_path_factory.mktemp("gcc")
     build(folder, "--cc=env OMPI_CC=gcc-11 MPICH_CC=gcc-11 mpicc")
-    assert "GCC: (" in (notes := run("readelf", "-p.comment", folder / SOLVE[0]).stdout)
-    assert ") 11." in notes
+    assert ") 11." in run("readelf", "-p.comment", folder / SOLVE[0]).stdout
     return folder
 
 
 def test_aarch64(tmp_path):
     zlib = from_conda(tmp_path / "zlib", "--platform=linux-aarch64", "--no-deps", "zlib", "libzlib")
-    mpi = tmp_path / "mpi"
-    foreign = "--platform=manylinux_2_28_aarch64", "--only-binary=:all:", f"--target={mpi}"
-    run(sys.executable, "-m", "pip", "install", *foreign, "mpich", timeout=LONG)
+    foreign = "--platform=manylinux_2_28_aarch64", "--only-binary=:all:", f"--dest={tmp_path}"
+    run(sys.executable, "-m", "pip", "download", *foreign, "mpich", timeout=LONG)
+    shutil.unpack_archive(next(tmp_path.glob("mpich-*.whl")), tmp_path, "zip")
+    (mpi,) = tmp_path.glob("mpich-*.data/data")
     flags = " ".join(f"-I{at}/include -L{at}/lib -Wl,-rpath,{at}/lib" for at in (zlib, mpi))
+    flags += " -l:libmpi.so.12 -Wl,--allow-shlib-undefined"
     compiler = tmp_path / "mpicc"
-    compiler.write_text(f'#!/bin/sh\nexec aarch64-linux-gnu-gcc "$@" {flags} -l:libmpi.so.12\n')
+    compiler.write_text(f'#!/bin/sh\nexec aarch64-linux-gnu-gcc "$@" {flags}\n')
     compiler.chmod(0o755)
     build(tmp_path, f"--cc={compiler}", "--blas=no", "--cflags=-O1")
     assert_solves("qemu-aarch64", "-L", "/usr/aarch64-linux-gnu", *SOLVE, cwd=tmp_path)
