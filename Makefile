@@ -38,7 +38,7 @@ BLAS_MODULE = $(if $(BLAS),$(BUILD)/lib/libspargo_blas.so)
 MUMPS_MODULES = $(if $(MUMPS),$(BUILD)/lib/libspargo_mumps.so) \
   $(if $(MUMPS_MPI),$(BUILD)/lib/libspargo_mumps_mpi.so)
 COMMAND = $(if $(wildcard cli/*.c),$(BUILD)/bin/spargo)
-CHECKING_PLUGIN = $(if $(wildcard test/checking/*.c),$(BUILD)/test/checking/libspargo_cuda.so)
+CHECKING_PLUGIN = $(if $(and $(BLAS),$(wildcard test/checking/*.c)),$(BUILD)/test/checking/libspargo_cuda.so)
 POOLLESS_PLUGIN = $(if $(PLUGIN),$(BUILD)/test/poolless/libspargo_cuda.so)
 SAMPLES = $(call named,samples/%,samples/*.c $(if $(CUDA),samples/*.cu))
 BENCH_PROGRAMS = $(call named,bench/%,bench/*.c $(if $(CUDA),bench/*.cu))
