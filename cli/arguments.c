@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { DEVICES = 1, SOLVE = 2, SPMV = 4, INFO = 8, CONVERT = 16, FIT = 32, ALL = 63 };
+enum { DEVICES = 1, SOLVE = 2, SPMV = 4, INFO = 8, CONVERT = 16, FIT = 32, EIGEN = 64, ALL = 127 };
 
 static const struct verb {
   const char *name, *operands;
@@ -18,6 +18,7 @@ static const struct verb {
     {"solve", "MATRIX", SOLVE, 1, run_solve, "Solve A x = b."},
     {"least-squares", "MATRIX", FIT, 1, run_least_squares,
      "Find the least |A x - b|, for a matrix of any shape."},
+    {"eigen", "MATRIX", EIGEN, 1, run_eigen, "Find eigenpairs of A x = lambda B x."},
     {"spmv", "MATRIX", SPMV, 1, run_spmv, "Time and check y = A x in one or more formats."},
     {"info", "MATRIX", INFO, 1, run_info, "Describe a matrix."},
     {"convert", "MATRIX OUTPUT", CONVERT, 2, run_convert,
@@ -50,31 +51,41 @@ static const struct flag {
      AT(problem)},
     {"rhs", "FILE|ones|rowsums", SOLVE | FIT, STORE_TEXT,
      "b. By default the matrix file's own, else ones.", AT(rhs)},
-    {"guess", "FILE", SOLVE, STORE_TEXT, "The x to start from.", AT(guess)},
+    {"guess", "FILE", SOLVE | EIGEN, STORE_TEXT, "The x to start from.", AT(guess)},
     {"null-space", "FILE|ones", SOLVE, STORE_TEXT,
      "Vectors that A and its conjugate transpose map to zero.", AT(null_space)},
-    {"near-null-space", "FILE", SOLVE, STORE_TEXT, "For amg: vectors that A nearly maps to zero.",
-     AT(near_null_space)},
-    {"coordinates", "FILE", SOLVE, STORE_TEXT,
+    {"near-null-space", "FILE", SOLVE | EIGEN, STORE_TEXT,
+     "For amg: vectors that A nearly maps to zero.", AT(near_null_space)},
+    {"coordinates", "FILE", SOLVE | EIGEN, STORE_TEXT,
      "Each node's x, y and z, for elasticity or --gradient. Or three files: X,Y,Z.",
      AT(coordinates)},
-    {"fields", "FILE", SOLVE, STORE_TEXT, "Each unknown's field, as a label from 0.", AT(fields)},
-    {"gradient", "FILE", SOLVE, STORE_TEXT, "For edge elements: the discrete gradient.",
+    {"fields", "FILE", SOLVE | EIGEN, STORE_TEXT, "Each unknown's field, as a label from 0.",
+     AT(fields)},
+    {"gradient", "FILE", SOLVE | EIGEN, STORE_TEXT, "For edge elements: the discrete gradient.",
      AT(gradient)},
     {"schur-complement", "FILE", SOLVE, STORE_TEXT,
      "For a saddle point: such as the pressure mass matrix.", AT(schur_complement)},
     {"method", "NAME", SOLVE, SET_KEY, "The Krylov method.", .key = "method"},
-    {"precond", "NAME", SOLVE, SET_KEY, "The preconditioner.", .key = "precond"},
+    {"precond", "NAME", SOLVE | EIGEN, SET_KEY, "The preconditioner.", .key = "precond"},
     {"rtol", "NUMBER", SOLVE | FIT, SET_KEY, "The residual to reach, over |b|.", .key = "rtol"},
-    {"max-iterations", "N", SOLVE | FIT, SET_KEY, "The most iterations.", .key = "max_iterations"},
-    {"output", "FILE", SOLVE | FIT, STORE_TEXT, "Write x, as .mtx, .petsc, .csv or .txt.",
+    {"max-iterations", "N", SOLVE | FIT | EIGEN, SET_KEY, "The most iterations.",
+     .key = "max_iterations"},
+    {"output", "FILE", SOLVE | FIT | EIGEN, STORE_TEXT, "Write x, as .mtx, .petsc, .csv or .txt.",
      AT(output)},
-    {"history", "FILE.csv", SOLVE, STORE_TEXT, "Write the residual of each iteration.",
+    {"history", "FILE.csv", SOLVE | EIGEN, STORE_TEXT, "Write the residual of each iteration.",
      AT(history)},
-    {"plot", "FILE.svg", SOLVE, STORE_TEXT, "Draw those residuals.", AT(plot)},
+    {"plot", "FILE.svg", SOLVE | EIGEN, STORE_TEXT, "Draw those residuals.", AT(plot)},
     {"repeat", "N", SOLVE, STORE_COUNT, "Set up and solve N times, and report the last.",
      AT(repeat)},
-    {"format", "NAME", SOLVE, SET_KEY, "How the matrix is stored.", .key = "format"},
+    {"format", "NAME", SOLVE | EIGEN, SET_KEY, "How the matrix is stored.", .key = "format"},
+    {"count", "K", EIGEN, STORE_COUNT, "The number of eigenpairs.", AT(count)},
+    {"mass", "FILE", EIGEN, STORE_TEXT, "B. By default the identity.", AT(mass)},
+    {"highest", NULL, EIGEN, STORE_TRUE, "Find the highest, and not the lowest.", AT(highest)},
+    {"shift", "NUMBER", EIGEN, STORE_TEXT, "Find those nearest to this number.", AT(shift)},
+    {"constraints", "FILE|ones", EIGEN, STORE_TEXT, "Vectors to which x must be B-orthogonal.",
+     AT(constraints)},
+    {"rtol", "NUMBER", EIGEN, SET_KEY, "The residual to reach, over |lambda B x|.", .key = "rtol"},
+    {"values", "FILE.csv", EIGEN, STORE_TEXT, "Write the eigenvalues.", AT(values)},
     {"format", "NAME,...|all", SPMV, STORE_TEXT, "The formats to time.", AT(formats)},
     {"damping", "NUMBER", FIT, STORE_TEXT, "Add its square times |x|^2 to |A x - b|^2.",
      AT(damping)},
@@ -208,13 +219,15 @@ void parse_arguments(int count, char **arguments, struct command *command) {
     if (!strcmp(arguments[1], verbs[i].name)) verb = &verbs[i];
   if (!verb && count > 1 && arguments[1][0] != '-')
     quit(EXIT_BAD_INPUT,
-         "unknown command '%s'; choose from solve, least-squares, spmv, info, convert, devices",
+         "unknown command '%s'; choose from solve, least-squares, eigen, spmv, info, convert, "
+         "devices",
          arguments[1]);
   optind = verb ? 2 : 1;
   if (!parse_flags(count, arguments, verb, command)) return;
   if (!verb)
-    quit(EXIT_BAD_INPUT, "start with a command: solve, least-squares, spmv, info, convert or "
-                         "devices; see `spargo --help`");
+    quit(EXIT_BAD_INPUT,
+         "start with a command: solve, least-squares, eigen, spmv, info, convert or "
+         "devices; see `spargo --help`");
 
   int files = verb->files - (command->problem != NULL);
   if (count - optind > files)

@@ -14,6 +14,9 @@ struct command {
   const char *input, *output, *problem, *rhs, *guess, *damping, *formats, *spy, *rhs_output;
   const char *null_space, *near_null_space, *coordinates, *fields, *gradient, *schur_complement,
       *history, *plot;
+  const char *mass, *constraints, *shift, *values; /* these and the next two are eigen's */
+  int count;
+  bool highest;
   char *settings;
   int repeat, columns;
   bool json, measure;
@@ -30,6 +33,7 @@ void parse_arguments(int count, char **arguments, struct command *command);
 
 void run_convert(struct command *command);
 void run_devices(struct command *command);
+void run_eigen(struct command *command);
 void run_info(struct command *command);
 void run_solve(struct command *command);
 void run_least_squares(struct command *command);

@@ -148,6 +148,15 @@ struct hints read_hints(const struct command *command, spargo_matrix **a, spargo
   return hints;
 }
 
+void give_hints(spargo_solver *solver, const struct hints *hints) {
+  check(spargo_solver_set_null_space(solver, hints->null_space, NULL));
+  check(spargo_solver_set_fields(solver, hints->fields));
+  check(spargo_solver_set_gradient(solver, hints->gradient));
+  check(spargo_solver_set_schur_complement(solver, hints->schur_complement));
+  check(hints->coordinates ? spargo_solver_set_coordinates(solver, hints->coordinates)
+                           : spargo_solver_set_near_null_space(solver, hints->near_null_space));
+}
+
 void destroy_hints(struct hints *hints) {
   check(spargo_vector_destroy(&hints->null_space));
   check(spargo_vector_destroy(&hints->near_null_space));

@@ -12,6 +12,7 @@ struct hints {
 
 /* Where the coordinates imply a block size, A and b move to a layout of such blocks. */
 struct hints read_hints(const struct command *command, spargo_matrix **a, spargo_vector **b);
+void give_hints(spargo_solver *solver, const struct hints *hints);
 void destroy_hints(struct hints *hints);
 
 #endif

@@ -51,13 +51,7 @@ static struct attempt solve_once(const struct command *command, spargo_matrix *a
   double start = start_clock(context);
   check(set_format(a, text_at(spargo_context_settings(context), "format").text));
   check(spargo_solver_create(spargo_matrix_operator(a), "", &attempt.solver));
-  check(spargo_solver_set_null_space(attempt.solver, hints->null_space, NULL));
-  check(spargo_solver_set_fields(attempt.solver, hints->fields));
-  check(spargo_solver_set_gradient(attempt.solver, hints->gradient));
-  check(spargo_solver_set_schur_complement(attempt.solver, hints->schur_complement));
-  check(hints->coordinates
-            ? spargo_solver_set_coordinates(attempt.solver, hints->coordinates)
-            : spargo_solver_set_near_null_space(attempt.solver, hints->near_null_space));
+  give_hints(attempt.solver, hints);
   check(spargo_solver_set_up(attempt.solver));
   attempt.setup_seconds = stop_clock(context, start);
 

@@ -62,6 +62,7 @@ ARRAYS: dict[str, dict[str, tuple[Role, str]]] = {
     },
     "blas_trmm": TRIANGULAR,
     "blas_trsm": TRIANGULAR,
+    "eigensolver_get_values": {"values": (NORMS, COUNT)},
     "halo_begin": {
         "owned": (KEPT_ITEMS, "halo%owned_length"),
         "ghosts": (KEPT_ITEMS, "halo%ghosts_length"),
@@ -139,6 +140,8 @@ ARRAYS: dict[str, dict[str, tuple[Role, str]]] = {
 # Where C takes NULL, besides `settings` and `user`.
 OPTIONAL = {
     "device_get_memory": "free_bytes total_bytes",
+    "eigensolver_create": "mass",
+    "eigensolver_set_constraints": "constraints",
     "layout_create_from_grid": "parts",
     "layout_get_range": "first last",
     "layout_get_sizes": "local_size global_size block_size",

@@ -19,6 +19,7 @@
 #include "spargo/context.h"
 #include "spargo/device.h"
 #include "spargo/distribution.h"
+#include "spargo/eigen.h"
 #include "spargo/files.h"
 #include "spargo/layout.h"
 #include "spargo/matrix.h"

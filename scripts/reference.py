@@ -16,7 +16,9 @@ NOTICE = "<!-- `make record` writes this page. -->"
 KINDS = ("flag", "integer", "real", "text")
 
 # In the order in which a program meets them.
-HEADERS = "types context layout vector matrix solver report files operator algebra distribution"
+HEADERS = (
+    "types context layout vector matrix solver eigen report files operator algebra distribution"
+)
 HEADERS += " triangular device stream memory blas profile"
 
 
@@ -26,6 +28,8 @@ def report_keys() -> dict[str, list[tuple[str, str, str]]]:
     solver = spargo.Solver(a, backend="cpu", profile=True)
     solver.solve([1] * 9)
     fit = Fit(spargo.Matrix(a, backend="cpu"), 0, {})
+    eigensolver = spargo.Eigensolver(a, backend="cpu")
+    eigensolver.solve(1)
     capi.profile_collect(solver.context)
     reports = {
         "spargo_context_report": capi.context_report(solver.context),
@@ -34,6 +38,8 @@ def report_keys() -> dict[str, list[tuple[str, str, str]]]:
         "spargo_solver_report, of least squares": capi.solver_report(fit),
         "spargo_solver_column_report": capi.solver_column_report(solver, 0),
         "spargo_solver_part_report": capi.solver_part_report(solver, 0),
+        "spargo_eigensolver_report": capi.eigensolver_report(eigensolver),
+        "spargo_eigensolver_pair_report": capi.eigensolver_pair_report(eigensolver, 0),
         "spargo_profile_get_phase": capi.profile_get_phase(solver.context, 0),
     }
     keys: dict[str, list[tuple[str, str, str]]] = {name: [] for name in reports}

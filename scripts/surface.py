@@ -23,7 +23,7 @@ HEADING = """\
 # Everything else may change, and hooks for tests are no part of this record.
 """
 TEST_HOOKS = ("fail_allocation", "own_neighbour", "poison")
-VERBS = ("solve", "least-squares", "spmv", "info", "convert", "devices")
+VERBS = ("solve", "least-squares", "eigen", "spmv", "info", "convert", "devices")
 
 
 def c_facts() -> Iterator[str]:
@@ -85,6 +85,7 @@ def command_facts(folder: Path) -> Iterator[str]:
         ("convert", problem, matrix),
         ("solve", matrix, "--precond=amg", "--history", folder / "history.csv"),
         ("solve", problem, "--rhs", folder / "a_b.mtx"),
+        ("eigen", problem, "--count=2", "--mass", matrix),
         ("spmv", problem, "--format=auto,cusparse_csr"),
         ("info", problem),
         ("devices", "--measure"),

@@ -191,7 +191,7 @@ static spargo_status finish(struct part *part) {
 
 static spargo_status build_levels(struct multigrid *multigrid, spargo_type type) {
   struct handover handover = {.arena.context = context_of(multigrid->part)};
-  bool is_rescaled;
+  bool is_rescaled = false;
   multigrid->type = type;
   multigrid->vectors.context = handover.arena.context;
   TRY(create_twin(matrix_of(multigrid->part), type, &multigrid->levels->matrix));

@@ -60,7 +60,7 @@ static const struct rung {
     {.method = &gmres_kind, .precond = &none_kind, .long_restart = true},
 };
 
-_Static_assert(LENGTH_OF(rungs) <= MOST_RUNGS, "each rung needs its experience");
+_Static_assert(LENGTH_OF(rungs) == MOST_RUNGS, "each rung needs its experience");
 
 const struct part_kind *ladder_precond(int rung) { return rungs[rung].precond; }
 

@@ -7,6 +7,7 @@ Settings are keywords; `describe_settings` lists them. `spargo.capi` has the who
 
 from . import _library, capi
 from ._context import Context
+from ._eigen import Eigensolver, eigen
 from ._errors import (
     BadInput,
     DeviceFailure,
@@ -28,6 +29,7 @@ __all__ = [
     "BadInput",
     "Context",
     "DeviceFailure",
+    "Eigensolver",
     "Error",
     "Matrix",
     "NotConverged",
@@ -39,6 +41,7 @@ __all__ = [
     "Unsupported",
     "capi",
     "describe_settings",
+    "eigen",
     "least_squares",
     "read",
     "read_system",

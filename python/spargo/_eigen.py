@@ -1,0 +1,183 @@
+"""Eigensolvers, and the one call that makes an eigensolver and uses it."""
+
+import operator
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from . import _handles
+from ._arrays import NumPy, library_of, scalar_type
+from ._context import Configured, communicator_of, exclusive
+from ._errors import BadInput, NotConverged
+from ._faults import attempt, raising_faults
+from ._library import CONSTANTS, call
+from ._matrix import SCALARS, Matrix, shape_of
+from ._ranks import agreement
+from ._reports import Report
+from ._settings import Value
+from ._solver import Monitor, Solver
+
+
+class Handle(_handles.Configurable):
+    kind = "eigensolver"
+
+
+def target_of(which: str | None, shift: float | None) -> tuple[int, float]:
+    if shift is not None:
+        if which is not None:
+            raise BadInput("give `which` or `shift`, and not both")
+        if np.iscomplexobj(shift):
+            raise BadInput("`shift` must be real")
+        return CONSTANTS["EIGEN_NEAREST"], float(shift)
+    if which not in (None, "lowest", "highest"):
+        raise BadInput(f"`which` cannot be {which!r}; choose lowest or highest, or give a `shift`")
+    return CONSTANTS["EIGEN_HIGHEST" if which == "highest" else "EIGEN_LOWEST"], 0.0
+
+
+def name_common_type(a: Any, mass: Any, options: dict[str, Any]) -> None:
+    """A Matrix keeps its own."""
+    if mass is not None and not isinstance(a, Matrix):
+        shape_of(a), shape_of(mass)
+        dtype = scalar_type(*(library_of(part).dtype(part) for part in (a, mass)))
+        options.setdefault("scalar", next(name for name in SCALARS if SCALARS[name] == dtype))
+
+
+class Eigensolver(Configured):
+    """Finds eigenpairs of A x = lambda B x, for a Hermitian `A` and a positive definite `mass` B.
+
+    They are the "lowest" or the "highest", as `which` says, or those nearest to `shift`. The
+    vectors are B-orthogonal to the columns of `constraints`. `options` are those of `Solver`.
+    """
+
+    _object: Handle
+    solver: Solver
+    mass: Matrix | None = None
+
+    @raising_faults
+    def __init__(
+        self,
+        A: Any,
+        *,
+        mass: Any = None,
+        which: str | None = None,
+        shift: float | None = None,
+        constraints: Any = None,
+        **options: Any,
+    ) -> None:
+        for part in (A, mass):
+            if isinstance(part, Matrix) and options.get("context") is None:
+                options["context"] = part.context
+        with agreement(communicator_of(options.get("comm"), options.get("context"))):
+            target = target_of(which, shift)
+            name_common_type(A, mass, options)
+        self.solver = solver = Solver(A, **options)
+        self._comm, self._lock = solver._comm, solver._lock
+        self._library: NumPy = library_of(A)
+        given = mass is None, constraints is None
+        solver.context._require_same(given, "every rank must give an eigensolver the same options")
+        with self._lock.held():
+            b = None if mass is None else self._mass_operator(mass)
+            self._object = Handle(call("eigensolver_create", solver, b), solver._object, b)
+            self._object.call("set_target", *target)
+            self._object.call("set_constraints", solver._given(constraints, "constraints"))
+
+    def _mass_operator(self, mass: Any) -> _handles.Operator:
+        solver = self.solver
+        is_function = hasattr(mass, "matvec") and not isinstance(mass, Matrix)
+        with agreement(self._comm):
+            width = solver.shape[1] if hasattr(mass, "matvec") else solver._rows.global_size
+            if shape_of(mass) != (solver.shape[0], width):
+                raise BadInput(f"`mass` has the shape {shape_of(mass)}, unlike A")
+            if library_of(mass).dtype(mass).kind == "c" and solver.dtype.kind != "c":
+                raise BadInput(f"`mass` is complex, but A is {solver.dtype}; make that complex too")
+        if is_function:
+            return solver.context._operator(mass, solver._rows, solver.dtype)
+        self.mass = solver._matrix(mass, "")
+        return self.mass._object.operator
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """Those of its solver."""
+        return self.solver.settings
+
+    def configure(self, **settings: Value) -> None:
+        """Changes the settings of its solver."""
+        self.solver.configure(**settings)
+
+    @property
+    @exclusive
+    def pairs(self) -> list[dict[str, Any]]:
+        """The report of each pair of the last solve."""
+        reports: list[dict[str, Any]] = []
+        while self._object.call("pair_report", len(reports)):
+            reports.append(dict(Report(self._object, "eigensolver_pair_report", len(reports))))
+        return reports
+
+    def _start(self, library: NumPy, k: int, x0: Any) -> Any:
+        """Local. The library fills in the columns that are zero."""
+        solver = self.solver
+        if operator.index(k) < 1:
+            raise BadInput(f"`k` must be at least 1, not {k}")
+        solver.context._follow(library)
+        x = library.zeros((solver.shape[0], k), solver.dtype)
+        if x0 is not None:
+            x0 = solver.context._accept(x0, "x0", solver.shape[0], solver.dtype)
+            x0 = x0 if x0.ndim == 2 else x0[:, None]
+            if x0.shape[1] > k:
+                raise BadInput(f"`x0` has {x0.shape[1]} columns, and `k` is only {k}")
+            x[:, : x0.shape[1]] = x0
+        return x
+
+    @exclusive
+    def solve(self, k: int, x0: Any = None, *, monitor: Monitor | None = None) -> tuple[Any, Any]:
+        """Returns `k` eigenvalues, and their vectors as columns, in arrays like `x0` or `A`.
+
+        `x0` holds up to `k` vectors to start from. `monitor` is as a solver's, and hears of the
+        worst pair. NotConverged holds the values and the vectors so far as its `x`.
+        """
+        solver, library = self.solver, self._library if x0 is None else library_of(x0)
+        solver._require_idle()
+        with agreement(self._comm):
+            x = self._start(library, k, x0)
+        vectors = solver.context._vector(solver._rows, x)
+
+        def answer() -> tuple[Any, Any]:
+            values = np.empty(k)
+            self._object.call("get_values", k, values)
+            return library.array(values, "values"), solver.context._deliver(vectors, x)
+
+        def run() -> None:
+            try:
+                self._object.call("solve", vectors)
+            except NotConverged as error:
+                error.x, error.report = answer(), self.report
+                raise
+
+        solver._object.set_monitor(partial(attempt, monitor or (lambda *_: False)))
+        if self.mass is not None:
+            self.mass._solves += 1
+        try:
+            solver._run(library, run)
+        finally:
+            if self.mass is not None:
+                self.mass._solves -= 1
+            solver._object.set_monitor(None)
+        return answer()
+
+
+@raising_faults
+def eigen(
+    A: Any,
+    k: int,
+    x0: Any = None,
+    *,
+    mass: Any = None,
+    monitor: Monitor | None = None,
+    **options: Any,
+) -> tuple[Any, Any]:
+    """Returns `k` eigenvalues of A x = lambda mass x, by default the lowest, and their vectors.
+
+    `options` are those of `Eigensolver`.
+    """
+    return Eigensolver(A, mass=mass, **options).solve(k, x0, monitor=monitor)
