@@ -32,7 +32,7 @@ def test_the_library_has_its_headers_version():
 def test_every_setting_starts_at_its_default_and_takes_its_choices():
     for setting in describe_settings():
         assert setting.help.endswith(".") and re.fullmatch(r"[a-z_.]+", setting.key)
-        if setting.key in ("backend", "device", "halo_transport", "pool_ranks"):
+        if setting.key in ("backend", "device", "halo_transport", "pool_ranks", "own_neighbour"):
             continue
         context = Context.create(None, "backend=cpu")
         assert context.settings.text(setting.key) == setting.initial

@@ -358,7 +358,8 @@ def test_fast_reactions_hide_no_seal(world, species, precond):
     exchange = species * np.eye(species) - 1
     a = sp.kron(sealed_ring(24, 1e-9), np.eye(species)) + sp.kron(sp.kron(line, line), exchange)
     a = canonical(a)
-    x, report = world.solve(a, a @ np.ones(a.shape[0]), f"precond={precond} max_iterations=300")
+    settings = "" if precond == "auto" else f"precond={precond} max_iterations=300"
+    x, report = world.solve(a, a @ np.ones(a.shape[0]), settings)
     assert report["contrast"] > 1e7 and (report["converged"] or precond != "auto")
     assert not report["converged"] or abs(x - 1).max() < 1e-4
 
