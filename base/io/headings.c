@@ -54,7 +54,8 @@ spargo_status read_leading_row(struct input *input, const struct dialect *dialec
                                struct leading_row *row) {
   struct span line;
   TRY(next_row(input, INT64_MAX, &line));
-  *row = (struct leading_row){.offset = input_position(input), .end = input_position(input)};
+  *row = (struct leading_row){
+      .numbers = {-1}, .offset = input_position(input), .end = input_position(input)};
   if (!line.begin) return SPARGO_SUCCESS;
   row->offset = input_offset(input, line.begin);
   row->text = excerpt_of(line.begin, line.end);

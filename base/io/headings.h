@@ -25,7 +25,7 @@ struct leading_row {
   struct dialect dialect;
   int64_t count;      /* of cells that are not empty; 0 at the end of the file */
   bool is_whole;      /* it has 1 to 4 cells, and each is a whole number */
-  int64_t numbers[4]; /* of the cells before the first that is not whole */
+  int64_t numbers[4]; /* of the cells before the first that is not whole; if none, -1 first */
 };
 
 /* Reads the next row. A null `dialect` is taken from the row, as if its numbers were whole. */
