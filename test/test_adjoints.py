@@ -57,7 +57,7 @@ def test_the_null_spaces_change_places(world):
     spaces = {"null_space": share(world, np.ones(80)), "left_null_space": share(world, 1 / weights)}
     solver, b = solver_for(world, a, **spaces), a.T @ random_values(80, float)
     x = joined(world, solver.T.solve(share(world, b)))
-    assert x == pytest.approx(np.linalg.pinv(a.T.toarray()) @ b, abs=1e-6)
+    assert x == pytest.approx(np.linalg.pinv(a.T.toarray(), 1e-10) @ b, abs=1e-6)
     with pytest.raises(spargo.NotConverged, match="inconsistent"):
         solver.T.solve(share(world, np.ones(80)))
 

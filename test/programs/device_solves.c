@@ -126,7 +126,9 @@ int main(int count, char **arguments) {
   EXPECT(count == 2);
   MPI_Init(NULL, NULL);
   spargo_context *context;
-  SUCCEEDS(spargo_context_create(MPI_COMM_WORLD, arguments[1], &context));
+  char settings[SPARGO_TEXT_SIZE]; /* a pool of both ranks would have no halo */
+  snprintf(settings, sizeof settings, "%s pool_ranks=no", arguments[1]);
+  SUCCEEDS(spargo_context_create(MPI_COMM_WORLD, settings, &context));
   struct example example = create_example(context);
   different_methods(context, &example);
   halos(context, &example);
