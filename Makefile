@@ -1,4 +1,4 @@
-# Sources are found by folder, so a new file needs no entry here. See docs/building.md.
+# Sources are found by folder, so a new file needs no entry here. See docs/architecture.md.
 MAKEFLAGS += --jobs=$(shell nproc) --no-builtin-rules --no-print-directory
 .DEFAULT_GOAL = all
 .DELETE_ON_ERROR:

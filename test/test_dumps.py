@@ -148,6 +148,14 @@ def test_plain_columns_that_start_like_a_dump_stay_columns(jobs, ranks):
 
 
 @on_ranks
+def test_a_header_must_name_a_fourth_column_as_imaginary(jobs, ranks):
+    entries = "1,1,2.5,7\n2,2,4.5,8\n"
+    jobs.refuse("numbered.csv", "row,col,value,id\n" + entries, "does not end with 'imag'", 1)
+    jobs.accept("complex.csv", "row,col,real,imag\n" + entries, np.diag([2.5 + 7j, 4.5 + 8j]))
+    jobs.run(CPU, ranks)
+
+
+@on_ranks
 def test_a_vector_may_be_led_by_its_length(jobs, ranks):
     points = np.stack([B, -B, 2 * B], 1)
     for name, text in spreadsheet_habits("12\n" + saved(points)).items():
@@ -160,6 +168,8 @@ def test_a_vector_may_be_led_by_its_length(jobs, ranks):
     jobs.accept("three_columns", "12 3\n" + saved(points), points, **VECTOR)
     jobs.refuse("cut", "12\n" + saved(B[:7]), "'12' seems .* size.* 7 by 1", 1, **VECTOR)
     jobs.refuse("narrow", "12 3\n" + saved(points[:, :2]), "12 by 2", 1, **VECTOR)
+    numbered = "12\n" + "".join(f"{i} {value}\n" for i, value in enumerate(B))
+    jobs.refuse("length_and_indices", numbered, "may hold row numbers", 2, **VECTOR)
     jobs.refuse("other_length", "11\n" + saved(B), "13 rows", 1, **VECTOR)
     jobs.run(CPU, ranks)
 

@@ -115,6 +115,20 @@ PetscErrorCode create_preconditioner(PC pc) {
   return PetscObjectComposeFunction((PetscObject)pc, "PCSetCoordinates_C", set_coordinates);
 }
 
+/* With a misspelt name, PETSc's own preconditioner would run and pass for Spargo. A program may
+ * name one of a package that this PETSc lacks. */
+static PetscErrorCode check_name(const char *name) {
+  static const char *const of_packages[] = {"hypre", "ml", "amgx", "hpddm", "spai", "parms"};
+  PetscErrorCode (*create)(PC) = NULL;
+  PetscCall(PetscFunctionListFind(PCList, name, &create));
+  bool is_known = create;
+  for (size_t i = 0; i < sizeof of_packages / sizeof *of_packages; i++)
+    is_known |= !strcmp(name, of_packages[i]);
+  PetscCheck(is_known, PETSC_COMM_SELF, PETSC_ERR_ARG_UNKNOWN_TYPE,
+             "-spargo_replace names %s, which is no preconditioner of PETSc's", name);
+  return 0;
+}
+
 SPARGO_API PetscErrorCode PetscDLLibraryRegister_spargo_petsc(void);
 
 PetscErrorCode PetscDLLibraryRegister_spargo_petsc(void) {
@@ -125,6 +139,7 @@ PetscErrorCode PetscDLLibraryRegister_spargo_petsc(void) {
   PetscCall(PCRegister(TYPE_NAME, create_preconditioner));
   PetscCall(PetscOptionsGetStringArray(NULL, NULL, "-spargo_replace", names, &count, NULL));
   for (PetscInt i = 0; i < count; i++) {
+    PetscCall(check_name(names[i]));
     PetscCall(PCRegister(names[i], create_preconditioner));
     PetscCall(PetscFree(names[i]));
   }

@@ -134,7 +134,7 @@ static spargo_status explain_row_count(struct reader *reader, const struct headi
 static spargo_status pass_sizes(struct reader *reader, struct headings *headings,
                                 struct leading_row *sizes) {
   struct input *input = &reader->input;
-  struct leading_row first, second;
+  struct leading_row first, second, third;
   int64_t rows;
   *sizes = (struct leading_row){.count = 0};
   input_seek(input, headings->end);
@@ -142,8 +142,13 @@ static spargo_status pass_sizes(struct reader *reader, struct headings *headings
   if (!first.is_whole || first.count > 2 || first.numbers[0] != reader->vector_rows)
     return SPARGO_SUCCESS;
   TRY(read_leading_row(input, NULL, &second));
+  TRY(read_leading_row(input, NULL, &third));
   TRY(count_rows(input, headings->end, &rows));
   if (rows == 1 || rows == reader->vector_rows) return SPARGO_SUCCESS;
+  bool counts_up = (second.numbers[0] == 0 || second.numbers[0] == 1) && third.count &&
+                   third.numbers[0] == second.numbers[0] + 1;
+  REQUIRE_AT(first.count == 2 || second.count != 2 || !counts_up, input, second.offset,
+             "the first column may hold row numbers; remove it, or write 2 after the length");
   *sizes = first;
   headings->end = second.offset;
   headings->word = -1;

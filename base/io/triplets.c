@@ -5,7 +5,9 @@
 #include "base/io/reader.h"
 #include "base/io/records.h"
 
+#include <ctype.h>
 #include <math.h>
+#include <string.h>
 
 #define BANNER_ADVICE "start the file with '%%%%MatrixMarket matrix coordinate real general'"
 
@@ -152,6 +154,15 @@ static spargo_status read_entries(struct reader *reader, const struct record_for
   return reader_check_listed_triangle(reader);
 }
 
+/* As im, imag and value_imaginary do. */
+static bool ends_with_imaginary(struct span header) {
+  const char *at = header.end;
+  while (at > header.begin && !isalnum((unsigned char)at[-1])) at--;
+  for (; at - header.begin >= 2 && !strchr(" \t,;", at[-1]); at--)
+    if (!strncasecmp(at - 2, "im", 2)) return true;
+  return false;
+}
+
 /* Columns before rows would give the transpose without complaint. */
 static spargo_status check_headings(struct input *input, const struct headings *headings,
                                     int64_t width) {
@@ -163,6 +174,9 @@ static spargo_status check_headings(struct input *input, const struct headings *
   struct span line;
   input_seek(input, headings->word);
   TRY(input_line(input, &line));
+  REQUIRE_AT(width == 3 || ends_with_imaginary(line), input, headings->word,
+             "a fourth column is the imaginary part, but the header does not end with 'imag'; "
+             "remove that column, or if this line is a title, start it with #");
   struct word name = take_word(&line.begin);
   name.text[MINIMUM(headings->word_length, LENGTH_OF(name.text) - 1)] = '\0';
   REQUIRE_AT(choice_find("j|col|cols|column|columns|val|value|values|data", name.text) < 0, input,

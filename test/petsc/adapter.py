@@ -108,6 +108,7 @@ def test_it_takes_the_place_of_a_named_preconditioner(program, named, kind):
     ("options", "message"),
     [
         ("-flow_spargo_settings precond=ilux", "Spargo: .*ilux"),
+        ("-spargo_replace gmag", "gmag, which is no preconditioner"),
         ("-flow_ksp_monitor_true_residual", "no x until its solve ends"),
     ],
 )
