@@ -104,7 +104,10 @@ PetscErrorCode create_preconditioner(PC pc) {
   PetscCall(PetscObjectTypeCompareAny((PetscObject)pc, &is_exact, PCLU, PCCHOLESKY, ""));
   PetscCall(PetscObjectChangeTypeName((PetscObject)pc, TYPE_NAME));
   PetscCall(PetscNew(&adapter));
-  adapter->defaults = is_exact ? "method=none precond=direct" : "method=none precond=amg";
+  /* PETSc's GMRES takes the preconditioner to be linear, and never checks the true residual. Levels
+   * in single precision are linear to only seven digits. */
+  adapter->defaults =
+      is_exact ? "method=none precond=direct" : "method=none precond=amg precond.precision=matrix";
   pc->data = adapter;
   pc->ops->setup = set_up;
   pc->ops->apply = apply;
