@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from support.launch import BACKENDS, CUDA
-from support.sweep import Place, sweep_cases
+from support.sweep import Place, share_between_hosts, sweep_cases
 from support.team import Team
 
 
@@ -24,11 +24,13 @@ def pytest_generate_tests(metafunc):
         return
     marker = metafunc.definition.get_closest_marker("sweep")
     axes, config = marker.kwargs if marker else {}, metafunc.config
-    cases = [
-        case
+    by_backend = {
+        name: list(sweep_cases(BACKENDS[name], axes, config.option.full, config.option.most_ranks))
         for name in chosen_backends(config)
-        for case in sweep_cases(BACKENDS[name], axes, config.option.full, config.option.most_ranks)
-    ]
+    }
+    if not config.option.full and not any(map(callable, axes.values())):
+        share_between_hosts(by_backend)
+    cases = [case for its_cases in by_backend.values() for case in its_cases]
     metafunc.parametrize(["world", *(axis for axis in axes if axis != "ranks")], cases)
 
 

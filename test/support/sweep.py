@@ -10,6 +10,7 @@ from support.launch import CPU, CUDA, Backend
 
 RANKS = (1, 2, 3, 4)
 ONE_AND_SEVERAL = (1, (2, 3, 4))
+FEWEST_SHARED = 6  # cases
 
 
 class Place(NamedTuple):
@@ -81,3 +82,12 @@ def sweep_cases(backend, axes, whole, most_ranks):
         words = [str(getattr(value, "__name__", value)) for value in others]
         name = "-".join([backend.name, f"ranks{ranks}", *words])
         yield pytest.param(Place(backend, ranks), *others, id=name)
+
+
+def share_between_hosts(by_backend):
+    """The two host backends run the same kernels, so each takes half of a long sweep's cover. The
+    halves follow the parity of the case's bits, which no axis alternates with."""
+    if len(by_backend.get("cpu", ())) >= FEWEST_SHARED and "checking" in by_backend:
+        for parity, name in enumerate(("cpu", "checking")):
+            numbered = enumerate(by_backend[name])
+            by_backend[name] = [case for k, case in numbered if k.bit_count() % 2 == parity]
