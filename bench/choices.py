@@ -22,7 +22,7 @@ import numpy as np
 
 import family
 import spargo
-from render import fill_regions, table
+from render import table, update_page
 from worker import Lost, Overran, Worker
 
 AUTO = "auto"
@@ -346,8 +346,7 @@ def main() -> None:
             measure(options, Path(folder))
     tables = {"ratios": ratios_table(json.loads(options.output.read_text()))}
     print(*tables.values())
-    if options.page:
-        options.page.write_text(fill_regions(options.page.read_text(), options.output.stem, tables))
+    update_page(options.page, options.output, tables)
 
 
 if __name__ == "__main__":

@@ -13,7 +13,7 @@ import applications
 import real_meshes
 import solves
 from measure import ROOT, run
-from render import fill_regions, table
+from render import table, update_page
 
 POOLED_SYSTEM = "heat"
 PATHS = {
@@ -96,8 +96,7 @@ def main() -> None:
     if results["pools"]:
         tables["pools"] = pools_table(results["pools"])
     print(*tables.values(), sep="\n\n")
-    if options.page:
-        options.page.write_text(fill_regions(options.page.read_text(), options.output.stem, tables))
+    update_page(options.page, options.output, tables)
 
 
 if __name__ == "__main__":

@@ -22,7 +22,7 @@ import petsc_solve
 import solves
 import spargo
 from measure import LARGEST_RESIDUAL, ROOT, run
-from render import fill_regions, table
+from render import table, update_page
 
 SYSTEM, REPEATS, MOST_ITERATIONS = "heat", 5, 1000
 PETSC_OPTIONS = {
@@ -117,8 +117,7 @@ def main() -> None:
     tables = {"python": python_table(results["python"])} if "python" in results else {}
     tables |= {"petsc": petsc_table(pairs)} if pairs else {}
     print(*tables.values(), sep="\n\n")
-    if options.page:
-        options.page.write_text(fill_regions(options.page.read_text(), options.output.stem, tables))
+    update_page(options.page, options.output, tables)
 
 
 if __name__ == "__main__":

@@ -14,7 +14,7 @@ import chart
 import problems
 import solves
 from measure import ROOT, run
-from render import fill_regions, table
+from render import table, update_page
 
 # The best peer's set-up plus solve, in ms, on an H100 at scale 1. See docs/performance.md.
 PEERS = {
@@ -106,8 +106,7 @@ def main() -> None:
         lead = solves.mean_lead(pairs, "the best peer")
         drawn = chart.draw(title, lead, legend, list(pairs.values()))
         options.output.with_suffix(".svg").write_text(drawn)
-    if options.page:
-        options.page.write_text(fill_regions(options.page.read_text(), options.output.stem, tables))
+    update_page(options.page, options.output, tables)
 
 
 if __name__ == "__main__":

@@ -25,7 +25,7 @@ import spargo
 from figures import iteration_seconds
 from measure import ITERATIONS_BESIDE_PETSC, LARGEST_RESIDUAL, ROOT, run
 from public import ONE_CORE
-from render import fill_regions, table
+from render import table, update_page
 from worker import Worker
 
 # The steps of --coarser that leave 100,000 to 350,000 rows, and the methods that PETSc tries.
@@ -171,8 +171,7 @@ def main() -> None:
     if results["iterations"]:
         tables["iterations"] = iterations_table(results["iterations"])
     print(*tables.values(), sep="\n\n")
-    if options.page:
-        options.page.write_text(fill_regions(options.page.read_text(), options.output.stem, tables))
+    update_page(options.page, options.output, tables)
 
 
 if __name__ == "__main__":

@@ -22,7 +22,7 @@ from scipy.sparse.linalg import splu
 
 import spargo
 from measure import LARGEST_RESIDUAL
-from render import fill_regions, table
+from render import table, update_page
 from worker import Lost, Worker
 
 MOST_RUNS = 5
@@ -162,8 +162,7 @@ def main() -> None:
     rows = (row(*item) for item in results["matrices"].items())
     tables = {"matrices": table(headings, rows), "summary": summary(results)}
     print(*tables.values(), sep="\n\n")
-    if options.page:
-        options.page.write_text(fill_regions(options.page.read_text(), options.output.stem, tables))
+    update_page(options.page, options.output, tables)
 
 
 if __name__ == "__main__":

@@ -20,7 +20,7 @@ import petsc_file
 import solves
 from figures import Product
 from measure import LARGEST_RESIDUAL, ROOT, run, time_products
-from render import fill_regions, milliseconds, table
+from render import milliseconds, table, update_page
 
 # hypre 3.1's BoomerAMG at its best settings, on an H100 at full size and seed 1: set-up and solve
 # in ms, and iterations. See docs/performance.md.
@@ -170,8 +170,7 @@ def main() -> None:
         legend = "Spargo", "hypre at its best settings: set-up + solve (iterations)"
         drawn = chart.draw(title, lead_over_hypre(pairs), legend, list(pairs.values()))
         options.output.with_suffix(".svg").write_text(drawn)
-    if options.page:
-        options.page.write_text(fill_regions(options.page.read_text(), options.output.stem, tables))
+    update_page(options.page, options.output, tables)
 
 
 if __name__ == "__main__":

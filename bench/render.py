@@ -137,6 +137,11 @@ def fill_regions(page: str, run: str, tables: dict[str, str]) -> str:
     return re.sub(pattern, filled, page, flags=re.DOTALL)
 
 
+def update_page(page: Path | None, results: Path, tables: dict[str, str]) -> None:
+    if page:
+        page.write_text(fill_regions(page.read_text(), results.stem, tables))
+
+
 def products_chart(products: list[Product], device: str) -> str:
     pairs = []
     for each in products:
@@ -165,10 +170,7 @@ def main() -> None:
     }
     print(*tables.values(), sep="\n\n")
     options.results.with_suffix(".svg").write_text(products_chart(products, results["device"]))
-    if options.page:
-        options.page.write_text(
-            fill_regions(options.page.read_text(), options.results.stem, tables)
-        )
+    update_page(options.page, options.results, tables)
 
 
 if __name__ == "__main__":
