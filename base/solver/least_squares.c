@@ -326,21 +326,21 @@ spargo_status least_squares_solve(spargo_solver *solver, const spargo_vector *b,
   return context_wait(context);
 }
 
-#define KEY(name, member, kind, ...)                                                               \
-  { .key = (name), .type = (kind), .offset = offsetof(spargo_solver, member), __VA_ARGS__ }
-
 const struct field least_squares_fields[] = {
-    KEY("converged", result.converged, FIELD_FLAG, .help = "The recomputed residuals passed."),
-    KEY("reason", result.reason, FIELD_CHOICE, .choices = STOP_CHOICES,
-        .help = "Why the solve stopped."),
-    KEY("iterations", result.iterations, FIELD_INTEGER, .help = "Iterations of LSMR."),
-    KEY("residual_norm", norms.residual, FIELD_REAL,
-        .help = "|r|, where r = b - A x, over all columns."),
-    KEY("normal_residual_norm", norms.normal_residual, FIELD_REAL,
-        .help = "|A^H r - damping^2 x|, over all columns."),
-    KEY("relative_residual", result.accuracy.residual[PLAIN], FIELD_REAL,
-        .help = "|r| / |b|, of the worst column."),
-    KEY("precond", precond_name, FIELD_TEXT, .help = "jacobi if A's columns were scaled, or none."),
-    KEY("solve_seconds", solve_seconds, FIELD_REAL, .help = "The last solve's time on this rank."),
-    KEY("advice", advice, FIELD_TEXT, .help = "What to try if the solve did not converge."),
+    SOLVER_KEY("converged", result.converged, FIELD_FLAG,
+               .help = "The recomputed residuals passed."),
+    SOLVER_KEY("reason", result.reason, FIELD_CHOICE, .choices = STOP_CHOICES,
+               .help = "Why the solve stopped."),
+    SOLVER_KEY("iterations", result.iterations, FIELD_INTEGER, .help = "Iterations of LSMR."),
+    SOLVER_KEY("residual_norm", norms.residual, FIELD_REAL,
+               .help = "|r|, where r = b - A x, over all columns."),
+    SOLVER_KEY("normal_residual_norm", norms.normal_residual, FIELD_REAL,
+               .help = "|A^H r - damping^2 x|, over all columns."),
+    SOLVER_KEY("relative_residual", result.accuracy.residual[PLAIN], FIELD_REAL,
+               .help = "|r| / |b|, of the worst column."),
+    SOLVER_KEY("precond", precond_name, FIELD_TEXT,
+               .help = "jacobi if A's columns were scaled, or none."),
+    SOLVER_KEY("solve_seconds", solve_seconds, FIELD_REAL,
+               .help = "The last solve's time on this rank."),
+    SOLVER_KEY("advice", advice, FIELD_TEXT, .help = "What to try if the solve did not converge."),
     {.key = NULL}};

@@ -199,6 +199,10 @@ void solver_advise(spargo_solver *solver, const struct goal *goal, const struct 
 
 /* report.c */
 
+/* A row of a report's table, for a member of the solver. */
+#define SOLVER_KEY(name, member, kind, ...)                                                        \
+  { .key = (name), .type = (kind), .offset = offsetof(spargo_solver, member), __VA_ARGS__ }
+
 extern const struct field solver_fields[];
 /* Writes what the report says of the set-up. */
 void solver_describe(spargo_solver *solver);
