@@ -122,7 +122,11 @@ bench-public: product
 	PYTHONPATH=python python3 bench/public.py docs/bench/public.json --page docs/performance.md \
 	  $(ARGUMENTS)
 
-.PHONY: bench-distributed bench-from-host
+.PHONY: bench-columns bench-distributed bench-from-host
+bench-columns: product
+	PYTHONPATH=python python3 bench/columns.py docs/bench/columns.json --page docs/performance.md \
+	  $(ARGUMENTS)
+
 bench-distributed: product
 	python3 bench/distributed.py docs/bench/distributed.json --page docs/performance.md $(ARGUMENTS)
 

@@ -18,6 +18,18 @@ void add_point(struct history *history, struct point point) {
   history->points[history->count++] = point;
 }
 
+static int compare_points(const void *left, const void *right) {
+  const struct point *a = left, *b = right;
+  if (a->column != b->column) return a->column - b->column;
+  if (a->iteration != b->iteration) return a->iteration < b->iteration ? -1 : 1;
+  return (a->residual < b->residual) - (a->residual > b->residual);
+}
+
+void sort_by_column(struct history *history) {
+  if (history->count)
+    qsort(history->points, (size_t)history->count, sizeof *history->points, compare_points);
+}
+
 void print_history(FILE *file, const void *contents) {
   const struct history *history = contents;
   fputs("column,iteration,residual\n", file);

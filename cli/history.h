@@ -15,6 +15,8 @@ struct history {
 };
 
 void add_point(struct history *history, struct point point);
+/* The columns of a block are heard in turns. */
+void sort_by_column(struct history *history);
 
 /* Both take a history, for save_file. */
 void print_history(FILE *file, const void *contents);

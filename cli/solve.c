@@ -145,6 +145,7 @@ void run_solve(struct command *command) {
   }
   report_attempt(command, a, &attempt);
   if (command->output) check(spargo_vector_write(attempt.x, command->output));
+  sort_by_column(&watch.history);
   if (command->history) save_file(command, command->history, print_history, &watch.history);
   if (command->plot) save_file(command, command->plot, print_plot, &watch.history);
   free(watch.history.points);

@@ -45,7 +45,14 @@ BODY scalar add_entry(scalar sum, scalar value, scalar x) {
   return value != (scalar)0 ? sum + value * x : sum;
 }
 
-/* Stores a row of a product, and returns its term of the dot product. */
+/* An entry of y, from those of A x, z and x. Terms that the product lacks are not looked at. */
+BODY scalar add_terms_of_product(const struct product *product, scalar sum, scalar z, scalar x) {
+  sum = (scalar)wide_from(product->alpha) * sum;
+  if (product->z) sum = sum + (scalar)wide_from(product->beta) * z;
+  return product->gamma != 0 ? sum + (scalar)(wide)product->gamma * x : sum;
+}
+
+/* Stores a row of a product's one column, and returns its term of the dot product. */
 BODY wide finish_row(const struct product *product, int64_t at, scalar sum) {
   sum = (scalar)wide_from(product->alpha) * sum;
   wide term = product->w ? inner(((const scalar *)product->w)[at], sum) : (wide)0;
@@ -199,14 +206,20 @@ BODY bool fits_stage(const struct slices *layout, int64_t tile) {
 }
 
 /* Gives a thread its copy of a map's coefficients. */
-BODY void load_coefficients(const struct map_arguments *a, wide *c) {
+BODY void load_coefficients(const struct map_arguments *a, int column, wide *c) {
   UNROLLED for (int k = 0; k < MAP_GROUP; k++) {
     c[k] = k < 2 ? wide_from(a->constants[k % 2]) : (wide)0;
-    if (k < a->coefficient_count) c[k] = wide_from(a->coefficients[k]);
+    if (k < a->coefficient_count) c[k] = wide_from(OF_COLUMN(a->coefficients, column)[k]);
   }
+}
+
+BODY void store_sum(const struct map_arguments *a, int column, int k, wide sum) {
+  int spacing = a->is_block ? COLUMN_PITCH / (int)sizeof *a->sums : a->sum_count;
+  a->sums[column * spacing + k] = stored_form(sum);
 }
 
 /* The hooks of a map that has none. */
 BODY void plain_map_before(__attribute__((unused)) const struct map_arguments *a,
-                           __attribute__((unused)) wide *c) {}
-BODY void plain_map_after(__attribute__((unused)) const struct map_arguments *a) {}
+                           __attribute__((unused)) int column, __attribute__((unused)) wide *c) {}
+BODY void plain_map_after(__attribute__((unused)) const struct map_arguments *a,
+                          __attribute__((unused)) int column) {}

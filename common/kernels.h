@@ -34,6 +34,25 @@ struct team {
   int lane, lanes;
 };
 
+/* A block of columns is solved together. Each has scalars of its own in backend memory, such as its
+ * sums and the flag that empties its work, and those of two neighbours lie COLUMN_PITCH bytes
+ * apart.
+ */
+enum { BLOCK_COLUMNS = 8, COLUMN_PITCH = 768 };
+#define OF_COLUMN(first, column)                                                                   \
+  ((first) ? (__typeof__(&*(first)))((char *)(first) + (column) * (int64_t)COLUMN_PITCH) : NULL)
+#define IS_SKIPPED(skip, column) ((skip) && (skip)[(column) * (COLUMN_PITCH / (int)sizeof(int))])
+
+/* Room is made for a power of two, so that it seldom has to grow. */
+static inline int block_width(int columns) {
+  int width = 1;
+  while (width < columns && width < BLOCK_COLUMNS) width *= 2;
+  return width;
+}
+
+/* Between the columns that the library allocates, so that each starts on a cache line. */
+static inline int64_t column_stride(int64_t rows) { return DIVIDE_UP(rows, 32) * 32; }
+
 /* For the partial sums of reductions, after counters that start at zero and that kernels leave so.
  */
 enum { WORKSPACE_BYTES = 1 << 20, WORKSPACE_COUNTER_BYTES = 4096 };

@@ -34,6 +34,9 @@ struct map_arguments {
   /* Gets the first `sum_count` sums of each column. */
   spargo_scalar *sums;
   int sum_count;
+  /* Each column has its own coefficients, sums, state and flag, as in a block. Otherwise the
+   * columns have none of these but the sums, which are adjacent. */
+  bool is_block;
   /* For the hooks of cg_residual, which take CG's scalar steps without a launch of their own. */
   struct krylov_state *state;
   bool decides, may_converge; /* if its sums are final, or at least the residual's square is */

@@ -4,8 +4,7 @@
 #define SPARGO_COMMON_PRODUCTS_H
 
 #include "common/csr.h"
-
-enum { PRODUCT_COLUMNS = 8 };
+#include "common/kernels.h"
 
 /* y = alpha A x + beta z + gamma x. */
 struct product {
@@ -13,17 +12,38 @@ struct product {
   void *y;
   const void *z; /* null for zero; may be y */
   spargo_scalar alpha, beta;
-  /* Slices with 32-bit indices take up to PRODUCT_COLUMNS columns; the rest take one. */
-  int columns;
-  int64_t x_stride, y_stride;
+  int columns;                /* a kernel takes up to BLOCK_COLUMNS */
+  int64_t x_stride, y_stride; /* z has the second too */
   /* With w and one column, `dot` gets w . (alpha A x), or grows by it. */
   const void *w;
   spargo_scalar *dot;
   bool accumulate;
-  const int *skip; /* if this is given and set, nothing is done */
+  const int *skip; /* may be null; the flags of the columns to leave alone */
   void *workspace;
-  double gamma; /* only for one column of a square matrix, in a format of ours, not reordered */
+  double gamma; /* only for a square matrix, in a format of ours, not reordered */
 };
+
+/* The same for some of its columns. */
+static inline struct product product_columns(const struct product *product, spargo_type type,
+                                             int first, int count) {
+  struct product part = *product;
+  part.x = element_at(product->x, type, first * product->x_stride);
+  part.y = element_at(product->y, type, first * product->y_stride);
+  part.z = element_at(product->z, type, first * product->y_stride);
+  part.skip = OF_COLUMN(product->skip, first);
+  part.columns = count;
+  return part;
+}
+
+/* What adds a further share of the matrix to its result. */
+static inline struct product product_addition(const struct product *product) {
+  struct product addition = *product;
+  addition.z = addition.y;
+  addition.beta.re = 1;
+  addition.beta.im = addition.gamma = 0;
+  addition.accumulate = true;
+  return addition;
+}
 
 /* Merge-path load balancing: CSR is cut into chunks of about CHUNK_SIZE rows and entries together.
  * A cut moves back to the start of its row, if that is within CHUNK_SLACK entries. */

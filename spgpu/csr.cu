@@ -1,7 +1,7 @@
 /* The products by CSR. In one, a warp multiplies a chunk's entries with no regard to rows, which
  * keeps every load coalesced, and then sums the rows from shared memory. In the other, a team takes
  * a row. */
-#include "spgpu/grid.cuh"
+#include "spgpu/columns.cuh"
 
 constexpr int CHUNK_DEPTH = (CHUNK_SIZE + CHUNK_SLACK) / WARP;
 static_assert(CHUNK_DEPTH * WARP == CHUNK_SIZE + CHUNK_SLACK);
@@ -188,12 +188,11 @@ static int lanes_of_a_row(const backend_stream *stream, const balanced_csr &layo
   double mean = csr_mean_length(&matrix);
   double to_fill = 512.0 * stream->width / (double)MAXIMUM(matrix.rows, 1);
   int lanes = power_of_two_for(fmax(mean / 5, fmin(to_fill, mean)), 1, WARP);
-  bool is_even = layout.longest <= MAXIMUM(64 * lanes, 4 * mean) && layout.longest <= 4096;
   bool suits = matrix.entries < 1 << 22 || mean < 4.5 || mean > 128;
-  return !layout.hot_count && is_even && suits ? lanes : 0;
+  return has_even_rows(layout, lanes) && suits ? lanes : 0;
 }
 
-void spgpu_multiply_csr(backend_stream *stream, const multiply_csr_arguments *a) {
+static void multiply_column(backend_stream *stream, const multiply_csr_arguments *a) {
   int lanes = lanes_of_a_row(stream, a->layout);
   with_type(a->type, [&](auto zero) {
     using scalar = decltype(zero);
@@ -207,21 +206,18 @@ void spgpu_multiply_csr(backend_stream *stream, const multiply_csr_arguments *a)
     else
       launch_chunks<scalar, false, BLOCK>(stream, *a);
     if (!a->layout.carries) return;
-    multiply_csr_arguments addition = *a;
-    addition.product.z = a->product.y;
-    addition.product.beta = {1, 0};
-    addition.product.gamma = 0;
-    addition.product.accumulate = true;
+    multiply_csr_arguments addition = {a->type, a->layout, product_addition(&a->product)};
     launch(stream, add_carries<scalar>,
            {DIVIDE_UP(a->layout.chunks, BLOCK), a->product.w != nullptr}, addition);
   });
 }
 
+void spgpu_multiply_csr(backend_stream *stream, const multiply_csr_arguments *a) {
+  multiply_columns(stream, *a, multiply_csr_columns, multiply_column);
+}
+
 /* Shared memory is carved out of the L1 cache, and the loads in flight need a third of that. */
 cost_model spgpu_cost_model(backend_stream *stream) {
-  int device = 0, shared_bytes = 0;
-  note(stream, cudaGetDevice(&device));
-  note(stream,
-       cudaDeviceGetAttribute(&shared_bytes, cudaDevAttrMaxSharedMemoryPerBlockOptin, device));
+  int shared_bytes = shared_bytes_of_a_block(stream);
   return {8 << 20, 128 << 10, MAXIMUM(shared_bytes / 10 * 7 - HOT_PRODUCT_BYTES, 0), 2.5e12, 5e-12};
 }

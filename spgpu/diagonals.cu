@@ -1,7 +1,7 @@
 /* The products by diagonals. A thread takes `rows` rows, a block apart, and issues the loads of
  * `depth` diagonals before it uses any. Rows and columns are unsigned, so that one comparison finds
  * a column outside the matrix. */
-#include "spgpu/grid.cuh"
+#include "spgpu/columns.cuh"
 
 template <typename scalar, int rows>
 DEVICE wide_of<scalar> finish_rows(const multiply_diagonals_arguments &a, unsigned first,
@@ -126,7 +126,7 @@ static void launch_diagonals(backend_stream *stream, const multiply_diagonals_ar
     launch(stream, multiply_diagonals<scalar, storage, rows>, grid_for(a, rows), a);
 }
 
-void spgpu_multiply_diagonals(backend_stream *stream, const multiply_diagonals_arguments *a) {
+static void multiply_column(backend_stream *stream, const multiply_diagonals_arguments *a) {
   with_type(a->type, [&](auto zero) {
     using scalar = decltype(zero);
     diagonal_storage storage = a->layout.storage;
@@ -136,4 +136,8 @@ void spgpu_multiply_diagonals(backend_stream *stream, const multiply_diagonals_a
     if (storage == STORE_CLASSES)
       launch(stream, multiply_classes<scalar>, grid_for(*a, CLASS_ROWS), *a);
   });
+}
+
+void spgpu_multiply_diagonals(backend_stream *stream, const multiply_diagonals_arguments *a) {
+  multiply_columns(stream, *a, multiply_diagonals_columns, multiply_column);
 }

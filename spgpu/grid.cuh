@@ -27,6 +27,14 @@ inline void note(backend_stream *stream, cudaError_t code) {
   stream_note(stream, cuda_outcome(code));
 }
 
+/* The most that a kernel may ask for. */
+inline int shared_bytes_of_a_block(backend_stream *stream) {
+  int device = 0, bytes = 0;
+  note(stream, cudaGetDevice(&device));
+  note(stream, cudaDeviceGetAttribute(&bytes, cudaDevAttrMaxSharedMemoryPerBlockOptin, device));
+  return bytes;
+}
+
 /* Kernels loop over their work, so any number of blocks is right. One that reduces runs as one
  * resident wave, which keeps its parts few. */
 struct grid {

@@ -54,21 +54,21 @@ struct map_launch {
 template <typename map, typename scalar, int depth>
 __global__ void __launch_bounds__(BLOCK) map_kernel(const __grid_constant__ map_launch launched) {
   const map_arguments &a = launched.arguments;
-  if (is_skipped(a.skip)) return;
+  int column = (int)blockIdx.y;
+  if (IS_SKIPPED(a.skip, column)) return;
   constexpr int size = PACK_BYTES / sizeof(scalar);
   wide_of<scalar> c[MAP_GROUP], sums[MAXIMUM(map::sums, 1)];
-  bodies<scalar>::load_coefficients(&a, c);
-  map::template before<scalar>(&a, c);
+  bodies<scalar>::load_coefficients(&a, column, c);
+  map::template before<scalar>(&a, column, c);
   for (auto &sum : sums) sum = 0;
   map_packs<map, scalar, size, PACK_BYTES, depth>(a, 0, launched.packs, c, sums);
   map_packs<map, scalar, 1, alignof(scalar), 1>(a, launched.packs * size, a.count, c, sums);
   if constexpr (map::sums > 0) {
     if (!reduce_grid<scalar, map::reduces>(sums, a.workspace)) return;
     UNROLLED for (int k = 0; k < map::sums; k++) {
-      if (k < a.sum_count)
-        a.sums[blockIdx.y * a.sum_count + k] = bodies<scalar>::stored_form(sums[k]);
+      if (k < a.sum_count) bodies<scalar>::store_sum(&a, column, k, sums[k]);
     }
-    map::template after<scalar>(&a);
+    map::template after<scalar>(&a, column);
   }
 }
 

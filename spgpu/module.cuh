@@ -74,16 +74,16 @@ static grid step_grid(const backend_stream *stream, int64_t count) {
     static constexpr int reads = MAP_READS(name), writes = MAP_WRITES(name), sums = sum_count;     \
     static constexpr reduction reduces = kind;                                                     \
     template <typename scalar>                                                                     \
-    static DEVICE void before(const map_arguments *a, wide_of<scalar> *c) {                        \
-      module_bodies<scalar>::hooks##_before(a, c);                                                 \
+    static DEVICE void before(const map_arguments *a, int column, wide_of<scalar> *c) {            \
+      module_bodies<scalar>::hooks##_before(a, column, c);                                         \
     }                                                                                              \
     template <typename scalar>                                                                     \
     static DEVICE void body(scalar *v, const wide_of<scalar> *c, wide_of<scalar> *s) {             \
       module_bodies<scalar>::map_##name(v, c, s);                                                  \
     }                                                                                              \
     template <typename scalar>                                                                     \
-    static DEVICE void after(const map_arguments *a) {                                             \
-      module_bodies<scalar>::hooks##_after(a);                                                     \
+    static DEVICE void after(const map_arguments *a, int column) {                                 \
+      module_bodies<scalar>::hooks##_after(a, column);                                             \
     }                                                                                              \
   };                                                                                               \
   static void spgpu_##name(backend_stream *stream, const map_arguments *a) {                       \

@@ -1,19 +1,19 @@
 /* The products by slices: a warp takes a slice, and each thread a row. */
-#include "spgpu/grid.cuh"
+#include "spgpu/columns.cuh"
 
 static_assert(SLICE_ROWS == WARP);
 
 /* Sums this thread's row of a slice. A thread issues the loads of `depth` slots before it uses any.
- * `read(column, index)` gives an entry of x. */
-template <typename scalar, slice_indexing indexing, int columns, typename reader>
-DEVICE void sum_slice(const slices &layout, int64_t slice, reader read, scalar (&sums)[columns]) {
+ * `read(index)` gives an entry of x. */
+template <typename scalar, slice_indexing indexing, typename reader>
+DEVICE scalar sum_slice(const slices &layout, int64_t slice, reader read) {
   using index = std::conditional_t<indexing == INDEX_STAGED, uint16_t, int32_t>;
-  constexpr int depth = columns > 1 ? 2 : 4, spacing = indexing == INDEX_DIAGONALS ? 1 : WARP;
+  constexpr int depth = 4, spacing = indexing == INDEX_DIAGONALS ? 1 : WARP;
   int64_t start = load_constant(layout.starts + slice);
   int left = (int)(load_constant(layout.starts + slice + 1) - start);
   const scalar *values = (const scalar *)layout.values + start * WARP + lane_number();
   const index *indices = (const index *)layout.indices + start * spacing + lane_number() % spacing;
-  for (scalar &sum : sums) sum = 0;
+  scalar sum = 0;
   for (; left > 0; left -= depth, values += depth * WARP, indices += depth * spacing) {
     scalar entries[depth];
     int places[depth];
@@ -22,33 +22,26 @@ DEVICE void sum_slice(const slices &layout, int64_t slice, reader read, scalar (
       places[k] = k >= left ? 0 : spacing > 1 ? load_once(place) : load_constant(place);
       entries[k] = k < left ? load_once(values + k * WARP) : 0;
     }
-    UNROLLED for (int k = 0; k < depth; k++) {
-      UNROLLED for (int column = 0; column < columns; column++) sums[column] =
-          bodies<scalar>::add_entry(sums[column], entries[k], read(column, places[k]));
-    }
+    UNROLLED for (int k = 0; k < depth; k++) sum =
+        bodies<scalar>::add_entry(sum, entries[k], read(places[k]));
   }
+  return sum;
 }
 
-template <typename scalar, slice_indexing indexing, int columns>
-__global__ void __launch_bounds__(BLOCK, blocks_for<scalar>(columns > 1 ? 1024 : 1536))
+template <typename scalar, slice_indexing indexing>
+__global__ void __launch_bounds__(BLOCK, blocks_for<scalar>(1536))
     multiply_slices(const __grid_constant__ multiply_slices_arguments a) {
   if (is_skipped(a.product.skip)) return;
   const scalar *x = (const scalar *)a.product.x;
   wide_of<scalar> dot = 0;
   for (int64_t row = thread_number(); row < a.layout.rows; row += thread_count()) {
-    auto read = [&](int column, unsigned index) -> scalar {
+    auto read = [&](unsigned index) -> scalar {
       if (indexing == INDEX_DIAGONALS) index += (unsigned)row;
-      bool exists = indexing == INDEX_DIAGONALS ? index < (unsigned)a.layout.columns
-                                                : column == 0 || column < a.product.columns;
-      return exists ? load_constant(x + column * a.product.x_stride + index) : 0;
+      bool exists = indexing != INDEX_DIAGONALS || index < (unsigned)a.layout.columns;
+      return exists ? load_constant(x + index) : 0;
     };
-    scalar sums[columns];
-    sum_slice<scalar, indexing>(a.layout, row / WARP, read, sums);
-    UNROLLED for (int column = 0; column < columns; column++) {
-      if (column == 0 || column < a.product.columns)
-        dot = dot + bodies<scalar>::finish_row(&a.product, column * a.product.y_stride + row,
-                                               sums[column]);
-    }
+    scalar sum = sum_slice<scalar, indexing>(a.layout, row / WARP, read);
+    dot = dot + bodies<scalar>::finish_row(&a.product, row, sum);
   }
   reduce_dot<scalar>(a.product, dot);
 }
@@ -100,10 +93,9 @@ __global__ void __launch_bounds__(BLOCK, blocks_for<scalar>(1024))
       int warp = (int)threadIdx.x / WARP;
       int64_t slice = tile * TILE_SLICES + turn * warps + (turn % 2 ? warps - 1 - warp : warp);
       int64_t row = tile * TILE_ROWS + load_once(layout.order + slice * WARP + lane_number());
-      scalar sums[1];
-      sum_slice<scalar, INDEX_STAGED>(
-          layout, slice, [&](int, int place) { return staged[place]; }, sums);
-      if (row < layout.rows) dot = dot + bodies<scalar>::finish_row(&a.product, row, sums[0]);
+      scalar sum =
+          sum_slice<scalar, INDEX_STAGED>(layout, slice, [&](int place) { return staged[place]; });
+      if (row < layout.rows) dot = dot + bodies<scalar>::finish_row(&a.product, row, sum);
     }
   }
   reduce_dot<scalar>(a.product, dot);
@@ -173,7 +165,7 @@ static auto kernel_for_halves(const slices &layout) {
   return width <= 6 ? multiply_halves<6> : width <= 40 ? multiply_halves<8> : multiply_halves<12>;
 }
 
-void spgpu_multiply_slices(backend_stream *stream, const multiply_slices_arguments *a) {
+static void multiply_column(backend_stream *stream, const multiply_slices_arguments *a) {
   with_type(a->type, [&](auto zero) {
     using scalar = decltype(zero);
     const slices &layout = a->layout;
@@ -184,11 +176,13 @@ void spgpu_multiply_slices(backend_stream *stream, const multiply_slices_argumen
       launch(stream, layout.has_halves ? kernel_for_halves(layout) : multiply_tiles<scalar>, shape,
              *a);
     } else if (layout.indexing == INDEX_DIAGONALS) {
-      launch(stream, multiply_slices<scalar, INDEX_DIAGONALS, 1>, shape, *a);
-    } else if (a->product.columns == 1) {
-      launch(stream, multiply_slices<scalar, INDEX_COLUMNS, 1>, shape, *a);
+      launch(stream, multiply_slices<scalar, INDEX_DIAGONALS>, shape, *a);
     } else {
-      launch(stream, multiply_slices<scalar, INDEX_COLUMNS, PRODUCT_COLUMNS>, shape, *a);
+      launch(stream, multiply_slices<scalar, INDEX_COLUMNS>, shape, *a);
     }
   });
+}
+
+void spgpu_multiply_slices(backend_stream *stream, const multiply_slices_arguments *a) {
+  multiply_columns(stream, *a, multiply_slices_columns, multiply_column);
 }

@@ -126,6 +126,13 @@ def test_a_tiny_run_of_real_meshes(tmp_path):
     assert "not solved: reservoir" in failed.stderr
 
 
+def test_a_tiny_run_of_columns(tmp_path):
+    options = ("bracket", "--coarser", 4, "--folder", tmp_path, "--backend", "cpu")
+    printed = script("columns", tmp_path / "tiny.json", *options, env=WITH_PACKAGE).stdout
+    measured = json.loads((tmp_path / "tiny.json").read_text())["bracket"]
+    assert f"{measured['8']['solve_seconds'] / measured['1']['solve_seconds']:.2f} |" in printed
+
+
 def test_hypre_stands_only_beside_runs_like_its_own():
     solve = {"rows": 9, "entries": 10, "method": "cg", "precond": "amg", "iterations": 7}
     solve |= {"setup_seconds": 0.02, "peak_bytes": 700, "checked_residual": 1e-9}

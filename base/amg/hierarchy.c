@@ -73,9 +73,22 @@ static spargo_status allocate_vectors(struct multigrid *multigrid, struct level 
                       &level->second_b, &level->second.x, &level->second.spare};
   bool twice = multigrid->cycle != CYCLE_V && level != multigrid->levels && level->prolongator;
   for (int i = 0; i < LENGTH_OF(vectors) / (twice ? 1 : 2); i++)
-    TRY(BACKEND_VALUES(arena, *vectors[i], level_rows(level), multigrid->type));
+    TRY(part_allocate_columns(multigrid->part, arena, level_rows(level), multigrid->type,
+                              vectors[i]));
   if (!twice || multigrid->cycle != CYCLE_K) return SPARGO_SUCCESS;
-  return ZEROED_ARRAY(arena, level->dots, 2 * DOTS_OF_A_CORRECTION);
+  return level->dots ? SPARGO_SUCCESS
+                     : array_zeroed(arena, BLOCK_COLUMNS, COLUMN_PITCH, &level->dots);
+}
+
+static spargo_status widen(struct part *part) {
+  struct multigrid *multigrid = part->state;
+  for (struct level *level = multigrid->levels; level < multigrid->levels + multigrid->count;
+       level++) {
+    spargo_matrix *matrices[] = {level->matrix, level->prolongator, level->restrictor};
+    TRY(allocate_vectors(multigrid, level));
+    for (int k = 0; k < LENGTH_OF(matrices); k++) TRY(matrix_widen(matrices[k], part->columns));
+  }
+  return SPARGO_SUCCESS;
 }
 
 static struct system system_of(const struct multigrid *multigrid, struct level *level) {
@@ -203,13 +216,12 @@ static spargo_status build_levels(struct multigrid *multigrid, spargo_type type)
   TRY(status);
   for (int i = 0; i < multigrid->count; i++) {
     struct level *level = &multigrid->levels[i];
-    TRY(allocate_vectors(multigrid, level));
     /* Two real neighbours would have gathered so small a level on one of them. */
     spargo_matrix *matrices[] = {level->matrix, level->prolongator, level->restrictor};
     for (int k = 0; i && level_rows(level) < FEWEST_ROWS && k < LENGTH_OF(matrices); k++)
       if (matrices[k]) object_destroy(&matrices[k]->neighbour);
   }
-  return SPARGO_SUCCESS;
+  return widen(multigrid->part);
 }
 
 static void discard_levels(struct multigrid *multigrid) {
@@ -320,6 +332,8 @@ const struct part_kind amg_kind = {.name = "amg",
                                    .fill = fill,
                                    .finish = finish,
                                    .prepare = prepare,
+                                   .widen = widen,
+                                   .takes_columns = true,
                                    .apply = multigrid_apply,
                                    .release = release};
 

@@ -122,6 +122,7 @@ spargo_status level_find_near_null_vector(const struct level *level, struct hand
                             .alpha = -1 / highest, .x = v[k % 2], .gamma = 1, .y = v[1 - k % 2]}));
   LAUNCH(context, cross_scaling, .type = type, .count = rows,
          .outer = {.values = handover->near_null_space.values, .is_wide = wide != type},
-         .inner = v[SWEEPS % 2], .scales = level->scales, .factor = 1, .leaving = true);
+         .inner = v[SWEEPS % 2], .scales = level->scales, .factor = 1, .columns = 1,
+         .leaving = true);
   return SPARGO_SUCCESS;
 }

@@ -5,12 +5,12 @@
 
 #include <limits.h>
 
-enum { ALIGNED_ROWS = 32, SUMS_OF_A_NORM = 3 };
+enum { SUMS_OF_A_NORM = 3 };
 
 spargo_status tall_space_create(struct arena *arena, const spargo_layout *layout, spargo_type type,
                                 int64_t capacity, struct tall_space *space) {
   int64_t rows = layout->local_size;
-  int64_t stride = DIVIDE_UP(MAXIMUM(rows, 1), ALIGNED_ROWS) * ALIGNED_ROWS;
+  int64_t stride = column_stride(MAXIMUM(rows, 1));
   if (capacity >= INT_MAX / 2)
     return FAIL(SPARGO_UNSUPPORTED, "the blocks have too many columns for one reduction");
   *space = (struct tall_space){arena->context, type, rows, MINIMUM(stride, INT_MAX),

@@ -131,11 +131,14 @@ static spargo_status fill(struct part *part) {
   return SPARGO_SUCCESS;
 }
 
-/* Collective. A rank whose device has failed may not know of the flag. */
-static bool is_skipped(spargo_context *context, const int *skip) {
-  int flag = 0;
-  if (!skip) return false;
-  transfer_in_stream(context, &flag, skip, sizeof flag);
+/* Collective. Whether all columns are. A rank whose device has failed may not know of a flag. */
+static bool is_skipped(spargo_context *context, const struct request *request) {
+  int flag = 1;
+  if (!request->skip) return false;
+  for (int column = 0; flag && column < request->columns; column++) {
+    flag = 0;
+    transfer_in_stream(context, &flag, OF_COLUMN(request->skip, column), sizeof flag);
+  }
   if (context->ranks > 1)
     MPI_Allreduce(MPI_IN_PLACE, &flag, 1, MPI_INT, MPI_LOR, context->communicator);
   return flag;
@@ -177,10 +180,10 @@ static spargo_status apply(struct part *part, const struct request *request) {
     for (int k = 0; k < request->columns; k++)
       MAP(context, fill, type, rows_of(part),
           .vectors = {element_at(request->y, type, k * request->y_stride)}, .constants = {{NAN, 0}},
-          .skip = request->skip);
+          .skip = OF_COLUMN(request->skip, k));
     return SPARGO_SUCCESS;
   }
-  if (is_skipped(context, request->skip)) return SPARGO_SUCCESS;
+  if (is_skipped(context, request)) return SPARGO_SUCCESS;
   PHASE(context, "direct solve", 0);
   for (int first = 0; first < request->columns; first += COLUMNS_AT_ONCE)
     solve_columns(part, request, first, MINIMUM(request->columns - first, COLUMNS_AT_ONCE));

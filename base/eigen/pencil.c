@@ -20,6 +20,7 @@ spargo_status apply_to_block(spargo_operator *op, struct tall x, struct tall y, 
   const struct tall_space *space = x.space;
   if (!x.columns) return SPARGO_SUCCESS;
   *count += x.columns;
+  TRY(operator_widen(op, x.columns));
   spargo_status status =
       operator_apply(op, space->type,
                      (struct request){x.data, y.data, x.columns, .x_stride = space->stride,

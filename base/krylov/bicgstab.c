@@ -40,4 +40,4 @@ static spargo_status step(struct krylov *solver, int index) {
 }
 
 const struct part_kind bicgstab_kind =
-    METHOD_KIND("bicgstab", .set_up = set_up, .start = start, .step = step);
+    METHOD_KIND("bicgstab", .set_up = set_up, .start = start, .step = step, .takes_columns = true);

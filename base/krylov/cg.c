@@ -18,9 +18,12 @@ static spargo_status advance(struct krylov *cg) {
   void *z = is_flexible(cg) ? v[Z] : cg->preconditioner ? q : r;
   bool alone = !context_has_neighbours(context_of(cg)),
        sums_are_final = alone && !cg->preconditioner;
+  /* Queued messages are cheap enough to test r . r before the last application of M. */
+  bool tests_early = !alone && cg->preconditioner && context_of(cg)->only_queues;
   /* alpha = rho / p . q,  r -= alpha q,  z = M r,  rho' = z . r,  beta = rho' / rho */
   KRYLOV_MAP(cg, cg_residual, .vectors = {r, q, cg->diagonal}, .state = cg->state,
              .decides = sums_are_final, .may_converge = alone, INTO_SUMS(cg, 2));
+  if (tests_early) TRY(krylov_decide(cg, 2, CG_EARLY_STOP));
   if (is_flexible(cg)) {
     /* beta = -q . z / p . q */
     TRY(krylov_precondition(cg, r, z, NULL));
@@ -28,7 +31,7 @@ static spargo_status advance(struct krylov *cg) {
     TRY(krylov_decide(cg, 3, FLEXIBLE_CG_DIRECTION));
   } else if (!sums_are_final) {
     TRY(krylov_precondition(cg, r, z, r));
-    TRY(krylov_decide(cg, 2, CG_DIRECTION));
+    TRY(krylov_decide(cg, tests_early ? 1 : 2, CG_DIRECTION));
   }
   /* e += alpha p,  p = z + beta p */
   KRYLOV_MAP(cg, cg_direction, .vectors = {v[CORRECTION], v[P], z, cg->diagonal},
@@ -44,12 +47,9 @@ static spargo_status start(struct krylov *cg) {
 static spargo_status step(struct krylov *cg, int index) {
   (void)index;
   void *p = cg->vectors[P];
-  spargo_scalar *curvature = cg->state->sums + CURVATURE;
   /* q = A p,  p . q */
-  TRY(operator_apply(
-      cg->system, cg->type,
-      (struct request){.x = p, .y = cg->vectors[Q], .w = p, .dot = curvature, .skip = cg->skip}));
-  TRY(krylov_reduce(cg, curvature, 1));
+  TRY(krylov_multiply_into(cg, p, cg->vectors[Q], p, CURVATURE));
+  TRY(krylov_reduce(cg, cg->state->sums + CURVATURE, 1));
   return advance(cg);
 }
 
@@ -63,7 +63,7 @@ static spargo_status finish(struct krylov *cg, const struct krylov_state *end) {
 
 const struct part_kind cg_kind =
     METHOD_KIND("cg", .set_up = set_up, .start = start, .step = step, .finish = finish,
-                .needs_hermitian = true, .is_lanczos = true);
+                .takes_columns = true, .needs_hermitian = true, .is_lanczos = true);
 const struct part_kind fcg_kind =
     METHOD_KIND("fcg", .set_up = set_up, .start = start, .step = step, .finish = finish,
-                .needs_hermitian = true, .is_flexible = true);
+                .takes_columns = true, .needs_hermitian = true, .is_flexible = true);

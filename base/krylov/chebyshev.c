@@ -31,15 +31,16 @@ static spargo_status estimate(struct krylov *solver) {
   spargo_context *context = context_of(solver);
   struct krylov *cg RELEASED = NULL;
   TRY(ranks_agree(context, krylov_create(solver->system, cg_kind.variant, &solver->settings,
-                                         solver->given_preconditioner, &cg)));
+                                         solver->given_preconditioner, 1, &cg)));
   LAUNCH(context, scramble, .type = cg->type, .count = cg->count, .vector = cg->vectors[RESIDUAL],
          .seed = context->rank);
   TRY(krylov_refresh(cg, solver->null_space));
   if (cg->null_space) TRY(basis_remove(cg, &cg->null_space->left, cg->vectors[RESIDUAL]));
-  struct krylov_state round = {.limit = ESTIMATING_ITERATIONS, .target = 1e-10};
-  TRY(krylov_round(cg, &round));
+  struct krylov_state *round = &cg->views->round;
+  *round = (struct krylov_state){.limit = ESTIMATING_ITERATIONS, .target = 1e-10};
+  TRY(krylov_round(cg));
   solver->interval = (struct interval){1, 1};
-  if (round.iterations) solver->interval = ritz_interval(cg->traces, round.iterations);
+  if (round->iterations) solver->interval = ritz_interval(cg->views->traces, round->iterations);
   solver->interval.highest += (solver->interval.highest - solver->interval.lowest) / 20;
   return SPARGO_SUCCESS;
 }

@@ -25,7 +25,8 @@ struct solve {
   struct arena *scratch;
   struct result *result;
   struct krylov_state round; /* the last */
-  int rounds;
+  int rounds, last_exponent;
+  bool has_ended;
 
   double shortfall;  /* the factor by which the residual must still fall */
   double tightening; /* how much further than that a round must go, as earlier ones have shown */
@@ -131,7 +132,7 @@ static double next_reduction(struct solve *solve) {
 }
 
 /* Turns the last round's end into the next one's start. Patience runs on across a restart. */
-static void begin_round(struct solve *solve, double reduction, int last_exponent) {
+static void bound_round(struct solve *solve, double reduction) {
   const struct iterate *iterate = &solve->iterate;
   const struct goal *goal = solve->goal;
   struct krylov_state *round = &solve->round;
@@ -144,7 +145,10 @@ static void begin_round(struct solve *solve, double reduction, int last_exponent
       .target = target * target,
       .patience = goal->patience,
       .marked_at = restarted ? round->marked_at - round->iterations : 0,
-      .mark = restarted ? ldexp(round->mark, 2 * (last_exponent - iterate->exponent)) : INFINITY};
+      .mark = restarted ? ldexp(round->mark, 2 * (solve->last_exponent - iterate->exponent))
+                        : INFINITY};
+  solve->last_exponent = iterate->exponent;
+  iterate->krylov->round = *round;
   iterate->krylov->watch.earlier = goal->spent + done;
   iterate->krylov->watch.scale = scale;
 }
@@ -208,19 +212,23 @@ static spargo_status solve_identity_rows(const struct solve *solve) {
       (struct product){.x = e, .y = r, .z = r, .alpha = {-1, 0}, .beta = {1, 0}, .columns = 1});
 }
 
-/* One round, whose correction goes into x. */
-static spargo_status improve(struct solve *solve, int last_exponent) {
+static spargo_status begin_round(struct solve *solve) {
+  double reduction = next_reduction(solve);
+  TRY(save_if_best(solve));
+  TRY(widen(solve, reduction));
+  bound_round(solve, reduction);
+  if (!solve->goal->identity_rows || !solve->iterate.krylov->method->needs_hermitian)
+    return SPARGO_SUCCESS;
+  return solve_identity_rows(solve);
+}
+
+/* The round's correction goes into x. */
+static spargo_status end_round(struct solve *solve) {
   struct iterate *iterate = &solve->iterate;
   struct krylov *krylov = iterate->krylov;
   void *e = krylov->vectors[CORRECTION];
   bool inner = solve->goal->inner, from_zero = iterate->x_norm == 0;
-  double reduction = next_reduction(solve);
-  TRY(save_if_best(solve));
-  TRY(widen(solve, reduction));
-  begin_round(solve, reduction, last_exponent);
-  if (solve->goal->identity_rows && krylov->method->needs_hermitian)
-    TRY(solve_identity_rows(solve));
-  TRY(krylov_round(krylov, &solve->round));
+  solve->round = krylov->round;
   solve->rounds++;
   solve->result->iterations += solve->round.iterations;
   if (krylov->traces && solve->round.iterations && !inner) estimate_condition(solve);
@@ -263,6 +271,7 @@ static spargo_status conclude(struct solve *solve, enum stop stop) {
       stop = STOP_ROUNDING;
   }
   struct result *result = solve->result;
+  solve->has_ended = true;
   result->reason = (int)stop;
   result->converged = stop == STOP_CONVERGED;
   result->accuracy = *x;
@@ -273,7 +282,7 @@ static spargo_status conclude(struct solve *solve, enum stop stop) {
   return SPARGO_SUCCESS;
 }
 
-static spargo_status run_rounds(struct solve *solve) {
+static spargo_status measure_guess(struct solve *solve) {
   struct iterate *iterate = &solve->iterate;
   const struct goal *goal = solve->goal;
   struct tolerances *tolerances = &solve->tolerances;
@@ -289,45 +298,96 @@ static spargo_status run_rounds(struct solve *solve) {
   pace->target = tolerance_of(solve);
   pace_note(pace, 0, iterate->accuracy.residual[PLAIN]);
   if (!goal->spent) krylov_tell(iterate->krylov, 0, iterate->accuracy.residual[PLAIN]);
-  for (int last_exponent = 0;;) {
-    enum stop stop;
-    TRY(test(solve, &stop));
-    note_if_best(solve);
-    if (!stop) stop = reason_to_give_up(solve);
-    if (stop) return conclude(solve, stop);
-    TRY(improve(solve, last_exponent));
-    last_exponent = iterate->exponent;
-    TRY(measure_residual(iterate, false));
-  }
+  return SPARGO_SUCCESS;
 }
 
-spargo_status krylov_solve(struct krylov *krylov, const struct goal *goal, const void *b, void *x,
-                           struct result *result) {
-  SCRATCH(scratch, context_of(krylov));
-  struct solve solve = {.iterate = {.krylov = krylov,
-                                    .b = b,
-                                    .row_sizes = goal->row_sizes,
-                                    .x = x,
-                                    .has_floors = !goal->inner},
-                        .goal = goal,
-                        .tolerances = goal->tolerances,
-                        .scratch = &scratch,
-                        .result = result,
-                        .tightening = 1,
-                        .lowest = {INFINITY, INFINITY},
-                        .spectrum = {INFINITY, 0}};
-  struct iterate *iterate = &solve.iterate;
-  TRY(krylov_refresh(krylov, goal->null_space));
-  krylov->watch =
+static spargo_status start(struct krylov *view, const struct task *task, struct arena *scratch,
+                           struct solve *solve) {
+  const struct goal *goal = &task->goal;
+  *solve = (struct solve){.iterate = {.krylov = view,
+                                      .b = task->b,
+                                      .row_sizes = goal->row_sizes,
+                                      .x = task->x,
+                                      .has_floors = !goal->inner},
+                          .goal = goal,
+                          .tolerances = goal->tolerances,
+                          .scratch = scratch,
+                          .result = task->result,
+                          .tightening = 1,
+                          .lowest = {INFINITY, INFINITY},
+                          .spectrum = {INFINITY, 0}};
+  struct iterate *iterate = &solve->iterate;
+  view->watch =
       (struct watch){.monitor = goal->monitor, .pace = goal->pace, .before_solve = goal->spent};
   TRY(measure_start(iterate, goal->has_guess));
   double b_norm = iterate->b_norms[PLAIN];
   if (b_norm == 0) iterate->x_norm = 0;
-  if (iterate->x_norm == 0 || !isfinite(iterate->x_norm)) krylov_zero(krylov, x);
-  *result = (struct result){.reason = STOP_NON_FINITE,
-                            .accuracy = {.residual = {NAN, NAN}, .floor = {NAN, NAN}},
-                            .error_estimate = NAN};
-  if (!isfinite(b_norm) || !isfinite(iterate->x_norm)) return SPARGO_SUCCESS;
-  if (solve.tolerances.atol > 0) solve.tolerances.atol /= b_norm;
-  return run_rounds(&solve);
+  if (iterate->x_norm == 0 || !isfinite(iterate->x_norm)) krylov_zero(view, task->x);
+  *task->result = (struct result){.reason = STOP_NON_FINITE,
+                                  .accuracy = {.residual = {NAN, NAN}, .floor = {NAN, NAN}},
+                                  .error_estimate = NAN};
+  solve->has_ended = !isfinite(b_norm) || !isfinite(iterate->x_norm);
+  if (solve->has_ended) return SPARGO_SUCCESS;
+  if (solve->tolerances.atol > 0) solve->tolerances.atol /= b_norm;
+  return measure_guess(solve);
+}
+
+static bool needs_error(const struct solve *solve) {
+  const struct accuracy *x = &solve->iterate.accuracy;
+  return !solve->has_ended && !solve->tolerances.plain_only && x->reducible[PLAIN] > 0 &&
+         residual_shortfall(&solve->tolerances, x, solve->rounds || solve->goal->spent) <= 1;
+}
+
+/* The estimate of an error costs an application of M, which the columns can share. */
+static spargo_status precondition_residuals(struct krylov *krylov, int count,
+                                            struct solve *solves) {
+  int needed = 0;
+  for (int k = 0; k < count; k++) needed += needs_error(&solves[k]);
+  if (needed < 2 || !krylov->preconditioner) return SPARGO_SUCCESS;
+  for (int k = 0; k < count; k++)
+    if (needs_error(&solves[k])) krylov->views[k].round.stop = STOP_NOT_YET;
+  krylov_load(krylov);
+  spargo_status status =
+      krylov_invert(krylov, krylov->vectors[RESIDUAL], krylov->vectors[CORRECTION]);
+  krylov_unload(krylov);
+  for (int k = 0; k < count; k++) {
+    solves[k].iterate.is_preconditioned = !krylov->views[k].round.stop;
+    krylov->views[k].round.stop = STOP_CONVERGED;
+  }
+  /* The next round writes the pinned states again. */
+  return status ? status : ranks_agree(context_of(krylov), context_wait(context_of(krylov)));
+}
+
+/* Ends the solve, or else gets its next round ready. */
+static spargo_status judge(struct solve *solve) {
+  enum stop stop;
+  TRY(test(solve, &stop));
+  note_if_best(solve);
+  if (!stop) stop = reason_to_give_up(solve);
+  return stop ? conclude(solve, stop) : begin_round(solve);
+}
+
+spargo_status krylov_solve(struct krylov *krylov, int count, const struct task *tasks) {
+  SCRATCH(scratch, context_of(krylov));
+  struct solve solves[BLOCK_COLUMNS];
+  TRY(krylov_refresh(krylov, tasks->goal.null_space));
+  for (int k = 0; k < count; k++) {
+    TRY(start(&krylov->views[k], &tasks[k], &scratch, &solves[k]));
+    tasks[k].result->together = count;
+  }
+  for (;;) {
+    bool goes_on = false;
+    TRY(precondition_residuals(krylov, count, solves));
+    for (struct solve *solve = solves; solve < solves + count; solve++) {
+      if (!solve->has_ended) TRY(judge(solve));
+      goes_on |= !solve->has_ended;
+    }
+    if (!goes_on) return SPARGO_SUCCESS;
+    TRY(krylov_round(krylov));
+    for (struct solve *solve = solves; solve < solves + count; solve++) {
+      if (solve->has_ended) continue;
+      TRY(end_round(solve));
+      TRY(measure_residual(&solve->iterate, false));
+    }
+  }
 }

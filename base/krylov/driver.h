@@ -1,5 +1,5 @@
-/* One column's solve: rounds of a method, each from the true residual, until the stopping rule
- * ends them. */
+/* A column's solve is rounds of a method, each from the true residual, until the stopping rule ends
+ * them. The columns of a block run their rounds together, and are judged apart. */
 #ifndef SPARGO_BASE_DRIVER_H
 #define SPARGO_BASE_DRIVER_H
 
@@ -29,6 +29,7 @@ struct result {
   bool converged;
   int reason; /* enum stop */
   int64_t iterations;
+  int64_t together; /* the columns of its block */
   struct accuracy accuracy;
   double first_residual;  /* relative, of the guess or of zero */
   double iterations_left; /* as the pace predicted, if it gave the solve up; else 0 */
@@ -42,14 +43,20 @@ static inline bool is_below_floor(const struct goal *goal, const struct result *
          result->accuracy.residual[PLAIN] > goal->tolerances.rtol;
 }
 
-/* Collective. */
-spargo_status krylov_solve(struct krylov *krylov, const struct goal *goal, const void *b, void *x,
-                           struct result *result);
+struct task {
+  struct goal goal;
+  const void *b;
+  void *x;
+  struct result *result;
+};
+
+/* Collective. Takes up to the method's columns, whose goals share a null space. */
+spargo_status krylov_solve(struct krylov *krylov, int count, const struct task *tasks);
 
 /* The rest is for the driver and its measurements. */
 
 struct iterate {
-  struct krylov *krylov;
+  struct krylov *krylov; /* a view */
   const void *b, *row_sizes;
   void *x;
   void *low;       /* if given, the answer is x + low, in twice the precision */
@@ -57,9 +64,10 @@ struct iterate {
   double b_norms[NORMS], x_norm;
   double preconditioned_b; /* |M b|, or 0 until it is needed */
   int exponent;            /* the method's residual is the true one over 2^exponent */
-  double gain;         /* the largest |e| / |scaled A e| of the corrections that were measured */
-  double change;       /* the last one's norm */
-  bool change_is_null; /* A maps it to zero, to working precision */
+  double gain;            /* the largest |e| / |scaled A e| of the corrections that were measured */
+  double change;          /* the last one's norm */
+  bool change_is_null;    /* A maps it to zero, to working precision */
+  bool is_preconditioned; /* the method's correction holds M times its residual */
   struct accuracy accuracy;
 };
 

@@ -40,7 +40,7 @@ spargo_status inner_method_finish(struct part *part) {
   if (matrix_of(part)) TRY(matrix_prepare(matrix_of(part), false));
   TRY(operator_prepare(&inner->preconditioner->op, part->op.type, false));
   return krylov_create(part->system.op, part->kind->variant, &inner->settings,
-                       &inner->preconditioner->op, &inner->krylov);
+                       &inner->preconditioner->op, 1, &inner->krylov);
 }
 
 spargo_status inner_method_apply(struct part *part, const struct request *request) {
@@ -53,7 +53,7 @@ spargo_status inner_method_apply(struct part *part, const struct request *reques
                       .max_iterations = inner->max_iterations,
                       .inner = true};
   struct result result;
-  return krylov_solve(inner->krylov, &goal, request->x, request->y, &result);
+  return krylov_solve(inner->krylov, 1, &(struct task){goal, request->x, request->y, &result});
 }
 
 void inner_method_release(struct part *part) {

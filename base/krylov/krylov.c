@@ -9,9 +9,15 @@ const struct field restart_settings[] = {
     {.key = NULL}};
 
 spargo_status krylov_allocate(struct krylov *krylov, int vectors) {
-  TRY(HOST_ARRAY(arena_of(krylov), krylov->vectors, vectors));
-  for (int i = 0; i < vectors; i++)
-    TRY(BACKEND_VALUES(arena_of(krylov), krylov->vectors[i], krylov->count, krylov->type));
+  int64_t stride = column_stride(krylov->count);
+  TRY(HOST_ARRAY(arena_of(krylov), krylov->vectors, (int64_t)vectors * krylov->columns));
+  for (int i = 0; i < vectors; i++) {
+    TRY(BACKEND_VALUES(arena_of(krylov), krylov->vectors[i],
+                       (krylov->columns - 1) * stride + krylov->count, krylov->type));
+    for (int column = 1; column < krylov->columns; column++)
+      krylov->vectors[column * vectors + i] =
+          element_at(krylov->vectors[i], krylov->type, column * stride);
+  }
   krylov->vector_count = vectors;
   return SPARGO_SUCCESS;
 }
@@ -35,20 +41,47 @@ int64_t krylov_operators_version(const struct krylov *krylov) {
   return krylov->system->version + (krylov->preconditioner ? krylov->preconditioner->version : 0);
 }
 
+static void update_views(struct krylov *krylov) {
+  for (int column = 0; column < krylov->columns; column++) {
+    struct krylov *view = &krylov->views[column];
+    struct trace *traces = view->traces;
+    *view = *krylov;
+    view->columns = 1;
+    view->vectors += (int64_t)column * krylov->vector_count;
+    view->state = OF_COLUMN(krylov->state, column);
+    view->traces = traces;
+    view->round.stop = STOP_CONVERGED;
+  }
+}
+
 spargo_status krylov_refresh(struct krylov *krylov, const struct null_space *null_space) {
-  if (krylov_operators_version(krylov) == krylov->version && null_space == krylov->null_space)
-    return SPARGO_SUCCESS;
-  krylov_drop_graphs(krylov);
-  krylov->null_space = null_space;
-  krylov->version = -1;
-  if (krylov->method->refresh)
-    TRY(ranks_agree(context_of(krylov), krylov->method->refresh(krylov)));
-  krylov->version = krylov_operators_version(krylov);
+  krylov->is_asked_to_stop = false;
+  if (krylov_operators_version(krylov) != krylov->version || null_space != krylov->null_space) {
+    krylov_drop_graphs(krylov);
+    krylov->null_space = null_space;
+    krylov->version = -1;
+    update_views(krylov);
+    if (krylov->method->refresh)
+      TRY(ranks_agree(context_of(krylov), krylov->method->refresh(krylov)));
+    krylov->version = krylov_operators_version(krylov);
+  }
+  update_views(krylov);
   return SPARGO_SUCCESS;
+}
+
+static spargo_status allocate_columns(struct krylov *krylov) {
+  _Static_assert(sizeof *krylov->state <= COLUMN_PITCH, "the columns' states overlap");
+  struct arena *arena = arena_of(krylov);
+  TRY(array_zeroed(arena, krylov->columns, COLUMN_PITCH, &krylov->state));
+  TRY(HOST_ARRAY(arena, krylov->views, krylov->columns));
+  for (int column = 0; krylov->method->is_lanczos && column < krylov->columns; column++)
+    TRY(HOST_ARRAY(arena, krylov->views[column].traces, MOST_TRACES));
+  return krylov->method->set_up(krylov);
 }
 
 static void finalize(void *object) {
   struct krylov *krylov = object;
+  object_release(krylov->wider);
   krylov_drop_graphs(krylov);
   for (int i = 0; i < SNAPSHOTS; i++)
     if (krylov->events[i]) context_of(krylov)->backend->event->destroy(krylov->events[i]);
@@ -67,10 +100,12 @@ static spargo_status take_preconditioner(struct krylov *krylov, spargo_operator 
 
 spargo_status krylov_create(spargo_operator *system, const struct method *method,
                             const struct method_settings *settings, spargo_operator *preconditioner,
-                            struct krylov **created) {
+                            int columns, struct krylov **created) {
   spargo_context *context = context_of(system->owner);
   TRY(object_create(context, sizeof **created, finalize, created));
   struct krylov *krylov = *created;
+  krylov->block = krylov;
+  krylov->columns = columns;
   krylov->method = method;
   krylov->settings = *settings;
   krylov->type = system->type;
@@ -79,8 +114,7 @@ spargo_status krylov_create(spargo_operator *system, const struct method *method
   TRY(take_preconditioner(krylov, preconditioner));
   krylov->period = 1;
   krylov->version = -1;
-  if (krylov->method->is_lanczos) TRY(HOST_ARRAY(arena_of(krylov), krylov->traces, MOST_TRACES));
-  TRY(ranks_agree(context, krylov->method->set_up(krylov)));
+  TRY(ranks_agree(context, allocate_columns(krylov)));
   TRY(krylov_refresh(krylov, NULL));
   TRY(krylov_prepare_rounds(krylov));
   return context_wait(context);

@@ -39,14 +39,13 @@ struct pace {
 /* Takes in the relative residual after so many iterations of the solve, from 0. */
 void pace_note(struct pace *pace, int64_t iterations, double residual);
 
-/* Who hears of a round's iterations. */
+/* Who hears of a column's iterations. */
 struct watch {
   struct monitor monitor;
   struct pace pace;
   int64_t before_solve; /* iterations of earlier tries */
   int64_t earlier;      /* iterations before the round, with those */
   double scale;         /* from the round's residual to the relative one */
-  bool agreed;          /* every rank knows that a monitor has asked to stop */
 };
 
 /* Each method's table reads the members that it needs. */
@@ -55,8 +54,14 @@ struct method_settings {
   double damping, lowest, highest;
 };
 
+/* It works on a block of columns, each with its own state. What concerns one column alone is done
+ * through a view: a copy of this struct, whose vectors and state are that column's. */
 struct krylov {
   struct object object;
+  struct krylov *block; /* itself, unless it is a view */
+  struct krylov *views; /* of each column */
+  struct krylov *wider; /* the same method for a block, once one has been needed */
+  int columns;
   const struct method *method;
   struct method_settings settings;
   spargo_type type;
@@ -68,12 +73,17 @@ struct krylov {
   bool preconditioner_is_self_adjoint;   /* it has no adjoint, and is taken as its own */
   const struct null_space *null_space;
 
-  void **vectors;
+  void **vectors; /* the columns of each are a column_stride apart */
   int vector_count;
   struct hessenberg hessenberg;
   struct interval interval;
+
+  /* Of a view. */
   struct trace *traces; /* of a round's first iterations, if the method is a Lanczos process */
   struct watch watch;
+  struct krylov_state round; /* as the host knows it */
+
+  bool is_asked_to_stop; /* by a monitor, as every rank knows */
 
   int period; /* the steps after which their indices start again */
   int batch;  /* the steps in a graph */
@@ -82,8 +92,9 @@ struct krylov {
   int64_t version;   /* of the operators, when the graphs and the adjoints were made */
   struct krylov_state *state;
   const int *skip; /* the flag that may empty the work that is being queued; null outside a round */
-  /* Pinned copies of the state, and when each has arrived. One is read while the next is queued. */
-  struct krylov_state *snapshots;
+  /* Pinned copies of the states, and when each has arrived. One is read while the next is queued.
+   */
+  struct krylov_state *snapshots[SNAPSHOTS];
   void *events[SNAPSHOTS];
 };
 
@@ -94,13 +105,15 @@ struct method {
   spargo_status (*start)(struct krylov *krylov);
   /* One iteration. `index` is below the period. */
   spargo_status (*step)(struct krylov *krylov, int index);
-  /* May be null. Completes e. The state has no stop if the round was interrupted between steps. */
+  /* May be null. Completes a view's e. The state has no stop if the round was interrupted between
+   * steps. */
   spargo_status (*finish)(struct krylov *krylov, const struct krylov_state *end);
   /* Collective, and may be null. Remakes what depends on the operators and the null space. */
   spargo_status (*refresh)(struct krylov *krylov);
   bool needs_hermitian; /* a Hermitian matrix and preconditioner */
   bool is_flexible;     /* the preconditioner may vary */
   bool restarts;        /* a round ends with its first period */
+  bool takes_columns;   /* its steps are only maps, products and decisions on the state */
   bool is_lanczos;      /* its alphas and betas are those of CG */
 };
 
@@ -141,7 +154,10 @@ spargo_status method_check_preconditioner(const struct part_kind *kind, const ch
  * null. Release the result after a failure too, and agree on the status. */
 spargo_status krylov_create(spargo_operator *system, const struct method *method,
                             const struct method_settings *settings, spargo_operator *preconditioner,
-                            struct krylov **created);
+                            int columns, struct krylov **created);
+/* Collective. Gives the same method for as many of the `wanted` columns as it and its operators
+ * take together, and as memory holds. That stays the first one's, and may be the first itself. */
+spargo_status krylov_widen(struct krylov *krylov, int wanted, struct krylov **block);
 /* Grows whenever what was made for the operators goes stale. */
 int64_t krylov_operators_version(const struct krylov *krylov);
 /* Collective. Drops or remakes what a change of the operators or the null space has outdated. */
@@ -154,8 +170,10 @@ spargo_status krylov_allocate_small_problem(struct krylov *krylov, int64_t size)
 /* The restart setting, but no more than the system's size. */
 int64_t krylov_restart(const struct krylov *krylov);
 
+/* For each column. Only the diagonal is shared among them. */
+void krylov_map(const struct krylov *krylov, struct map_arguments map);
 #define KRYLOV_MAP(krylov, map, ...)                                                               \
-  MAP(context_of(krylov), map, (krylov)->type, (krylov)->count, __VA_ARGS__, .skip = (krylov)->skip)
+  krylov_map(krylov, (struct map_arguments){.name = MAP_##map, __VA_ARGS__})
 /* For maps that take the state's coefficients, or give its sums. */
 #define WITH_COEFFICIENTS(krylov)                                                                  \
   .coefficients = (krylov)->state->coefficients, .coefficient_count = COEFFICIENTS
@@ -174,6 +192,9 @@ void krylov_subtract(struct krylov *krylov, void *w, void *const *vectors, int64
 
 /* y = A x. With a w, the first sum is w . y. */
 spargo_status krylov_multiply(struct krylov *krylov, const void *x, void *y, const void *w);
+/* The same, with w . y in that sum of the state. */
+spargo_status krylov_multiply_into(struct krylov *krylov, const void *x, void *y, const void *w,
+                                   int sum);
 /* z = M r, where M is an operator. A diagonal M is in the maps, so then this does nothing. */
 spargo_status krylov_precondition(struct krylov *krylov, const void *r, void *z, const void *w);
 /* z = M r, whatever M is. */
@@ -183,17 +204,27 @@ spargo_status krylov_invert(struct krylov *krylov, void *r, void *z);
 spargo_status krylov_reduce(struct krylov *krylov, spargo_scalar *sums, int64_t count);
 /* The same for the state's first sums, fewer than SUMS, while other work is done. */
 spargo_status krylov_reduce_during(struct krylov *krylov, int sums,
-                                   spargo_status (*work)(struct krylov *));
+                                   spargo_status (*work)(void *krylov));
 /* Reduces the state's first sums, and then decides on them. */
 spargo_status krylov_decide(struct krylov *krylov, int sums, enum decision decision);
 
 /* Gets ready for rounds, and records the first steps. */
 spargo_status krylov_prepare_rounds(struct krylov *krylov);
 void krylov_drop_graphs(struct krylov *krylov);
-/* Collective. Runs a round from a state that holds only its bounds, and leaves its end there. */
-spargo_status krylov_round(struct krylov *krylov, struct krylov_state *state);
-/* Tells the monitor, if there is one, of a relative residual. */
+/* Queues each view's `round` as its state. Until krylov_unload, work on the block leaves out the
+ * columns that have a stop. */
+void krylov_load(struct krylov *krylov);
+void krylov_unload(struct krylov *krylov);
+/* Collective. Runs a round for the views whose `round` has no stop, and holds only its bounds.
+ * Leaves its end there. */
+spargo_status krylov_round(struct krylov *krylov);
+/* Tells a view's monitor, if there is one, of a relative residual. */
 void krylov_tell(struct krylov *krylov, int64_t iteration, double residual);
+
+/* On this rank. All columns of a solve share the request. */
+static inline bool krylov_monitor_has_asked(const struct krylov *krylov) {
+  return monitor_has_asked(krylov->block->views->watch.monitor);
+}
 
 enum { MOST_TRACES = 4096 };
 /* The Ritz values nearest to zero and farthest from it, after a round of some iterations. */

@@ -138,6 +138,7 @@ spargo_status measure_residual(struct iterate *iterate, bool x_is_zero) {
   struct accuracy *accuracy = &iterate->accuracy;
   void *r = krylov->vectors[RESIDUAL];
   *accuracy = (struct accuracy){.residual = {1, 1}};
+  iterate->is_preconditioned = false;
   /* A low word's own rounding is so much smaller again. */
   if (krylov->system->matrix) accuracy->resolution = 4 * type_epsilon(krylov->type);
   if (!x_is_zero) TRY(measure_x(iterate));
@@ -166,7 +167,8 @@ static spargo_status measure_preconditioned(struct iterate *iterate, void *v, in
   void *z = krylov->vectors[CORRECTION];
   double unused;
   if (krylov->preconditioner || krylov->diagonal) {
-    TRY(krylov_invert(krylov, v, z));
+    if (!iterate->is_preconditioned) TRY(krylov_invert(krylov, v, z));
+    iterate->is_preconditioned = false;
     TRY(find_norms(iterate, 1, &(struct measured){z, norm, NULL}));
   } else {
     TRY(find_norms(iterate, 1, &(struct measured){v, &unused, norm}));

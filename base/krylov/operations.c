@@ -1,9 +1,18 @@
 /* What the methods' steps are made of. */
 #include "base/krylov/null_space.h"
 
-#include "env/communication.h"
-#include "env/profile.h"
-#include "env/queued_transport.h"
+#include "base/vector/block_sums.h"
+
+void krylov_map(const struct krylov *krylov, struct map_arguments map) {
+  map.type = krylov->type;
+  map.count = krylov->count;
+  map.columns = krylov->columns;
+  map.is_block = true;
+  map.skip = krylov->skip;
+  for (int k = 0; k < MAP_VECTORS; k++)
+    map.strides[k] = map.vectors[k] == krylov->diagonal ? 0 : column_stride(krylov->count);
+  map_launch(context_of(krylov), map);
+}
 
 void krylov_zero(struct krylov *krylov, void *vector) {
   KRYLOV_MAP(krylov, fill, .vectors = {vector});
@@ -15,7 +24,8 @@ void krylov_clear(struct krylov *krylov) {
 }
 
 void krylov_copy(struct krylov *krylov, void *target, const void *source) {
-  context_copy(context_of(krylov), target, source, krylov->count * type_size(krylov->type));
+  int64_t count = (krylov->columns - 1) * column_stride(krylov->count) + krylov->count;
+  context_copy(context_of(krylov), target, source, count * type_size(krylov->type));
 }
 
 /* A group map on w and the vectors from `first`. Returns how many of those it takes. */
@@ -54,11 +64,26 @@ void krylov_subtract(struct krylov *krylov, void *w, void *const *vectors, int64
 
 static struct request request_of(const struct krylov *krylov, const void *x, void *y,
                                  const void *w) {
-  return (struct request){.x = x, .y = y, .w = w, .dot = krylov->state->sums, .skip = krylov->skip};
+  int64_t stride = column_stride(krylov->count);
+  return (struct request){.x = x,
+                          .y = y,
+                          .columns = krylov->columns,
+                          .x_stride = stride,
+                          .y_stride = stride,
+                          .w = w,
+                          .dot = krylov->state->sums,
+                          .skip = krylov->skip};
+}
+
+spargo_status krylov_multiply_into(struct krylov *krylov, const void *x, void *y, const void *w,
+                                   int sum) {
+  struct request request = request_of(krylov, x, y, w);
+  request.dot += sum;
+  return operator_apply(krylov->system, krylov->type, request);
 }
 
 spargo_status krylov_multiply(struct krylov *krylov, const void *x, void *y, const void *w) {
-  return operator_apply(krylov->system, krylov->type, request_of(krylov, x, y, w));
+  return krylov_multiply_into(krylov, x, y, w, 0);
 }
 
 /* The preconditioner of a singular matrix may blow up its null vectors, so they are taken out. */
@@ -67,7 +92,10 @@ spargo_status krylov_precondition(struct krylov *krylov, const void *r, void *z,
   if (!krylov->null_space)
     return operator_apply(krylov->preconditioner, krylov->type, request_of(krylov, r, z, w));
   TRY(operator_apply(krylov->preconditioner, krylov->type, request_of(krylov, r, z, NULL)));
-  TRY(basis_remove(krylov, &krylov->null_space->right, z));
+  for (int column = 0; column < krylov->columns; column++)
+    TRY(basis_remove(krylov->columns > 1 ? &krylov->views[column] : krylov,
+                     &krylov->null_space->right,
+                     element_at(z, krylov->type, column * column_stride(krylov->count))));
   if (w) KRYLOV_MAP(krylov, dot, .vectors = {(void *)w, z}, INTO_SUMS(krylov, 1));
   return SPARGO_SUCCESS;
 }
@@ -77,68 +105,29 @@ spargo_status krylov_invert(struct krylov *krylov, void *r, void *z) {
   return krylov_precondition(krylov, r, z, NULL);
 }
 
-/* One more number travels with the sums: this rank's failure, and its monitor's wish to stop. */
-static void fetch_sums(struct krylov *krylov, const spargo_scalar *sums, int64_t count,
-                       spargo_scalar *pinned) {
-  spargo_context *context = context_of(krylov);
-  context_count_host_wait(context);
-  context_copy(context, pinned, sums, count * (int64_t)sizeof *sums);
-  context->backend->stream->synchronize(context->stream);
-  pinned[count] =
-      spargo_complex(context->stream->failure.status, monitor_has_asked(krylov->watch.monitor));
-}
-
-static spargo_status return_sums(struct krylov *krylov, spargo_scalar *sums, int64_t count,
-                                 const spargo_scalar *pinned) {
-  spargo_context *context = context_of(krylov);
-  if (pinned[count].re) return ranks_agree(context, context_check(context));
-  if (pinned[count].im) krylov->watch.agreed = true;
-  context_copy(context, sums, pinned, count * (int64_t)sizeof *sums);
+/* A monitor's wish to stop travels with the sums. */
+spargo_status krylov_reduce(struct krylov *krylov, spargo_scalar *sums, int64_t count) {
+  bool stops = krylov_monitor_has_asked(krylov);
+  TRY(block_sums_reduce(context_of(krylov), (struct block_sums){sums, count, krylov->columns},
+                        &stops));
+  if (count && !context_of(krylov)->only_queues) krylov->block->is_asked_to_stop |= stops;
   return SPARGO_SUCCESS;
 }
 
-spargo_status krylov_reduce(struct krylov *krylov, spargo_scalar *sums, int64_t count) {
-  spargo_context *context = context_of(krylov);
-  if (!context_has_neighbours(context) || !count) return SPARGO_SUCCESS;
-  if (context->only_queues) {
-    queued_sum(context, sums, count);
-    queued_wait(context);
-    return SPARGO_SUCCESS;
-  }
-  spargo_scalar *pinned = sums_on_host(context);
-  fetch_sums(krylov, sums, count, pinned);
-  PHASE(context, "reduce", 0);
-  TRY(mpi_check(MPI_Allreduce(MPI_IN_PLACE, pinned, 2 * ((int)count + 1), MPI_DOUBLE, MPI_SUM,
-                              context->communicator)));
-  return return_sums(krylov, sums, count, pinned);
-}
-
-spargo_status krylov_reduce_during(struct krylov *krylov, int sums,
-                                   spargo_status (*work)(struct krylov *)) {
-  spargo_context *context = context_of(krylov);
-  if (!context_has_neighbours(context)) return work(krylov);
-  if (context->only_queues) {
-    queued_sum(context, krylov->state->sums, sums);
-    spargo_status status = work(krylov);
-    queued_wait(context);
-    return status;
-  }
-  /* The work may use the context's buffer. Outside a graph only the first snapshot is taken. */
-  spargo_scalar *pinned = krylov->snapshots[1].sums;
-  fetch_sums(krylov, krylov->state->sums, sums, pinned);
-  MPI_Request request = MPI_REQUEST_NULL;
-  int started = MPI_Iallreduce(MPI_IN_PLACE, pinned, 2 * (sums + 1), MPI_DOUBLE, MPI_SUM,
-                               context->communicator, &request);
-  spargo_status status = work(krylov);
-  int ended = MPI_Wait(&request, MPI_STATUS_IGNORE);
-  TRY(status);
-  TRY(mpi_check(started ? started : ended));
-  return return_sums(krylov, krylov->state->sums, sums, pinned);
+/* The work may use the context's buffer. Outside a graph only the first snapshot is taken. */
+spargo_status krylov_reduce_during(struct krylov *krylov, int sums, spargo_status (*work)(void *)) {
+  bool stops = krylov_monitor_has_asked(krylov);
+  TRY(block_sums_reduce_during(context_of(krylov),
+                               (struct block_sums){krylov->state->sums, sums, 1}, &stops,
+                               krylov->snapshots[1]->sums, work, krylov));
+  if (!context_of(krylov)->only_queues) krylov->is_asked_to_stop |= stops;
+  return SPARGO_SUCCESS;
 }
 
 spargo_status krylov_decide(struct krylov *krylov, int sums, enum decision decision) {
   TRY(krylov_reduce(krylov, krylov->state->sums, sums));
-  LAUNCH(context_of(krylov), decide, .type = krylov->type, .count = 1, .decision = decision,
-         .state = krylov->state, .hessenberg = krylov->hessenberg, .interval = krylov->interval);
+  LAUNCH(context_of(krylov), decide, .type = krylov->type, .count = krylov->columns,
+         .decision = decision, .state = krylov->state, .hessenberg = krylov->hessenberg,
+         .interval = krylov->interval);
   return SPARGO_SUCCESS;
 }

@@ -16,7 +16,8 @@ static spargo_status find_images(struct krylov *cg, void *vector, void *inverse,
   return krylov_multiply(cg, inverse, image, NULL);
 }
 
-static spargo_status look_ahead(struct krylov *cg) {
+static spargo_status look_ahead(void *krylov) {
+  struct krylov *cg = krylov;
   return find_images(cg, cg->vectors[W], cg->vectors[M], cg->vectors[N]);
 }
 

@@ -80,6 +80,7 @@ static spargo_status create_empty(spargo_context *context, spargo_type type, int
   TRY(object_create(context, sizeof **halo, finalize, halo));
   (*halo)->type = type;
   (*halo)->width = width;
+  (*halo)->columns = (*halo)->most_columns = 1;
   (*halo)->buffers.context = context;
   return outcome_check(context->backend->event->create(false, &(*halo)->packed), "create an event");
 }
@@ -118,8 +119,10 @@ spargo_status halo_create_between(const spargo_layout *source, const spargo_layo
   return halo_create_listed(source, type, width, target->local_size, globals, halo);
 }
 
+static int item_width(const struct halo *halo) { return halo->width * halo->columns; }
+
 static int64_t bytes_of(const struct halo *halo, int64_t items) {
-  return items * halo->width * type_size(halo->type);
+  return items * item_width(halo) * type_size(halo->type);
 }
 
 static void *item_at(const struct halo *halo, const struct halo_side *side, int64_t item) {
@@ -130,6 +133,10 @@ static spargo_status allocate_buffers(struct halo *halo) {
   struct halo_side *wanted = &halo->wanted, *owned = &halo->owned;
   bool direct = context_of(halo)->direct_halos,
        may_queue = context_may_queue_messages(context_of(halo));
+  halo->columns = halo->most_columns;
+  if (halo->columns > 1)
+    TRY(BACKEND_VALUES(&halo->buffers, halo->block, column_stride(wanted->count) * halo->columns,
+                       halo->type));
   TRY(arena_allocate(&halo->buffers, direct ? MEMORY_SENDABLE : MEMORY_PINNED,
                      wanted->count + owned->count, bytes_of(halo, 1), &wanted->buffer));
   owned->buffer = (char *)wanted->buffer + bytes_of(halo, wanted->count);
@@ -150,9 +157,24 @@ spargo_status halo_prepare(struct halo *halo) {
   return status;
 }
 
+/* The narrower buffers stay, since a graph may hold them. */
+spargo_status halo_widen(struct halo *halo, int columns) {
+  spargo_context *context = context_of(halo);
+  if (columns <= halo->most_columns) return SPARGO_SUCCESS;
+  bool fits = MAXIMUM(halo->owned.count, halo->wanted.count) <= INT_MAX / columns;
+  TRY(ranks_reduce(context, &fits, 1, MPI_C_BOOL, MPI_LAND));
+  if (!fits) return SPARGO_SUCCESS;
+  struct halo narrow = *halo;
+  halo->most_columns = columns;
+  spargo_status status = ranks_agree(context, allocate_buffers(halo));
+  narrow.buffers = halo->buffers;
+  if (status) *halo = narrow;
+  return status;
+}
+
 void halo_free_buffers(struct halo *halo) {
   arena_release(&halo->buffers);
-  halo->values = halo->wanted.buffer = halo->owned.buffer = NULL;
+  halo->values = halo->block = halo->wanted.buffer = halo->owned.buffer = NULL;
   halo->wanted.on_device = halo->owned.on_device = NULL;
 }
 
@@ -185,12 +207,13 @@ static spargo_status post(struct halo *halo, bool empty) {
   const struct halo_side *from = sender(halo), *to = receiver(halo);
   halo->posted = true;
   for (const struct message *in = to->messages; in < to->messages + to->message_count; in++)
-    TRY(mpi_check(MPI_Irecv(item_at(halo, to, in->start), in->count * halo->width, type, in->rank,
-                            halo->tag, communicator, request++)));
+    TRY(mpi_check(MPI_Irecv(item_at(halo, to, in->start), in->count * item_width(halo), type,
+                            in->rank, halo->tag, communicator, request++)));
   for (const struct message *out = from->messages; out < from->messages + from->message_count;
        out++)
-    TRY(mpi_check(MPI_Isend(item_at(halo, from, out->start), empty ? 0 : out->count * halo->width,
-                            type, out->rank, halo->tag, communicator, request++)));
+    TRY(mpi_check(MPI_Isend(item_at(halo, from, out->start),
+                            empty ? 0 : out->count * item_width(halo), type, out->rank, halo->tag,
+                            communicator, request++)));
   return SPARGO_SUCCESS;
 }
 
@@ -206,17 +229,19 @@ static void queue_messages(struct halo *halo) {
   queued_exchange(context_of(halo), message_count(halo), halo->transfers);
 }
 
-static spargo_status begin(struct halo *halo, bool reverse, const void *source) {
+static spargo_status begin(struct halo *halo, bool reverse, const void *source, int columns,
+                           int64_t stride) {
   spargo_context *context = context_of(halo);
   TRY(mpi_require_usable(context));
   halo->reverse = reverse;
+  halo->columns = columns;
   halo->is_queued = context->only_queues && context_queues_messages(context);
   const struct halo_side *from = sender(halo), *to = receiver(halo);
   if (halo->is_queued && message_count(halo)) queued_open_exchange(context);
   if (from->count)
-    LAUNCH(context, move_items, .type = carrier_of(halo->type), .count = from->count * halo->width,
-           .width = halo->width, .from = from->places, .source = source,
-           .target = item_at(halo, from, 0));
+    LAUNCH(context, move_items, .type = carrier_of(halo->type),
+           .count = from->count * item_width(halo), .width = item_width(halo), .from = from->places,
+           .source = source, .source_stride = stride, .target = item_at(halo, from, 0));
   context_copy(context, item_at(halo, to, to->own.start), item_at(halo, from, from->own.start),
                bytes_of(halo, from->own.count));
   if (!message_count(halo)) return SPARGO_SUCCESS;
@@ -231,10 +256,14 @@ static spargo_status begin(struct halo *halo, bool reverse, const void *source) 
   return done ? post(halo, false) : SPARGO_SUCCESS;
 }
 
-spargo_status halo_begin(struct halo *halo, const void *x) { return begin(halo, false, x); }
+spargo_status halo_begin(struct halo *halo, const void *x) { return begin(halo, false, x, 1, 0); }
+
+spargo_status halo_begin_block(struct halo *halo, const void *x, int columns, int64_t stride) {
+  return begin(halo, false, x, columns, stride);
+}
 
 spargo_status halo_begin_reverse(struct halo *halo, const void *ghosts) {
-  return begin(halo, true, ghosts);
+  return begin(halo, true, ghosts, 1, 0);
 }
 
 spargo_status halo_post(struct halo *halo) {
@@ -278,7 +307,7 @@ spargo_status halo_decline(struct halo *halo, bool reverse) {
 spargo_status halo_end_into(struct halo *halo, void *target) {
   spargo_context *context = context_of(halo);
   const struct halo_side *to = receiver(halo);
-  int64_t items = halo->owned.count + halo->wanted.count, count = to->count * halo->width;
+  int64_t items = halo->owned.count + halo->wanted.count, count = to->count * item_width(halo);
   if (!items) return SPARGO_SUCCESS;
   PHASE(context, "halo", bytes_of(halo, items));
   int declining = -1;
@@ -296,9 +325,10 @@ spargo_status halo_end_into(struct halo *halo, void *target) {
     LAUNCH(context, add_items, .type = carrier_of(halo->type), .count = count, .width = halo->width,
            .from = halo->sorted_order, .to = halo->sorted_places, .source = arrived,
            .target = target, .integers = type_is_index(halo->type));
-  else if (to->places)
+  else if (to->places || halo->columns > 1)
     LAUNCH(context, move_items, .type = carrier_of(halo->type), .count = count,
-           .width = halo->width, .to = to->places, .source = arrived, .target = target);
+           .width = item_width(halo), .to = to->places, .source = arrived, .target = target,
+           .target_stride = halo->columns > 1 ? column_stride(to->count) : 0);
   else if (target != arrived)
     context_copy(context, target, arrived, bytes_of(halo, to->count));
   return SPARGO_SUCCESS;

@@ -21,9 +21,11 @@ struct halo {
   struct object object;
   spargo_type type;
   int width;
-  /* These two only from halo_create. */
+  int columns, most_columns; /* of the exchange in hand, and that the buffers hold */
+  /* These three only from halo_create. */
   struct numbering ghosts; /* grouped by owner */
   void *values; /* the ghosts' entries in backend memory, from an end to the next begin */
+  void *block;  /* the same for several columns, a column_stride apart */
 
   struct halo_side owned, wanted;
   int64_t *sorted_places, *sorted_order; /* owned.places ascending, and where each came from */
@@ -49,18 +51,25 @@ spargo_status halo_create_between(const spargo_layout *source, const spargo_layo
 /* Collective. Allocates the buffers, if they were freed. */
 spargo_status halo_prepare(struct halo *halo);
 void halo_free_buffers(struct halo *halo);
+/* Collective. Makes room for blocks of columns, unless a message would be too long for MPI. */
+spargo_status halo_widen(struct halo *halo, int columns);
 
 /* Work queued between a begin and its end overlaps the messages, and leaves the source alone.
  * Arrays are backend memory. */
 spargo_status halo_begin(struct halo *halo, const void *x);
+/* For a halo from halo_create, with one message for each neighbour. Its end gives the ghosts. */
+spargo_status halo_begin_block(struct halo *halo, const void *x, int columns, int64_t stride);
 spargo_status halo_begin_reverse(struct halo *halo, const void *ghosts);
 /* After a begin, waits for the packing and posts the messages. Otherwise they may wait for the end,
  * and until then this rank must not wait for another. */
 spargo_status halo_post(struct halo *halo);
 /* The target is the ghosts or, in reverse, x, whose entries gain their ghosts in rank order. */
 spargo_status halo_end_into(struct halo *halo, void *target);
+static inline void *halo_ghosts(const struct halo *halo) {
+  return halo->columns > 1 ? halo->block : halo->values;
+}
 static inline spargo_status halo_end(struct halo *halo) {
-  return halo_end_into(halo, halo->values);
+  return halo_end_into(halo, halo_ghosts(halo));
 }
 
 /* Ends either kind of exchange, and delivers nothing. */

@@ -171,34 +171,13 @@ bool format_refresh(struct format *format, int64_t *misfit) {
   return may_misfit;
 }
 
-static struct product product_columns(const struct product *product, spargo_type type, int first,
-                                      int count) {
-  struct product part = *product;
-  part.x = element_at(product->x, type, first * product->x_stride);
-  part.y = element_at(product->y, type, first * product->y_stride);
-  part.z = element_at(product->z, type, first * product->y_stride);
-  part.columns = count;
-  return part;
-}
-
-struct product product_addition(const struct product *product, spargo_type type, int column) {
-  struct product addition = product_columns(product, type, column, 1);
-  addition.z = addition.y;
-  addition.beta = spargo_real(1);
-  addition.gamma = 0;
-  addition.accumulate = true;
-  return addition;
-}
-
 void format_multiply(const struct format *format, const struct product *product) {
-  bool together = format->calls->takes_columns && format->slices.indexing == INDEX_COLUMNS;
-  int width = together ? PRODUCT_COLUMNS : 1;
+  int width = format->calls->takes_one_column ? 1 : BLOCK_COLUMNS;
   for (int first = 0; first < product->columns; first += width) {
     struct product part =
         product_columns(product, format->type, first, MINIMUM(width, product->columns - first));
     format->calls->multiply(format, &part);
+    if (format->odd.chunks)
+      LAUNCH(context_of(format), multiply_csr, format->type, format->odd, product_addition(&part));
   }
-  for (int column = 0; format->odd.chunks && column < product->columns; column++)
-    LAUNCH(context_of(format), multiply_csr, format->type, format->odd,
-           product_addition(product, format->type, column));
 }

@@ -51,7 +51,7 @@ struct format_calls {
   /* May be null. Runs once the odd rows are copied. */
   void (*finish)(struct format *format);
   void (*multiply)(const struct format *format, const struct product *product);
-  bool has_odd_rows, takes_columns;
+  bool has_odd_rows, takes_one_column;
   /* Null for a format that reads the source's own values. Returns whether new values may not fit,
    * in which case the queued work sets `misfit`. */
   bool (*refresh)(struct format *format, int64_t *misfit);
@@ -95,9 +95,6 @@ static inline struct cost_model cost_model_of(spargo_context *context) {
 int64_t format_bytes(const struct format *format);
 /* The model of a product's time, in bytes moved. */
 double format_cost(const struct format *format);
-
-/* For one column of a product: what adds a further block's share to it. */
-struct product product_addition(const struct product *product, spargo_type type, int column);
 
 spargo_status balanced_cut(struct arena *arena, spargo_type type, const struct csr *matrix,
                            struct balanced_csr *layout);

@@ -52,7 +52,7 @@ static void multiply(const struct format *format, const struct product *product)
 }
 
 static const struct format_calls calls = {
-    .multiply = multiply, .refresh = refresh, .keep_map = keep_map};
+    .multiply = multiply, .takes_one_column = true, .refresh = refresh, .keep_map = keep_map};
 
 static spargo_status copy_in_order(struct format *format) {
   struct csr *copy = &format->reordered->matrix;

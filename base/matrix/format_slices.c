@@ -119,9 +119,5 @@ void slices_multiply(const struct format *format, const struct product *product)
   LAUNCH(context_of(format), multiply_slices, format->type, format->slices, *product);
 }
 
-const struct format_calls slices_calls = {slices_analyse,
-                                          fill,
-                                          .multiply = slices_multiply,
-                                          .has_odd_rows = true,
-                                          .takes_columns = true,
-                                          .refresh = slices_refresh};
+const struct format_calls slices_calls = {slices_analyse, fill, .multiply = slices_multiply,
+                                          .has_odd_rows = true, .refresh = slices_refresh};

@@ -135,4 +135,4 @@ static bool refresh(struct format *format, int64_t *misfit) {
 }
 
 const struct format_calls cusparse_calls = {analyse, fill, .multiply = multiply,
-                                            .refresh = refresh};
+                                            .takes_one_column = true, .refresh = refresh};

@@ -68,7 +68,8 @@ spargo_status matrix_create_plain(spargo_layout *rows, spargo_layout *columns, s
   spargo_matrix *created = *matrix;
   TRY(operator_initialize(&created->op, &matrix_operator_calls, created, rows, columns, type));
   created->op.matrix = created;
-  created->op.takes_columns = created->op.fuses_dot = created->op.only_queues = true;
+  created->op.most_columns = ANY_COLUMNS;
+  created->op.fuses_dot = created->op.only_queues = true;
   created->pending.arena.context = context;
   created->pending.local.column_bits = bits_for(columns->local_size - 1);
   settings_initialize(&created->settings);

@@ -212,6 +212,9 @@ spargo_status matrix_or_adjoint(spargo_matrix *matrix, bool adjoint, spargo_matr
  * assembled matrix, and if asked with its adjoint, allocate nothing. */
 spargo_status matrix_prepare(spargo_matrix *matrix, bool adjoint);
 
+/* Collective. As an operator's `widen`. Accepts null. */
+spargo_status matrix_widen(spargo_matrix *matrix, int columns);
+
 /* Fills in the product's workspace. */
 spargo_status matrix_product(spargo_matrix *matrix, struct product product);
 

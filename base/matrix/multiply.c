@@ -10,23 +10,44 @@ static int64_t bytes_moved(const spargo_matrix *matrix, const struct product *pr
   return format_bytes(local->format) + product->columns * entries * type_size(matrix->op.type);
 }
 
-spargo_status matrix_product(spargo_matrix *matrix, struct product product) {
-  spargo_context *context = context_of(matrix);
-  const struct storage *storage =
-      matrix->neighbour ? &matrix->neighbour->storage : &matrix->storage;
-  if (product.w) product.workspace = context_take_workspace(context);
-  if (storage->halo) TRY(halo_begin(storage->halo, product.x));
+static const struct storage *storage_of_products(const spargo_matrix *matrix) {
+  return matrix->neighbour ? &matrix->neighbour->storage : &matrix->storage;
+}
+
+static spargo_status multiply_block(const spargo_matrix *matrix, struct product product) {
+  const struct storage *storage = storage_of_products(matrix);
+  struct halo *halo = storage->halo;
+  if (halo) TRY(halo_begin_block(halo, product.x, product.columns, product.x_stride));
   {
-    PHASE(context, "product", bytes_moved(matrix, &product));
+    PHASE(context_of(matrix), "product", bytes_moved(matrix, &product));
     format_multiply(matrix->storage.local.format, &product);
   }
-  for (int column = 0; storage->halo && column < product.columns; column++) {
-    struct product addition = product_addition(&product, matrix->op.type, column);
-    if (column) TRY(halo_begin(storage->halo, addition.x));
-    TRY(halo_end(storage->halo));
-    addition.x = storage->halo->values;
-    if (storage->remote.csr.entries) format_multiply(storage->remote.format, &addition);
-  }
+  if (!halo) return SPARGO_SUCCESS;
+  TRY(halo_end(halo));
+  struct product addition = product_addition(&product);
+  addition.x = halo_ghosts(halo);
+  addition.x_stride = column_stride(halo->wanted.count);
+  if (storage->remote.csr.entries) format_multiply(storage->remote.format, &addition);
+  return SPARGO_SUCCESS;
+}
+
+spargo_status matrix_product(spargo_matrix *matrix, struct product product) {
+  const struct halo *halo = storage_of_products(matrix)->halo;
+  int width = halo ? halo->most_columns : BLOCK_COLUMNS;
+  if (product.w) product.workspace = context_take_workspace(context_of(matrix));
+  for (int first = 0; first < product.columns; first += width)
+    TRY(multiply_block(matrix, product_columns(&product, matrix->op.type, first,
+                                               MINIMUM(width, product.columns - first))));
+  return SPARGO_SUCCESS;
+}
+
+/* NOLINTNEXTLINE(misc-no-recursion) */
+spargo_status matrix_widen(spargo_matrix *matrix, int columns) {
+  if (!matrix) return SPARGO_SUCCESS;
+  struct halo *halo = storage_of_products(matrix)->halo;
+  if (halo) TRY(halo_widen(halo, block_width(columns)));
+  for (int i = 0; i < LENGTH_OF(matrix->transposes); i++)
+    TRY(matrix_widen(matrix->transposes[i], columns));
   return SPARGO_SUCCESS;
 }
 
@@ -74,6 +95,8 @@ static spargo_status apply(void *owner, const struct request *request) {
                                                  .skip = request->skip});
 }
 
+static spargo_status widen(void *matrix, int columns) { return matrix_widen(matrix, columns); }
+
 static void release_buffers(void *owner) {
   struct halo *halo = ((spargo_matrix *)owner)->storage.halo;
   const spargo_context *context = context_of(owner);
@@ -82,7 +105,7 @@ static void release_buffers(void *owner) {
 }
 
 const struct operator_calls matrix_operator_calls = {
-    .prepare = prepare, .apply = apply, .release_buffers = release_buffers};
+    .prepare = prepare, .widen = widen, .apply = apply, .release_buffers = release_buffers};
 
 /* In the matrix's format if that suits the transpose too. */
 static spargo_status build_transpose(const spargo_matrix *matrix, bool conjugated,
@@ -93,7 +116,8 @@ static spargo_status build_transpose(const spargo_matrix *matrix, bool conjugate
   TRY(matrix_assemble(built));
   built->format_hints = matrix->format_hints;
   built->settings.reorder = matrix->settings.reorder;
-  return matrix_rebuild_format(built, matrix->settings.format);
+  TRY(matrix_rebuild_format(built, matrix->settings.format));
+  return matrix_widen(built, matrix->storage.halo ? matrix->storage.halo->most_columns : 1);
 }
 
 spargo_status matrix_transposed(spargo_matrix *matrix, bool conjugated, spargo_matrix **result) {
@@ -131,6 +155,7 @@ spargo_status spargo_matrix_multiply(spargo_matrix *matrix, spargo_transpose tra
         matrix, transpose == SPARGO_CONJUGATE_TRANSPOSE && type_is_complex(matrix->op.type),
         &matrix));
   TRY(prepare_halo(matrix));
+  TRY(matrix_widen(matrix, x->columns));
   TRY(matrix_product(matrix, (struct product){.x = x->data,
                                               .y = y->data,
                                               .z = beta.re != 0 || beta.im != 0 ? y->data : NULL,

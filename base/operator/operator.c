@@ -12,7 +12,8 @@ spargo_status operator_initialize(spargo_operator *op, const struct operator_cal
                           .owner = owner,
                           .rows = object_retain(rows),
                           .columns = object_retain(columns),
-                          .type = type};
+                          .type = type,
+                          .most_columns = 1};
   return SPARGO_SUCCESS;
 }
 
@@ -67,18 +68,32 @@ static spargo_status apply_converted(spargo_operator *op, spargo_type type,
   return status;
 }
 
-/* A column that does not converge leaves the others to be done. */
-static spargo_status apply_by_columns(spargo_operator *op, spargo_type type,
-                                      const struct request *request) {
-  spargo_status outcome = SPARGO_SUCCESS;
-  for (int column = 0; column < request->columns; column++) {
-    struct request one = {.x = element_at(request->x, type, column * request->x_stride),
-                          .y = element_at(request->y, type, column * request->y_stride),
-                          .columns = 1,
+spargo_status operator_widen(spargo_operator *op, int columns) {
+  if (!op || columns < 2 || !op->calls->widen) return SPARGO_SUCCESS;
+  return op->calls->widen(op->owner, columns);
+}
+
+struct request request_columns(const struct request *request, spargo_type type, int first,
+                               int count) {
+  return (struct request){.x = element_at(request->x, type, first * request->x_stride),
+                          .y = element_at(request->y, type, first * request->y_stride),
+                          .columns = count,
+                          .x_stride = request->x_stride,
+                          .y_stride = request->y_stride,
                           .adjoint = request->adjoint,
-                          .skip = request->skip};
+                          .skip = OF_COLUMN(request->skip, first)};
+}
+
+/* A column that does not converge leaves the others to be done. */
+static spargo_status apply_in_turns(spargo_operator *op, spargo_type type,
+                                    const struct request *request) {
+  spargo_status outcome = SPARGO_SUCCESS;
+  int width = type == op->type ? MINIMUM(op->most_columns, request->columns) : 1;
+  for (int first = 0; first < request->columns; first += width) {
+    struct request turn =
+        request_columns(request, type, first, MINIMUM(width, request->columns - first));
     spargo_status status =
-        type == op->type ? op->calls->apply(op->owner, &one) : apply_converted(op, type, one);
+        type == op->type ? op->calls->apply(op->owner, &turn) : apply_converted(op, type, turn);
     if (status != SPARGO_NOT_CONVERGED) TRY(status);
     if (status) outcome = status;
   }
@@ -87,13 +102,14 @@ static spargo_status apply_by_columns(spargo_operator *op, spargo_type type,
 
 spargo_status operator_apply(spargo_operator *op, spargo_type type, struct request request) {
   request.columns = MAXIMUM(request.columns, 1);
-  if (type == op->type && (request.w ? op->fuses_dot : op->takes_columns))
+  if (type == op->type && request.columns == 1 && op->fuses_dot)
     return op->calls->apply(op->owner, &request);
-  TRY(apply_by_columns(op, type, &request));
+  TRY(apply_in_turns(op, type, &request));
   if (request.w)
     MAP(context_of(op->owner), dot, type, layout_of_y(op, request.adjoint)->local_size,
-        .vectors = {(void *)request.w, request.y}, .sums = request.dot, .sum_count = 1,
-        .skip = request.skip);
+        .vectors = {(void *)request.w, request.y}, .columns = request.columns,
+        .strides = {request.y_stride, request.y_stride}, .is_block = true, .sums = request.dot,
+        .sum_count = 1, .skip = request.skip);
   return SPARGO_SUCCESS;
 }
 
@@ -119,6 +135,7 @@ static spargo_status apply_to_vector(spargo_operator *op, bool adjoint, const sp
   if (op->calls->apply_to_vector && x->type == op->type && !adjoint)
     return op->calls->apply_to_vector(op->owner, x, y);
   TRY(operator_prepare(op, x->type, adjoint));
+  TRY(operator_widen(op, x->columns));
   spargo_status status = operator_apply(op, x->type,
                                         (struct request){.x = x->data,
                                                          .y = y->data,

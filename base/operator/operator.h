@@ -12,9 +12,9 @@ struct request {
   int columns; /* 0 stands for 1 */
   int64_t x_stride, y_stride;
   bool adjoint;
-  /* May be null. A flag in backend memory: once it is set, the queued work may do nothing. */
+  /* May be null. Each column's flag: once it is set, the work queued for it may do nothing. */
   const int *skip;
-  /* With a w and one column, also *dot = w . y over this rank's entries, in backend memory. */
+  /* With a w, which has y's stride, each column's dot gets w . y over this rank's entries. */
   const void *w;
   spargo_scalar *dot;
 };
@@ -23,6 +23,9 @@ struct operator_calls {
   /* Collective, and may be null if there is no adjoint. Afterwards `apply` allocates nothing. Asked
    * for an adjoint that it lacks, it returns SPARGO_UNSUPPORTED on all ranks. */
   spargo_status (*prepare)(void *owner, bool adjoint);
+  /* Collective, and may be null. Makes room for `apply` to take so many columns together. What was
+   * recorded before stays valid. */
+  spargo_status (*widen)(void *owner, int columns);
   /* A failure on one rank is noted in the stream, not returned. A solver may return
    * SPARGO_NOT_CONVERGED, on all ranks, with its best y. */
   spargo_status (*apply)(void *owner, const struct request *request);
@@ -34,6 +37,8 @@ struct operator_calls {
   bool is_rank_local; /* no rank waits for another */
 };
 
+enum { ANY_COLUMNS = INT32_MAX };
+
 struct spargo_operator {
   const struct operator_calls *calls;
   void *owner; /* an object, whose references are the operator's */
@@ -42,8 +47,8 @@ struct spargo_operator {
   spargo_matrix *matrix; /* if it is one */
   int64_t version;       /* grows whenever a recorded `apply` would go stale */
 
-  /* What `apply` can do for itself. Otherwise it gets one column at a time, and no w. */
-  bool takes_columns, fuses_dot;
+  int most_columns; /* that `apply` takes at once */
+  bool fuses_dot;   /* of one column; or else `apply` gets no w */
   bool only_queues; /* it never waits, but for other ranks, so it can be recorded in a graph */
   bool varies;      /* it is not linear, as an inner iteration is not */
   /* If it is one of these, a method can fold it into its own maps. */
@@ -66,6 +71,14 @@ void operator_keep(spargo_operator **kept, spargo_operator *op);
 /* Collective. Gets ready for vectors of this type, which may have another precision, and if asked
  * for the adjoint as well. */
 spargo_status operator_prepare(spargo_operator *op, spargo_type type, bool adjoint);
+
+/* Collective. Follows operator_prepare, and accepts null. Any number of columns works without it.
+ */
+spargo_status operator_widen(spargo_operator *op, int columns);
+
+/* The same for some of its columns. */
+struct request request_columns(const struct request *request, spargo_type type, int first,
+                               int count);
 
 spargo_status operator_apply(spargo_operator *op, spargo_type type, struct request request);
 

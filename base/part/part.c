@@ -40,7 +40,43 @@ static spargo_status apply(void *owner, const struct request *request) {
   return status;
 }
 
-static const struct operator_calls part_calls = {.prepare = prepare, .apply = apply};
+spargo_status part_allocate_columns(const struct part *part, struct arena *arena, int64_t rows,
+                                    spargo_type type, void **vector) {
+  void *columns;
+  TRY(BACKEND_VALUES(arena, columns, (part->columns - 1) * column_stride(rows) + rows, type));
+  *vector = columns;
+  return SPARGO_SUCCESS;
+}
+
+static void declare_columns(struct part *part) {
+  const struct part_kind *kind = part->kind;
+  part->op.most_columns = !kind->takes_columns ? 1 : kind->widen ? part->columns : ANY_COLUMNS;
+}
+
+static spargo_status allocate_wider(struct part *part) {
+  if (part->slot.sweeps || part->kind->multiplies)
+    TRY(matrix_widen(matrix_of(part), part->columns));
+  if (part->change)
+    TRY(part_allocate_columns(part, &part->kept, rows_of(part), part->op.type, &part->change));
+  return part->kind->widen ? part->kind->widen(part) : SPARGO_SUCCESS;
+}
+
+static spargo_status widen(void *owner, int columns) {
+  struct part *part = owner;
+  int before = part->columns;
+  if (columns <= before || before == BLOCK_COLUMNS) return SPARGO_SUCCESS;
+  for (struct part *child = part->first_child; child && part->kind->widen;
+       child = child->next_sibling)
+    TRY(widen(child, columns));
+  part->columns = block_width(columns);
+  spargo_status status = ranks_agree(context_of(part), allocate_wider(part));
+  if (status) part->columns = before;
+  declare_columns(part);
+  return status;
+}
+
+static const struct operator_calls part_calls = {
+    .prepare = prepare, .widen = widen, .apply = apply};
 
 void part_destroy_child(struct part **child) {
   if (!*child) return;
@@ -178,7 +214,7 @@ static spargo_status analyse(struct part *part) {
   part->analyses++;
   part->own_traits = kind->traits | (kind->has_adjoint ? 0 : PART_NO_ADJOINT);
   part->smooths_undamped = kind->smooths_undamped;
-  part->op.takes_columns = kind->takes_columns;
+  declare_columns(part);
   part->summary.apply_seconds = 0;
   TRY(arena_allocate(&part->kept, MEMORY_HOST, 1, (int64_t)kind->state_size, &part->state));
   TRY(part_read(part, kind->settings, part->state));
@@ -264,6 +300,7 @@ static spargo_status create(const struct scope *scope, struct part *parent, stru
   struct part *part = *created;
   part->scope = scope;
   part->parent = parent;
+  part->columns = parent && parent->kind->widen ? parent->columns : 1;
   if (parent) {
     struct part **link = &parent->first_child;
     while (*link) link = &(*link)->next_sibling;

@@ -66,6 +66,7 @@ struct double_buffer {
 struct relaxation {
   const void *b;
   struct double_buffer *iterate;
+  int columns;    /* a column_stride apart; 0 stands for 1 */
   bool from_zero; /* x is not read */
   bool adjoint;
   const int *skip;
@@ -81,7 +82,7 @@ struct part_kind {
   int traits;
   bool takes_any_operator; /* and not only a matrix */
   bool multiplies;         /* by its system, in `apply` */
-  bool takes_columns;      /* or else `apply` gets one at a time */
+  bool takes_columns;      /* or else `apply` gets one at a time; with `widen`, the part's */
   bool has_adjoint;        /* `apply` heeds the request's `adjoint` */
   bool smooths_undamped;   /* x += M (b - A x) converges as it stands */
   bool sweeps_once;        /* as a smoother, where the usual is twice */
@@ -94,6 +95,9 @@ struct part_kind {
   spargo_status (*finish)(struct part *part);
   /* As an operator's, before each solve. The children are prepared already. */
   spargo_status (*prepare)(struct part *part, bool adjoint);
+  /* Allocates its work vectors again, for the part's `columns`. The children are widened already.
+   */
+  spargo_status (*widen)(struct part *part);
   spargo_status (*apply)(struct part *part, const struct request *request);
   /* y = alpha M x, plus y if it `adds`, in no more passes than `apply` takes. */
   void (*apply_scaled)(struct part *part, const struct request *request, double alpha, bool adds);
@@ -181,6 +185,7 @@ struct part {
   const struct part_kind *kind;
   void *state; /* the kind's, which starts at zero */
   struct arena kept, filled;
+  int columns;   /* for which its work vectors have room */
   bool is_new;   /* the first `fill` after `analyse` is still to end */
   bool is_named; /* by a setting, and not by `auto` */
 
@@ -231,6 +236,11 @@ void part_destroy_child(struct part **child);
 /* Collective. The one rule of staleness: a part is rebuilt if a setting that it read has changed,
  * and filled again if its matrix has new values. After a failure the tree can only be released. */
 spargo_status part_update(struct part *part, bool *changed);
+
+/* Local. A work vector for each of the part's columns. One that `vector` held stays in its arena,
+ * since a graph may hold it. */
+spargo_status part_allocate_columns(const struct part *part, struct arena *arena, int64_t rows,
+                                    spargo_type type, void **vector);
 
 /* Local. Reads further settings, as if they were in the kind's own table. */
 spargo_status part_read(struct part *part, const struct field *fields, void *values);

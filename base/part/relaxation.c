@@ -9,7 +9,9 @@ spargo_status multiply_add(spargo_matrix *a, struct multiply_add terms) {
                                             .alpha = {terms.alpha, 0},
                                             .beta = {terms.beta, 0},
                                             .gamma = terms.gamma,
-                                            .columns = 1,
+                                            .columns = MAXIMUM(terms.columns, 1),
+                                            .x_stride = column_stride(a->op.columns->local_size),
+                                            .y_stride = column_stride(a->op.rows->local_size),
                                             .skip = terms.skip});
 }
 
@@ -18,14 +20,18 @@ static spargo_status relax_fused(spargo_matrix *a, int64_t steps, const double *
   struct double_buffer *iterate = relaxation->iterate;
   const void *b = relaxation->b;
   const int *skip = relaxation->skip;
+  int columns = relaxation->columns;
+  int64_t rows = a->op.rows->local_size;
   if (relaxation->from_zero && steps == 1)
-    MAP(context_of(a), scale, a->op.type, a->op.rows->local_size,
+    MAP(context_of(a), scale, a->op.type, rows, IN_BLOCK(columns, rows),
         .vectors = {iterate->x, (void *)b}, .constants = {{t[0], 0}}, .skip = skip);
   else if (relaxation->from_zero) /* two steps in one product */
-    TRY(multiply_add(
-        a,
-        (struct multiply_add){
-            .alpha = -t[0] * t[1], .x = b, .gamma = t[0] + t[1], .y = iterate->x, .skip = skip}));
+    TRY(multiply_add(a, (struct multiply_add){.alpha = -t[0] * t[1],
+                                              .x = b,
+                                              .gamma = t[0] + t[1],
+                                              .y = iterate->x,
+                                              .columns = columns,
+                                              .skip = skip}));
   for (int64_t k = relaxation->from_zero ? 2 : 0; k < steps; k++) {
     TRY(multiply_add(a, (struct multiply_add){.alpha = -t[k],
                                               .x = iterate->x,
@@ -33,6 +39,7 @@ static spargo_status relax_fused(spargo_matrix *a, int64_t steps, const double *
                                               .z = b,
                                               .gamma = 1,
                                               .y = iterate->spare,
+                                              .columns = columns,
                                               .skip = skip}));
     *iterate = (struct double_buffer){.x = iterate->spare, .spare = iterate->x};
   }
@@ -48,14 +55,25 @@ spargo_status relax(struct part *inverse, int64_t steps, const double *lengths, 
   if (relaxation_is_fused(inverse)) return relax_fused(a, steps, lengths, relaxation);
   void *x = relaxation->iterate->x, *r = relaxation->iterate->spare;
   const int *skip = relaxation->skip;
+  int columns = MAXIMUM(relaxation->columns, 1);
+  int64_t rows = rows_of(inverse);
   for (int64_t k = 0; k < steps; k++) {
     bool from_zero = relaxation->from_zero && k == 0;
     if (!from_zero)
-      TRY(multiply_add(
-          a, (struct multiply_add){
-                 .alpha = -1, .x = x, .beta = 1, .z = relaxation->b, .y = r, .skip = skip}));
-    struct request request = {
-        .x = from_zero ? relaxation->b : r, .y = x, .adjoint = relaxation->adjoint, .skip = skip};
+      TRY(multiply_add(a, (struct multiply_add){.alpha = -1,
+                                                .x = x,
+                                                .beta = 1,
+                                                .z = relaxation->b,
+                                                .y = r,
+                                                .columns = columns,
+                                                .skip = skip}));
+    struct request request = {.x = from_zero ? relaxation->b : r,
+                              .y = x,
+                              .columns = columns,
+                              .x_stride = column_stride(rows),
+                              .y_stride = column_stride(rows),
+                              .adjoint = relaxation->adjoint,
+                              .skip = skip};
     if (inverse->kind->apply_scaled) {
       inverse->kind->apply_scaled(inverse, &request, lengths[k], !from_zero);
       continue;
@@ -63,11 +81,11 @@ spargo_status relax(struct part *inverse, int64_t steps, const double *lengths, 
     if (!from_zero) request.y = change;
     TRY(part_apply(inverse, request));
     if (!from_zero)
-      MAP(context, axpby, type, rows_of(inverse), .vectors = {x, change},
+      MAP(context, axpby, type, rows, IN_BLOCK(columns, rows), .vectors = {x, change},
           .constants = {{lengths[k], 0}, {1, 0}}, .skip = skip);
     else if (lengths[k] != 1)
-      MAP(context, scale, type, rows_of(inverse), .vectors = {x, x}, .constants = {{lengths[k], 0}},
-          .skip = skip);
+      MAP(context, scale, type, rows, IN_BLOCK(columns, rows), .vectors = {x, x},
+          .constants = {{lengths[k], 0}}, .skip = skip);
   }
   return SPARGO_SUCCESS;
 }
@@ -77,7 +95,8 @@ spargo_status relax(struct part *inverse, int64_t steps, const double *lengths, 
 spargo_status smoother_set_up(struct part *smoother) {
   if (smoother->kind->smooth) return SPARGO_SUCCESS;
   if (!smoother->change && relaxation_needs_vector(smoother))
-    TRY(BACKEND_VALUES(&smoother->kept, smoother->change, rows_of(smoother), smoother->op.type));
+    TRY(part_allocate_columns(smoother, &smoother->kept, rows_of(smoother), smoother->op.type,
+                              &smoother->change));
   smoother->damping = 1;
   if (smoother->smooths_undamped || smoother->slot.is_undamped) return SPARGO_SUCCESS;
   double bound;

@@ -34,6 +34,7 @@ struct multiply_add {
   double alpha, beta, gamma;
   const void *x, *z;
   void *y;
+  int columns; /* as in a relaxation */
   const int *skip;
 };
 spargo_status multiply_add(spargo_matrix *a, struct multiply_add terms);

@@ -58,14 +58,19 @@ static double lowest_of(const struct part *part, double highest) {
   return fmax(highest / (part->slot.sweeps ? 1 + 1.5 * square : 3 * square), skew * highest / 2);
 }
 
+static spargo_status allocate_change(struct part *part) {
+  struct chebyshev *chebyshev = part->state;
+  if (!chebyshev->change && !relaxation_needs_vector(chebyshev->inverse)) return SPARGO_SUCCESS;
+  return part_allocate_columns(part, &part->kept, rows_of(part), part->op.type, &chebyshev->change);
+}
+
 static spargo_status finish(struct part *part) {
   struct chebyshev *chebyshev = part->state;
   struct part *inverse = chebyshev->inverse;
   REQUIRE(!inverse->op.varies,
           "%s=chebyshev needs a fixed spectrum, and %s=%s varies from one application to the next",
           part->path, inverse->path, inverse->kind->name);
-  if (!chebyshev->change && relaxation_needs_vector(inverse))
-    TRY(BACKEND_VALUES(&part->kept, chebyshev->change, rows_of(part), part->op.type));
+  if (!chebyshev->change) TRY(allocate_change(part));
   double highest, *lengths = chebyshev->lengths;
   TRY(spectral_bound(inverse, &highest));
   double lowest = lowest_of(part, highest);
@@ -114,6 +119,7 @@ const struct part_kind chebyshev_kind = {.name = "chebyshev",
                                          .smooths_undamped = true,
                                          .analyse = analyse,
                                          .finish = finish,
+                                         .widen = allocate_change,
                                          .multiplies = true,
                                          .apply = apply,
                                          .smooth = smooth};

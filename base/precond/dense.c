@@ -95,6 +95,10 @@ struct dense {
   spargo_matrix *inverse;
 };
 
+static spargo_status widen(struct part *part) {
+  return matrix_widen(((struct dense *)part->state)->inverse, part->columns);
+}
+
 static spargo_status fill(struct part *part) {
   struct dense *dense = part->state;
   const spargo_operator *op = &part->op;
@@ -128,7 +132,8 @@ static spargo_status fill(struct part *part) {
   }
   TRY(matrix_create_plain(op->rows, op->rows, op->type, &dense->inverse));
   TRY(matrix_insert_list(dense->inverse, count, triplets, SPARGO_HOST));
-  return matrix_assemble(dense->inverse);
+  TRY(matrix_assemble(dense->inverse));
+  return widen(part);
 }
 
 static spargo_status prepare(struct part *part, bool adjoint) {
@@ -149,5 +154,6 @@ const struct part_kind dense_kind = {.name = "dense",
                                      .smooths_undamped = true,
                                      .fill = fill,
                                      .prepare = prepare,
+                                     .widen = widen,
                                      .apply = apply,
                                      .release = release};

@@ -11,21 +11,21 @@ static spargo_status add_product(struct part *part, const struct csr *matrix,
                        &list->of[list->count++].format);
 }
 
-static spargo_status allocate_between(struct part *part) {
+spargo_status stages_widen(struct part *part) {
   struct stages *stages = part->state;
   if (stages->forward.count < 2) return SPARGO_SUCCESS;
-  return BACKEND_VALUES(&part->filled, stages->between, rows_of(part), part->op.type);
+  return part_allocate_columns(part, &part->filled, rows_of(part), part->op.type, &stages->between);
 }
 
 spargo_status stages_add_product(struct part *part, const struct csr *matrix) {
   TRY(add_product(part, matrix, &((struct stages *)part->state)->forward));
-  return allocate_between(part);
+  return stages_widen(part);
 }
 
 spargo_status stages_add_triangle(struct part *part, const struct triangle_source *source) {
   struct stage_list *list = &((struct stages *)part->state)->forward;
   TRY(triangle_create(&part->filled, part->op.type, source, &list->of[list->count++].triangle));
-  return allocate_between(part);
+  return stages_widen(part);
 }
 
 static void empty(struct stage_list *list) {
@@ -71,19 +71,22 @@ void stages_apply_scaled(struct part *part, const struct request *request, doubl
   const struct stage_list *list = request->adjoint ? &stages->adjoint : &stages->forward;
   for (int i = 0; i < list->count; i++) {
     const struct stage *stage = &list->of[i];
-    const void *input = i ? stages->between : request->x;
     bool is_last = i + 1 == list->count;
-    void *output = is_last ? request->y : stages->between;
-    if (stage->format)
-      format_multiply(stage->format, &(struct product){.x = input,
-                                                       .y = output,
-                                                       .z = is_last && adds ? output : NULL,
-                                                       .alpha = {is_last ? alpha : 1, 0},
-                                                       .beta = {1, 0},
-                                                       .columns = 1,
-                                                       .skip = request->skip});
-    else
-      triangle_solve(context, part->op.type, &stage->triangle, input, output, request->skip);
+    int64_t stride = column_stride(rows_of(part));
+    struct product product = {.x = i ? stages->between : request->x,
+                              .y = is_last ? request->y : stages->between,
+                              .z = is_last && adds ? request->y : NULL,
+                              .alpha = {is_last ? alpha : 1, 0},
+                              .beta = {1, 0},
+                              .columns = request->columns,
+                              .x_stride = i ? stride : request->x_stride,
+                              .y_stride = is_last ? request->y_stride : stride,
+                              .skip = request->skip};
+    if (stage->format) format_multiply(stage->format, &product);
+    for (int column = 0; !stage->format && column < product.columns; column++) {
+      struct product one = product_columns(&product, part->op.type, column, 1);
+      triangle_solve(context, part->op.type, &stage->triangle, one.x, one.y, one.skip);
+    }
   }
 }
 

@@ -26,11 +26,13 @@ spargo_status stages_add_triangle(struct part *part, const struct triangle_sourc
 /* Leaves no stages, so a `fill` starts with it too. */
 void stages_release(struct part *part);
 spargo_status stages_prepare(struct part *part, bool adjoint);
+spargo_status stages_widen(struct part *part);
 spargo_status stages_apply(struct part *part, const struct request *request);
 /* For a kind whose last stage is a product. */
 void stages_apply_scaled(struct part *part, const struct request *request, double alpha, bool adds);
 
 #define STAGED_CALLS                                                                               \
-  .has_adjoint = true, .prepare = stages_prepare, .apply = stages_apply, .release = stages_release
+  .has_adjoint = true, .takes_columns = true, .prepare = stages_prepare, .widen = stages_widen,    \
+  .apply = stages_apply, .release = stages_release
 
 #endif

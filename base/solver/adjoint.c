@@ -21,6 +21,10 @@ static spargo_status prepare_view(void *owner, bool adjoint) {
   return SPARGO_SUCCESS;
 }
 
+static spargo_status widen_view(void *owner, int columns) {
+  return operator_widen(((struct adjoint_view *)owner)->inner, columns);
+}
+
 static spargo_status apply_view(void *owner, const struct request *request) {
   const struct adjoint_view *view = owner;
   struct request flipped = *request;
@@ -36,11 +40,15 @@ static void finalize_view(void *object) {
 
 static spargo_status create_view(spargo_operator *inner, spargo_type type,
                                  struct adjoint_view **view) {
-  static const struct operator_calls calls = {.prepare = prepare_view, .apply = apply_view};
+  static const struct operator_calls plain = {.prepare = prepare_view, .apply = apply_view};
+  static const struct operator_calls wide = {
+      .prepare = prepare_view, .widen = widen_view, .apply = apply_view};
   spargo_context *context = context_of(inner->owner);
   TRY(ranks_agree(context, object_create(context, sizeof **view, finalize_view, view)));
   operator_keep(&(*view)->inner, inner);
-  TRY(operator_initialize(&(*view)->op, &calls, *view, inner->columns, inner->rows, type));
+  TRY(operator_initialize(&(*view)->op, inner->calls->widen ? &wide : &plain, *view, inner->columns,
+                          inner->rows, type));
+  (*view)->op.most_columns = ANY_COLUMNS;
   return prepare_view(*view, false);
 }
 

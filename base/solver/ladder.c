@@ -346,6 +346,11 @@ void ladder_note_new_values(struct ladder *ladder, int rung) {
   }
 }
 
+bool ladder_is_on_trial(const struct ladder *ladder, int rung) {
+  return ladder_chooses_precond(&ladder->situation) && !has_iterations_that_scale(rung) &&
+         !ladder->rungs[rung].cost.iterations;
+}
+
 int ladder_better_for_many(const struct ladder *ladder, int rung, int64_t more) {
   int best = NO_RUNG;
   if (!ladder_chooses_precond(&ladder->situation) || !ladder->rungs[rung].cost.iterations)

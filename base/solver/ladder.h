@@ -66,6 +66,8 @@ void ladder_note_solve(struct ladder *ladder, int rung, int64_t iterations);
 void ladder_note_new_values(struct ladder *ladder, int rung);
 /* A rung whose dearer set-up the solves so far, and `more` to come, would repay; or NO_RUNG. */
 int ladder_better_for_many(const struct ladder *ladder, int rung, int64_t more);
+/* Whether `auto` has taken a cheap rung, whose iterations no solve has shown yet. */
+bool ladder_is_on_trial(const struct ladder *ladder, int rung);
 
 /* A sentence that says why the first rung is what it is. */
 void ladder_explain(const struct ladder *ladder, char text[SPARGO_TEXT_SIZE]);

@@ -203,7 +203,9 @@ spargo_status pooled_solve(spargo_solver *solver, const spargo_vector *b, spargo
 static spargo_status apply(spargo_solver *inner, const void *argument) {
   const struct errand *errand = argument;
   const spargo_vector *x = errand->input, *y = errand->output;
-  return operator_apply((spargo_operator *)((char *)inner + errand->operator_offset), x->type,
+  spargo_operator *op = (spargo_operator *)((char *)inner + errand->operator_offset);
+  TRY(operator_widen(op, x->columns));
+  return operator_apply(op, x->type,
                         (struct request){x->data, y->data, x->columns, x->stride, y->stride,
                                          .adjoint = errand->request.adjoint});
 }

@@ -12,6 +12,8 @@ const struct field solver_fields[] = {
     SOLVER_KEY("reason", result.reason, FIELD_CHOICE, .choices = STOP_CHOICES,
                .help = "Why the solve stopped."),
     SOLVER_KEY("iterations", result.iterations, FIELD_INTEGER, .help = "Iterations of the method."),
+    SOLVER_KEY("columns_together", result.together, FIELD_INTEGER,
+               .help = "The most right-hand sides that were iterated on at once."),
     SOLVER_KEY("relative_residual", result.accuracy.residual[PLAIN], FIELD_REAL,
                .help = "|b - A x| / |b|, recomputed from x."),
     SOLVER_KEY("scaled_residual", result.accuracy.residual[SCALED], FIELD_REAL,

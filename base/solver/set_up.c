@@ -105,7 +105,8 @@ static spargo_status update_method(spargo_solver *solver) {
   double start = seconds_now();
   TRY(settings_tree_read(&solver->chosen, "", method->settings, &settings,
                          &solver->method_readings));
-  TRY(krylov_create(solver->system, method, &settings, preconditioner_of(solver), &solver->krylov));
+  TRY(krylov_create(solver->system, method, &settings, preconditioner_of(solver), 1,
+                    &solver->krylov));
   summary->bytes = context_whole(context)->live_bytes - bytes;
   summary->setup_seconds = seconds_now() - start;
   return SPARGO_SUCCESS;

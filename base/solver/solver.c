@@ -32,6 +32,8 @@ const struct field solver_settings[] = {
         .help = "A residual this small is converged, whatever |b| is."),
     OWN(max_iterations, INTEGER, "10000", .most = 1e15,
         .help = "The most iterations for one right-hand side."),
+    OWN(columns_together, INTEGER, "8", .least = 1, .most = BLOCK_COLUMNS,
+        .help = "The most right-hand sides that cg, fcg and bicgstab iterate on at once."),
     OWN(inconsistent, CHOICE, "report", .choices = "report|project",
         .help = "With a null space: stop if no x can match b, or drop that part of b."),
     OWN(guess, CHOICE, "zero", .choices = "zero|given",
@@ -77,6 +79,10 @@ static spargo_status prepare(void *solver, bool adjoint) {
   return prepare_preconditioner(solver, adjoint);
 }
 
+static spargo_status widen_preconditioner(void *solver, int columns) {
+  return solver_pools(solver) ? SPARGO_SUCCESS : operator_widen(preconditioner_of(solver), columns);
+}
+
 static const struct operator_calls solver_calls = {.prepare = prepare,
                                                    .apply = solver_apply,
                                                    .release_buffers = solver_release_buffers,
@@ -84,6 +90,7 @@ static const struct operator_calls solver_calls = {.prepare = prepare,
 static const struct operator_calls approximation_calls = {
     .prepare = prepare, .apply = solver_approximate, .release_buffers = solver_release_buffers};
 static const struct operator_calls preconditioner_calls = {.prepare = prepare_preconditioner,
+                                                           .widen = widen_preconditioner,
                                                            .apply = solver_precondition,
                                                            .release_buffers =
                                                                solver_release_buffers};
@@ -148,7 +155,7 @@ static spargo_status create(spargo_operator *system, const char *settings, sparg
                           system->rows, system->type));
   TRY(operator_initialize(&created->preconditioner, &preconditioner_calls, created, system->columns,
                           system->rows, system->type));
-  created->preconditioner.takes_columns = true;
+  created->preconditioner.most_columns = ANY_COLUMNS;
   created->examined_assemblies = -1;
   created->couplings.contrast = 1;
   operator_keep(&created->system, system);

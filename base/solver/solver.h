@@ -17,7 +17,7 @@ enum { REUSE_AUTO, REUSE_KEEP, REUSE_REFRESH, REUSE_REBUILD };
 struct solver_settings {
   char name[WORD_SIZE];
   double rtol, atol, memory;
-  int64_t max_iterations;
+  int64_t max_iterations, columns_together;
   int inconsistent, guess, on_failure, reuse;
   bool scaled_test, singular;
 };
@@ -187,9 +187,11 @@ bool solver_chooses(const spargo_solver *solver);
 /* These write `tried`. */
 void solver_start_notes(spargo_solver *solver);
 void solver_note_try(spargo_solver *solver, const char *outcome);
-/* Collective. Solves for one column with the method in use, or with those that follow it. */
-spargo_status solver_solve_column(spargo_solver *solver, const struct goal *goal, const void *b,
-                                  void *x, struct result *result);
+/* Collective. Solves for a block's columns with the method in use, and then for each that has
+ * failed with those that follow it. Once that has changed the set-up, the other failures are left
+ * for a later call: `is_left` is set, and their goals go on from the iterations spent. */
+spargo_status solver_solve_block(spargo_solver *solver, struct krylov *block, int count,
+                                 struct task *tasks, bool *is_left);
 
 /* Collective. Examines the system's values, and checks or finds its null space. */
 spargo_status solver_examine(spargo_solver *solver);

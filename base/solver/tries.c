@@ -1,4 +1,4 @@
-/* Solves a column with one rung of the ladder after another, and says what became of each. */
+/* Solves columns with one rung of the ladder after another, and says what became of each. */
 #include "base/solver/solver.h"
 
 #include "env/communication.h"
@@ -94,41 +94,47 @@ static void continue_from(const struct result *first, struct goal *goal) {
   memcpy(goal->tolerances.of_guess, first->of_guess, sizeof first->of_guess);
 }
 
-static spargo_status solve_as_set_up(spargo_solver *solver, struct goal goal, const void *b,
-                                     void *x, struct result *result) {
+static void fit_to_set_up(const spargo_solver *solver, struct tolerances *tolerances) {
   const struct part *root = solver->root;
   const spargo_matrix *system = solver->system->matrix;
   bool is_current =
       root && system && matrix_of(root) == system && root->assemblies == system->assemblies;
-  goal.tolerances.sees_contrast = is_current && root->sees_contrast;
-  if (is_current && root->contrast) goal.tolerances.contrast = root->contrast;
-  goal.tolerances.levels_epsilon =
+  tolerances->sees_contrast = is_current && root->sees_contrast;
+  if (is_current && root->contrast) tolerances->contrast = root->contrast;
+  tolerances->levels_epsilon =
       type_epsilon(root && root->traits & PART_LOWER_PRECISION ? SPARGO_REAL32 : solver->op.type);
-  TRY(krylov_solve(solver->krylov, &goal, b, x, result));
-  if (!result->converged || goal.inner) return SPARGO_SUCCESS;
-  history_note_convergence(solver, result);
-  ladder_note_solve(&solver->ladder, solver->rung, result->iterations);
+}
+
+static spargo_status solve_as_set_up(spargo_solver *solver, struct krylov *block, int count,
+                                     const struct task *tasks) {
+  struct task fitted[BLOCK_COLUMNS];
+  for (int k = 0; k < count; k++) {
+    fitted[k] = tasks[k];
+    fit_to_set_up(solver, &fitted[k].goal.tolerances);
+  }
+  TRY(krylov_solve(block, count, fitted));
+  for (const struct task *task = tasks; task < tasks + count; task++) {
+    if (!task->result->converged || task->goal.inner) continue;
+    history_note_convergence(solver, task->result);
+    ladder_note_solve(&solver->ladder, solver->rung, task->result->iterations);
+  }
   return SPARGO_SUCCESS;
 }
 
-/* Levels in single precision that a high contrast defeats are set up again in double. */
-static spargo_status solve_in_enough_precision(spargo_solver *solver, struct goal goal,
-                                               const void *b, void *x, struct result *result) {
-  goal.yields_to_error = !goal.inner && solver_may_widen(solver);
-  /* A coupled system usually takes three times multigrid's iterations. */
-  goal.slow_iterations = goal.yields_to_error && solver->root->contrast ? 150 : 50;
-  TRY(solve_as_set_up(solver, goal, b, x, result));
-  int64_t first = result->iterations;
-  if (!goal.yields_to_error || ends_all_tries(&goal, result) || first >= goal.max_iterations)
+/* Levels in single precision that a high contrast has defeated are set up again in double. */
+static spargo_status go_on_in_double(spargo_solver *solver, struct task try) {
+  struct goal *goal = &try.goal;
+  int64_t first = try.result->iterations;
+  if (!goal->yields_to_error || ends_all_tries(goal, try.result) || first >= goal->max_iterations)
     return SPARGO_SUCCESS;
   TRY(solver_widen(solver));
-  continue_from(result, &goal);
-  goal.has_guess = true;
-  goal.yields_to_error = false;
-  goal.spent += first;
-  goal.max_iterations -= first;
-  TRY(solve_as_set_up(solver, goal, b, x, result));
-  result->iterations += first;
+  continue_from(try.result, goal);
+  goal->has_guess = true;
+  goal->yields_to_error = false;
+  goal->spent += first;
+  goal->max_iterations -= first;
+  TRY(solve_as_set_up(solver, solver->krylov, 1, &try));
+  try.result->iterations += first;
   return SPARGO_SUCCESS;
 }
 
@@ -144,17 +150,34 @@ static struct pace pace_of(const spargo_solver *solver) {
   return (struct pace){.budget = (int64_t)budget, .next_check = (int64_t)first_check};
 }
 
-static spargo_status try_once(spargo_solver *solver, struct goal goal, bool patient, const void *b,
-                              void *x, int64_t *spent, struct result *result) {
-  int64_t left = goal.max_iterations - *spent;
-  goal.spent = *spent;
-  goal.patience = patient ? 0 : ladder_patience(&solver->ladder, solver->rung);
-  goal.max_iterations = goal.patience ? MINIMUM(left, MAXIMUM(left / 2, AMPLE_ITERATIONS)) : left;
-  if (!patient) goal.pace = pace_of(solver);
-  TRY(solve_in_enough_precision(solver, goal, b, x, result));
-  describe_result(solver, result);
-  result->iterations = *spent += result->iterations;
+/* What the rung in use gets of a task, after so many iterations. */
+static struct task plan_try(const spargo_solver *solver, struct task task, bool patient,
+                            int64_t spent) {
+  struct goal *goal = &task.goal;
+  int64_t left = goal->max_iterations - spent;
+  goal->spent = spent;
+  goal->patience = patient ? 0 : ladder_patience(&solver->ladder, solver->rung);
+  goal->max_iterations = goal->patience ? MINIMUM(left, MAXIMUM(left / 2, AMPLE_ITERATIONS)) : left;
+  if (!patient) goal->pace = pace_of(solver);
+  goal->yields_to_error = solver_may_widen(solver);
+  /* A coupled system usually takes three times multigrid's iterations. */
+  goal->slow_iterations = goal->yields_to_error && solver->root->contrast ? 150 : 50;
+  return task;
+}
+
+/* Leaves the iterations of all tries in the result. */
+static spargo_status end_try(spargo_solver *solver, const struct task *try) {
+  TRY(go_on_in_double(solver, *try));
+  describe_result(solver, try->result);
+  try->result->iterations += try->goal.spent;
   return SPARGO_SUCCESS;
+}
+
+static spargo_status try_once(spargo_solver *solver, struct task task, bool patient,
+                              int64_t spent) {
+  struct task try = plan_try(solver, task, patient, spent);
+  TRY(solve_as_set_up(solver, solver->krylov, 1, &try));
+  return end_try(solver, &try);
 }
 
 /* The try that has come nearest. */
@@ -192,7 +215,8 @@ static spargo_status try_fallbacks(spargo_solver *solver, struct goal goal, cons
     goal.has_guess = last || (start->residual[PLAIN] < 1e-3 && start->floor[SCALED] <= rtol);
     context_copy(context, x, best.x, bytes);
     if (next != solver->rung) TRY(solver_climb(solver, next, "auto moved on"));
-    TRY(try_once(solver, goal, last, b, x, &spent, result));
+    TRY(try_once(solver, (struct task){goal, b, x, result}, last, spent));
+    spent = result->iterations;
     solver->exhausted = last && !is_final(solver, &goal, result);
     if (result->converged || is_below_floor(&goal, result)) return SPARGO_SUCCESS;
     if (!is_no_worse(&result->accuracy, start, rtol)) continue;
@@ -211,46 +235,85 @@ static spargo_status try_fallbacks(spargo_solver *solver, struct goal goal, cons
   return SPARGO_SUCCESS;
 }
 
-/* `spent` iterations have gone before. */
-static spargo_status try_ladder(spargo_solver *solver, const struct goal *goal, int64_t spent,
-                                const void *b, void *x, struct result *result) {
-  bool only = !solver_chooses(solver) || ladder_cheapest(&solver->ladder, solver->rung) == NO_RUNG;
-  TRY(try_once(solver, *goal, only, b, x, &spent, result));
-  if (only || is_final(solver, goal, result) || spent >= goal->max_iterations)
-    return SPARGO_SUCCESS;
-  return try_fallbacks(solver, *goal, b, x, result);
+static bool has_one_try(const spargo_solver *solver) {
+  return !solver_chooses(solver) || ladder_cheapest(&solver->ladder, solver->rung) == NO_RUNG;
 }
 
-/* A set-up that was made for other values gets a few times the iterations that it used to need.
- * Then the solver starts over, and goes on from the best x so far. */
-static spargo_status try_stale(spargo_solver *solver, struct goal goal, const void *b, void *x,
-                               struct result *result) {
-  struct goal brief = goal;
-  int64_t spent = 0;
-  brief.max_iterations = history_patience(solver, &goal);
-  brief.keeps_last &= brief.max_iterations == goal.max_iterations;
-  TRY(try_once(solver, brief, true, b, x, &spent, result));
-  if (ends_all_tries(&goal, result) || spent >= goal.max_iterations) return SPARGO_SUCCESS;
+static spargo_status climb_ladder(spargo_solver *solver, const struct task *task,
+                                  bool was_only_try) {
+  if (was_only_try || is_final(solver, &task->goal, task->result) ||
+      task->result->iterations >= task->goal.max_iterations)
+    return SPARGO_SUCCESS;
+  return try_fallbacks(solver, task->goal, task->b, task->x, task->result);
+}
+
+/* A set-up that was made for other values gets a few times the iterations that it used to need. */
+static struct task plan_first_try(const spargo_solver *solver, struct task task) {
+  struct goal *goal = &task.goal;
+  if (!history_is_stale(solver)) return plan_try(solver, task, has_one_try(solver), goal->spent);
+  int64_t most = MINIMUM(goal->spent + history_patience(solver, goal), goal->max_iterations);
+  goal->keeps_last &= most == goal->max_iterations;
+  goal->max_iterations = most;
+  return plan_try(solver, task, true, goal->spent);
+}
+
+/* Then the solver starts over, and goes on from the best x so far. */
+static spargo_status replace_stale(spargo_solver *solver, struct task task) {
+  int64_t spent = task.result->iterations;
+  if (ends_all_tries(&task.goal, task.result) || spent >= task.goal.max_iterations)
+    return SPARGO_SUCCESS;
   solver->history.complaint = "the refreshed set-up did not converge in its usual iterations";
   TRY(solver_start_over(solver));
-  continue_from(result, &goal);
-  goal.has_guess = true;
-  goal.identity_rows = solver->identity_rows;
-  return try_ladder(solver, &goal, spent, b, x, result);
+  continue_from(task.result, &task.goal);
+  task.goal.has_guess = true;
+  task.goal.identity_rows = solver->identity_rows;
+  bool is_only_try = has_one_try(solver);
+  TRY(try_once(solver, task, is_only_try, spent));
+  return climb_ladder(solver, &task, is_only_try);
 }
 
-/* A solver that serves as a preconditioner may not allocate, so it stays where it is. */
-spargo_status solver_solve_column(spargo_solver *solver, const struct goal *goal, const void *b,
-                                  void *x, struct result *result) {
-  if (goal->inner) return solve_as_set_up(solver, *goal, b, x, result);
-  TRY(history_is_stale(solver) ? try_stale(solver, *goal, b, x, result)
-                               : try_ladder(solver, goal, 0, b, x, result));
+static spargo_status follow_first_try(spargo_solver *solver, const struct task *task,
+                                      const struct task *try) {
+  const struct goal *goal = &task->goal;
+  const struct result *result = task->result;
   struct history *history = &solver->history;
+  bool was_stale = history_is_stale(solver), was_only_try = has_one_try(solver);
+  TRY(end_try(solver, try));
+  TRY(was_stale ? replace_stale(solver, *task) : climb_ladder(solver, task, was_only_try));
   history->last_solve_failed =
       !result->converged && result->reason != STOP_INTERRUPTED && !is_below_floor(goal, result);
   /* The tries that this b has used up may be just right for the next. */
   if (solver->exhausted || (!ends_all_tries(goal, result) && result->reason != STOP_LIMIT &&
                             solver->rung != history->first_rung))
     history->complaint = "the last solve failed";
+  return SPARGO_SUCCESS;
+}
+
+/* The x of a poor try may hold a huge null vector, so it serves only in place of a guess. */
+static void leave_for_later(struct task *task) {
+  continue_from(task->result, &task->goal);
+  task->goal.spent += task->result->iterations;
+}
+
+/* A solver that serves as a preconditioner may not allocate, so it stays where it is. */
+spargo_status solver_solve_block(spargo_solver *solver, struct krylov *block, int count,
+                                 struct task *tasks, bool *is_left) {
+  struct task tries[BLOCK_COLUMNS] = {{.b = NULL}};
+  bool has_failed[BLOCK_COLUMNS];
+  if (tasks->goal.inner) return solve_as_set_up(solver, block, count, tasks);
+  for (int k = 0; k < count; k++) tries[k] = plan_first_try(solver, tasks[k]);
+  TRY(solve_as_set_up(solver, block, count, tries));
+  for (int k = 0; k < count; k++) has_failed[k] = !ends_all_tries(&tries[k].goal, tries[k].result);
+  /* Those that need nothing more come first, while the set-up is still the one that they had. */
+  for (int k = 0; k < count; k++)
+    if (!has_failed[k]) TRY(follow_first_try(solver, &tasks[k], &tries[k]));
+  bool has_changed = false;
+  for (int k = 0; k < count; k++) {
+    int64_t setups = solver->setups, rung = solver->rung;
+    is_left[k] = has_failed[k] && has_changed;
+    if (is_left[k]) leave_for_later(&tasks[k]);
+    if (has_failed[k] && !is_left[k]) TRY(follow_first_try(solver, &tasks[k], &tries[k]));
+    has_changed |= solver->setups != setups || solver->rung != rung;
+  }
   return SPARGO_SUCCESS;
 }

@@ -13,6 +13,11 @@ void map_launch(spargo_context *context, struct map_arguments map);
              (struct map_arguments){                                                               \
                  .name = MAP_##map, .type = (scalar_type), .count = (length), __VA_ARGS__})
 
+/* For a map of up to three vectors, which are a block's columns of so many rows. */
+#define IN_BLOCK(count, rows)                                                                      \
+  .columns = (count), .is_block = true,                                                            \
+  .strides = {column_stride(rows), column_stride(rows), column_stride(rows)}
+
 /* Where maps put the sums that the host needs. */
 static inline spargo_scalar *sums_on_host(spargo_context *context) {
   return context->pinned_results;

@@ -3,8 +3,6 @@
 
 #include "env/communication.h"
 
-enum { COLUMN_ALIGNMENT = 32 }; /* entries, so that each column starts on a cache line */
-
 spargo_status scalar_type_check(spargo_type type) {
   REQUIRE(type_is_scalar(type), "%s is not a scalar type; choose from " TYPE_CHOICES,
           type_name(type));
@@ -104,8 +102,7 @@ spargo_status vector_create(spargo_layout *layout, spargo_type type, int columns
                             spargo_vector **vector) {
   TRY(create_empty(layout, type, columns, vector));
   spargo_vector *created = *vector;
-  if (columns > 1)
-    created->stride = DIVIDE_UP(layout->local_size, COLUMN_ALIGNMENT) * COLUMN_ALIGNMENT;
+  if (columns > 1) created->stride = column_stride(layout->local_size);
   TRY(BACKEND_VALUES(arena_of(created), created->data, created->stride * columns, type));
   return spargo_vector_fill(created, spargo_real(0));
 }

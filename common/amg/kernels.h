@@ -347,6 +347,8 @@ struct cross_scaling_arguments {
   double factor;
   bool leaving;
   bool adjoint; /* enters by |s|, and leaves by conj(s) */
+  int columns;
+  int64_t outer_stride, inner_stride;
   const int *skip;
 };
 

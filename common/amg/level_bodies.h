@@ -193,20 +193,22 @@ BODY void track_couplings(const struct track_couplings_arguments *a, int64_t row
 }
 
 BODY void cross_scaling(const struct cross_scaling_arguments *a, int64_t i) {
-  if (a->skip && *a->skip) return;
+  if (a->columns == 1 && IS_SKIPPED(a->skip, 0)) return;
   wide scale = times_real(a->factor, ((const wide *)a->scales)[i]);
-  scalar *inside = (scalar *)a->inner + i;
-  if (!a->leaving) {
-    wide value = outer_value(&a->outer, i);
-    *inside = (scalar)(a->adjoint ? times_real(magnitude(scale), value) : scale * value);
-    return;
+  for (int k = 0; k < a->columns; k++) {
+    if (IS_SKIPPED(a->skip, k)) continue;
+    scalar *inside = (scalar *)a->inner + k * a->inner_stride + i;
+    int64_t outside = k * a->outer_stride + i;
+    wide value = a->leaving ? (wide)*inside : outer_value(&a->outer, outside);
+    value = a->adjoint != a->leaving ? times_real(magnitude(scale), value)
+                                     : (a->adjoint ? conjugate(scale) : scale) * value;
+    if (!a->leaving)
+      *inside = (scalar)value;
+    else if (a->outer.is_wide)
+      ((wide *)a->outer.values)[outside] = value;
+    else
+      ((scalar *)a->outer.values)[outside] = (scalar)value;
   }
-  wide value =
-      a->adjoint ? conjugate(scale) * (wide)*inside : times_real(magnitude(scale), (wide)*inside);
-  if (a->outer.is_wide)
-    ((wide *)a->outer.values)[i] = value;
-  else
-    ((scalar *)a->outer.values)[i] = (scalar)value;
 }
 
 BODY void combine_corrections(const struct combine_corrections_arguments *a, int64_t i) {

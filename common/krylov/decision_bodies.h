@@ -72,6 +72,11 @@ BODY void cg_next_direction(struct krylov_state *state, bool flexible) {
   state->rho = stored_form(rho);
 }
 
+/* The second sum is r . r. Stopping here saves the last application of the preconditioner. */
+BODY void cg_stop_early(struct krylov_state *state) {
+  if (state->sums[1].re <= state->target) cg_next_direction(state, false);
+}
+
 /* The sums are r . u, r . r and w . u. Drift of the recurrences can change a sign too, which a
  * restart mends, so that is a breakdown. So is a step so good that it leaves of u only the rounding
  * of a single-precision M. */
@@ -272,11 +277,13 @@ BODY void chebyshev_direction(struct krylov_state *state, struct interval interv
   divide_into(state, ALPHA, (wide)1, (wide)(interval.lowest + radius - shift));
 }
 
-BODY void decide(const struct decide_arguments *a, __attribute__((unused)) int64_t i) {
-  struct krylov_state *state = a->state;
+BODY void decide(const struct decide_arguments *a, int64_t column) {
+  struct krylov_state *state = OF_COLUMN(a->state, column);
   const struct hessenberg *h = &a->hessenberg;
   if (state->stop && a->decision != GMRES_SOLVE) return;
   switch (a->decision) {
+  case HALT: state->stop = STOP_INTERRUPTED; break;
+  case CG_EARLY_STOP: cg_stop_early(state); break;
   case CG_DIRECTION: cg_next_direction(state, false); break;
   case FLEXIBLE_CG_DIRECTION: cg_next_direction(state, true); break;
   case PIPELINED_CG_DIRECTION: pipelined_cg_direction(state); break;

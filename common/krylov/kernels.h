@@ -1,5 +1,5 @@
 /* The kernels of the Krylov methods. Their scalar recurrences, or decisions, run on the backend as
- * steps of one index, so that the host need not wait for a dot product. */
+ * steps with an index for each column, so that the host need not wait for a dot product. */
 #ifndef SPARGO_COMMON_KRYLOV_KERNELS_H
 #define SPARGO_COMMON_KRYLOV_KERNELS_H
 
@@ -78,6 +78,8 @@ struct interval {
 };
 
 enum decision {
+  HALT,
+  CG_EARLY_STOP,
   CG_DIRECTION,
   FLEXIBLE_CG_DIRECTION,
   PIPELINED_CG_DIRECTION,

@@ -16,14 +16,16 @@ MAP_BODY(cg_residual) {
 }
 
 /* Each thread computes alpha for itself, which saves the launch of a scalar kernel. */
-BODY void cg_residual_before(const struct map_arguments *a, wide *c) {
-  cg_step_length(a->state, &c[ALPHA]);
+BODY void cg_residual_before(const struct map_arguments *a, int column, wide *c) {
+  cg_step_length(OF_COLUMN(a->state, column), &c[ALPHA]);
 }
 
-/* Stopping here saves the last application of the preconditioner. */
-BODY void cg_residual_after(const struct map_arguments *a) {
-  if (a->decides || (a->may_converge && a->state->sums[1].re <= a->state->target))
-    cg_next_direction(a->state, false);
+BODY void cg_residual_after(const struct map_arguments *a, int column) {
+  struct krylov_state *state = OF_COLUMN(a->state, column);
+  if (a->decides)
+    cg_next_direction(state, false);
+  else if (a->may_converge)
+    cg_stop_early(state);
 }
 
 MAP_BODY(cg_direction) {

@@ -74,8 +74,9 @@ BODY int64_t item_of_value(int64_t value, int64_t width) {
 
 BODY void move_items(const struct move_items_arguments *a, int64_t i) {
   int64_t item = item_of_value(i, a->width), part = i - item * a->width;
-  int64_t from = a->from ? a->from[item] * a->width + part : i;
-  int64_t to = a->to ? a->to[item] * a->width + part : i;
+  int64_t from = a->from ? a->from[item] : item, to = a->to ? a->to[item] : item;
+  from = a->source_stride ? part * a->source_stride + from : from * a->width + part;
+  to = a->target_stride ? part * a->target_stride + to : to * a->width + part;
   ((scalar *)a->target)[to] = ((const scalar *)a->source)[from];
 }
 

@@ -94,6 +94,7 @@ struct move_items_arguments {
   const int64_t *from, *to;
   const void *source;
   void *target;
+  int64_t source_stride, target_stride; /* if not 0, an item's values lie in columns so far apart */
 };
 
 /* target[to[i]] += source[from[i]], in the order of i. `to` is sorted. */

@@ -8,7 +8,7 @@
 enum { LANES = 16, BLOCK = 16 * LANES };
 
 struct traits {
-  void (*before)(const struct map_arguments *, wide *);
+  void (*before)(const struct map_arguments *, int, wide *);
   void (*body)(scalar *, const wide *, wide *);
   int reads, writes, sums;
   enum reduction reduction;
@@ -29,8 +29,8 @@ BODY void map_piece(struct traits map, const struct map_arguments *a, int column
                     int64_t end, wide *sums) {
   wide c[MAP_GROUP], lanes[MAP_GROUP][LANES] = {{0}};
   scalar ones[BLOCK], *vectors[MAP_VECTORS];
-  load_coefficients(a, c);
-  map.before(a, c);
+  load_coefficients(a, column, c);
+  map.before(a, column, c);
   for (int i = 0; i < BLOCK; i++) ones[i] = 1;
   for (; begin < end; begin += BLOCK) {
     UNROLLED for (int k = 0; k < MAP_VECTORS; k++) vectors[k] =
@@ -59,21 +59,19 @@ typedef void map_piece_function(const struct map_arguments *a, int column, int64
 
 /* Not inlined, so that a module's maps share one parallel region. */
 __attribute__((noinline, unused)) static void run_map(struct backend_stream *stream,
-                                                      const struct map_arguments *a,
+                                                      const struct map_arguments *a, int column,
                                                       map_piece_function *function,
                                                       enum reduction reduction) {
   int pieces = piece_count(a->count);
-  for (int column = 0; column < a->columns; column++) {
-    wide parts[MOST_PIECES][MAP_GROUP];
-    PARALLEL_FOR(pieces > 1 ? stream->width : 1)
-    for (int piece = 0; piece < pieces; piece++)
-      function(a, column, piece_start(a->count, pieces, piece),
-               piece_start(a->count, pieces, piece + 1), parts[piece]);
-    for (int k = 0; k < a->sum_count; k++) {
-      wide sum = 0;
-      for (int piece = 0; piece < pieces; piece++) sum = reduce(reduction, sum, parts[piece][k]);
-      a->sums[column * a->sum_count + k] = stored_form(sum);
-    }
+  wide parts[MOST_PIECES][MAP_GROUP];
+  PARALLEL_FOR(pieces > 1 ? stream->width : 1)
+  for (int piece = 0; piece < pieces; piece++)
+    function(a, column, piece_start(a->count, pieces, piece),
+             piece_start(a->count, pieces, piece + 1), parts[piece]);
+  for (int k = 0; k < a->sum_count; k++) {
+    wide sum = 0;
+    for (int piece = 0; piece < pieces; piece++) sum = reduce(reduction, sum, parts[piece][k]);
+    store_sum(a, column, k, sum);
   }
 }
 
@@ -90,9 +88,11 @@ __attribute__((noinline, unused)) static void run_map(struct backend_stream *str
   }                                                                                                \
   void CPU_KERNEL_NAME(name, SCALAR_TYPE)(struct backend_stream * stream,                          \
                                           const struct map_arguments *a) {                         \
-    if (a->skip && *a->skip) return;                                                               \
-    run_map(stream, a, name##_piece, kind);                                                        \
-    hooks##_after(a);                                                                              \
+    for (int column = 0; column < a->columns; column++) {                                          \
+      if (IS_SKIPPED(a->skip, column)) continue;                                                   \
+      run_map(stream, a, column, name##_piece, kind);                                              \
+      hooks##_after(a, column);                                                                    \
+    }                                                                                              \
   }
 
 #endif

@@ -1,18 +1,33 @@
 #include "cpu/typed/scalar.h"
 
-/* Multiplies the items from begin to below end, and returns their part of the dot product. */
+/* Multiplies one column by the items from begin to below end, and returns their part of the dot
+ * product. */
 typedef wide piece_function(const void *layout, const struct product *product, int64_t begin,
                             int64_t end);
 
+/* The columns take turns at a run of items whose entries stay in the cache. */
+static wide multiply_piece(piece_function *function, const void *layout,
+                           const struct product *product, int64_t begin, int64_t end, int64_t run) {
+  if (product->columns == 1) return function(layout, product, begin, end);
+  for (; begin < end; begin += run)
+    for (int column = 0; column < product->columns; column++) {
+      struct product one = product_columns(product, SCALAR_TYPE, column, 1);
+      if (!IS_SKIPPED(one.skip, 0)) function(layout, &one, begin, MINIMUM(begin + run, end));
+    }
+  return 0;
+}
+
 static void multiply(struct backend_stream *stream, piece_function *function, const void *layout,
                      const struct product *product, int64_t items, int64_t work) {
-  if (product->skip && *product->skip) return;
+  enum { RUN_ENTRIES = 8192, ITEMS_TOGETHER = 8 };
+  if (product->columns == 1 && IS_SKIPPED(product->skip, 0)) return;
   int pieces = piece_count(work);
+  int64_t run = (items * RUN_ENTRIES / MAXIMUM(work, 1) / ITEMS_TOGETHER + 1) * ITEMS_TOGETHER;
   wide parts[MOST_PIECES], dot = 0;
   PARALLEL_FOR(pieces > 1 ? stream->width : 1)
   for (int piece = 0; piece < pieces; piece++)
-    parts[piece] = function(layout, product, piece_start(items, pieces, piece),
-                            piece_start(items, pieces, piece + 1));
+    parts[piece] = multiply_piece(function, layout, product, piece_start(items, pieces, piece),
+                                  piece_start(items, pieces, piece + 1), run);
   for (int piece = 0; piece < pieces; piece++) dot += parts[piece];
   if (product->w) finish_dot(product, dot);
 }
@@ -201,14 +216,12 @@ VECTORIZED static wide slices_piece(const void *untyped, const struct product *p
                                     int64_t begin, int64_t end) {
   const struct slices *layout = untyped;
   wide dot = 0;
-  for (int64_t slice = begin; slice < end; slice++)
-    for (int column = 0; column < product->columns; column++) {
-      scalar sums[SLICE_ROWS];
-      int64_t first = slice * SLICE_ROWS;
-      sum_slice(layout, slice, (const scalar *)product->x + column * product->x_stride, sums);
-      dot += finish_rows(product, column * product->y_stride + first,
-                         MINIMUM(SLICE_ROWS, layout->rows - first), sums);
-    }
+  for (int64_t slice = begin; slice < end; slice++) {
+    scalar sums[SLICE_ROWS];
+    int64_t first = slice * SLICE_ROWS;
+    sum_slice(layout, slice, product->x, sums);
+    dot += finish_rows(product, first, MINIMUM(SLICE_ROWS, layout->rows - first), sums);
+  }
   return dot;
 }
 

@@ -1,0 +1,47 @@
+/* How many columns a method takes together. */
+#include "base/krylov/krylov.h"
+
+#include "env/communication.h"
+#include "env/free_memory.h"
+
+/* A block takes at most half of the free memory. */
+static spargo_status find_room(const struct krylov *krylov, int *width) {
+  const double other_vectors = 6; /* of the driver and the preconditioner */
+  spargo_context *context = context_of(krylov);
+  int64_t on_device = 0, total;
+  if (!context->backend->uses_host_memory)
+    TRY(outcome_check(context->backend->device->get_memory(&on_device, &total),
+                      "measure the device's memory"));
+  double free_bytes = context->backend->uses_host_memory
+                          ? free_host_bytes() / (double)context->ranks_on_host
+                          : (double)on_device;
+  double column_bytes =
+      (krylov->vector_count + other_vectors) * (double)(krylov->count * type_size(krylov->type));
+  while (*width > 1 && *width * column_bytes > free_bytes / 2) *width /= 2;
+  return ranks_reduce(context, width, 1, MPI_INT, MPI_MIN);
+}
+
+static spargo_status create_wider(struct krylov *krylov, int width) {
+  object_destroy(&krylov->wider);
+  TRY(operator_widen(krylov->system, width));
+  TRY(operator_widen(krylov->preconditioner, width));
+  return krylov_create(krylov->system, krylov->method, &krylov->settings,
+                       krylov->given_preconditioner, width, &krylov->wider);
+}
+
+/* An operator with no `widen`, such as a caller's function, would work on finished columns too. */
+spargo_status krylov_widen(struct krylov *krylov, int wanted, struct krylov **block) {
+  spargo_context *context = context_of(krylov);
+  const spargo_operator *inverse = krylov->preconditioner;
+  int width = block_width(wanted), held = krylov->wider ? krylov->wider->columns : 1;
+  *block = krylov;
+  if (width == 1 || !krylov->method->takes_columns || !krylov->system->matrix ||
+      (inverse && !inverse->calls->widen))
+    return SPARGO_SUCCESS;
+  if (width > held) TRY(ranks_agree(context, find_room(krylov, &width)));
+  spargo_status status =
+      width > held ? ranks_agree(context, create_wider(krylov, width)) : SPARGO_SUCCESS;
+  if (status) object_destroy(&krylov->wider);
+  if (krylov->wider) *block = krylov->wider;
+  return status;
+}
