@@ -134,6 +134,15 @@ bench-from-host: product petsc
 	PYTHONPATH=python python3 bench/from_host.py docs/bench/from-host.json --python \
 	  --petsc spargo gamg --page docs/performance.md $(ARGUMENTS)
 
+.PHONY: bench-modes bench-modes-cpu
+bench-modes: product
+	PYTHONPATH=python python3 bench/modes.py docs/bench/modes-gpu.json gpu \
+	  --page docs/performance.md $(ARGUMENTS)
+
+bench-modes-cpu: product
+	PYTHONPATH=python python3 bench/modes.py docs/bench/modes-cpu.json cpu --coarser 2 \
+	  --page docs/performance.md $(ARGUMENTS)
+
 # Only adds to the record of the public surface: what has been released stays in it.
 record: product
 	PYTHONPATH=python python3 scripts/reference.py docs

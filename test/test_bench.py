@@ -15,10 +15,12 @@ import scipy.sparse as sp
 import choices
 import family
 import measure
+import modes
 import petsc_file
 import petsc_solve
 import problems
 import real_meshes
+import slepc_modes
 import worker
 from support.launch import BUILD, ROOT, WITH_PACKAGE, run
 
@@ -155,6 +157,32 @@ def test_a_tiny_run_on_one_core(tmp_path):
     assert abs(jacobi["iterations"] - jacobi["peer"]["iterations"]) <= 10
     assert results["solves"]["reservoir"]["peer"]["iterations"] < 50
     assert "as fast as hypre under PETSc" in printed and "| unstructured | 3,125 |" in printed
+
+
+@pytest.mark.skipif(not slepc_modes.LIBRARY, reason=slepc_modes.MISSING)
+def test_a_tiny_run_of_modes(tmp_path):
+    member, folder = family.member("elasticity3d", 400, 1), tmp_path / "coarser-0-seed-1"
+    folder.mkdir()
+    petsc_file.write(folder / "bracket.petsc", member.a, member.b)
+    scipy.io.mmwrite(folder / "bracket.coordinates.mtx", member.coordinates)
+    output, page = tmp_path / "tiny.json", tmp_path / "page.md"
+    page.write_text("<!-- bench tiny totals -->\n<!-- end -->\n")
+    options = ("--turns", 1, "--folder", tmp_path, "--page", page)
+    script("modes", output, "cpu", *options, env=WITH_PACKAGE)
+    searches = json.loads(output.read_text())["searches"]
+    exact = np.linalg.eigvalsh(member.a.toarray())[:10]
+    assert len(searches) == 5 and "| hypre's BoomerAMG |" in page.read_text()
+    for each in searches:
+        assert each["values"] == pytest.approx(exact, rel=1e-8) and each["relative_residual"] < 1e-4
+
+
+def test_the_ratios_of_modes_follow_from_the_times():
+    ours = {"name": "S", "precond": "amg", "iterations": 19, "seconds": 0.3, "values": [1, 2]}
+    ours |= {"relative_residual": 1e-9, "rows": 1000, "one_solve_seconds": 0.05}
+    peer = ours | {"name": "P", "seconds": 21, "values": [1, 2.2], "was_cut_off": True}
+    text = modes.totals_table({"device": "A", "searches": [ours, peer]})
+    assert "| P | amg | 19, cut off | 21,000 | 70.0 | 1e-09 | 1e-01 |" in text
+    assert "takes 50.0 ms. Spargo's modes take 6.0 times that" in text
 
 
 @pytest.mark.parametrize("name", family.MEMBERS)

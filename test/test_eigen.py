@@ -304,7 +304,7 @@ def test_many_pairs_and_a_high_contrast(world, scalar):
 
 @pytest.mark.full
 def test_the_modes_of_the_bracket_match_scipys(tmp_path):
-    run(sys.executable, ROOT / "bench/applications.py", tmp_path, "bracket", "--coarser=3")
+    run(sys.executable, ROOT / "bench/applications.py", tmp_path, "bracket", "--coarser=2")
     a = spargo.read(tmp_path / "bracket.petsc", backend="cpu").to_scipy()
     points = scipy.io.mmread(tmp_path / "bracket.coordinates.mtx")
     eigensolver = spargo.Eigensolver(a, coordinates=points, backend="cpu")
