@@ -7,8 +7,8 @@ import scipy.sparse.linalg as linalg
 
 import spargo
 from spargo import capi
+from support.public import FORMATS, alone, assert_solves, skewed, together
 from support.world import SCALARS, random_values
-from test_python import FORMATS, alone, assert_solves, skewed, together
 
 
 def masked(values, is_masked=True):

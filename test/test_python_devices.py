@@ -7,8 +7,8 @@ import pytest
 
 import spargo
 from spargo import capi
+from support.public import assert_solves, skewed
 from support.world import SCALARS, random_values
-from test_python import assert_solves, skewed
 
 pytestmark = pytest.mark.filterwarnings("ignore:Sparse .*(beta state|invariant)")
 

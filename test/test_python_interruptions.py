@@ -14,8 +14,8 @@ import pytest
 import spargo
 from spargo import capi
 from support.launch import WITH_PACKAGE
+from support.public import alone, assert_solves, skewed, together
 from support.structures import tridiagonal
-from test_python import alone, assert_solves, skewed, together
 
 
 def own_rows(world, size):

@@ -17,9 +17,10 @@ from ._faults import FAULTS, attempt, raising_faults
 from ._gradients import Solve, solve_with_gradients, wants_gradient
 from ._handles import Layout, Transpose, Vector
 from ._matrix import SCALARS, Matrix, imply_block_size, row_layout, shape_of, type_for
-from ._operator import Applied, ArrayOperator
+from ._operator import Applied
 from ._ranks import agreement, gather, share_fault
 from ._settings import Value, as_text, key_of, take
+from ._solver_operators import Approximation, Preconditioner, Transposed
 from ._spare import borrowed_context
 
 if TYPE_CHECKING:
@@ -265,7 +266,7 @@ class Solver(Applied):
         return Matrix.__new__(Matrix)._hold(self.context, copy)
 
     @property
-    def preconditioner(self) -> "Preconditioner":
+    def preconditioner(self) -> Preconditioner:
         """The preconditioner alone, as a LinearOperator. Using it sets up what is out of date."""
         return Preconditioner(self)
 
@@ -377,10 +378,10 @@ class Solver(Applied):
             self._object.set_monitor(None)
         return context._deliver(vectors[1], x)
 
-    def _transpose(self) -> "Transposed":
+    def _transpose(self) -> Transposed:
         return Transposed(self, Transpose.PLAIN)
 
-    def _adjoint(self) -> "Transposed":
+    def _adjoint(self) -> Transposed:
         return Transposed(self, Transpose.CONJUGATE)
 
     def _rmatmat(self, x: Any) -> Any:
@@ -394,91 +395,6 @@ class Solver(Applied):
     def as_preconditioner(self) -> Any:
         """A LinearOperator that gives the answer so far where this one would raise NotConverged."""
         return Approximation(self)
-
-
-class Transposed(ArrayOperator):
-    """`solver.T` or `solver.H`, which shares the solver's set-up and its report."""
-
-    def __init__(self, solver: Solver, transpose: Transpose) -> None:
-        super().__init__(solver.dtype, solver.shape)
-        self.solver, self._kind = solver, transpose
-
-    def solve(
-        self, b: Any, x0: Any = None, *, monitor: Monitor | None = None, **limits: Value
-    ) -> Any:
-        """As a solver's."""
-        return self.solver._solve(self._kind, b, x0, monitor, limits)
-
-    def _matmat(self, x: Any) -> Any:
-        return self.solve(x)
-
-    def _rmatmat(self, x: Any) -> Any:
-        if self._kind == Transpose.CONJUGATE:
-            return self.solver.solve(x)
-        return self.solver.solve(x.conj()).conj()
-
-    matvec = matmat = _matvec = _matmat
-    rmatvec = rmatmat = _rmatvec = _rmatmat
-
-
-class Preconditioner(Applied):
-    """A solver's own preconditioner, or its conjugate transpose."""
-
-    def __init__(self, solver: Solver, *, is_adjoint: bool = False) -> None:
-        self.solver, self.is_adjoint = solver, is_adjoint
-        self._adopt(solver.context, solver._object, solver.dtype, solver._rows, solver._rows)
-
-    def _operator_in(self, context: Context) -> _handles.Operator | None:
-        is_direct = context is self.context and not self.is_adjoint
-        return self.solver._object.preconditioner if is_direct else None
-
-    def _apply(self, x: Any) -> Any:
-        solver, context, library = self.solver, self.context, library_of(x)
-        with agreement(self._comm):
-            packed = context._accept(x, "x", self.shape[0], self.dtype)
-            y = library.zeros(tuple(packed.shape), self.dtype)
-        vectors = context._vector(self._rows, packed), context._vector(self._rows, y)
-        name = "apply_adjoint" if self.is_adjoint else "apply"
-        solver._require_idle()
-        solver._run(library, partial(solver._object.preconditioner.call, name, *vectors))
-        return context._deliver(vectors[1], y)
-
-    def _adjoint(self) -> "Preconditioner":
-        return Preconditioner(self.solver, is_adjoint=not self.is_adjoint)
-
-    def _rmatmat(self, x: Any) -> Any:
-        return self._adjoint()._matmat(x)
-
-    rmatvec = rmatmat = _rmatvec = _rmatmat
-
-
-class Approximation(ArrayOperator):
-    def __init__(self, solver: Solver) -> None:
-        super().__init__(solver.dtype, solver.shape)
-        self.solver = solver
-
-    def _attempt(self, x: Any) -> Any:
-        """The best x might be zero, which no preconditioner may give."""
-        solver = self.solver
-        lenient: dict[str, Value] = {
-            "on_failure": "last",
-            "scaled_test": False,
-            "inconsistent": "project",
-        }
-        with solver.context._lock.held():
-            settings = solver.settings
-            solver.configure(**lenient)
-            try:
-                return solver.solve(x)
-            except NotConverged as error:
-                return error.x
-            finally:
-                solver.configure(**{key: settings[key] for key in lenient})
-
-    def _matmat(self, x: Any) -> Any:
-        return self.solver._by_parts(self._attempt, x)
-
-    matvec = matmat = _matvec = _matmat
 
 
 @raising_faults

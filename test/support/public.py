@@ -4,6 +4,9 @@ import numpy as np
 import scipy.sparse as sp
 
 import spargo
+from support.world import random_values
+
+FORMATS = ("csr", "csc", "coo", "bsr", "dia", "lil", "dok")
 
 
 def context_of(world, **settings):
@@ -44,3 +47,22 @@ def attempt(world, solver, b):
         return joined(world, solver.solve(share(world, b))), solver.report
     except spargo.NotConverged as error:
         return joined(world, error.x), error.report
+
+
+def alone(world, **settings):
+    return spargo.Context(backend=world.backend.setting, poison=True, **settings)
+
+
+def together(world):
+    return spargo.Context(world.communicator, backend=world.backend.setting, threads=1)
+
+
+def skewed(size, scalar=np.float64):
+    """Not symmetric, so that a transpose shows, and far from singular."""
+    bands = [random_values(size - abs(offset), scalar, seed=offset + 3) for offset in (-3, 1)]
+    return sp.diags_array([*bands, np.full(size, 6, scalar)], offsets=(-3, 1, 0), format="csr")
+
+
+def assert_solves(a, b, x, rtol=1e-8):
+    assert x.shape == b.shape
+    assert (np.linalg.norm(b - a @ x, axis=0) <= rtol * np.linalg.norm(b, axis=0)).all()
