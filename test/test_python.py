@@ -10,6 +10,7 @@ from functools import partial
 import numpy as np
 import pytest
 import scipy.sparse as sp
+import scipy.sparse.linalg as linalg
 
 import spargo
 from support.launch import WITH_PACKAGE
@@ -187,6 +188,18 @@ def test_null_spaces_and_coordinates_reach_the_solver(world):
         spargo.Solver(a, context=context, near_null_space=np.zeros((4, 2)))
     with pytest.raises(spargo.BadInput, match="3 nodes on this rank"):
         spargo.Solver(a, context=context, coordinates=np.eye(3, 2))
+
+
+@pytest.mark.sweep()
+def test_solve_takes_a_solvers_options_with_no_context(world):
+    a, b = skewed(30), np.ones(30)
+    for options in (
+        {"M": linalg.splu(a.tocsc()), "max_iterations": 1},
+        {"near_null_space": b, "fields": np.arange(30) % 2},
+        {"preconditioner_matrix": a, "row_indices": np.arange(30)},
+        {"comm": None, "context": None},
+    ):
+        assert_solves(a, b, spargo.solve(a, b, backend=world.backend.setting, **options))
 
 
 @pytest.mark.sweep()

@@ -1,5 +1,6 @@
 """Solvers, and the one call that makes a solver and uses it."""
 
+import inspect
 from collections.abc import Callable
 from functools import partial
 from itertools import count, takewhile
@@ -397,6 +398,9 @@ class Solver(Applied):
         return Approximation(self)
 
 
+SOLVER_OPTIONS = set(inspect.signature(Solver).parameters)
+
+
 @raising_faults
 def solve(A: Any, b: Any, x0: Any = None, *, monitor: Monitor | None = None, **options: Any) -> Any:
     """Returns the x of A x = b, in the type that holds both. `options` are those of `Solver`."""
@@ -415,6 +419,7 @@ def solve(A: Any, b: Any, x0: Any = None, *, monitor: Monitor | None = None, **o
         isinstance(part, Applied) for part in parts
     ):
         return Solver(A, **options).solve(b, x0, monitor=monitor)
-    with borrowed_context(options, library_of(A)) as context:
+    settings = {key: options.pop(key) for key in list(options) if key not in SOLVER_OPTIONS}
+    with borrowed_context(settings, library_of(A)) as context:
         options["context"] = context
-        return Solver(A, **options).solve(b, x0, monitor=monitor)
+        return Solver(A, **options, **settings).solve(b, x0, monitor=monitor)
