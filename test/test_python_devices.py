@@ -7,7 +7,7 @@ import pytest
 
 import spargo
 from spargo import capi
-from support.public import assert_solves, skewed
+from support.public import Bare, assert_solves, skewed
 from support.world import SCALARS, random_values
 
 pytestmark = pytest.mark.filterwarnings("ignore:Sparse .*(beta state|invariant)")
@@ -154,6 +154,16 @@ def test_nothing_large_passes_through_the_host(tmp_path):
     fixed = bytes_across(size, library.array)
     assert bytes_across(2 * size, library.array) - fixed < size / 100
     assert bytes_across(size, np.asarray) - fixed >= 16 * size  # so the profiler sees our copies
+
+
+@pytest.mark.gpu
+def test_dlpack_alone_keeps_an_array_on_the_gpu():
+    library, a, b = CuPy(), skewed(30), random_values((30, 2), np.float64)
+    solver = spargo.Solver(library.rows(a), updates=True)
+    solver.matrix.update(Bare(library.array(2 * a.data)))
+    x = solver.solve(Bare(library.array(b)), Bare(library.array(b)))
+    assert isinstance(x, library.module.ndarray)
+    assert_solves(2 * a, b, library.numpy(x))
 
 
 @pytest.mark.parametrize("kind", ON_GPU)

@@ -1,19 +1,22 @@
 """NumPy's, CuPy's and PyTorch's arrays and sparse matrices behind one interface.
 
-Neither CuPy nor PyTorch is imported here: a caller who has their arrays has done that.
+Any other array with DLPack is seen as NumPy's or CuPy's. Only that imports CuPy: a caller who has
+CuPy's or PyTorch's own arrays has imported them.
 """
 
 import importlib
 import sys
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 import scipy.sparse
 
-from ._errors import BadInput
+from ._errors import BadInput, Unsupported
 from ._library import Array, Space, type_number
 
 DType = np.dtype[Any]
+DLPACK_CUDA, DLPACK_CUDA_MANAGED = 2, 13
 
 
 class NumPy:
@@ -27,9 +30,10 @@ class NumPy:
 
     def array(self, values: Any, name: str) -> Any:
         require_unmasked(values, name)
-        return self.module.asarray(values)
+        return self.module.asarray(viewed(values))
 
     def dtype(self, values: Any) -> DType:
+        values = viewed(values)
         dtype: DType = np.dtype((values if hasattr(values, "dtype") else np.asarray(values)).dtype)
         return dtype
 
@@ -65,7 +69,7 @@ class NumPy:
 
     def triplets(self, matrix: Any) -> list[Any]:
         """Rows, columns and values. Those of a COO matrix keep their order and their repeats."""
-        entries = self.sparse.coo_matrix(matrix)
+        entries = self.sparse.coo_matrix(viewed(matrix))
         return [entries.row, entries.col, entries.data]
 
     def describe(self, values: Any) -> Array:
@@ -112,7 +116,7 @@ class PyTorch(NumPy):
         require_unmasked(values, name)
         if isinstance(values, list | tuple):
             values = np.asarray(values)  # PyTorch would round them to single precision
-        return self.module.as_tensor(values, device=self.place).detach()
+        return self.module.as_tensor(viewed(values), device=self.place).detach()
 
     def dtype(self, values: Any) -> DType:
         return np.dtype(str(values.dtype).removeprefix("torch.").replace("bfloat", "float"))
@@ -166,8 +170,39 @@ def require_no_overflow(values: Any, name: str, dtype: DType) -> None:
             raise BadInput(f"`{name}` is too large for {dtype}; scale it, or widen the matrix")
 
 
+def packages_of(values: Any) -> set[str]:
+    return {kind.__module__.partition(".")[0] for kind in type(values).__mro__}
+
+
+def is_foreign(values: Any) -> bool:
+    return hasattr(values, "__dlpack__") and not packages_of(values) & {"numpy", "cupy", "torch"}
+
+
+def viewed(values: Any) -> Any:
+    """Another library's array as NumPy's or CuPy's, over the same memory. All else is unchanged."""
+    if not is_foreign(values):
+        return values
+    name = type(values).__name__
+    try:
+        is_on_gpu = values.__dlpack_device__()[0] in (DLPACK_CUDA, DLPACK_CUDA_MANAGED)
+        return importlib.import_module("cupy" if is_on_gpu else "numpy").from_dlpack(values)
+    except ImportError as error:
+        raise Unsupported(f"this {name} is on a GPU, where Spargo needs CuPy to take it") from error
+    except (AttributeError, BufferError, RuntimeError) as error:
+        raise BadInput(f"cannot take this {name} through DLPack: {error}") from error
+
+
+def converter_to(example: Any) -> Callable[[Any], Any]:
+    """Gives a result to the library of a foreign array, if that follows the array API standard."""
+    if not (is_foreign(example) and hasattr(example, "__array_namespace__")):
+        return lambda result: result
+    namespace: Any = example.__array_namespace__()
+    return lambda result: namespace.from_dlpack(result)
+
+
 def library_of(values: Any) -> NumPy:
-    packages = {kind.__module__.partition(".")[0] for kind in type(values).__mro__}
+    values = viewed(values)
+    packages = packages_of(values)
     if "torch" in packages:
         return PyTorch(values)
     return CuPy(values) if packages & {"cupy", "cupyx"} else NumPy()

@@ -40,8 +40,12 @@ class Configured:
 
     @property
     def handle(self) -> int | None:
-        """The C object, for `spargo.capi`. It stays this object's."""
+        """The C object, for `spargo.capi`. It stays this object's, until a pattern grows."""
+        self._renew()
         return self._object.handle
+
+    def _renew(self) -> None:
+        """Makes the C object again, if one that it was made from has been replaced."""
 
     @property
     @exclusive
@@ -176,13 +180,14 @@ def communicator_of(comm: Any, context: Any) -> "Comm | None":
 
 
 def context_for(
-    comm: "Comm | None", context: Context | None, settings: dict[str, Value], library: NumPy
+    comm: "Comm | None", context: Context | None, settings: dict[str, Value], matrix: Any
 ) -> Context:
-    """The caller's, or else a new one that takes its settings out of `settings`."""
+    """The caller's, or else a new one that takes its settings out of `settings`, on the GPU
+    that holds `matrix` if any does."""
     with agreement(communicator_of(comm, context)):
-        ours = take(settings, "context")
+        ours, device = take(settings, "context"), library_of(matrix).device
         if context and (ours or not context._suits(comm)):
             raise BadInput(f"`{next(iter(ours), 'comm')}` belongs to the context that exists")
-    if library.device is not None:
-        ours = {"backend": "cuda", "device": library.device, **ours}
+    if device is not None:
+        ours = {"backend": "cuda", "device": device, **ours}
     return context or Context(comm, **ours)

@@ -7,13 +7,14 @@ from typing import Any
 import numpy as np
 
 from . import _handles
-from ._arrays import NumPy, library_of, scalar_type
+from ._arrays import NumPy, converter_to, library_of, scalar_type
 from ._context import Configured, communicator_of, exclusive
 from ._errors import BadInput, NotConverged
 from ._faults import attempt, raising_faults
 from ._library import CONSTANTS, call
 from ._matrix import SCALARS, Matrix, shape_of
 from ._ranks import agreement
+from ._recipe import current_objects, operator_of
 from ._reports import Report
 from ._settings import Value
 from ._solver import Monitor, Solver
@@ -53,6 +54,7 @@ class Eigensolver(Configured):
     _object: Handle
     solver: Solver
     mass: Matrix | None = None
+    _sources: tuple[object, ...] = ()
 
     @raising_faults
     def __init__(
@@ -69,20 +71,30 @@ class Eigensolver(Configured):
             if isinstance(part, Matrix) and options.get("context") is None:
                 options["context"] = part.context
         with agreement(communicator_of(options.get("comm"), options.get("context"))):
-            target = target_of(which, shift)
+            self._target = target_of(which, shift)
             name_common_type(A, mass, options)
         self.solver = solver = Solver(A, **options)
         self._comm, self._lock = solver._comm, solver._lock
         self._library: NumPy = library_of(A)
+        self._convert = converter_to(A)
         given = mass is None, constraints is None
         solver.context._require_same(given, "every rank must give an eigensolver the same options")
         with self._lock.held():
-            b = None if mass is None else self._mass_operator(mass)
-            self._object = Handle(call("eigensolver_create", solver, b), solver._object, b)
-            self._object.call("set_target", *target)
-            self._object.call("set_constraints", solver._given(constraints, "constraints"))
+            self._b = None if mass is None else self._mass_operator(mass)
+            self._constraints = solver._given(constraints, "constraints")
+            self._renew()
 
-    def _mass_operator(self, mass: Any) -> _handles.Operator:
+    @exclusive
+    def _renew(self) -> None:
+        sources = current_objects(self.solver, self._b)
+        if sources != self._sources:
+            b = operator_of(self._b)
+            ours = Handle(call("eigensolver_create", self.solver, b), sources, b)
+            ours.call("set_target", *self._target)
+            ours.call("set_constraints", self._constraints)
+            self._object, self._sources = ours, sources
+
+    def _mass_operator(self, mass: Any) -> Matrix | _handles.Operator:
         solver = self.solver
         is_function = hasattr(mass, "matvec") and not isinstance(mass, Matrix)
         with agreement(self._comm):
@@ -94,7 +106,7 @@ class Eigensolver(Configured):
         if is_function:
             return solver.context._operator(mass, solver._rows, solver.dtype)
         self.mass = solver._matrix(mass, "")
-        return self.mass._object.operator
+        return self.mass
 
     @property
     def settings(self) -> dict[str, Any]:
@@ -136,16 +148,20 @@ class Eigensolver(Configured):
         `x0` holds up to `k` vectors to start from. `monitor` is as a solver's, and hears of the
         worst pair. NotConverged holds the values and the vectors so far as its `x`.
         """
-        solver, library = self.solver, self._library if x0 is None else library_of(x0)
+        solver, library, convert = self.solver, self._library, self._convert
         solver._require_idle()
+        self._renew()
         with agreement(self._comm):
+            if x0 is not None:
+                library, convert = library_of(x0), converter_to(x0)
             x = self._start(library, k, x0)
         vectors = solver.context._vector(solver._rows, x)
 
         def answer() -> tuple[Any, Any]:
             values = np.empty(k)
             self._object.call("get_values", k, values)
-            return library.array(values, "values"), solver.context._deliver(vectors, x)
+            solver.context._deliver(vectors, x)
+            return convert(library.array(values, "values")), convert(x)
 
         def run() -> None:
             try:

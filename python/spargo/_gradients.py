@@ -6,6 +6,7 @@ import sys
 from collections.abc import Callable
 from typing import Any
 
+from ._arrays import library_of
 from ._errors import Unsupported
 
 Solve = Callable[[Any], Any]
@@ -69,5 +70,5 @@ def solve_with_gradients(a: Any, b: Any, solve: Solve, solve_adjoint: Solve, ran
     elif a.layout not in (torch.strided, torch.sparse_csr, torch.sparse_coo):
         a = a.to_sparse_coo()
     if not isinstance(b, torch.Tensor):
-        b = torch.tensor(sys.modules["numpy"].asarray(b), device=a.device)
+        b = library_of(a).array(b, "b")
     return solving_function().apply(a, b, solve, solve_adjoint)

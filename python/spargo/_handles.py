@@ -187,6 +187,11 @@ class Vector(Object):
     def write(self, path: Path) -> None:
         self.call("write", path)
 
+    def copy(self) -> "Vector":
+        copy = Vector.create(self.layout, self.dtype, self.columns)
+        copy.copy_from(self)
+        return copy
+
     @property
     def layout(self) -> Layout:
         return Layout(self.call("get_shape")[0], lender=self)

@@ -28,6 +28,9 @@ class Fit(Solver):
             self.matrix = a
             self._adopt(a.context, ours, a.dtype, a._columns, a._rows)
 
+    def _renew(self) -> None:
+        """It lasts for one solve."""
+
 
 @raising_faults
 def least_squares(
@@ -57,7 +60,7 @@ def least_squares(
             library = library_of(b)
             dtype = scalar_type(library_of(A).dtype(A), library.dtype(library.array(b, "b")))
         settings.setdefault("scalar", next(name for name in SCALARS if SCALARS[name] == dtype))
-        context = context_for(comm, context, settings, library_of(A))
+        context = context_for(comm, context, settings, A)
         of_matrix: dict[str, Any] = take(settings, "matrix")
         A = Matrix(A, context=context, **of_matrix)
     fit = Fit(A, damping, settings)

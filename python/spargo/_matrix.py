@@ -1,17 +1,19 @@
 """A sparse matrix in the backend's memory, from a library's or from a file."""
 
 import os
-from typing import TYPE_CHECKING, Any, cast
+import weakref
+from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
 import numpy as np
 import scipy.sparse
 from numpy.typing import ArrayLike, NDArray
 
 from . import _handles
-from ._arrays import DType, is_narrowed, library_of, require_unmasked, scalar_type
+from ._arrays import DType, is_narrowed, library_of, require_unmasked, scalar_type, viewed
 from ._context import Context, context_for, exclusive
 from ._errors import BadInput
 from ._faults import raising_faults
+from ._growth import Insertion, assemble, copy_constraints, fits, grown
 from ._handles import Layout, Transpose, Vector
 from ._library import TYPES, Array, call
 from ._operator import Applied
@@ -27,7 +29,7 @@ SCALARS = dict(zip(("real32", "real64", "complex64", "complex128"), TYPES, stric
 
 
 def shape_of(a: Any) -> tuple[int, int]:
-    shape = tuple(getattr(a, "shape", ()))
+    shape = tuple(getattr(viewed(a), "shape", ()))
     if len(shape) != 2:
         raise BadInput(f"a matrix must have two dimensions, unlike this {type(a).__name__}{shape}")
     return shape[0], shape[1]
@@ -86,6 +88,7 @@ def block_size_of(settings: dict[str, Value]) -> int:
 def row_layout(context: Context, height: int, rows: Any, settings: dict[str, Value]) -> Layout:
     with agreement(context._comm):
         require_unmasked(rows, "row_indices")
+        rows = viewed(rows)
         owned = None if rows is None else np.array(rows, np.int64)
         if owned is not None and (
             owned.shape != (height,) or (owned != rows).any() or np.asarray(rows).dtype == bool
@@ -99,21 +102,32 @@ def row_layout(context: Context, height: int, rows: Any, settings: dict[str, Val
 
 
 def index_list(context: Context, indices: Any, name: str) -> Any:
-    """Packed as int64, in the memory where the caller has it. Local."""
+    """A copy, packed as int64, in the memory where the caller has it. Local."""
     library = library_of(indices)
     listed = library.array(indices, name)
     if listed.ndim != 1 or (len(listed) and library.dtype(listed).kind not in "iu"):
         raise BadInput(f"`{name}` must be a list of integers, not a mask, a slice or a table")
     context._follow(library)
-    return library.packed(listed, np.dtype(np.int64))
+    copy = library.zeros((len(listed),), np.dtype(np.int64))
+    copy[...] = listed
+    return copy
 
 
 def counted(packed: Any) -> tuple[int, Array]:
     return len(packed), library_of(packed).describe(packed)
 
 
+class Origin(NamedTuple):
+    """What a submatrix needs to be extracted again, once either pattern has grown."""
+
+    whole: "weakref.ref[Matrix]"
+    rows: Any
+    columns: Any
+    growths: tuple[int, int]
+
+
 class Matrix(Applied):
-    """A copy of `A`: any sparse or dense matrix of SciPy, NumPy, CuPy or PyTorch.
+    """A copy of `A`: a sparse matrix of SciPy, CuPy or PyTorch, or any dense one.
 
     With `comm`, `A` holds this rank's rows and all columns. `row_indices` lists their global
     indices; by default they are consecutive in rank order. `shape` and all vectors are then this
@@ -124,6 +138,8 @@ class Matrix(Applied):
 
     _object: _handles.Matrix
     _is_summed = False
+    _growths = 0
+    _origin: Origin | None = None
 
     @raising_faults
     def __init__(
@@ -136,12 +152,12 @@ class Matrix(Applied):
         summed: bool = False,
         **settings: Value,
     ) -> None:
-        context = context_for(comm, context, settings, library_of(A))
+        context = context_for(comm, context, settings, A)
         imply_block_size(context, stored_block_size(A) if row_indices is None else 1, settings)
         with agreement(context._comm):
             height, dtype, text = shape_of(A)[0], type_for(A, settings), as_text(settings)
             if summed and row_indices is not None:
-                height = len(np.asarray(row_indices))
+                height = len(np.asarray(viewed(row_indices)))
         context._require_same(bool(summed), "all ranks or none must give `summed`")
         self._is_summed = summed
         with context._lock.held():
@@ -184,14 +200,14 @@ class Matrix(Applied):
 
     @exclusive
     def update(self, A: Any) -> None:
-        """Takes the values of `A`, whose nonzero entries must lie within the first pattern.
+        """Takes the values of `A`, and grows the pattern if they lie outside it.
 
         With `updates=True`, `A` may be the bare `data` of the matrix that was last given: a CSR
         one, or with `summed` a COO one.
         """
         self._require_idle()
         with agreement(self._comm):
-            is_bare = len(getattr(A, "shape", ())) == 1 and not scipy.sparse.issparse(A)
+            is_bare = len(getattr(viewed(A), "shape", ())) == 1 and not scipy.sparse.issparse(A)
             if is_bare and not self._object.settings["updates"]:
                 raise BadInput("an array of values needs a matrix that has `updates=True`")
             values = self.context._accept(A, "A", None, self.dtype) if is_bare else None
@@ -204,11 +220,11 @@ class Matrix(Applied):
     def _take(self, A: Any, is_new: bool) -> None:
         """A new matrix has nothing to lose, so the library's own pass over it can do the checks."""
         if self._is_summed:
-            self._take_elements(A)
+            self._take_elements(A, is_new)
             return
-        library = library_of(A)
         checks_later = is_new and self._object.settings.text("symmetric") == "no"
         with agreement(self._comm):
+            library = library_of(A)
             if shape_of(A) != (wanted := (self.shape[0], self.global_shape[1])):
                 raise BadInput(f"the matrix has the shape {shape_of(A)}, but should be {wanted}")
             offsets, columns, values = library.compressed_rows(A)
@@ -231,16 +247,22 @@ class Matrix(Applied):
                 if int(self._object.report.text("local_entries")) != end:
                     require_no_negative(columns)
             return
-        try:
-            self._assemble(*arrays)
-        except BadInput:
-            # Formats pad with zeros, which may be all that lies outside the pattern.
-            kept = library.module.where(packed != 0, columns, -1)
-            self._assemble(arrays[0], library.describe(kept), arrays[2])
 
-    def _take_elements(self, A: Any) -> None:
-        library = library_of(A)
+        def insert(matrix: _handles.Matrix) -> None:
+            matrix.insert_rows(*arrays)
+
+        def insert_nonzeros(matrix: _handles.Matrix) -> None:
+            kept = library.module.where(packed != 0, columns, -1)
+            matrix.insert_rows(arrays[0], library.describe(kept), arrays[2])
+
+        # Formats pad with zeros, which may be all that lies outside the pattern. But a bare array
+        # may give any stored entry a value.
+        skips_zeros = not self._object.settings["updates"]
+        self._assemble(is_new, insert, *[insert_nonzeros] * skips_zeros)
+
+    def _take_elements(self, A: Any, is_new: bool) -> None:
         with agreement(self._comm):
+            library = library_of(A)
             if shape_of(A) != self.global_shape:
                 raise BadInput(
                     f"the matrix has the shape {shape_of(A)}, but should be {self.global_shape}"
@@ -253,16 +275,20 @@ class Matrix(Applied):
             for each in rows, columns:
                 require_no_negative(each)
             arrays = rows, columns, self.context._accept(values, "A", None, self.dtype)
-        try:
-            self._object.insert_triplets(len(rows), *map(library.describe, arrays))
-        finally:
-            self._object.assemble()
+        described = list(map(library.describe, arrays))
+        self._assemble(is_new, lambda matrix: matrix.insert_triplets(len(rows), *described))
 
-    def _assemble(self, offsets: Array, columns: Array, values: Array) -> None:
-        try:
-            self._object.insert_rows(offsets, columns, values)
-        finally:
-            self._object.assemble()  # which tells every rank of a failed insertion
+    def _assemble(self, is_new: bool, insert: Insertion, *alternatives: Insertion) -> None:
+        if is_new:
+            assemble(self._object, insert)
+        elif not any(fits(self._object, each) for each in (insert, *alternatives)):
+            self._replace(grown(self._object, as_text(self.settings), insert))
+
+    def _replace(self, matrix: _handles.Matrix) -> None:
+        """Whatever was made from this matrix follows at its next use."""
+        copy_constraints(self._object, matrix)
+        self._hold(self.context, matrix)
+        self._growths += 1
 
     @exclusive
     def submatrix(
@@ -277,8 +303,13 @@ class Matrix(Applied):
             text = as_text(settings)
             rows = index_list(self.context, rows, "rows")
             columns = rows if columns is None else index_list(self.context, columns, "columns")
-        created = self._object.call("create_submatrix", *counted(rows), *counted(columns), text)
-        return Matrix.__new__(Matrix)._hold(self.context, _handles.Matrix(created))
+        submatrix = Matrix.__new__(Matrix)._hold(self.context, self._extract(rows, columns, text))
+        submatrix._origin = Origin(weakref.ref(self), rows, columns, (self._growths, 0))
+        return submatrix
+
+    def _extract(self, rows: Any, columns: Any, text: str) -> _handles.Matrix:
+        lists = *counted(rows), *counted(columns)
+        return _handles.Matrix(self._object.call("create_submatrix", *lists, text))
 
     @exclusive
     def refresh_submatrix(self, submatrix: "Matrix") -> None:
@@ -287,7 +318,13 @@ class Matrix(Applied):
             if not isinstance(submatrix, Matrix):
                 raise BadInput(f"`submatrix` must be a Matrix, not {type(submatrix).__name__}")
             submatrix._require_idle()
-        self._object.call("refresh_submatrix", submatrix._object)
+        origin, growths = submatrix._origin, (self._growths, submatrix._growths)
+        if origin and origin.whole() is self and origin.growths != growths:
+            text = as_text(submatrix.settings)
+            submatrix._replace(self._extract(origin.rows, origin.columns, text))
+            submatrix._origin = origin._replace(growths=(self._growths, submatrix._growths))
+        else:
+            self._object.call("refresh_submatrix", submatrix._object)
 
     def _multiply(self, x: Any, transpose: Transpose) -> Any:
         source, target = (self._rows, self._columns) if transpose else (self._columns, self._rows)
@@ -344,7 +381,7 @@ def to_numpy(vector: Vector) -> NDArray[Any]:
 def _read(
     path: Path, comm: "Comm | None", given: Context | None, settings: dict[str, Value], rhs: bool
 ) -> tuple[Matrix, NDArray[Any] | None]:
-    context = context_for(comm, given, settings, library_of(None))
+    context = context_for(comm, given, settings, None)
     with agreement(context._comm):
         inputs = context, os.fspath(path), as_text(settings)
     with context._lock.held():

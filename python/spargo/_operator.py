@@ -6,7 +6,7 @@ from typing import Any
 from scipy.sparse.linalg import LinearOperator
 
 from . import _handles
-from ._arrays import DType, library_of, require_unmasked
+from ._arrays import DType, converter_to, library_of, require_unmasked
 from ._context import Configured, Context, exclusive
 from ._ranks import agreement
 
@@ -15,7 +15,8 @@ class ArrayOperator(LinearOperator):  # type: ignore[misc]
     """SciPy's own products would turn a GPU's array into the host's, and drop a mask."""
 
     def dot(self, x: Any) -> Any:
-        is_array = isinstance(x, list | tuple) or (hasattr(x, "__dlpack__") and x.ndim)
+        shape = getattr(x, "shape", None)
+        is_array = isinstance(x, list | tuple) or (hasattr(x, "__dlpack__") and shape != ())
         return self._matmat(x) if is_array else super().dot(x)
 
     def __rmul__(self, x: Any) -> Any:
@@ -55,10 +56,10 @@ class Applied(Configured, ArrayOperator):
     def _by_parts(self, apply: Callable[[Any], Any], x: Any) -> Any:
         """SciPy's methods give real operators complex vectors."""
         with agreement(self._comm):
-            library = library_of(x)
+            library, convert = library_of(x), converter_to(x)
             x = library.array(x, "x")
             is_split = library.dtype(x).kind == "c" and self.dtype.kind != "c"
         self.context._require_same(is_split, "`x` is complex on some ranks only")
-        return apply(x.real) + 1j * apply(x.imag) if is_split else apply(x)
+        return convert(apply(x.real) + 1j * apply(x.imag) if is_split else apply(x))
 
     matvec = matmat = _matvec = _matmat

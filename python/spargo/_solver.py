@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from scipy.sparse.linalg import LinearOperator, SuperLU
 
 from . import _handles
-from ._arrays import DType, NumPy, is_narrowed, library_of, scalar_type
+from ._arrays import DType, NumPy, converter_to, is_narrowed, library_of, scalar_type
 from ._context import Context, communicator_of, context_for, exclusive
 from ._errors import BadInput, NotConverged
 from ._faults import FAULTS, attempt, raising_faults
@@ -20,6 +20,7 @@ from ._handles import Layout, Transpose, Vector
 from ._matrix import SCALARS, Matrix, imply_block_size, row_layout, shape_of, type_for
 from ._operator import Applied
 from ._ranks import agreement, gather, share_fault
+from ._recipe import Recipe
 from ._settings import Value, as_text, key_of, take
 from ._solver_operators import Approximation, Preconditioner, Transposed
 from ._spare import borrowed_context
@@ -73,6 +74,7 @@ class Solver(Applied):
     _object: _handles.Solver
     matrix: Matrix | None = None
     preconditioner_matrix: Matrix | None = None
+    _recipe: Recipe
 
     @raising_faults
     def __init__(
@@ -98,7 +100,7 @@ class Solver(Applied):
             context = context or shared_context(comm, settings, A, preconditioner_matrix, M)
             if isinstance(M, str) or (M is not None and "precond" in settings):
                 raise BadInput("name a preconditioner with `precond`, or give your own as `M`")
-        context = context_for(comm, context, settings, library_of(A))
+        context = context_for(comm, context, settings, A)
         options = (
             M,
             preconditioner_matrix,
@@ -126,21 +128,35 @@ class Solver(Applied):
                 if row_indices is None and gradient is None and not isinstance(A, Matrix):
                     imply_blocks_of_nodes(context, A, points, of_matrix)
             system, layout, dtype = self._system(context, A, row_indices, of_matrix)
-            ours = _handles.Solver.create(system, f"{text} guess=given")
-            self._adopt(context, ours, dtype, layout, layout)
+            self._recipe = recipe = Recipe(system, f"{text} guess=given")
+            self._adopt(context, recipe.solver, dtype, layout, layout)
             if preconditioner_matrix is not None:
                 self.preconditioner_matrix = self._matrix(preconditioner_matrix, matrix_text)
-                ours.set_preconditioner_matrix(self.preconditioner_matrix._object)
+                recipe.give("preconditioner_matrix", self.preconditioner_matrix)
             if M is not None:
-                ours.set_preconditioner(self._preconditioner(M))
+                recipe.give("preconditioner", self._preconditioner(M))
             self._set_spaces(null_space, left_null_space, near_null_space)
             self._set_unknowns(points, fields, gradient)
             if schur_complement is not None:
-                ours.set_schur_complement(self._hint(schur_complement, None, None)._object)
+                recipe.give("schur_complement", self._hint(schur_complement, None, None))
+
+    def _renew(self) -> None:
+        if self._solves:
+            return
+        with self._lock.held():
+            if self._recipe.renew():
+                rows = self._rows if self.matrix is None else self.matrix._rows
+                self._adopt(self.context, self._recipe.solver, self.dtype, rows, rows)
+
+    @exclusive
+    def configure(self, **settings: Value) -> None:
+        """Changes settings, or on an error none. New tolerances need no new set-up."""
+        super().configure(**settings)
+        self._recipe.note_settings(as_text(settings))
 
     def _system(
         self, context: Context, a: Any, rows: ArrayLike | None, settings: dict[str, Value]
-    ) -> tuple[_handles.Operator, Layout, DType]:
+    ) -> tuple[Applied | _handles.Operator, Layout, DType]:
         if isinstance(a, Matrix):
             if rows is not None or settings or a.context is not context:
                 raise BadInput("a Matrix keeps its context, rows and settings; see its configure")
@@ -156,56 +172,57 @@ class Solver(Applied):
             self.matrix = Matrix(
                 a, comm=None, context=context, row_indices=rows, summed=False, **settings
             )
-        return self.matrix._object.operator, self.matrix._rows, self.matrix.dtype
+        return self.matrix, self.matrix._rows, self.matrix.dtype
 
     def _matrix(self, a: Any, text: str) -> Matrix:
         if isinstance(a, Matrix):
             return a
         return Matrix.__new__(Matrix)._fill(self.context, self._rows, a, self.dtype, text)
 
-    def _preconditioner(self, given: Any) -> _handles.Operator:
-        if isinstance(given, Applied) and (direct := given._operator_in(self.context)):
-            return direct
+    def _preconditioner(self, given: Any) -> Applied | _handles.Operator:
+        if isinstance(given, Applied) and given._operator_in(self.context):
+            return given
         if hasattr(given, "matvec") or callable(given):
             return self.context._operator(given, self._rows, self.dtype)
         if isinstance(given, SuperLU):
             adjoint = partial(given.solve, trans="H")
             factors = LinearOperator(given.shape, given.solve, adjoint, dtype=self.dtype)
             return self.context._operator(factors, self._rows, self.dtype)
-        return self._matrix(given, "")._object.operator
+        return self._matrix(given, "")
 
     def _set_spaces(self, right: Any, left: Any, near: Any) -> None:
         if right is not None or left is not None:
             spaces = self._given(right, "null_space"), self._given(left, "left_null_space")
-            self._object.set_null_space(*spaces)
+            self._recipe.give("null_space", *spaces)
         if near is not None:
-            self._object.set_near_null_space(self._given(near, "near_null_space"))
+            self._recipe.give("near_null_space", self._given(near, "near_null_space"))
 
-    def _hint(self, a: Any, rows: Layout | None, columns: Layout | None) -> Matrix:
-        """A matrix that the solver copies, over these layouts where they fit it."""
+    def _hint(self, a: Any, rows: Layout | None, columns: Layout | None) -> _handles.Matrix:
+        """A copy, over these layouts where they fit it."""
         if isinstance(a, Matrix):
-            return a
+            return _handles.Matrix(a._object.call("create_transpose", Transpose.NO, "format=csr"))
         with agreement(self._comm):
             height, dtype = shape_of(a)[0], type_for(a, {})
         if rows is None or not all(gather(self._comm, height == self.shape[0])):
             rows = Layout.from_count(self.context._object, height)
         dtype = max(gather(self._comm, dtype))
-        return Matrix.__new__(Matrix)._fill(self.context, rows, a, dtype, "format=csr", columns)
+        copy = Matrix.__new__(Matrix)._fill(self.context, rows, a, dtype, "format=csr", columns)
+        return copy._object
 
     def _set_unknowns(self, points: Any, fields: Any, gradient: Any) -> None:
         context = self.context
         if fields is not None:
             with agreement(self._comm):
                 labels = real_columns(context, fields, "fields", self.shape[0])
-            self._object.set_fields(context._vector(self._rows, labels))
+            self._recipe.give("fields", context._vector(self._rows, labels).copy())
         nodes = None if points is None else Layout.from_count(context._object, len(points))
         if gradient is not None:
-            self._object.set_gradient(self._hint(gradient, self._rows, nodes)._object)
+            self._recipe.give("gradient", self._hint(gradient, self._rows, nodes))
         if nodes is not None:
-            self._object.set_coordinates(context._vector(nodes, points))
+            self._recipe.give("coordinates", context._vector(nodes, points).copy())
 
     def _given(self, values: Any, name: str) -> Vector | None:
-        return None if values is None else self._input(values, name, self._rows)
+        return None if values is None else self._input(values, name, self._rows).copy()
 
     def _run(self, library: NumPy, call: Callable[[], None]) -> None:
         """The caller's functions get that library's arrays, and cannot change what is in use."""
@@ -241,12 +258,14 @@ class Solver(Applied):
         With `reuse="keep"`, this is how to have the preconditioner rebuilt for new values.
         """
         self._require_idle()
+        self._renew()
         self._run(self.context._library, self._object.set_up)
 
     @exclusive
     def rebuild(self) -> None:
         """Sets everything up anew from the present values, whatever `reuse` is."""
         self._require_idle()
+        self._renew()
         self._run(self.context._library, partial(self._object.call, "rebuild"))
 
     @property
@@ -285,9 +304,14 @@ class Solver(Applied):
         self, transpose: Transpose, b: Any, x0: Any, monitor: Monitor | None, limits: Limits
     ) -> Any:
         solve = partial(self._solve_within, limits, transpose, x0, monitor)
-        if not wants_gradient(b):
-            return solve(b)
-        return self._with_gradients(None, b, solve, transpose, limits)
+        if wants_gradient(b):
+            return self._with_gradients(None, b, solve, transpose, limits)
+        convert = converter_to(b)
+        try:
+            return convert(solve(b))
+        except NotConverged as error:
+            error.x = convert(error.x)
+            raise
 
     def _with_gradients(
         self, a: Any, b: Any, solve: Solve, transpose: Transpose, limits: Limits
@@ -319,8 +343,8 @@ class Solver(Applied):
         self, transpose: Transpose, b: Any, x0: Any, monitor: Monitor | None
     ) -> Any:
         """A real solver takes a complex column as two real ones."""
-        library = library_of(b)
         with agreement(self._comm):
+            library = library_of(b)
             b = library.array(b, "b")
             is_split = library.dtype(b).kind == "c" and self.dtype.kind != "c"
             if is_split and x0 is not None:
@@ -346,6 +370,7 @@ class Solver(Applied):
 
     def _solve_columns(self, transpose: Transpose, b: Any, x0: Any, monitor: Monitor | None) -> Any:
         self._require_idle()
+        self._renew()
         context, library = self.context, library_of(b)
         with agreement(self._comm):
             packed = context._accept(b, "b", self.shape[1], self.dtype)
@@ -420,6 +445,6 @@ def solve(A: Any, b: Any, x0: Any = None, *, monitor: Monitor | None = None, **o
     ):
         return Solver(A, **options).solve(b, x0, monitor=monitor)
     settings = {key: options.pop(key) for key in list(options) if key not in SOLVER_OPTIONS}
-    with borrowed_context(settings, library_of(A)) as context:
+    with borrowed_context(settings, A) as context:
         options["context"] = context
         return Solver(A, **options, **settings).solve(b, x0, monitor=monitor)

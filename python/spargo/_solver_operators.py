@@ -4,7 +4,7 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from . import _handles
-from ._arrays import library_of
+from ._arrays import converter_to, library_of, viewed
 from ._context import Context
 from ._errors import NotConverged
 from ._handles import Transpose
@@ -35,7 +35,7 @@ class Transposed(ArrayOperator):
     def _rmatmat(self, x: Any) -> Any:
         if self._kind == Transpose.CONJUGATE:
             return self.solver.solve(x)
-        return self.solver.solve(x.conj()).conj()
+        return converter_to(x)(self.solver.solve(viewed(x).conj()).conj())
 
     matvec = matmat = _matvec = _matmat
     rmatvec = rmatmat = _rmatvec = _rmatmat
@@ -48,12 +48,19 @@ class Preconditioner(Applied):
         self.solver, self.is_adjoint = solver, is_adjoint
         self._adopt(solver.context, solver._object, solver.dtype, solver._rows, solver._rows)
 
+    def _renew(self) -> None:
+        solver = self.solver
+        solver._renew()
+        if self._object is not solver._object:
+            self._adopt(solver.context, solver._object, solver.dtype, solver._rows, solver._rows)
+
     def _operator_in(self, context: Context) -> _handles.Operator | None:
         is_direct = context is self.context and not self.is_adjoint
         return self.solver._object.preconditioner if is_direct else None
 
     def _apply(self, x: Any) -> Any:
         solver, context, library = self.solver, self.context, library_of(x)
+        self._renew()
         with agreement(self._comm):
             packed = context._accept(x, "x", self.shape[0], self.dtype)
             y = library.zeros(tuple(packed.shape), self.dtype)

@@ -66,3 +66,16 @@ def skewed(size, scalar=np.float64):
 def assert_solves(a, b, x, rtol=1e-8):
     assert x.shape == b.shape
     assert (np.linalg.norm(b - a @ x, axis=0) <= rtol * np.linalg.norm(b, axis=0)).all()
+
+
+class Bare:
+    """An array that offers DLPack and nothing else."""
+
+    def __init__(self, values):
+        self._values = values
+
+    def __dlpack__(self, **options):
+        return self._values.__dlpack__(**options)
+
+    def __dlpack_device__(self):
+        return self._values.__dlpack_device__()
