@@ -93,6 +93,16 @@ def test_columns_over_twelve_orders_cost_no_iteration_and_no_digit(world):
     assert report["iterations"] <= fitted(world, a, b)[1]["iterations"] + 3
 
 
+@pytest.mark.sweep(ranks=[(1, 2)], damping=[1e-9, 1e-5, 1e-2])
+def test_a_slight_damping_still_gives_the_least_norm(world, damping):
+    a, b = scattered(60, 15), random_values(60, float)
+    dependent = sp.hstack([a, 100 * a[:, :4]])
+    x, _ = fitted(world, dependent, b, damping=damping)
+    assert x == pytest.approx(best_fit(dependent, b, damping), abs=1e-6)
+    independent = sp.hstack([a @ sp.diags_array(np.geomspace(1e-6, 1e6, 15)), 0 * a[:, :1]])
+    assert fitted(world, independent, b, damping=damping)[1]["precond"] == "jacobi"
+
+
 @pytest.mark.sweep(size=[1e-150, 1e150])
 def test_the_scale_of_the_system_does_not_matter(world, size):
     a, b = scattered(60, 20), random_values(60, float)

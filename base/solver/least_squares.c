@@ -24,6 +24,7 @@ struct fit {
   spargo_solver *solver;
   struct scaled_system scaled; /* for the tests, whichever system the rounds take */
   bool are_sizes_even;
+  double largest_size;
   const void *b;
   void *x, *correction, *spare;
   struct stacked r;
@@ -48,26 +49,31 @@ static spargo_status norm_over(const struct fit *fit, const spargo_layout *layou
 }
 
 /* A column's size is its 1-norm, which cannot overflow as its square might, plus the damping. */
-static spargo_status find_scales(struct arena *arena, struct fit *fit) {
-  spargo_context *context = arena->context;
-  spargo_matrix *adjoint = fit->scaled.op->matrix;
+static spargo_status size_columns(struct fit *fit, double damping) {
+  spargo_context *context = context_of(fit->solver);
+  spargo_matrix *adjoint;
   spargo_type type = fit->solver->op.type;
   int64_t width = fit->scaled.op->columns->local_size;
-  double largest, inverse_smallest;
-  fit->are_sizes_even = true;
-  if (!adjoint) return SPARGO_SUCCESS;
-  TRY(matrix_or_adjoint(adjoint, true, &adjoint));
-  TRY(ranks_agree(context, BACKEND_VALUES(arena, fit->scaled.scales, width, type)));
   void *scales = fit->scaled.scales;
+  double inverse_smallest;
+  TRY(matrix_or_adjoint(fit->scaled.op->matrix, true, &adjoint));
   LAUNCH(context, reduce_rows, type, width, blocks_of(adjoint), ADD, .magnitudes = true,
          .results = scales);
-  FIT_MAP(fit, axpby, columns, .vectors = {scales, NULL},
-          .constants = {{fit->scaled.damping, 0}, {1, 0}});
-  TRY(largest_entry(context, type, width, scales, &largest));
+  FIT_MAP(fit, axpby, columns, .vectors = {scales, NULL}, .constants = {{damping, 0}, {1, 0}});
+  TRY(largest_entry(context, type, width, scales, &fit->largest_size));
   FIT_MAP(fit, invert_nonzero, columns, .vectors = {scales, scales});
   TRY(largest_entry(context, type, width, scales, &inverse_smallest));
-  fit->are_sizes_even = !(largest * inverse_smallest > EVEN_SIZES);
+  fit->are_sizes_even = !(fit->largest_size * inverse_smallest > EVEN_SIZES);
   return SPARGO_SUCCESS;
+}
+
+static spargo_status find_scales(struct arena *arena, struct fit *fit) {
+  const spargo_operator *op = fit->scaled.op;
+  fit->are_sizes_even = true;
+  if (!op->matrix) return SPARGO_SUCCESS;
+  TRY(ranks_agree(arena->context,
+                  BACKEND_VALUES(arena, fit->scaled.scales, op->columns->local_size, op->type)));
+  return size_columns(fit, fit->scaled.damping);
 }
 
 /* A first lower bound on the scaled system's norm, from its product with random numbers. */
@@ -225,11 +231,11 @@ static spargo_status judge_membership(void *user, struct lsmr_progress progress,
 
 /* Whether the columns are independent, so that no scaling of them changes x. If they are, S A^H z
  * can match a random vector. That takes about as many iterations as the solve did. */
-static spargo_status find_if_unique(struct fit *fit, bool *is_unique) {
+static spargo_status find_if_unique(struct fit *fit, int64_t most_iterations, bool *is_unique) {
   spargo_context *context = context_of(fit->solver);
   struct scaled_system system = {fit->scaled.op, .scales = fit->scaled.scales, .adjoint = true};
   const spargo_layout *columns = system.op->columns;
-  struct membership test = {fit, .iterations = fit->solver->settings.max_iterations};
+  struct membership test = {fit, .iterations = most_iterations};
   LAUNCH(context, scramble, .type = system.op->type, .count = columns->local_size,
          .vector = fit->spare, .seed = context->rank);
   /* Unknowns that no equation has stay zero in any case. */
@@ -252,9 +258,20 @@ static spargo_status find_if_scaling(struct fit *fit, bool *scales) {
   bool is_asked_for = named && !strcmp(named->name, "jacobi");
   *scales = is_asked_for ? fit->scaled.scales != NULL
                          : !fit->are_sizes_even && !(named && !strcmp(named->name, "none"));
-  if (!*scales || is_asked_for || fit->scaled.damping > 0) return SPARGO_SUCCESS;
+  if (!*scales || is_asked_for) return SPARGO_SUCCESS;
+  /* A damping makes x unique, but the tests let a null vector of A pass in x up to a share of
+   * rtol condition^2. */
+  double damping = fit->scaled.damping;
+  double condition = damping > 0 ? fit->largest_size / damping : INFINITY;
+  if (condition * condition <= 1 / sqrt(fit->rtol)) return SPARGO_SUCCESS;
   *scales = op->rows->global_size >= op->columns->global_size;
-  return *scales ? find_if_unique(fit, scales) : SPARGO_SUCCESS;
+  if (!*scales) return SPARGO_SUCCESS;
+  /* The damped problem may be far easier than this question, and needs no scaling then. */
+  int64_t most = fit->solver->settings.max_iterations;
+  if (condition < (double)most) most = (int64_t)condition;
+  if (damping > 0) TRY(size_columns(fit, 0));
+  TRY(find_if_unique(fit, most, scales));
+  return damping > 0 ? size_columns(fit, damping) : SPARGO_SUCCESS;
 }
 
 static spargo_status solve_column(struct fit *fit, bool scales, bool has_guess) {
