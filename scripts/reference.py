@@ -27,7 +27,7 @@ def report_keys() -> dict[str, list[tuple[str, str, str]]]:
     a = scipy.sparse.diags_array([-1.0, 2.0, -1.0], offsets=[-1, 0, 1], shape=(9, 9))
     solver = spargo.Solver(a, backend="cpu", profile=True)
     solver.solve([1] * 9)
-    fit = Fit(spargo.Matrix(a, backend="cpu"), 0, {})
+    fit = Fit(a, spargo.Context(backend="cpu"), 0, {})
     eigensolver = spargo.Eigensolver(a, backend="cpu")
     eigensolver.solve(1)
     capi.profile_collect(solver.context)

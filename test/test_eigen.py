@@ -372,3 +372,11 @@ def test_the_sample():
 @pytest.mark.skipif(not (BUILD / "test/fortran_eigen").exists(), reason="there is no Fortran")
 def test_fortran():
     assert run(BUILD / "test/fortran_eigen", "backend=cpu").stdout == "2 checks passed\n"
+
+
+@pytest.mark.sweep()
+def test_scipys_words_get_ours(world):
+    a, context = poisson(6, 5), context_of(world)
+    for scipys, ours in {"M": "`mass`", "B": "is mass", "sigma": "is shift", "v0": "is x0"}.items():
+        with pytest.raises(spargo.BadInput, match=ours):
+            spargo.eigen(a, 2, context=context, **{scipys: mass_matrix(30)})

@@ -39,6 +39,19 @@ def test_gradcheck_passes(device, scalar):
     solver = spargo.Solver(a, rtol=1e-13, context=context)
     for operator in solver, solver.T, solver.H:
         assert torch.autograd.gradcheck(operator.solve, b, fast_mode=True)
+        assert torch.autograd.gradcheck(operator.__matmul__, b, fast_mode=True)
+
+
+def test_a_gradient_that_would_be_wrong_is_refused():
+    torch = pytest.importorskip("torch")
+    a, b = canonical(convection(2, 2)), torch.ones(4, requires_grad=True)
+    solver = spargo.Solver(a, backend="cpu")
+    x = solver.solve(b)
+    solver.matrix.update(2 * a)
+    with pytest.raises(spargo.BadInput, match="new values"):
+        x.sum().backward()
+    with pytest.raises(spargo.Unsupported, match="symmetric"):
+        spargo.solve(torch.tensor(a.toarray(), requires_grad=True), b, symmetric="upper")
 
 
 def test_the_sample_finds_the_conductivity():

@@ -1,6 +1,7 @@
 """LSMR against NumPy's dense answers."""
 
 import json
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -101,6 +102,17 @@ def test_a_slight_damping_still_gives_the_least_norm(world, damping):
     assert x == pytest.approx(best_fit(dependent, b, damping), abs=1e-6)
     independent = sp.hstack([a @ sp.diags_array(np.geomspace(1e-6, 1e6, 15)), 0 * a[:, :1]])
     assert fitted(world, independent, b, damping=damping)[1]["precond"] == "jacobi"
+
+
+@pytest.mark.sweep(ranks=[1, 2], shape=[(30, 10), (10, 30)], scalar=[np.float64, np.complex128])
+def test_an_operator_is_fitted(world, shape, scalar):
+    """Each rank has one block of the diagonal."""
+    a, b, context = scattered(*shape, scalar), random_values(shape[0], scalar), context_of(world)
+    x = spargo.least_squares(sla.aslinearoperator(a), b, damping=0.1, context=context)
+    assert x == pytest.approx(best_fit(a, b, 0.1), abs=1e-5)
+    with refused("rmatvec"):
+        one_way = SimpleNamespace(shape=shape, dtype=a.dtype, matvec=a.dot)
+        spargo.least_squares(one_way, b, context=context)
 
 
 @pytest.mark.sweep(size=[1e-150, 1e150])

@@ -4,6 +4,7 @@ import json
 
 import numpy as np
 import pytest
+from scipy.sparse.linalg import splu
 
 import spargo
 from spargo import capi
@@ -113,6 +114,8 @@ def test_scipys_matrix_and_a_python_preconditioner_meet_the_librarys_arrays(libr
     solver = spargo.Solver(a, M=lambda r: inverse @ r)
     assert_solves(a, b, library.numpy(solver.solve(library.array(b))))
     assert solver.report["iterations"] == 1
+    x = spargo.solve(a, library.array(b), M=splu(a.tocsc()), max_iterations=1)
+    assert_solves(a, b, library.numpy(x))
 
 
 @pytest.mark.parametrize("kind", ON_GPU)
@@ -170,6 +173,26 @@ def test_dlpack_alone_keeps_an_array_on_the_gpu():
 def test_a_cpu_context_refuses_a_gpus_array(kind):
     with pytest.raises(spargo.BadInput, match="on GPU 0, but the context is on the CPU"):
         spargo.solve(skewed(5), kind().array(np.ones(5)), backend="cpu")
+
+
+def test_a_bare_array_follows_the_order_of_csr(library):
+    a = skewed(30)
+    by_rows, by_columns, *_ = library.matrices(a)
+    with pytest.raises(spargo.BadInput, match="CSR"):
+        spargo.Matrix(by_columns, updates=True).update(library.array(a.data))
+    matrix = spargo.Matrix(by_rows, updates=True)
+    matrix.update(library.array(2 * a.sorted_indices().data))
+    assert (matrix.to_scipy() != 2 * a).nnz == 0
+
+
+def test_a_pattern_grows_and_a_submatrix_follows(library):
+    a = skewed(30)
+    solver = spargo.Solver(library.rows(a), near_null_space=library.array(np.ones(30)))
+    part = solver.matrix.submatrix(library.array(np.arange(9)))
+    solver.matrix.update(library.rows(a := (a + a.T).tocsr()))
+    solver.matrix.refresh_submatrix(part)
+    assert (part.to_scipy() != a[:9, :9]).nnz == 0
+    assert_solves(a, np.ones(30), library.numpy(solver.solve(library.array(np.ones(30)))))
 
 
 def test_masks_ranges_and_stored_zeros_are_seen(library):

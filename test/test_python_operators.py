@@ -80,3 +80,13 @@ def test_operators_and_preconditioners_may_be_python(world):
         solver = spargo.Solver(linalg.aslinearoperator(a), context=context, **options)
         assert_solves(a, b, solver.solve(b))
         assert solver.report["iterations"] == 1
+
+
+@pytest.mark.sweep(factored=[np.float32, np.float64], scalar=[np.float64, np.complex128])
+def test_scipys_factors_serve_a_wider_type(world, factored, scalar):
+    a, b = skewed(40), random_values(40, scalar)
+    factors = linalg.splu(a.astype(factored).tocsc())
+    solver = spargo.Solver(a.astype(scalar), context=alone(world), M=factors)
+    for operator, matrix in (solver, a), (solver.H, a.T), (solver.T.T, a), (solver.H.H, a):
+        assert_solves(matrix, b, operator.solve(b))
+        assert solver.report["iterations"] <= 3

@@ -6,6 +6,7 @@ import scipy.sparse as sp
 
 import spargo
 from spargo import capi
+from support.coupled import eddy_currents, flow, solver_of
 from support.elliptic import poisson
 from support.public import alone, assert_solves, joined, share, skewed, together
 from support.structures import tridiagonal
@@ -131,6 +132,21 @@ def test_a_solver_keeps_its_hints_and_settings(world, hint):
     assert (solver.solve(b) == fresh.solve(b)).all() and solver.settings == fresh.settings
 
 
+@pytest.mark.sweep(ranks=[(1, 2)], precond=["maxwell", "schur"], pool_ranks=["no", "yes"])
+def test_a_solver_keeps_the_matrices_among_its_hints(world, precond, pool_ranks):
+    system = eddy_currents(3) if precond == "maxwell" else flow(4)
+    options = {"schur_complement": system.pressure_mass, "precond": precond}
+    solver = solver_of(world.having(pool_ranks=pool_ranks), system, **options)
+    b = share(world, system.b)
+    x, before = solver.solve(b), solver.report
+    entries, far = solver.matrix.report["entries"], len(system.b) // 2
+    later = system.a + 1e-20 * linked(0 * system.a, 0, far)
+    solver.matrix.update(share(world, later))
+    assert solver.matrix.report["entries"] > entries
+    assert solver.solve(b) == pytest.approx(x, abs=1e-6 * abs(x).max())
+    assert solver.report["iterations"] == pytest.approx(before["iterations"], abs=2)
+
+
 @pytest.mark.sweep(ranks=[1, 2], role=["preconditioner_matrix", "solver", "preconditioner"])
 def test_a_solver_follows_the_growth_of_its_preconditioner(world, role):
     a, b = share(world, skewed(30)), share(world, np.ones(30))
@@ -202,3 +218,15 @@ def test_growth_leaves_nothing_of_the_old_matrix(world):
         solver.solve(np.ones(300))
         held.append(solver.context.report["live_bytes"])
     assert held[0] == pytest.approx(held[1], rel=0.05)
+
+
+@pytest.mark.sweep(ranks=[1, 2], name=["csc", "coo", "bsr"])
+def test_a_bare_array_in_another_order_is_refused(world, name):
+    ours = share(world, skewed(30))
+    given = ours.asformat(name) if world.rank == 0 else ours
+    matrix = spargo.Matrix(given, context=together(world), updates=True)
+    with pytest.raises(spargo.BadInput, match="tocsr"):
+        matrix.update(given.data.ravel())
+    matrix.update(ours)
+    matrix.update(2 * ours.data)
+    assert (matrix.to_scipy() != 2 * ours).nnz == 0

@@ -30,7 +30,13 @@ class NumPy:
 
     def array(self, values: Any, name: str) -> Any:
         require_unmasked(values, name)
+        if self.sparse.issparse(values):
+            raise BadInput(f"`{name}` must be dense; give its `toarray()`")
         return self.module.asarray(viewed(values))
+
+    def on_host(self, values: Any) -> Any:
+        """As NumPy's."""
+        return values
 
     def dtype(self, values: Any) -> DType:
         values = viewed(values)
@@ -67,6 +73,10 @@ class NumPy:
         rows = self.sparse.csr_matrix(matrix)
         return [rows.indptr, rows.indices, rows.data]
 
+    def is_by_rows(self, matrix: Any) -> bool:
+        """Whether `compressed_rows` keeps the order of its values."""
+        return not self.sparse.issparse(matrix) or matrix.format == "csr"
+
     def triplets(self, matrix: Any) -> list[Any]:
         """Rows, columns and values. Those of a COO matrix keep their order and their repeats."""
         entries = self.sparse.coo_matrix(viewed(matrix))
@@ -88,6 +98,9 @@ class CuPy(NumPy):
     def stream(self) -> tuple[int, object]:
         stream = self.module.cuda.get_current_stream(self.device)
         return stream.ptr, stream
+
+    def on_host(self, values: Any) -> Any:
+        return values.get()
 
     def packed(self, values: Any, dtype: DType) -> Any:
         with self.module.cuda.Device(self.device):
@@ -118,6 +131,9 @@ class PyTorch(NumPy):
             values = np.asarray(values)  # PyTorch would round them to single precision
         return self.module.as_tensor(viewed(values), device=self.place).detach()
 
+    def on_host(self, values: Any) -> Any:
+        return values.cpu().numpy()
+
     def dtype(self, values: Any) -> DType:
         return np.dtype(str(values.dtype).removeprefix("torch.").replace("bfloat", "float"))
 
@@ -141,6 +157,9 @@ class PyTorch(NumPy):
             raise BadInput("a sparse tensor must have two sparse dimensions and no dense one")
         return [rows.crow_indices(), rows.col_indices(), rows.values()]
 
+    def is_by_rows(self, matrix: Any) -> bool:
+        return matrix.layout in (self.module.strided, self.module.sparse_csr)
+
     def triplets(self, matrix: Any) -> list[Any]:
         entries = matrix.detach().to_sparse_coo()
         return [*entries._indices(), entries._values()]
@@ -156,6 +175,12 @@ def require_unmasked(values: Any, name: str) -> None:
         for item in values:
             if not isinstance(item, float | int):
                 require_unmasked(item, name)
+
+
+def require_columns(values: Any, name: str, rows: int | None) -> None:
+    shape = tuple(values.shape)
+    if len(shape) not in (1, 2) or rows not in (None, shape[0]) or shape[1:] == (0,):
+        raise BadInput(f"`{name}` has the shape {shape}, but should be ({rows},) or ({rows}, k)")
 
 
 def is_narrowed(values: Any, dtype: DType) -> bool:

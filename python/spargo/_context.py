@@ -5,7 +5,7 @@ from functools import partial, wraps
 from typing import TYPE_CHECKING, Any, cast
 
 from . import _handles
-from ._arrays import DType, NumPy, library_of, require_no_overflow, scalar_type
+from ._arrays import DType, NumPy, library_of, require_columns, require_no_overflow, scalar_type
 from ._errors import BadInput
 from ._faults import Arguments, Result, attempt, raising_faults
 from ._library import call
@@ -121,11 +121,7 @@ class Context(Configured):
         """The caller's vector or columns, packed. Local, so it belongs in an agreement."""
         library = library_of(values)
         values = library.array(values, name)
-        shape = tuple(values.shape)
-        if len(shape) not in (1, 2) or rows not in (None, shape[0]) or shape[1:] == (0,):
-            raise BadInput(
-                f"`{name}` has the shape {shape}, but should be ({rows},) or ({rows}, k)"
-            )
+        require_columns(values, name, rows)
         if scalar_type(library.dtype(values)).kind == "c" and dtype.kind != "c":
             raise BadInput(f"`{name}` is complex, but the matrix is {dtype}; make that complex too")
         self._follow(library)
@@ -151,22 +147,31 @@ class Context(Configured):
             vector.call("get_values", library.describe(packed))
         return packed
 
-    def _operator(self, given: Any, layout: _handles.Layout, dtype: DType) -> _handles.Operator:
-        """From a function, or from anything with `matvec`, and for bicg `rmatvec`."""
-        size = layout.local_size
+    def _operator(
+        self,
+        given: Any,
+        rows: _handles.Layout,
+        dtype: DType,
+        columns: _handles.Layout | None = None,
+    ) -> _handles.Operator:
+        """From a function, or from anything with `matvec`, and for an adjoint `rmatvec`."""
+        columns = columns or rows
+        height, width = rows.local_size, columns.local_size
 
-        def apply(function: Callable[[Any], Any], x: int, y: int, _: int | None) -> None:
-            source = self._library.zeros((size,), dtype)
-            call("memory_copy", self, self._library.address(source), x, size * dtype.itemsize)
+        def apply(
+            function: Callable[[Any], Any], taken: int, size: int, x: int, y: int, _: int | None
+        ) -> None:
+            source = self._library.zeros((taken,), dtype)
+            call("memory_copy", self, self._library.address(source), x, taken * dtype.itemsize)
             result = function(source)
             result = library_of(result).array(result, "matvec(x)").reshape(-1)
             result = self._accept(result, "matvec(x)", size, dtype)
             call("memory_copy", self, y, library_of(result).address(result), size * dtype.itemsize)
 
-        forward = partial(attempt, apply, getattr(given, "matvec", given))
-        operator = _handles.Operator.create(layout, layout, dtype, forward)
+        forward = partial(attempt, apply, getattr(given, "matvec", given), width, height)
+        operator = _handles.Operator.create(rows, columns, dtype, forward)
         if hasattr(given, "rmatvec"):
-            operator.set_adjoint(partial(attempt, apply, given.rmatvec))
+            operator.set_adjoint(partial(attempt, apply, given.rmatvec, height, width))
         return operator
 
 

@@ -36,6 +36,10 @@ def target_of(which: str | None, shift: float | None) -> tuple[int, float]:
     return CONSTANTS["EIGEN_HIGHEST" if which == "highest" else "EIGEN_LOWEST"], 0.0
 
 
+def is_plain_matrix(given: Any) -> bool:
+    return hasattr(given, "ndim") and not hasattr(given, "matvec")
+
+
 def name_common_type(a: Any, mass: Any, options: dict[str, Any]) -> None:
     """A Matrix keeps its own."""
     if mass is not None and not isinstance(a, Matrix):
@@ -73,6 +77,11 @@ class Eigensolver(Configured):
         with agreement(communicator_of(options.get("comm"), options.get("context"))):
             self._target = target_of(which, shift)
             name_common_type(A, mass, options)
+            if mass is None and is_plain_matrix(options.get("M")):
+                raise BadInput(
+                    "`M` is the preconditioner, and the mass of SciPy's eigsh is `mass`; "
+                    "to precondition with this matrix, give it as a LinearOperator"
+                )
         self.solver = solver = Solver(A, **options)
         self._comm, self._lock = solver._comm, solver._lock
         self._library: NumPy = library_of(A)

@@ -7,8 +7,9 @@ from ._arrays import library_of, scalar_type
 from ._context import Context, communicator_of, context_for
 from ._errors import BadInput
 from ._faults import raising_faults
+from ._handles import Layout
 from ._library import call
-from ._matrix import SCALARS, Matrix, shape_of
+from ._matrix import SCALARS, Matrix, shape_of, type_for
 from ._ranks import agreement
 from ._settings import Value, as_text, take
 from ._solver import Monitor, Solver
@@ -20,13 +21,25 @@ if TYPE_CHECKING:
 class Fit(Solver):
     """Shares only a solver's way of solving."""
 
-    def __init__(self, a: Matrix, damping: float, settings: dict[str, Value]) -> None:
-        with agreement(a._comm):
-            inputs = a._object.operator, float(damping), f"{as_text(settings)} guess=given"
-        with a._lock.held():
-            ours = _handles.Solver(call("solver_create_least_squares", *inputs), inputs[0])
-            self.matrix = a
-            self._adopt(a.context, ours, a.dtype, a._columns, a._rows)
+    def __init__(
+        self, a: Any, context: Context, damping: float, settings: dict[str, Value]
+    ) -> None:
+        with agreement(context._comm):
+            of_matrix: dict[str, Any] = take(settings, "matrix")
+            inputs = float(damping), f"{as_text(settings)} guess=given"
+            if hasattr(a, "matvec") and not hasattr(a, "rmatvec"):
+                raise BadInput("least squares needs the operator's adjoint, `rmatvec`")
+        with context._lock.held():
+            if isinstance(a, Matrix) or not hasattr(a, "matvec"):
+                a = a if isinstance(a, Matrix) else Matrix(a, context=context, **of_matrix)
+                self.matrix = a
+                system, dtype, rows, columns = a._object.operator, a.dtype, a._rows, a._columns
+            else:
+                dtype = type_for(a, of_matrix)
+                rows, columns = (Layout.from_count(context._object, size) for size in a.shape)
+                system = context._operator(a, rows, dtype, columns)
+            ours = _handles.Solver(call("solver_create_least_squares", system, *inputs), system)
+            self._adopt(context, ours, dtype, columns, rows)
 
     def _renew(self) -> None:
         """It lasts for one solve."""
@@ -49,11 +62,13 @@ def least_squares(
     `x0` or to zero. `with_report` makes that a pair, of x and the report.
 
     With `comm`, `A` and `b` hold this rank's rows, and x has an even share of the unknowns.
+    `A` may be an operator with `matvec` and `rmatvec`, whose `shape` has this rank's shares.
     """
     if isinstance(A, Matrix):
         with agreement(A._comm):
             if context not in (None, A.context) or take(dict(settings), "context", "matrix"):
                 raise BadInput("a Matrix keeps its context, rows and settings; see its configure")
+        context = A.context
     else:
         with agreement(communicator_of(comm, context)):
             shape_of(A)
@@ -61,8 +76,6 @@ def least_squares(
             dtype = scalar_type(library_of(A).dtype(A), library.dtype(library.array(b, "b")))
         settings.setdefault("scalar", next(name for name in SCALARS if SCALARS[name] == dtype))
         context = context_for(comm, context, settings, A)
-        of_matrix: dict[str, Any] = take(settings, "matrix")
-        A = Matrix(A, context=context, **of_matrix)
-    fit = Fit(A, damping, settings)
+    fit = Fit(A, context, damping, settings)
     x = fit.solve(b, x0, monitor=monitor)
     return (x, fit.report) if with_report else x

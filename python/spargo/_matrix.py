@@ -138,7 +138,9 @@ class Matrix(Applied):
 
     _object: _handles.Matrix
     _is_summed = False
+    _is_by_rows = True  # as the matrix that was last given is
     _growths = 0
+    _updates = 0
     _origin: Origin | None = None
 
     @raising_faults
@@ -210,18 +212,28 @@ class Matrix(Applied):
             is_bare = len(getattr(viewed(A), "shape", ())) == 1 and not scipy.sparse.issparse(A)
             if is_bare and not self._object.settings["updates"]:
                 raise BadInput("an array of values needs a matrix that has `updates=True`")
+            if is_bare and not self._is_by_rows:
+                raise BadInput(
+                    "an array of values is the `data` of a CSR matrix, but the last matrix that "
+                    "was given had another format; give it as `A.tocsr()`"
+                )
             values = self.context._accept(A, "A", None, self.dtype) if is_bare else None
         self.context._require_same(is_bare, "all ranks or none must give a bare array of values")
         if is_bare:
             self._object.call("set_values", *counted(values))
         else:
             self._take(A, False)
+        self._updates += 1
 
     def _take(self, A: Any, is_new: bool) -> None:
-        """A new matrix has nothing to lose, so the library's own pass over it can do the checks."""
         if self._is_summed:
             self._take_elements(A, is_new)
-            return
+        else:
+            self._take_rows(A, is_new)
+            self._is_by_rows = library_of(A).is_by_rows(A)
+
+    def _take_rows(self, A: Any, is_new: bool) -> None:
+        """A new matrix has nothing to lose, so the library's own pass over it can do the checks."""
         checks_later = is_new and self._object.settings.text("symmetric") == "no"
         with agreement(self._comm):
             library = library_of(A)
@@ -325,6 +337,7 @@ class Matrix(Applied):
             submatrix._origin = origin._replace(growths=(self._growths, submatrix._growths))
         else:
             self._object.call("refresh_submatrix", submatrix._object)
+        submatrix._updates += 1
 
     def _multiply(self, x: Any, transpose: Transpose) -> Any:
         source, target = (self._rows, self._columns) if transpose else (self._columns, self._rows)

@@ -3,12 +3,30 @@
 from collections.abc import Callable
 from typing import Any
 
-from scipy.sparse.linalg import LinearOperator
+import numpy as np
+from scipy.sparse.linalg import LinearOperator, SuperLU
 
 from . import _handles
 from ._arrays import DType, converter_to, library_of, require_unmasked
 from ._context import Configured, Context, exclusive
 from ._ranks import agreement
+
+
+class Factors:
+    """SciPy's `splu` or `spilu`, which itself takes only NumPy's arrays that its type can hold."""
+
+    def __init__(self, factors: SuperLU) -> None:
+        self.factors = factors
+        self.dtype = factors.solve(np.zeros(factors.shape[0], np.float32)).dtype
+
+    def matvec(self, r: Any, transpose: str = "N") -> Any:
+        r = library_of(r).on_host(r)
+        if r.dtype.kind == "c" and self.dtype.kind != "c":
+            return self.matvec(r.real, transpose) + 1j * self.matvec(r.imag, transpose)
+        return self.factors.solve(r.astype(self.dtype, copy=False), transpose)
+
+    def rmatvec(self, r: Any) -> Any:
+        return self.matvec(r, "H")
 
 
 class ArrayOperator(LinearOperator):  # type: ignore[misc]

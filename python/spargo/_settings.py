@@ -19,6 +19,12 @@ SCIPYS = {
     "maxiter": "max_iterations",
     "callback": "monitor, which gets the column, the iteration and the residual",
     "damp": "damping, of least_squares",
+    "iter_lim": "max_iterations",
+    "btol": "rtol",
+    "sigma": "shift, of eigen",
+    "largest": "which='highest', of eigen",
+    "B": "mass, of eigen",
+    "v0": "x0",
 }
 
 

@@ -8,17 +8,25 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.sparse.linalg import LinearOperator, SuperLU
+from scipy.sparse.linalg import SuperLU
 
 from . import _handles
-from ._arrays import DType, NumPy, converter_to, is_narrowed, library_of, scalar_type
+from ._arrays import (
+    DType,
+    NumPy,
+    converter_to,
+    is_narrowed,
+    library_of,
+    require_columns,
+    scalar_type,
+)
 from ._context import Context, communicator_of, context_for, exclusive
-from ._errors import BadInput, NotConverged
+from ._errors import BadInput, NotConverged, Unsupported
 from ._faults import FAULTS, attempt, raising_faults
 from ._gradients import Solve, solve_with_gradients, wants_gradient
 from ._handles import Layout, Transpose, Vector
 from ._matrix import SCALARS, Matrix, imply_block_size, row_layout, shape_of, type_for
-from ._operator import Applied
+from ._operator import Applied, Factors
 from ._ranks import agreement, gather, share_fault
 from ._recipe import Recipe
 from ._settings import Value, as_text, key_of, take
@@ -164,7 +172,10 @@ class Solver(Applied):
         elif hasattr(a, "matvec"):
             with agreement(context._comm):
                 if (shape := shape_of(a))[0] != shape[1]:
-                    raise BadInput(f"an operator's shape must be square, not {shape}")
+                    raise BadInput(
+                        f"an operator's shape must be square, not {shape}; "
+                        "to fit a system of any shape, call spargo.least_squares"
+                    )
                 dtype = type_for(a, settings)
             layout = row_layout(context, shape[0], rows, settings)
             return context._operator(a, layout, dtype), layout, dtype
@@ -185,9 +196,7 @@ class Solver(Applied):
         if hasattr(given, "matvec") or callable(given):
             return self.context._operator(given, self._rows, self.dtype)
         if isinstance(given, SuperLU):
-            adjoint = partial(given.solve, trans="H")
-            factors = LinearOperator(given.shape, given.solve, adjoint, dtype=self.dtype)
-            return self.context._operator(factors, self._rows, self.dtype)
+            return self.context._operator(Factors(given), self._rows, self.dtype)
         return self._matrix(given, "")
 
     def _set_spaces(self, right: Any, left: Any, near: Any) -> None:
@@ -316,7 +325,16 @@ class Solver(Applied):
     def _with_gradients(
         self, a: Any, b: Any, solve: Solve, transpose: Transpose, limits: Limits
     ) -> Any:
+        def updates() -> int:
+            return 0 if self.matrix is None else self.matrix._updates
+
+        if wants_gradient(a) and self.matrix and self.matrix.settings["symmetric"] != "no":
+            raise Unsupported("gradients reach the matrix's values only with symmetric='no'")
+        updates_before = updates()
+
         def solve_adjoint(g: Any) -> Any:
+            if updates() != updates_before:
+                raise BadInput("the matrix has had new values since the solve of this gradient")
             other = Transpose.NO if transpose else Transpose.CONJUGATE
             adjoint = partial(self._solve_within, limits, other, None, None)
             return adjoint(g.conj()).conj() if transpose == Transpose.PLAIN else adjoint(g)
@@ -347,8 +365,10 @@ class Solver(Applied):
             library = library_of(b)
             b = library.array(b, "b")
             is_split = library.dtype(b).kind == "c" and self.dtype.kind != "c"
+            require_columns(b, "b", self.shape[1])
             if is_split and x0 is not None:
                 x0 = library.array(x0, "x0") + 0j
+                require_columns(x0, "x0", self.shape[0])
         self.context._require_same(is_split, "`b` is complex on some ranks only")
         if not is_split:
             return self._solve_columns(transpose, b, x0, monitor)
@@ -417,6 +437,11 @@ class Solver(Applied):
 
     def _apply(self, x: Any) -> Any:
         return self.solve(x)
+
+    def _matmat(self, x: Any) -> Any:
+        return self.solve(x) if wants_gradient(x) else super()._matmat(x)
+
+    matvec = matmat = _matvec = _matmat
 
     def as_preconditioner(self) -> Any:
         """A LinearOperator that gives the answer so far where this one would raise NotConverged."""

@@ -29,6 +29,12 @@ class Transposed(ArrayOperator):
         """As a solver's."""
         return self.solver._solve(self._kind, b, x0, monitor, limits)
 
+    def _transpose(self) -> Any:
+        return self.solver if self._kind == Transpose.PLAIN else super()._transpose()
+
+    def _adjoint(self) -> Any:
+        return self.solver if self._kind == Transpose.CONJUGATE else super()._adjoint()
+
     def _matmat(self, x: Any) -> Any:
         return self.solve(x)
 
