@@ -175,9 +175,9 @@ def test_a_preconditioner_may_store_less_precision(world, method, scalar):
     assert report["iterations"] <= 3 + (method == "pipecg")  # which recurs for M r
 
 
-@pytest.mark.sweep(ranks=[2])
-def test_halo_buffers_can_be_freed_between_solves(world):
-    context = world.new_context()
+@pytest.mark.sweep(ranks=[2], pool_ranks=["no", "yes"])
+def test_halo_buffers_can_be_freed_between_solves(world, pool_ranks):
+    context = world.having(pool_ranks=pool_ranks).new_context()
     matrix = world.matrix(diffusion(np.float64), context=context)
     (x, b), solver = matrix.create_vectors(), Solver.create(matrix.operator)
     b.fill(1)
@@ -187,7 +187,8 @@ def test_halo_buffers_can_be_freed_between_solves(world):
         solver.solve(b, x)
         held.append(context.report["live_bytes"] + context.report["host_bytes"])
         answers.add(world.gather(x).tobytes())
-    assert held[0] == held[3] > held[1] == held[2] and len(answers) == 1
+    assert held[0] > held[1] == held[2] and len(answers) == 1
+    assert (held[3] == held[0]) == (pool_ranks == "no")  # a pool multiplies by its own copy
 
 
 @pytest.mark.sweep(ranks=[1, 2])

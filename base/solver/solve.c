@@ -126,10 +126,11 @@ spargo_status solver_approximate(void *owner, const struct request *request) {
 }
 
 void solver_release_buffers(void *owner) {
-  const spargo_solver *solver = owner;
-  if (solver->pooling && solver->pooling->inner) solver = solver->pooling->inner;
-  operator_release_buffers(solver->system);
-  operator_release_buffers(solver->given_preconditioner);
+  for (const spargo_solver *solver = owner; solver;
+       solver = solver->pooling ? solver->pooling->inner : NULL) {
+    operator_release_buffers(solver->system);
+    operator_release_buffers(solver->given_preconditioner);
+  }
 }
 
 /* The larger, or a NaN. */
@@ -379,7 +380,11 @@ spargo_status solver_solve(spargo_solver *solver, const spargo_vector *b, spargo
     return apply_once(solver, b, x);
   }
   TRY(solver_start_columns(solver, b, x));
-  if (solver_pools(solver)) return pooled_solve(solver, b, x, has_guess, false);
+  if (solver_pools(solver)) {
+    spargo_status status = pooled_solve(solver, b, x, has_guess, false);
+    solver_release_buffers(solver);
+    return status;
+  }
   spargo_status status = ranks_agree(
       context_of(solver),
       (solver->is_least_squares ? least_squares_solve : solve_columns)(solver, b, x, has_guess));
