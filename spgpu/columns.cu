@@ -62,11 +62,12 @@ struct rows_arguments {
   int lanes;
 };
 
-template <typename scalar, int width, int depth>
+template <typename scalar, int width>
 __global__ void __launch_bounds__(BLOCK, blocks_for<scalar>(sizeof(scalar) > 4 ? 768 : 1024))
     multiply_rows(const __grid_constant__ rows_arguments a) {
   row_sums<scalar, width> block(a.product, live_columns(a.product));
   if (!block.live) return;
+  constexpr int depth = 4;
   const csr &matrix = a.matrix;
   int bits = __ffs(a.lanes) - 1, lane = (int)threadIdx.x & (a.lanes - 1);
   for (int64_t row = thread_number() >> bits; row - (lane_number() >> bits) < matrix.rows;
@@ -100,10 +101,11 @@ bool multiply_csr_columns(backend_stream *stream, const multiply_csr_arguments &
   const csr &matrix = a.layout.matrix;
   double mean = csr_mean_length(&matrix);
   double to_fill = 512.0 * stream->width / (double)MAXIMUM(matrix.rows, 1);
-  int lanes = power_of_two_for(fmax(mean / 8, fmin(to_fill, mean)), 1, WARP);
+  /* A team ends with a shuffle for each column, which short rows do not repay. */
+  int lanes = power_of_two_for(fmax(mean / (mean < 32 ? 16 : 8), fmin(to_fill, mean)), 1, WARP);
   if (!has_even_rows(a.layout, lanes)) return false;
   with_type_and_width(a.type, a.product.columns, [&](auto zero, auto width) {
-    launch(stream, multiply_rows<decltype(zero), width, 2>, {DIVIDE_UP(matrix.rows * lanes, BLOCK)},
+    launch(stream, multiply_rows<decltype(zero), width>, {DIVIDE_UP(matrix.rows * lanes, BLOCK)},
            rows_arguments{matrix, a.product, lanes});
   });
   return true;
@@ -141,6 +143,11 @@ struct alignas(PLANE_BYTES) plane_entry {
   scalar of[width];
 };
 
+/* The sums take the place of the listed columns. */
+__host__ DEVICE int plane_size(const slices &layout) {
+  return MAXIMUM(layout.stage_size, 2 * TILE_ROWS);
+}
+
 /* The entries of a thread's row, of which it has `depth` in flight. */
 template <typename scalar, bool has_halves, int depth>
 struct tile_row {
@@ -165,13 +172,15 @@ struct tile_row {
 /* A block takes a tile, and each thread a row. The sums return to the rows' own order through
  * shared memory, so that z and y are coalesced. */
 template <typename scalar, bool has_halves, int planes, int depth, int resident>
-__global__ void __launch_bounds__(TILE_ROWS, resident)
+__global__ void __launch_bounds__(TILE_ROWS,
+                                  blocks_for<float>(resident *TILE_ROWS) * BLOCK / TILE_ROWS)
     multiply_tiled(const __grid_constant__ multiply_slices_arguments a) {
   using packed = plane_entry<scalar>;
   constexpr int each = packed::width, width = planes * each;
   extern __shared__ __align__(PLANE_BYTES) char shared[];
   const slices &layout = a.layout;
-  packed *results = (packed *)shared, *staged = results + planes * TILE_ROWS;
+  packed *staged = (packed *)shared, *results = staged + TILE_ROWS;
+  int spacing = plane_size(layout);
   unsigned live = live_columns(a.product);
   int thread = (int)threadIdx.x;
   int64_t tile = blockIdx.x, row = tile * TILE_ROWS + thread;
@@ -196,7 +205,7 @@ __global__ void __launch_bounds__(TILE_ROWS, resident)
       packed gathered[planes];
       UNROLLED for (int k = 0; k < width; k++) gathered[k / each].of[k % each] = block.x(k, index);
       if (i < listed) index = load_constant(layout.lists + list + i);
-      UNROLLED for (int p = 0; p < planes; p++) staged[p * layout.stage_size + i] = gathered[p];
+      UNROLLED for (int p = 0; p < planes; p++) staged[p * spacing + i] = gathered[p];
     }
     __syncthreads();
 #pragma unroll 1
@@ -207,23 +216,24 @@ __global__ void __launch_bounds__(TILE_ROWS, resident)
         walk.request(k, done + depth + k);
         if (done + k >= walk.length || entry == (scalar)0) continue;
         UNROLLED for (int p = 0; p < planes; p++) {
-          packed x = factors[p * layout.stage_size];
+          packed x = factors[p * spacing];
           UNROLLED for (int j = 0; j < each; j++) block.sums[p * each + j] =
               block.sums[p * each + j] + entry * x.of[j];
         }
       }
     }
-    UNROLLED for (int p = 0; p < planes; p++) {
-      packed sums;
-      UNROLLED for (int j = 0; j < each; j++) sums.of[j] = block.sums[p * each + j];
-      results[p * TILE_ROWS + place] = sums;
-    }
     scalar z[width];
     UNROLLED for (int k = 0; k < width; k++) z[k] = block.z(k, MINIMUM(row, layout.rows - 1));
     __syncthreads();
+    UNROLLED for (int p = 0; p < planes; p++) {
+      packed sums;
+      UNROLLED for (int j = 0; j < each; j++) sums.of[j] = block.sums[p * each + j];
+      results[p * spacing + place] = sums;
+    }
+    __syncthreads();
     if (row >= layout.rows) continue;
     UNROLLED for (int p = 0; p < planes; p++) {
-      packed sums = results[p * TILE_ROWS + thread], x = staged[p * layout.stage_size + thread];
+      packed sums = results[p * spacing + thread], x = staged[p * spacing + thread];
       UNROLLED for (int j = 0; j < each; j++) block.store(
           p * each + j, row,
           bodies<scalar>::add_terms_of_product(&a.product, sums.of[j], z[p * each + j], x.of[j]));
@@ -231,26 +241,39 @@ __global__ void __launch_bounds__(TILE_ROWS, resident)
   }
 }
 
-static size_t stage_bytes(const slices &layout, int planes) {
-  return (size_t)planes * (layout.stage_size + TILE_ROWS) * PLANE_BYTES;
+/* Long rows need more loads in flight, and short ones more resident blocks. */
+template <typename scalar, bool has_halves, int planes>
+static auto kernel_for_tiles(bool has_long_rows) {
+  if constexpr (has_halves)
+    return has_long_rows ? multiply_tiled<scalar, true, planes, 8, 2>
+                         : multiply_tiled<scalar, true, planes, 4, 3>;
+  else
+    return multiply_tiled<scalar, false, planes, 4, 2>;
 }
 
-template <typename scalar, bool has_halves, int planes, int depth, int resident>
+/* It takes as many planes as the columns fill and shared memory holds. */
+template <typename scalar, bool has_halves>
 static bool launch_tiles(backend_stream *stream, const multiply_slices_arguments &a) {
-  auto kernel = multiply_tiled<scalar, has_halves, planes, depth, resident>;
-  int most = shared_bytes_of_a_block(stream);
-  if (stage_bytes(a.layout, planes) > (size_t)most) return false;
-  note(stream, cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, most));
+  constexpr int each = plane_entry<scalar>::width, most_planes = MINIMUM(BLOCK_COLUMNS / each, 4);
+  const slices &layout = a.layout;
+  int room = shared_bytes_of_a_block(stream), plane_bytes = plane_size(layout) * PLANE_BYTES;
+  int planes = power_of_two_for((double)a.product.columns / each, 1, most_planes);
+  while (planes * plane_bytes > room) planes /= 2;
+  if (planes * each < 2) return false;
+  bool has_long_rows = layout.slots > 32 * layout.count;
+  auto kernel = planes == 1   ? kernel_for_tiles<scalar, has_halves, 1>(has_long_rows)
+                : planes == 2 ? kernel_for_tiles<scalar, has_halves, 2>(has_long_rows)
+                              : kernel_for_tiles<scalar, has_halves, most_planes>(has_long_rows);
+  note(stream, cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, room));
   launch(stream, kernel,
-         {a.layout.count / TILE_SLICES, false, TILE_ROWS, stage_bytes(a.layout, planes)}, a);
+         {layout.count / TILE_SLICES, false, TILE_ROWS, (size_t)planes * plane_bytes}, a);
   return true;
 }
 
 static bool multiply_tiles(backend_stream *stream, const multiply_slices_arguments &a) {
-  if (a.layout.has_halves) return launch_tiles<float, true, 2, 4, 2>(stream, a);
+  if (a.layout.has_halves) return launch_tiles<float, true>(stream, a);
   bool fits = false;
-  with_type(a.type,
-            [&](auto zero) { fits = launch_tiles<decltype(zero), false, 2, 4, 2>(stream, a); });
+  with_type(a.type, [&](auto zero) { fits = launch_tiles<decltype(zero), false>(stream, a); });
   return fits;
 }
 

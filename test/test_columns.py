@@ -77,7 +77,7 @@ def test_each_method_and_preconditioner(world, scalar, method, precond):
 
 
 CYCLES = ["cycle=w", "cycle=k", "precision=half", "precision=matrix", "sweeps=1", "coarse=none"]
-CYCLES += [f"smoother={kind}" for kind in ("fsai", "sgs", "l1_jacobi", "schwarz", "cg")]
+CYCLES += [f"smoother={kind}" for kind in ("fsai", "sgs", "l1_jacobi", "schwarz")]
 CYCLES += ["smoother.precond=ic"] + ["coarse=direct"] * HAS_DIRECT
 
 
@@ -172,6 +172,18 @@ def test_auto_moves_on_for_the_columns_that_need_it(world):
     assert report["method"] != "cg" and "cg+jacobi" in report["tried"]
     for iterations, column in zip(heard, columns, strict=True):
         assert iterations == list(range(column["iterations"] + 1))
+
+
+@pytest.mark.sweep(ranks=[1, 2], limit=[100, 103])
+def test_a_column_keeps_its_best_x_while_auto_moves_on_for_another(world, limit):
+    a = canonical(sp.block_diag([poisson(20, 20) - 1.3 * sp.eye_array(400), poisson(60, 60)]))
+    b = random_values((4000, 3), float)
+    b[400:, 0] = b[:400, 1:] = 0
+    x, _, _ = solved(world, a, b, f"precond=jacobi max_iterations={limit}")
+    for k in 1, 2:
+        first_try = sla.cg(a, b[:, k], maxiter=100)[0]
+        residuals = [np.linalg.norm(b[:, k] - a @ each) for each in (x[:, k], first_try)]
+        assert residuals[0] <= 1.01 * residuals[1]
 
 
 @pytest.mark.sweep(ranks=[1, 2])

@@ -34,7 +34,7 @@ static spargo_status estimate(struct krylov *solver) {
                                          solver->given_preconditioner, 1, &cg)));
   LAUNCH(context, scramble, .type = cg->type, .count = cg->count, .vector = cg->vectors[RESIDUAL],
          .seed = context->rank);
-  TRY(krylov_refresh(cg, solver->null_space));
+  TRY(krylov_refresh(cg, 1, solver->null_space));
   if (cg->null_space) TRY(basis_remove(cg, &cg->null_space->left, cg->vectors[RESIDUAL]));
   struct krylov_state *round = &cg->views->round;
   *round = (struct krylov_state){.limit = ESTIMATING_ITERATIONS, .target = 1e-10};

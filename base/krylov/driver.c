@@ -370,7 +370,7 @@ static spargo_status judge(struct solve *solve) {
 spargo_status krylov_solve(struct krylov *krylov, int count, const struct task *tasks) {
   SCRATCH(scratch, context_of(krylov));
   struct solve solves[BLOCK_COLUMNS];
-  TRY(krylov_refresh(krylov, tasks->goal.null_space));
+  TRY(krylov_refresh(krylov, count, tasks->goal.null_space));
   for (int k = 0; k < count; k++) {
     TRY(start(&krylov->views[k], &tasks[k], &scratch, &solves[k]));
     tasks[k].result->together = count;

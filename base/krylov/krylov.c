@@ -54,7 +54,10 @@ static void update_views(struct krylov *krylov) {
   }
 }
 
-spargo_status krylov_refresh(struct krylov *krylov, const struct null_space *null_space) {
+spargo_status krylov_refresh(struct krylov *krylov, int columns,
+                             const struct null_space *null_space) {
+  if (columns != krylov->columns) krylov_drop_graphs(krylov);
+  krylov->columns = columns;
   krylov->is_asked_to_stop = false;
   if (krylov_operators_version(krylov) != krylov->version || null_space != krylov->null_space) {
     krylov_drop_graphs(krylov);
@@ -105,7 +108,7 @@ spargo_status krylov_create(spargo_operator *system, const struct method *method
   TRY(object_create(context, sizeof **created, finalize, created));
   struct krylov *krylov = *created;
   krylov->block = krylov;
-  krylov->columns = columns;
+  krylov->columns = krylov->most_columns = columns;
   krylov->method = method;
   krylov->settings = *settings;
   krylov->type = system->type;
@@ -115,7 +118,7 @@ spargo_status krylov_create(spargo_operator *system, const struct method *method
   krylov->period = 1;
   krylov->version = -1;
   TRY(ranks_agree(context, allocate_columns(krylov)));
-  TRY(krylov_refresh(krylov, NULL));
+  TRY(krylov_refresh(krylov, columns, NULL));
   TRY(krylov_prepare_rounds(krylov));
   return context_wait(context);
 }

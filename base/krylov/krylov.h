@@ -58,23 +58,22 @@ struct method_settings {
  * through a view: a copy of this struct, whose vectors and state are that column's. */
 struct krylov {
   struct object object;
-  struct krylov *block; /* itself, unless it is a view */
-  struct krylov *views; /* of each column */
-  struct krylov *wider; /* the same method for a block, once one has been needed */
-  int columns;
+  struct krylov *block;      /* itself, unless it is a view */
+  struct krylov *views;      /* of each column */
+  struct krylov *wider;      /* the same method for a block, once one has been needed */
+  int columns, most_columns; /* in use, and that it has room for */
   const struct method *method;
   struct method_settings settings;
   spargo_type type;
+  int vector_count;
   int64_t count; /* of this rank's entries in a vector */
   spargo_operator *system;
   spargo_operator *preconditioner;       /* if there is one, and it is not the diagonal */
   spargo_operator *given_preconditioner; /* even if it is the diagonal */
   void *diagonal;                        /* null stands for ones */
-  bool preconditioner_is_self_adjoint;   /* it has no adjoint, and is taken as its own */
   const struct null_space *null_space;
 
   void **vectors; /* the columns of each are a column_stride apart */
-  int vector_count;
   struct hessenberg hessenberg;
   struct interval interval;
 
@@ -83,13 +82,13 @@ struct krylov {
   struct watch watch;
   struct krylov_state round; /* as the host knows it */
 
-  bool is_asked_to_stop; /* by a monitor, as every rank knows */
-
   int period; /* the steps after which their indices start again */
   int batch;  /* the steps in a graph */
   void *graphs[MOST_GRAPHS];
-  bool is_replaying; /* them, in this round */
-  int64_t version;   /* of the operators, when the graphs and the adjoints were made */
+  bool is_replaying;                   /* them, in this round */
+  bool is_asked_to_stop;               /* by a monitor, as every rank knows */
+  bool preconditioner_is_self_adjoint; /* it has no adjoint, and is taken as its own */
+  int64_t version; /* of the operators, when the graphs and the adjoints were made */
   struct krylov_state *state;
   const int *skip; /* the flag that may empty the work that is being queued; null outside a round */
   /* Pinned copies of the states, and when each has arrived. One is read while the next is queued.
@@ -160,8 +159,10 @@ spargo_status krylov_create(spargo_operator *system, const struct method *method
 spargo_status krylov_widen(struct krylov *krylov, int wanted, struct krylov **block);
 /* Grows whenever what was made for the operators goes stale. */
 int64_t krylov_operators_version(const struct krylov *krylov);
-/* Collective. Drops or remakes what a change of the operators or the null space has outdated. */
-spargo_status krylov_refresh(struct krylov *krylov, const struct null_space *null_space);
+/* Collective. Drops or remakes what a change of the operators, the columns in use or the null space
+ * has outdated. */
+spargo_status krylov_refresh(struct krylov *krylov, int columns,
+                             const struct null_space *null_space);
 
 /* For a method's set-up. */
 spargo_status krylov_allocate(struct krylov *krylov, int vectors);

@@ -9,15 +9,17 @@ static spargo_status find_room(const struct krylov *krylov, int *width) {
   const double other_vectors = 6; /* of the driver and the preconditioner */
   spargo_context *context = context_of(krylov);
   int64_t on_device = 0, total;
-  if (!context->backend->uses_host_memory)
+  bool is_on_host = context->backend->uses_host_memory;
+  if (!is_on_host)
     TRY(outcome_check(context->backend->device->get_memory(&on_device, &total),
                       "measure the device's memory"));
-  double free_bytes = context->backend->uses_host_memory
-                          ? free_host_bytes() / (double)context->ranks_on_host
-                          : (double)on_device;
+  double free_bytes = is_on_host ? free_host_bytes() : (double)on_device;
+  /* A pool's leader has its device to itself. */
+  if (is_on_host || (context->shares_devices && !context->whole))
+    free_bytes /= (double)context->ranks_on_host;
   double column_bytes =
       (krylov->vector_count + other_vectors) * (double)(krylov->count * type_size(krylov->type));
-  while (*width > 1 && *width * column_bytes > free_bytes / 2) *width /= 2;
+  while (*width > 1 && *width * column_bytes > free_bytes / 2) --*width;
   return ranks_reduce(context, width, 1, MPI_INT, MPI_MIN);
 }
 
@@ -29,14 +31,17 @@ static spargo_status create_wider(struct krylov *krylov, int width) {
                        krylov->given_preconditioner, width, &krylov->wider);
 }
 
-/* An operator with no `widen`, such as a caller's function, would work on finished columns too. */
+/* A caller's function or an inner method would work on finished columns too. */
+static bool suits_blocks(const spargo_operator *inverse) {
+  return !inverse || (inverse->calls->widen && (inverse->only_queues || !inverse->varies));
+}
+
 spargo_status krylov_widen(struct krylov *krylov, int wanted, struct krylov **block) {
   spargo_context *context = context_of(krylov);
-  const spargo_operator *inverse = krylov->preconditioner;
-  int width = block_width(wanted), held = krylov->wider ? krylov->wider->columns : 1;
+  int width = wanted, held = krylov->wider ? krylov->wider->most_columns : 1;
   *block = krylov;
   if (width == 1 || !krylov->method->takes_columns || !krylov->system->matrix ||
-      (inverse && !inverse->calls->widen))
+      !suits_blocks(krylov->preconditioner))
     return SPARGO_SUCCESS;
   if (width > held) TRY(ranks_agree(context, find_room(krylov, &width)));
   spargo_status status =

@@ -8,6 +8,8 @@
 #include "base/solver/ladder.h"
 #include "spargo/solver.h"
 
+#include <math.h>
+
 enum { INCONSISTENT_REPORT, INCONSISTENT_PROJECT };
 enum { GUESS_ZERO, GUESS_GIVEN };
 enum { ON_FAILURE_BEST, ON_FAILURE_LAST };
@@ -40,6 +42,12 @@ struct column {
   struct result result;
   spargo_report report;
 };
+
+static inline struct result unmeasured(enum stop reason) {
+  return (struct result){.reason = (int)reason,
+                         .accuracy = {.residual = {NAN, NAN}, .floor = {NAN, NAN}},
+                         .error_estimate = NAN};
+}
 
 struct least_squares_norms {
   double residual, normal_residual;
@@ -188,8 +196,9 @@ bool solver_chooses(const spargo_solver *solver);
 void solver_start_notes(spargo_solver *solver);
 void solver_note_try(spargo_solver *solver, const char *outcome);
 /* Collective. Solves for a block's columns with the method in use, and then for each that has
- * failed with those that follow it. Once that has changed the set-up, the other failures are left
- * for a later call: `is_left` is set, and their goals go on from the iterations spent. */
+ * failed with those that follow it. Once that has changed the set-up, or a monitor has asked to
+ * stop, the other failures are left for a later call: `is_left` is set, and their goals go on from
+ * the iterations spent. */
 spargo_status solver_solve_block(spargo_solver *solver, struct krylov *block, int count,
                                  struct task *tasks, bool *is_left);
 
@@ -225,10 +234,19 @@ spargo_status solver_solve_adjoint(spargo_solver *solver, const spargo_vector *b
  */
 spargo_status solver_start_columns(spargo_solver *solver, const spargo_vector *b,
                                    const spargo_vector *x);
-/* Takes one more column into the result of all. */
-void solver_take_worse(struct result *worst, const struct result *column);
 /* Collective. As a scope's `poll`. */
 spargo_status solver_poll(void *owner);
+
+/* columns.c */
+
+/* Both are collective, and succeed also where a column does not converge. The first follows
+ * solver_start_columns. The second takes one column from zero, as the solver's operators do. */
+spargo_status solver_solve_columns(spargo_solver *solver, const spargo_vector *b, spargo_vector *x,
+                                   bool has_guess);
+spargo_status solver_solve_request(spargo_solver *solver, bool inner,
+                                   const struct request *request);
+/* Takes one more column into the result of all. */
+void solver_take_worse(struct result *worst, const struct result *column);
 
 /* least_squares.c */
 

@@ -289,31 +289,44 @@ static spargo_status follow_first_try(spargo_solver *solver, const struct task *
   return SPARGO_SUCCESS;
 }
 
-/* The x of a poor try may hold a huge null vector, so it serves only in place of a guess. */
+/* It goes on from its x, unless that may hold a huge null vector. */
 static void leave_for_later(struct task *task) {
-  continue_from(task->result, &task->goal);
-  task->goal.spent += task->result->iterations;
+  struct goal *goal = &task->goal;
+  const struct accuracy *x = &task->result->accuracy;
+  continue_from(task->result, goal);
+  goal->spent += task->result->iterations;
+  goal->has_guess |= x->residual[PLAIN] < 1 && x->floor[SCALED] <= goal->tolerances.rtol;
+}
+
+static bool may_try_again(const struct task *task) {
+  return !ends_all_tries(&task->goal, task->result) &&
+         task->goal.spent + task->result->iterations < task->goal.max_iterations;
 }
 
 /* A solver that serves as a preconditioner may not allocate, so it stays where it is. */
 spargo_status solver_solve_block(spargo_solver *solver, struct krylov *block, int count,
                                  struct task *tasks, bool *is_left) {
   struct task tries[BLOCK_COLUMNS] = {{.b = NULL}};
-  bool has_failed[BLOCK_COLUMNS];
   if (tasks->goal.inner) return solve_as_set_up(solver, block, count, tasks);
   for (int k = 0; k < count; k++) tries[k] = plan_first_try(solver, tasks[k]);
   TRY(solve_as_set_up(solver, block, count, tries));
-  for (int k = 0; k < count; k++) has_failed[k] = !ends_all_tries(&tries[k].goal, tries[k].result);
   /* Those that need nothing more come first, while the set-up is still the one that they had. */
-  for (int k = 0; k < count; k++)
-    if (!has_failed[k]) TRY(follow_first_try(solver, &tasks[k], &tries[k]));
-  bool has_changed = false;
+  bool must_wait = false;
+  for (int k = 0; k < count; k++) {
+    is_left[k] = may_try_again(&tasks[k]);
+    must_wait |= tasks[k].result->reason == STOP_INTERRUPTED;
+    if (!is_left[k]) TRY(follow_first_try(solver, &tasks[k], &tries[k]));
+  }
   for (int k = 0; k < count; k++) {
     int64_t setups = solver->setups, rung = solver->rung;
-    is_left[k] = has_failed[k] && has_changed;
-    if (is_left[k]) leave_for_later(&tasks[k]);
-    if (has_failed[k] && !is_left[k]) TRY(follow_first_try(solver, &tasks[k], &tries[k]));
-    has_changed |= solver->setups != setups || solver->rung != rung;
+    if (is_left[k] && must_wait) {
+      leave_for_later(&tasks[k]);
+    } else if (is_left[k]) {
+      is_left[k] = false;
+      TRY(follow_first_try(solver, &tasks[k], &tries[k]));
+      must_wait = solver->setups != setups || solver->rung != rung ||
+                  tasks[k].result->reason == STOP_INTERRUPTED;
+    }
   }
   return SPARGO_SUCCESS;
 }
