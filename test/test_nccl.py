@@ -132,3 +132,11 @@ def test_a_rank_that_is_its_own_neighbour_solves_alike(world, transport, precond
     x, report = world.having(own_neighbour="yes", halo_transport=transport).solve(a, b, settings)
     assert report["iterations"] == usual["iterations"]
     np.testing.assert_allclose(x, usual_x, rtol=1e-6)
+
+
+@pytest.mark.sweep(ranks=on_gpus(2))
+def test_halo_buffers_stay_while_a_graph_holds_them(world):
+    a, b = rough(24, 20), np.ones(480)
+    solver = solver_for(queued(world, free_halo_buffers="yes"), a, precond="jacobi")
+    first = solver.solve(share(world, b))
+    assert np.array_equal(solver.solve(share(world, b)), first)

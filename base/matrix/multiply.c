@@ -3,6 +3,7 @@
 
 #include "env/communication.h"
 #include "env/profile.h"
+#include "env/queued_transport.h"
 
 static int64_t bytes_moved(const spargo_matrix *matrix, const struct product *product) {
   const struct block *local = &matrix->storage.local;
@@ -100,8 +101,9 @@ static spargo_status widen(void *matrix, int columns) { return matrix_widen(matr
 static void release_buffers(void *owner) {
   struct halo *halo = ((spargo_matrix *)owner)->storage.halo;
   const spargo_context *context = context_of(owner);
-  /* A suspended solve may need them still. */
-  if (halo && context->settings.free_halo_buffers && !context->suspensions) halo_free_buffers(halo);
+  /* A suspended solve may need them still, and so may a graph whose messages are queued. */
+  bool are_held = context->suspensions || context_queues_messages(context);
+  if (halo && context->settings.free_halo_buffers && !are_held) halo_free_buffers(halo);
 }
 
 const struct operator_calls matrix_operator_calls = {
