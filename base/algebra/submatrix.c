@@ -134,8 +134,7 @@ static spargo_status map_columns(struct arena *arena, const spargo_matrix *a, sp
 
   struct halo *halo RELEASED = NULL;
   TRY(halo_create_listed(columns, SPARGO_INT64, 1, ghosts.count, ghosts.globals, &halo));
-  TRY(halo_begin(halo, map->globals));
-  return halo_end_into(halo, map->globals + columns->local_size);
+  return halo_exchange(halo, map->globals, map->globals + columns->local_size);
 }
 
 /* The chosen rows of A, whole, with slots for values. */
@@ -220,8 +219,7 @@ static spargo_status plan_gather(const spargo_matrix *a, const spargo_layout *sl
 static spargo_status receive_values(const struct gather_plan *plan, const spargo_matrix *a) {
   if (!plan->halo) return SPARGO_SUCCESS;
   TRY(ranks_agree(context_of(a), SPARGO_SUCCESS));
-  TRY(halo_begin(plan->halo, a->storage.local.csr.values));
-  return halo_end_into(plan->halo, plan->foreign_values);
+  return halo_exchange(plan->halo, a->storage.local.csr.values, plan->foreign_values);
 }
 
 static void gather_values(const struct gather_plan *plan, const spargo_matrix *a, void *values) {

@@ -105,8 +105,7 @@ spargo_status matrix_scale(spargo_matrix *a, spargo_scalar alpha, const void *le
   struct halo *halo = a->storage.halo;
   if (has_right && halo) {
     TRY(halo_prepare(halo));
-    TRY(halo_begin(halo, right));
-    TRY(halo_end(halo));
+    TRY(halo_exchange(halo, right, halo->values));
   }
   matrix_open_values(a);
   LAUNCH(context, scale_entries, a->op.type, blocks.local.entries, blocks.local, alpha, left,

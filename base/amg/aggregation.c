@@ -22,8 +22,7 @@ static spargo_status cross(const struct border *border, const uint32_t *keys,
   LAUNCH(context, copy_to_rows, .count = border->rows, .nodes = border->nodes, .keys = keys,
          .labels = labels, .of_rows = border->of_rows);
   TRY(ranks_agree(context, SPARGO_SUCCESS));
-  TRY(halo_begin(border->halo, border->of_rows));
-  return halo_end_into(border->halo, border->of_ghosts);
+  return halo_exchange(border->halo, border->of_rows, border->of_ghosts);
 }
 
 /* Most nodes drop out at once, so their teams are narrow. */

@@ -38,10 +38,8 @@ static spargo_status find_level_scales(struct multigrid *multigrid, struct level
   if (first) TRY(tallies_read(context, 1, &singular));
   if (singular) return part_refuse(multigrid->part, ZERO_DIAGONAL, rows - singular);
   TRY(ranks_agree(context, SPARGO_SUCCESS));
-  if (level->halo) {
-    TRY(halo_begin(level->halo, level->scales));
-    TRY(halo_end_into(level->halo, element_at(level->scales, wide, rows)));
-  }
+  if (level->halo)
+    TRY(halo_exchange(level->halo, level->scales, element_at(level->scales, wide, rows)));
   if (!first) return SPARGO_SUCCESS;
   double largest;
   TRY(largest_entry(context, wide, rows, level->scales, &largest));

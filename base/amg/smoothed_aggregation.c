@@ -172,8 +172,7 @@ static spargo_status factor_aggregates(const struct work *work, struct near_null
   LAUNCH(context, factor_grams, type, all->owned * all->parts, coarse);
   if (!halo) return SPARGO_SUCCESS;
   TRY(ranks_agree(context, SPARGO_SUCCESS));
-  TRY(halo_begin(halo, coarse.values));
-  return halo_end_into(halo, foreign);
+  return halo_exchange(halo, coarse.values, foreign);
 }
 
 /* Also makes the handover the next level's. */

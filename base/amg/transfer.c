@@ -48,9 +48,9 @@ static spargo_status move_values(struct arena *arena, const spargo_layout *from,
   TRY(BACKEND_VALUES(arena, moved, to->local_size * width, type));
   TRY(halo_create_between(from, to, type, width, &halo));
   TRY(ranks_agree(context_of(from), SPARGO_SUCCESS));
-  TRY(halo_begin(halo, *values));
+  TRY(halo_exchange(halo, *values, moved));
   *values = moved;
-  return halo_end_into(halo, moved);
+  return SPARGO_SUCCESS;
 }
 
 spargo_status level_hand_over(struct arena *arena, struct level *level, const spargo_layout *spread,

@@ -8,8 +8,7 @@ static spargo_status redistribute(const spargo_vector *x, spargo_vector *y) {
   struct halo *halo RELEASED = NULL;
   TRY(halo_create_between(x->layout, y->layout, x->type, 1, &halo));
   for (int column = 0; column < x->columns; column++) {
-    TRY(halo_begin(halo, vector_column(x, column)));
-    TRY(halo_end_into(halo, vector_column(y, column)));
+    TRY(halo_exchange(halo, vector_column(x, column), vector_column(y, column)));
   }
   return context_wait(context_of(x));
 }

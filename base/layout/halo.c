@@ -334,6 +334,11 @@ spargo_status halo_end_into(struct halo *halo, void *target) {
   return SPARGO_SUCCESS;
 }
 
+spargo_status halo_exchange(struct halo *halo, const void *x, void *ghosts) {
+  TRY(halo_begin(halo, x));
+  return halo_end_into(halo, ghosts);
+}
+
 spargo_status extend_to_ghosts(struct arena *arena, const spargo_layout *layout,
                                const struct index_map *ghosts, spargo_type type, int width,
                                void *address) {
@@ -346,7 +351,7 @@ spargo_status extend_to_ghosts(struct arena *arena, const spargo_layout *layout,
   TRY(halo_create_listed(layout, type, width, ghosts->count, ghosts->globals, &halo));
   TRY(ranks_agree(context, SPARGO_SUCCESS));
   context_copy(context, extended, *values, own * type_size(type));
-  TRY(halo_begin(halo, *values));
+  TRY(halo_exchange(halo, *values, element_at(extended, type, own)));
   *values = extended;
-  return halo_end_into(halo, element_at(extended, type, own));
+  return SPARGO_SUCCESS;
 }

@@ -68,9 +68,8 @@ spargo_status halo_end_into(struct halo *halo, void *target);
 static inline void *halo_ghosts(const struct halo *halo) {
   return halo->columns > 1 ? halo->block : halo->values;
 }
-static inline spargo_status halo_end(struct halo *halo) {
-  return halo_end_into(halo, halo_ghosts(halo));
-}
+/* A begin and its end, where there is no work to overlap. */
+spargo_status halo_exchange(struct halo *halo, const void *x, void *ghosts);
 
 /* Ends either kind of exchange, and delivers nothing. */
 spargo_status halo_drop(struct halo *halo);

@@ -37,8 +37,7 @@ static spargo_status find_weakest_hold(const spargo_matrix *matrix, double enoug
            tallies_start(context));
     TRY(ranks_agree(context, tallies_read(context, 1, &bits)));
     if (!storage->halo) break;
-    TRY(halo_begin(storage->halo, spread));
-    TRY(halo_end(storage->halo));
+    TRY(halo_exchange(storage->halo, spread, storage->halo->values));
     hold.ghosts = storage->halo->values;
     hold.changed = tallies_start(context);
     LAUNCH_WITH(context, hold_regions, &hold);
@@ -85,10 +84,7 @@ spargo_status matrix_residual(spargo_matrix *matrix, const void *b, const void *
                               void *magnitudes) {
   spargo_context *context = context_of(matrix);
   const struct storage *storage = &matrix->storage;
-  if (storage->halo) {
-    TRY(halo_begin(storage->halo, x));
-    TRY(halo_end(storage->halo));
-  }
+  if (storage->halo) TRY(halo_exchange(storage->halo, x, storage->halo->values));
   PHASE(context, "residual", 0);
   LAUNCH(context, compensated_residual, .type = matrix->op.type, .count = storage->local.csr.rows,
          .local = storage->local.csr, .remote = storage->remote.csr, .b = b, .x = x,

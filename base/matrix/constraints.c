@@ -69,17 +69,11 @@ static spargo_status mark_rows(struct arena *arena, const spargo_matrix *matrix,
   return SPARGO_SUCCESS;
 }
 
-/* Collective, and does not agree. */
-static spargo_status exchange(struct halo *halo, const void *x) {
-  TRY(halo_begin(halo, x));
-  return halo_end(halo);
-}
-
 static spargo_status mark_ghosts(struct arena *arena, struct halo *halo, const void *marks,
                                  const void **ghost_marks) {
   TRY(ranks_agree(arena->context, SPARGO_SUCCESS));
   TRY(halo_prepare(halo));
-  TRY(exchange(halo, marks));
+  TRY(halo_exchange(halo, marks, halo->values));
   return array_duplicate(arena, MEMORY_BACKEND, halo->values, halo->ghosts.host.count,
                          type_size(halo->type), ghost_marks);
 }
@@ -143,8 +137,7 @@ spargo_status constraints_copy(const spargo_matrix *source, spargo_matrix *copy)
   void *marks;
   TRY(BACKEND_VALUES(&scratch, marks, copy->op.rows->local_size, copy->op.type));
   TRY(halo_create_between(source->op.rows, copy->op.rows, copy->op.type, 1, &halo));
-  TRY(halo_begin(halo, source->constraints->local.fixed_rows));
-  TRY(halo_end_into(halo, marks));
+  TRY(halo_exchange(halo, source->constraints->local.fixed_rows, marks));
   return replace(copy, constraints_cover_columns(source), &scratch, marks);
 }
 
@@ -202,7 +195,7 @@ spargo_status spargo_matrix_correct_rhs(spargo_matrix *matrix, const spargo_vect
     void *rhs = vector_column(b, column);
     correct(matrix, over(constraints->local, &storage->local), vector_column(x, column), rhs);
     if (!halo) continue;
-    TRY(exchange(halo, vector_column(x, column)));
+    TRY(halo_exchange(halo, vector_column(x, column), halo->values));
     correct(matrix, over(constraints->remote, &storage->remote), halo->values, rhs);
   }
   return context_check(context_of(matrix));

@@ -24,7 +24,7 @@ static spargo_status multiply_block(const spargo_matrix *matrix, struct product 
     format_multiply(matrix->storage.local.format, &product);
   }
   if (!halo) return SPARGO_SUCCESS;
-  TRY(halo_end(halo));
+  TRY(halo_end_into(halo, halo_ghosts(halo)));
   struct product addition = product_addition(&product);
   addition.x = halo_ghosts(halo);
   addition.x_stride = column_stride(halo->wanted.count);

@@ -183,10 +183,7 @@ static spargo_status set_values(spargo_matrix *matrix, int64_t count, spargo_arr
   bool add = matrix->mode == SPARGO_INSERT_ADD;
   if (count) TRY(array_fetch(&scratch, count, values, 1, type, SPARGO_DEVICE, &given));
   TRY(ranks_agree(context, SPARGO_SUCCESS));
-  if (plan->halo) {
-    TRY(halo_begin(plan->halo, given));
-    TRY(halo_end(plan->halo));
-  }
+  if (plan->halo) TRY(halo_exchange(plan->halo, given, plan->halo->values));
   matrix_open_values(matrix);
   if (!plan->starts && !add)
     context_copy(context, target, given, slots * type_size(type));
