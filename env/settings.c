@@ -92,8 +92,8 @@ static spargo_status parse_environment(struct destination to) {
   return SPARGO_SUCCESS;
 }
 
-spargo_status settings_parse(struct settings *settings, int objects, const char *text) {
-  struct destination to = {.settings = settings, .objects = objects, .known = objects};
+spargo_status settings_parse_matrix(struct settings *settings, const char *text) {
+  struct destination to = {.settings = settings, .objects = FOR_MATRIX, .known = FOR_MATRIX};
   TRY(parse_text(to, text));
   return parse_environment(to);
 }

@@ -27,9 +27,8 @@ extern const struct field settings_fields[];
 
 void settings_initialize(struct settings *settings);
 
-/* Local. These three apply the text and then SPARGO_OPTIONS. `objects` is FOR_MATRIX, FOR_CONTEXT
- * or both. */
-spargo_status settings_parse(struct settings *settings, int objects, const char *text);
+/* Local. These three apply the text and then SPARGO_OPTIONS. */
+spargo_status settings_parse_matrix(struct settings *settings, const char *text);
 spargo_status settings_parse_context(struct settings *settings, struct settings_tree *tree,
                                      const char *text);
 /* A new solver first takes its context's `defaults`. In each of the three sources, what is

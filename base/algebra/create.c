@@ -103,8 +103,7 @@ static spargo_status create_galerkin(const spargo_matrix *a, const spargo_matrix
     return refuse_sizes("P^T A P", a, p);
   TRY(create(p->op.columns, p->op.columns, a, settings, result));
   (*result)->lost_constraints |= constraints_shaped(p);
-  spargo_matrix *restriction RELEASED = NULL;
-  return derive_galerkin(a, p, transpose, &restriction, *result);
+  return derive_galerkin(a, p, transpose, *result);
 }
 
 spargo_status spargo_matrix_create_galerkin(const spargo_matrix *a, const spargo_matrix *p,
@@ -163,7 +162,7 @@ static spargo_status create_submatrix(const spargo_matrix *a, int64_t row_count,
   /* The context's `block_size` describes whole matrices, so only the call's own counts here. */
   struct settings given;
   settings_initialize(&given);
-  TRY(settings_parse(&given, FOR_MATRIX, settings));
+  TRY(settings_parse_matrix(&given, settings));
   REQUIRE(given.scalar == SCALAR_AUTO || given.scalar == (int)a->op.type + 1,
           "a submatrix holds %s, as its source does, and `scalar` cannot change that",
           type_name(a->op.type));

@@ -126,13 +126,12 @@ spargo_status derive_product_values(struct arena *arena, const spargo_matrix *a,
 }
 
 spargo_status derive_galerkin(const spargo_matrix *a, const spargo_matrix *p,
-                              spargo_transpose transpose, spargo_matrix **restriction,
-                              spargo_matrix *result) {
-  spargo_matrix *half RELEASED = NULL;
-  TRY(derive_transposed(p, transpose, restriction));
+                              spargo_transpose transpose, spargo_matrix *result) {
+  spargo_matrix *restriction RELEASED = NULL, *half RELEASED = NULL;
+  TRY(derive_transposed(p, transpose, &restriction));
   TRY(matrix_create_plain(a->op.rows, p->op.columns, a->op.type, &half));
   TRY(derive_product(a, p, half));
-  return derive_product(*restriction, half, result);
+  return derive_product(restriction, half, result);
 }
 
 /* Rows that the rank owns never leave the backend. */

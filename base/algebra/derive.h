@@ -44,10 +44,8 @@ static inline spargo_status update_product(const spargo_matrix *a, const spargo_
   return update_product_in_blocks(a, b, NO_BLOCKS, product);
 }
 
-/* Also gives P's transpose. The caller releases `*restriction`, even on a failure. */
 spargo_status derive_galerkin(const spargo_matrix *a, const spargo_matrix *p,
-                              spargo_transpose transpose, spargo_matrix **restriction,
-                              spargo_matrix *result);
+                              spargo_transpose transpose, spargo_matrix *result);
 /* `wanted` holds a global row of `a` for each of the rank's rows of the result, on the host. */
 spargo_status derive_rows(const spargo_matrix *a, const int64_t *wanted, spargo_matrix *result);
 

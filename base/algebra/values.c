@@ -59,17 +59,16 @@ spargo_status spargo_matrix_sum_columns(const spargo_matrix *a, spargo_sum_kind 
 }
 
 static spargo_status frobenius_norm(const spargo_matrix *a, double *result) {
-  enum { PARTS = 3 };
   spargo_context *context = context_of(a);
   spargo_scalar *sums = sums_on_host(context);
   TRY(ranks_agree(context, SPARGO_SUCCESS));
   for (int i = 0; i < 2; i++) {
     const struct csr *block = i ? &a->storage.remote.csr : &a->storage.local.csr;
     MAP(context, norm_2, a->op.type, block->entries, .vectors = {block->values},
-        .sums = sums + i * PARTS, .sum_count = PARTS);
+        .sums = sums + i * NORM_2_SUMS, .sum_count = NORM_2_SUMS);
   }
-  TRY(sums_collect(context, 2 * PARTS, ADD));
-  for (int i = 0; i < PARTS; i++) sums[i].re += sums[PARTS + i].re;
+  TRY(sums_collect(context, 2 * NORM_2_SUMS, ADD));
+  for (int i = 0; i < NORM_2_SUMS; i++) sums[i].re += sums[NORM_2_SUMS + i].re;
   *result = norm_from_sums(sums);
   return SPARGO_SUCCESS;
 }

@@ -5,8 +5,6 @@
 
 #include <limits.h>
 
-enum { SUMS_OF_A_NORM = 3 };
-
 spargo_status tall_space_create(struct arena *arena, const spargo_layout *layout, spargo_type type,
                                 int64_t capacity, struct tall_space *space) {
   int64_t rows = layout->local_size;
@@ -183,8 +181,8 @@ static void queue_norms(const struct norms *norms, spargo_scalar *sums) {
                                    .vectors = {tall_column(norms->block, first), norms->divisors},
                                    .columns = MINIMUM(norms->block.columns - first, MAP_COLUMNS),
                                    .strides = {space->stride},
-                                   .sums = sums + first * SUMS_OF_A_NORM,
-                                   .sum_count = SUMS_OF_A_NORM});
+                                   .sums = sums + first * NORM_2_SUMS,
+                                   .sum_count = NORM_2_SUMS});
 }
 
 spargo_status tall_norms(int count, const struct norms *norms) {
@@ -193,14 +191,14 @@ spargo_status tall_norms(int count, const struct norms *norms) {
   int total = 0;
   for (int k = 0; k < count; k++) {
     queue_norms(&norms[k], sums + total);
-    total += norms[k].block.columns * SUMS_OF_A_NORM;
+    total += norms[k].block.columns * NORM_2_SUMS;
   }
   synchronize(space);
   for (int i = 0; i < total; i++) space->sums[i] = sums[i].re;
   TRY(add_over_ranks(space, total));
   for (int i = 0; i < total; i++) sums[i].re = space->sums[i];
   for (int k = 0; k < count; k++)
-    for (int j = 0; j < norms[k].block.columns; j++, sums += SUMS_OF_A_NORM)
+    for (int j = 0; j < norms[k].block.columns; j++, sums += NORM_2_SUMS)
       norms[k].results[j] = norm_from_sums(sums);
   return SPARGO_SUCCESS;
 }

@@ -102,8 +102,8 @@ static spargo_status find_row_sizes(struct pencil *pencil, const struct tall_spa
     LAUNCH(context, reduce_rows, space->type, space->rows, blocks_of(a), ADD, .magnitudes = true,
            .results = sizes);
     MAP(context, norm_2_divided, space->type, space->rows, .vectors = {NULL, sizes},
-        .sums = sums_on_host(context), .sum_count = 3);
-    TRY(sums_collect(context, 3, ADD));
+        .sums = sums_on_host(context), .sum_count = NORM_2_SUMS);
+    TRY(sums_collect(context, NORM_2_SUMS, ADD));
     pencil->a_size = sqrt((double)a->summary.rows) / norm_from_sums(sums_on_host(context));
   }
   if (!pencil->a_size || isinf(pencil->a_size)) pencil->a_size = 1;

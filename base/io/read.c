@@ -263,7 +263,7 @@ static spargo_status read_system(spargo_context *context, const char *path, cons
                                  spargo_matrix **matrix, spargo_vector **rhs) {
   REQUIRE(path, "cannot read a matrix: the path is null");
   READER(reader, context);
-  TRY(settings_parse(&reader.settings, FOR_MATRIX, text));
+  TRY(settings_parse_matrix(&reader.settings, text));
   TRY(settings_compare(context, &reader.settings));
   reader.wants_rhs = rhs != NULL;
   TRY(read_file(&reader, path));

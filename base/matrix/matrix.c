@@ -84,7 +84,7 @@ spargo_status matrix_create_plain(spargo_layout *rows, spargo_layout *columns, s
 
 static spargo_status parse_settings(const spargo_matrix *matrix, const char *text,
                                     struct settings *settings) {
-  TRY(settings_parse(settings, FOR_MATRIX, text));
+  TRY(settings_parse_matrix(settings, text));
   REQUIRE(settings->symmetric == SYMMETRIC_NO ||
               matrix->op.rows->global_size == matrix->op.columns->global_size,
           "the `symmetric` setting needs a square matrix, and this one is %" PRId64 " x %" PRId64,

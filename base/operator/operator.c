@@ -73,8 +73,8 @@ spargo_status operator_widen(spargo_operator *op, int columns) {
   return op->calls->widen(op->owner, columns);
 }
 
-struct request request_columns(const struct request *request, spargo_type type, int first,
-                               int count) {
+static struct request request_columns(const struct request *request, spargo_type type, int first,
+                                      int count) {
   return (struct request){.x = element_at(request->x, type, first * request->x_stride),
                           .y = element_at(request->y, type, first * request->y_stride),
                           .columns = count,

@@ -76,10 +76,6 @@ spargo_status operator_prepare(spargo_operator *op, spargo_type type, bool adjoi
  */
 spargo_status operator_widen(spargo_operator *op, int columns);
 
-/* The same for some of its columns. */
-struct request request_columns(const struct request *request, spargo_type type, int first,
-                               int count);
-
 spargo_status operator_apply(spargo_operator *op, spargo_type type, struct request request);
 
 /* Accepts null. */

@@ -141,8 +141,10 @@ spargo_status spargo_vector_norm(const spargo_vector *x, spargo_vector_norm_kind
   REQUIRE(
       (unsigned)norm < LENGTH_OF(maps),
       "`norm` must be SPARGO_VECTOR_NORM_MAXIMUM, SPARGO_VECTOR_NORM_1 or SPARGO_VECTOR_NORM_2");
-  return run(&(struct operation){
-      maps[norm], {{x, "x"}}, .sum_count = norm == SPARGO_VECTOR_NORM_2 ? 3 : 1, .reals = results});
+  return run(&(struct operation){maps[norm],
+                                 {{x, "x"}},
+                                 .sum_count = norm == SPARGO_VECTOR_NORM_2 ? NORM_2_SUMS : 1,
+                                 .reals = results});
 }
 
 spargo_status spargo_vector_copy(const spargo_vector *x, spargo_vector *y) {

@@ -65,10 +65,9 @@ spargo_status largest_entry(spargo_context *context, spargo_type type, int64_t c
 
 spargo_status norm_of_entries(spargo_context *context, spargo_type type, int64_t count,
                               void *vector, double *norm) {
-  enum { PARTS = 3 };
   MAP(context, norm_2, type, count, .vectors = {vector}, .sums = sums_on_host(context),
-      .sum_count = PARTS);
-  TRY(sums_collect(context, PARTS, ADD));
+      .sum_count = NORM_2_SUMS);
+  TRY(sums_collect(context, NORM_2_SUMS, ADD));
   *norm = norm_from_sums(sums_on_host(context));
   return SPARGO_SUCCESS;
 }

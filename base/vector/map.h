@@ -39,7 +39,7 @@ spargo_status largest_entry(spargo_context *context, spargo_type type, int64_t c
 spargo_status norm_of_entries(spargo_context *context, spargo_type type, int64_t count,
                               void *vector, double *norm);
 
-/* From the three sums of a 2-norm. */
+enum { NORM_2_SUMS = 3 }; /* that the maps norm_2 and norm_2_divided give */
 double norm_from_sums(const spargo_scalar *sums);
 
 #endif
