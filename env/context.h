@@ -42,9 +42,9 @@ struct spargo_context {
   int last_tag;        /* each halo has its own */
 
   int suspensions; /* the functions of the caller's that are running */
-  bool
-      only_queues; /* as into a graph: nothing may wait or time itself, and NCCL has the messages */
-  bool watched;    /* by the `profile` setting or by an NVTX consumer */
+  /* As into a graph: nothing may wait or time itself, and NCCL has the messages. */
+  bool only_queues;
+  bool watched; /* by the `profile` setting or by an NVTX consumer */
   struct profile *profile;
 
   /* The rest is private to env/. */
@@ -80,12 +80,13 @@ static inline spargo_context *context_whole(spargo_context *context) {
 static inline spargo_context *context_rank_local(spargo_context *context) {
   return context->ranks == 1 ? context : context_whole(context) + RANK_LOCAL_CONTEXT;
 }
+/* Has both follow a change of the whole context's stream or settings. */
+void context_update_derived(spargo_context *context);
+
 /* Whether its solves send messages. */
 static inline bool context_has_neighbours(const spargo_context *context) {
   return context->ranks > 1 || context->settings.own_neighbour;
 }
-/* Has those follow a change of the whole context's stream or settings. */
-void context_update_derived(spargo_context *context);
 
 struct outcome context_release(spargo_context *context);
 

@@ -89,8 +89,8 @@ struct spargo_matrix {
   struct indexing indexing;
   spargo_insert_mode mode;
   struct format_hints format_hints;
-  bool defers_format; /* format=auto leaves it in CSR until it multiplies, as pooled solves never do
-                       */
+  /* format=auto leaves it in CSR until it multiplies, which it never does in a pooled solve. */
+  bool defers_format;
   struct ordering ordering;        /* of the local block, once reorder=rcm has needed it */
   struct update_plan *plan;        /* may be null */
   struct constraints *constraints; /* may be null */

@@ -192,9 +192,8 @@ struct part {
   /* For the kind to set. */
   int own_traits;
   bool smooths_undamped;
-  bool is_empty;    /* it is `none`, or is not named and has found that it cannot serve */
-  bool is_outgrown; /* `fill` has found, on all ranks, that what was kept cannot serve these values
-                     */
+  bool is_empty;      /* it is `none`, or is not named and has found that it cannot serve */
+  bool is_outgrown;   /* `fill` has found, on all ranks, that what was kept no longer serves */
   bool sees_contrast; /* it shows the errors that weak couplings hide from the residual */
   /* Within the fields of a coupled system, or else 0. Between them it is a matter of units. */
   double contrast;

@@ -3,9 +3,8 @@
 #define SPARGO_ENV_SETTINGS_MATRIX_H
 
 #define FORMAT_CHOICES                                                                             \
-  "auto|csr|hot_columns|ell|hll|hdia|tiles|dia|symmetric_dia|repeated_rows|cusparse_csr|cusparse_" \
-  "csr_alg1|"                                                                                      \
-  "cusparse_coo|cusparse_sell|cusparse_bsr"
+  "auto|csr|hot_columns|ell|hll|hdia|tiles|dia|symmetric_dia|repeated_rows|"                       \
+  "cusparse_csr|cusparse_csr_alg1|cusparse_coo|cusparse_sell|cusparse_bsr"
 enum format_name {
   FORMAT_AUTO,
   FORMAT_CSR,
