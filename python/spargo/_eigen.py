@@ -7,15 +7,14 @@ from typing import Any
 import numpy as np
 
 from . import _handles
-from ._arrays import NumPy, converter_to, library_of, scalar_type
+from ._arrays import NumPy, converter_to, library_of
 from ._context import Configured, communicator_of, exclusive
 from ._errors import BadInput, NotConverged
 from ._faults import attempt, raising_faults
 from ._library import CONSTANTS, call
-from ._matrix import SCALARS, Matrix, shape_of
+from ._matrix import Matrix, imply_scalar, shape_of
 from ._ranks import agreement
 from ._recipe import current_objects, operator_of
-from ._reports import Report
 from ._settings import Value
 from ._solver import Monitor, Solver
 
@@ -38,14 +37,6 @@ def target_of(which: str | None, shift: float | None) -> tuple[int, float]:
 
 def is_plain_matrix(given: Any) -> bool:
     return hasattr(given, "ndim") and not hasattr(given, "matvec")
-
-
-def name_common_type(a: Any, mass: Any, options: dict[str, Any]) -> None:
-    """A Matrix keeps its own."""
-    if mass is not None and not isinstance(a, Matrix):
-        shape_of(a), shape_of(mass)
-        dtype = scalar_type(*(library_of(part).dtype(part) for part in (a, mass)))
-        options.setdefault("scalar", next(name for name in SCALARS if SCALARS[name] == dtype))
 
 
 class Eigensolver(Configured):
@@ -76,7 +67,9 @@ class Eigensolver(Configured):
                 options["context"] = part.context
         with agreement(communicator_of(options.get("comm"), options.get("context"))):
             self._target = target_of(which, shift)
-            name_common_type(A, mass, options)
+            if mass is not None and not isinstance(A, Matrix):
+                shape_of(mass)
+                imply_scalar(options, A, mass)
             if mass is None and is_plain_matrix(options.get("M")):
                 raise BadInput(
                     "`M` is the preconditioner, and the mass of SciPy's eigsh is `mass`; "
@@ -130,10 +123,7 @@ class Eigensolver(Configured):
     @exclusive
     def pairs(self) -> list[dict[str, Any]]:
         """The report of each pair of the last solve."""
-        reports: list[dict[str, Any]] = []
-        while self._object.call("pair_report", len(reports)):
-            reports.append(dict(Report(self._object, "eigensolver_pair_report", len(reports))))
-        return reports
+        return self._object.reports("pair_report")
 
     def _start(self, library: NumPy, k: int, x0: Any) -> Any:
         """Local. The library fills in the columns that are zero."""

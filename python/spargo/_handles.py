@@ -1,11 +1,13 @@
 """One class for each handle of the C API. Arrays are NumPy's, or `Array`s of device memory."""
 
 import contextlib
+import itertools
 import os
 import sys
 import traceback
 from collections.abc import Callable, Iterator
 from enum import IntEnum
+from functools import partial
 from typing import TYPE_CHECKING, Any, NoReturn
 
 import numpy as np
@@ -93,6 +95,11 @@ class Configurable(Object):
     @property
     def settings(self) -> Report:
         return Report(self, f"{self.kind}_settings")
+
+    def reports(self, verb: str) -> list[dict[str, Any]]:
+        """Copies of all that a call gives by number."""
+        numbers = itertools.takewhile(partial(self.call, verb), itertools.count())
+        return [dict(Report(self, f"{self.kind}_{verb}", number)) for number in numbers]
 
 
 class Context(Configurable):
@@ -414,9 +421,6 @@ class Solver(Applicable):
 
     def set_gradient(self, gradient: Matrix | None) -> None:
         self.call("set_gradient", gradient)
-
-    def set_schur_complement(self, matrix: Matrix | None) -> None:
-        self.call("set_schur_complement", matrix)
 
     @property
     def preconditioner(self) -> Operator:

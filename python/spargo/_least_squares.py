@@ -3,13 +3,13 @@
 from typing import TYPE_CHECKING, Any
 
 from . import _handles
-from ._arrays import library_of, scalar_type
+from ._arrays import library_of
 from ._context import Context, communicator_of, context_for
 from ._errors import BadInput
 from ._faults import raising_faults
 from ._handles import Layout
 from ._library import call
-from ._matrix import SCALARS, Matrix, shape_of, type_for
+from ._matrix import Matrix, imply_scalar, type_for
 from ._ranks import agreement
 from ._settings import Value, as_text, take
 from ._solver import Monitor, Solver
@@ -71,10 +71,7 @@ def least_squares(
         context = A.context
     else:
         with agreement(communicator_of(comm, context)):
-            shape_of(A)
-            library = library_of(b)
-            dtype = scalar_type(library_of(A).dtype(A), library.dtype(library.array(b, "b")))
-        settings.setdefault("scalar", next(name for name in SCALARS if SCALARS[name] == dtype))
+            imply_scalar(settings, A, library_of(b).array(b, "b"))
         context = context_for(comm, context, settings, A)
     fit = Fit(A, context, damping, settings)
     x = fit.solve(b, x0, monitor=monitor)

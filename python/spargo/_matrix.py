@@ -14,7 +14,7 @@ from ._context import Context, context_for, exclusive
 from ._errors import BadInput
 from ._faults import raising_faults
 from ._growth import Insertion, assemble, copy_constraints, fits, grown
-from ._handles import Layout, Transpose, Vector
+from ._handles import Layout, Path, Transpose, Vector
 from ._library import TYPES, Array, call
 from ._operator import Applied
 from ._ranks import agreement, gather
@@ -23,7 +23,6 @@ from ._settings import Value, as_text
 if TYPE_CHECKING:
     from mpi4py.MPI import Comm
 
-Path = str | os.PathLike[str]
 LARGEST_BLOCK = 1024  # that the setting block_size takes
 SCALARS = dict(zip(("real32", "real64", "complex64", "complex128"), TYPES, strict=False))
 
@@ -67,6 +66,13 @@ def require_no_vanishing_row(offsets: Any, values: Any, dtype: DType) -> None:
 def type_for(a: Any, settings: dict[str, Value]) -> DType:
     own = scalar_type(library_of(a).dtype(a))
     return SCALARS.get(str(settings.get("scalar")), own)
+
+
+def imply_scalar(settings: dict[str, Value], a: Any, other: Any) -> None:
+    """The type that holds both, unless the caller has named one. Local."""
+    shape_of(a)
+    dtype = scalar_type(*(library_of(part).dtype(part) for part in (a, other)))
+    settings.setdefault("scalar", next(name for name in SCALARS if SCALARS[name] == dtype))
 
 
 def imply_block_size(context: Context, size: int, settings: dict[str, Value]) -> None:

@@ -3,7 +3,6 @@
 import inspect
 from collections.abc import Callable
 from functools import partial
-from itertools import count, takewhile
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -11,21 +10,13 @@ from numpy.typing import ArrayLike
 from scipy.sparse.linalg import SuperLU
 
 from . import _handles
-from ._arrays import (
-    DType,
-    NumPy,
-    converter_to,
-    is_narrowed,
-    library_of,
-    require_columns,
-    scalar_type,
-)
+from ._arrays import DType, NumPy, converter_to, is_narrowed, library_of, require_columns
 from ._context import Context, communicator_of, context_for, exclusive
 from ._errors import BadInput, NotConverged, Unsupported
 from ._faults import FAULTS, attempt, raising_faults
 from ._gradients import Solve, solve_with_gradients, wants_gradient
 from ._handles import Layout, Transpose, Vector
-from ._matrix import SCALARS, Matrix, imply_block_size, row_layout, shape_of, type_for
+from ._matrix import Matrix, imply_block_size, imply_scalar, row_layout, shape_of, type_for
 from ._operator import Applied, Factors
 from ._ranks import agreement, gather, share_fault
 from ._recipe import Recipe
@@ -281,8 +272,7 @@ class Solver(Applied):
     @exclusive
     def parts(self) -> list[dict[str, Any]]:
         """Once it is set up: the method, then the preconditioner's parts, each before its own."""
-        exists = partial(self._object.call, "part_report")
-        return [dict(self._object.part_report(index)) for index in takewhile(exists, count())]
+        return self._object.reports("part_report")
 
     @exclusive
     def level(self, number: int, which: str = "matrix") -> Matrix:
@@ -456,10 +446,7 @@ def solve(A: Any, b: Any, x0: Any = None, *, monitor: Monitor | None = None, **o
     """Returns the x of A x = b, in the type that holds both. `options` are those of `Solver`."""
     if not isinstance(A, Matrix):
         with agreement(communicator_of(options.get("comm"), options.get("context"))):
-            shape_of(A)
-            library = library_of(b)
-            dtype = scalar_type(library_of(A).dtype(A), library.dtype(library.array(b, "b")))
-        options.setdefault("scalar", next(name for name in SCALARS if SCALARS[name] == dtype))
+            imply_scalar(options, A, library_of(b).array(b, "b"))
     if wants_gradient(A, b):
         solver = Solver(A, **options)
         forward = partial(solver._solve_within, {}, Transpose.NO, x0, monitor)

@@ -9,9 +9,8 @@ import os
 import sys
 from pathlib import Path
 
-MPICH_COMM_WORLD = (
-    0x44000000  # the same in all that share its interface, such as Intel's and Cray's
-)
+# The same in all that share its interface, such as Intel's and Cray's.
+MPICH_COMM_WORLD = 0x44000000
 
 
 def has_variants(prefix: Path) -> bool:
