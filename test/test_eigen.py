@@ -243,6 +243,11 @@ def test_bad_input_is_refused_on_every_rank(world):
             eigensolver_for(world, matrix, **options).solve(k)
     with refused("NaN"):
         eigensolver_for(world, a).solve(1, share(world, np.r_[np.ones(29), np.inf]))
+    oblong, context = share(world, a[:, 1:]), context_of(world)
+    operator = sla.aslinearoperator(np.ones((3, 3 + (world.rank == 0))))
+    for form in oblong, spargo.Matrix(oblong, context=context), operator:
+        with refused("only a square matrix has eigenvalues"):
+            spargo.eigen(form, 1, context=context)
 
 
 def solve_by_handles(a, b, constraints, target, k):

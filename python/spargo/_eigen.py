@@ -2,7 +2,7 @@
 
 import operator
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -13,10 +13,13 @@ from ._errors import BadInput, NotConverged
 from ._faults import attempt, raising_faults
 from ._library import CONSTANTS, call
 from ._matrix import Matrix, imply_scalar, shape_of
-from ._ranks import agreement
+from ._ranks import agreement, gather
 from ._recipe import current_objects, operator_of
 from ._settings import Value
 from ._solver import Monitor, Solver
+
+if TYPE_CHECKING:
+    from mpi4py.MPI import Comm
 
 
 class Handle(_handles.Configurable):
@@ -37,6 +40,17 @@ def target_of(which: str | None, shift: float | None) -> tuple[int, float]:
 
 def is_plain_matrix(given: Any) -> bool:
     return hasattr(given, "ndim") and not hasattr(given, "matvec")
+
+
+def require_square(comm: "Comm | None", a: Any) -> None:
+    """Before a solver's own refusal, which would advise least squares."""
+    with agreement(comm):
+        height, width = a.global_shape if isinstance(a, Matrix) else shape_of(a)
+    if not hasattr(a, "matvec"):
+        height = sum(gather(comm, height))
+    with agreement(comm):
+        if height != width:
+            raise BadInput(f"`A` is {height} x {width}, and only a square matrix has eigenvalues")
 
 
 class Eigensolver(Configured):
@@ -65,7 +79,9 @@ class Eigensolver(Configured):
         for part in (A, mass):
             if isinstance(part, Matrix) and options.get("context") is None:
                 options["context"] = part.context
-        with agreement(communicator_of(options.get("comm"), options.get("context"))):
+        comm = communicator_of(options.get("comm"), options.get("context"))
+        require_square(comm, A)
+        with agreement(comm):
             self._target = target_of(which, shift)
             if mass is not None and not isinstance(A, Matrix):
                 shape_of(mass)
