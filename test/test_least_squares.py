@@ -136,6 +136,11 @@ def test_what_cannot_be_solved_says_why_on_every_rank(world):
         spargo.solve(share(world, a), share(world, b), context=context_of(world))
     with refused("different dampings"):
         fitted(world, a, b, damping=world.rank)
+    for precond in "amg", {"kind": "ilu", "fill_levels": 1}:
+        with refused("takes auto, jacobi or none"):
+            fitted(world, a, b, precond=precond)
+    with refused("always takes LSMR"):
+        fitted(world, a, b, method="cg")
     with refused("not negative"):
         fitted(world, a, b, damping=-1)
     with pytest.raises(spargo.NotConverged, match="non-finite"):

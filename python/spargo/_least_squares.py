@@ -18,6 +18,17 @@ if TYPE_CHECKING:
     from mpi4py.MPI import Comm
 
 
+def require_own_kinds(text: str) -> None:
+    """What is named is never swapped. A context's defaults may be meant for other solvers."""
+    named = dict(pair.split("=", 1) for pair in text.split())
+    if named.get("method", "auto") != "auto":
+        raise BadInput(f"method cannot be '{named['method']}'; least squares always takes LSMR")
+    if named.get("precond", "auto") not in ("auto", "jacobi", "none"):
+        raise BadInput(
+            f"precond cannot be '{named['precond']}'; least squares takes auto, jacobi or none"
+        )
+
+
 class Fit(Solver):
     """Shares only a solver's way of solving."""
 
@@ -26,7 +37,8 @@ class Fit(Solver):
     ) -> None:
         with agreement(context._comm):
             of_matrix: dict[str, Any] = take(settings, "matrix")
-            inputs = float(damping), f"{as_text(settings)} guess=given"
+            require_own_kinds(text := as_text(settings))
+            inputs = float(damping), f"{text} guess=given"
             if hasattr(a, "matvec") and not hasattr(a, "rmatvec"):
                 raise BadInput("least squares needs the operator's adjoint, `rmatvec`")
         with context._lock.held():
