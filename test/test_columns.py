@@ -9,6 +9,7 @@ import scipy.io
 import scipy.sparse as sp
 import scipy.sparse.linalg as sla
 
+import spargo
 from spargo._handles import Solver, Vector
 from spargo._library import call
 from spargo._reports import Report
@@ -121,6 +122,16 @@ def test_a_column_that_fails_spoils_no_other(world, method):
     assert_all_solved(a, b[:, [1, 3, 4]], x[:, [1, 3, 4]], [columns[k] for k in (1, 3, 4)])
     sound_x = solved(world, a, np.nan_to_num(b, posinf=1), f"method={method} {AMG}", guess)[0]
     assert np.array_equal(x[:, 1:5], sound_x[:, 1:5])
+
+
+@pytest.mark.sweep(ranks=[(1, 2)])
+def test_python_says_which_column_failed(world):
+    solver, b = solver_for(world, rough(9, 8)), random_values((72, 3), float)
+    b[5, 1] = np.nan
+    assert solver.columns == []
+    with pytest.raises(spargo.NotConverged):
+        solver.solve(share(world, b))
+    assert [each["reason"] for each in solver.columns] == ["converged", "non-finite", "converged"]
 
 
 @pytest.mark.sweep(ranks=ONE_AND_SEVERAL)

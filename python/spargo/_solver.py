@@ -274,6 +274,15 @@ class Solver(Applied):
         """Once it is set up: the method, then the preconditioner's parts, each before its own."""
         return self._object.reports("part_report")
 
+    @property
+    @exclusive
+    def columns(self) -> list[dict[str, Any]]:
+        """How each column of the last solve ended.
+
+        A real solver lists the real parts of a complex b, and then its imaginary parts.
+        """
+        return self._object.reports("column_report")
+
     @exclusive
     def level(self, number: int, which: str = "matrix") -> Matrix:
         """A copy of the "matrix", "prolongator" or "restrictor" of a level of multigrid."""
