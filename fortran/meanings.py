@@ -157,6 +157,7 @@ OPTIONAL = {
     "range_push": "level",
     "report_describe_key": "key kind help",
     "settings_describe": "object key initial choices help",
+    "solver_set_coordinates": "coordinates",
     "solver_set_fields": "fields",
     "solver_set_gradient": "gradient",
     "solver_set_near_null_space": "vectors",

@@ -166,6 +166,7 @@ contains
     call spargo_vector_set_values(x, real(mod(span(1, 20), 2)))
     call spargo_solver_set_fields(solver, x)
     call spargo_solver_set_fields(solver)
+    call spargo_solver_set_coordinates(solver)
     call spargo_solver_destroy(solver)
     call spargo_vector_destroy(x)
     call spargo_vector_destroy(b)
