@@ -26,26 +26,27 @@ static void catch_signals(void) {
 bool was_interrupted(void) { return combine_over_ranks(interrupted, MPI_MAX); }
 
 /* At the rate so far, until the tolerance or the limit. */
-static double seconds_left(const struct watch *watch, int64_t iteration, double now) {
-  double to_tolerance = log(watch->best / watch->rtol) / log(watch->first / watch->best);
+static double seconds_left(const struct watch *watch, const struct course *course,
+                           int64_t iteration, double now) {
+  double to_tolerance = log(course->best / watch->rtol) / log(course->first / course->best);
   double to_limit = watch->max_iterations / (double)iteration - 1;
-  return (now - watch->start) * fmax(fmin(to_tolerance, to_limit), 0);
+  return (now - course->start) * fmax(fmin(to_tolerance, to_limit), 0);
 }
 
 static void show_progress(struct watch *watch, struct point point) {
   double now = MPI_Wtime();
+  struct course *course = &watch->courses[point.column % FOLLOWED_COLUMNS];
   if (!point.iteration) {
-    watch->start = now;
-    watch->first = watch->best = point.residual;
+    *course = (struct course){now, point.residual, point.residual};
     return;
   }
-  watch->best = fmin(watch->best, point.residual);
+  course->best = fmin(course->best, point.residual);
   if (now - watch->shown_at < SECONDS_BETWEEN_LINES) return;
   char column[32] = "";
   if (watch->columns > 1)
     snprintf(column, sizeof column, "column %d/%d, ", point.column + 1, watch->columns);
   fprintf(stderr, "\r%siteration %" PRId64 ", residual %.2e, about %.0f s left\033[K", column,
-          point.iteration, point.residual, ceil(seconds_left(watch, point.iteration, now)));
+          point.iteration, point.residual, ceil(seconds_left(watch, course, point.iteration, now)));
   watch->shown_at = now;
   watch->has_line = true;
 }

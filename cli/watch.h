@@ -5,13 +5,17 @@
 #include "command.h"
 #include "history.h"
 
+enum { FOLLOWED_COLUMNS = 8 }; /* as many as a solver iterates on together */
+
 struct watch {
   struct history history; /* on rank 0, if a file is to show it */
   bool keeps_history, on_terminal, has_line;
   int columns;
   double rtol, max_iterations;
   double shown_at;
-  double start, first, best; /* of the present column: its time, and two of its residuals */
+  struct course {
+    double start, first, best; /* a column's time, and two of its residuals */
+  } courses[FOLLOWED_COLUMNS];
 };
 
 /* Local. Starts afresh, but keeps the history's memory, which the caller frees. */

@@ -127,10 +127,11 @@ def assert_interrupted(output, folder):
     assert residual == pytest.approx(result["relative_residual"], rel=1e-12)
 
 
-def test_a_terminal_shows_progress_and_ctrl_c_reports(tmp_path):
+def interrupted_on_a_terminal(words, folder):
+    """The first line of progress, the rest of the screen, and the standard output."""
     screen, terminal = pty.openpty()
-    options = {"cwd": tmp_path, "stdout": subprocess.PIPE, "stderr": terminal}
-    with start([SPARGO, *ENDLESS.split()], None, tmp_path, None, **options) as process:
+    options = {"cwd": folder, "stdout": subprocess.PIPE, "stderr": terminal}
+    with start([SPARGO, *words.split()], None, folder, None, **options) as process:
         os.close(terminal)
         try:
             assert select.select([screen], [], [], 30)[0]
@@ -139,11 +140,27 @@ def test_a_terminal_shows_progress_and_ctrl_c_reports(tmp_path):
             output, _ = process.communicate(timeout=30)
         finally:
             process.kill()
-    assert re.match(rb"\riteration \d+, residual 1.00e\+00, about \d+ s left", line)
-    assert b"\r\033[Kspargo: not converged" in os.read(screen, 4096)
+    rest = os.read(screen, 4096)
     os.close(screen)
     assert process.returncode == 1
+    return line, rest, output
+
+
+def test_a_terminal_shows_progress_and_ctrl_c_reports(tmp_path):
+    line, rest, output = interrupted_on_a_terminal(ENDLESS, tmp_path)
+    assert re.match(rb"\riteration \d+, residual 1.00e\+00, about \d+ s left", line)
+    assert b"\r\033[Kspargo: not converged" in rest
     assert_interrupted(output, tmp_path)
+
+
+def test_the_time_left_is_each_columns_own(tmp_path):
+    """By the zero column's residual, only the limit would end the other."""
+    (tmp_path / "b.mtx").write_text(
+        "%%MatrixMarket matrix coordinate real general\n1000000 2 1\n500500 1 1\n"
+    )
+    words = "solve --problem poisson2d:1000 --rhs b.mtx --method cg --precond none --backend cpu"
+    line, _, _ = interrupted_on_a_terminal(f"{words} --max-iterations 1e15", tmp_path)
+    assert int(re.match(rb"\rcolumn 1/2, .*? about (\d+) s left", line)[1]) < 10**6
 
 
 def solving_ranks(launcher):
