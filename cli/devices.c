@@ -5,7 +5,7 @@
 #include <string.h>
 
 /* The table for people has the first few; JSON has them all. */
-enum { TABLE_KEYS = 9 };
+enum { TABLE_KEYS = 10 };
 static const char *const keys[] = {"rank",
                                    "host",
                                    "backend",
@@ -14,6 +14,7 @@ static const char *const keys[] = {"rank",
                                    "warp_size",
                                    "peak_bandwidth_gb_s",
                                    "threads",
+                                   "solves_on",
                                    "shared_with",
                                    "uuid",
                                    "compute_capability",
@@ -100,6 +101,7 @@ void run_devices(struct command *command) {
   MPI_Gather(&ours, sizeof ours, MPI_BYTE, rows, sizeof ours, MPI_BYTE, 0, MPI_COMM_WORLD);
   add_from_report(&command->results, report, "backend_reason");
   add_from_report(&command->results, report, "halo_transport");
+  add_from_report(&command->results, report, "halo_transport_reason");
   begin_list(&command->results, "ranks");
   for (int rank = 0; rank < count; rank++) add_row(command, &rows[rank]);
   end_list(&command->results);

@@ -13,6 +13,7 @@ def test_devices_lists_each_rank(backend):
     rows = json.loads(backend.run(*command, ranks=2).stdout)["ranks"]
     assert [(row["rank"], row["device"]) for row in rows] == [(0, 0), (1, 0)]
     assert [row["shared_with"] for row in rows] == ([[], []] if backend is CPU else [[1], [0]])
+    assert [row["solves_on"] for row in rows] == ([0, 1] if backend is CPU else [0, 0])
     for row in rows:
         assert row["backend"] == backend.setting
         assert row["warp_size"] == (1 if backend is CPU else 32)
