@@ -1,33 +1,18 @@
 /* Times A^T, A + A, A A and P^T A P, with the phases inside each, and prints JSON. P is like the
  * prolongator of smoothed aggregation. Results are left in CSR, so no change of format is timed.
  * Usage: algebra MATRIX [SETTINGS] */
-#include <spargo.h>
+#include "bench/timing.h"
 
 #include <math.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <time.h>
 
 enum { RUNS = 3, LEVELS = 3 };
 static const char PLAIN[] = "format=csr";
-
-static void check(spargo_status status) {
-  if (!status) return;
-  fprintf(stderr, "algebra: %s\n", spargo_last_error());
-  exit(EXIT_FAILURE);
-}
 
 static void *zeros(int64_t count, size_t size) {
   void *array = calloc((size_t)count + 1, size);
   if (array) return array;
   fprintf(stderr, "algebra: out of memory\n");
   exit(EXIT_FAILURE);
-}
-
-static long long integer_of(const spargo_report *report, const char *key) {
-  int64_t value;
-  check(spargo_report_get_integer(report, key, &value));
-  return value;
 }
 
 /* A row whose neighbours are all free takes them as an aggregate, and each row that is left joins a
@@ -108,13 +93,6 @@ static spargo_status galerkin(const spargo_matrix *a, const spargo_matrix *p, sp
   return spargo_matrix_create_galerkin(a, p, SPARGO_TRANSPOSE, PLAIN, c);
 }
 
-static double seconds_when_idle(spargo_context *context) {
-  check(spargo_context_synchronize(context));
-  struct timespec now;
-  clock_gettime(CLOCK_MONOTONIC, &now);
-  return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
-}
-
 static void print_phases(spargo_context *context) {
   int count;
   check(spargo_profile_collect(context, &count));
@@ -136,7 +114,7 @@ static spargo_matrix *measure(spargo_context *context, int level, const char *na
   const spargo_report *memory = spargo_context_report(context);
   spargo_matrix *result = NULL;
   double least = INFINITY;
-  long long held = integer_of(memory, "live_bytes");
+  int64_t held = integer_of(memory, "live_bytes");
   check(spargo_context_reset_peak(context));
   printf(",\n{\"level\": %d, \"operation\": \"%s\"", level, name);
   for (int i = 0; i <= RUNS; i++) {
@@ -153,7 +131,7 @@ static spargo_matrix *measure(spargo_context *context, int level, const char *na
   }
   const spargo_report *report = spargo_matrix_report(result);
   printf(", \"ms\": %.3f, \"rows\": %lld, \"entries\": %lld, \"peak_mb\": %.1f", 1e3 * least,
-         integer_of(report, "rows"), integer_of(report, "entries"),
+         (long long)integer_of(report, "rows"), (long long)integer_of(report, "entries"),
          1e-6 * (double)(integer_of(memory, "peak_bytes") - held));
   print_phases(context);
   printf("}");
@@ -177,7 +155,7 @@ int main(int argc, char **argv) {
     return 2;
   }
   printf("[{\"rows\": %lld, \"entries\": %lld}", rows,
-         integer_of(spargo_matrix_report(a), "entries"));
+         (long long)integer_of(spargo_matrix_report(a), "entries"));
   discard(measure(context, 0, "A^T", transpose, a, NULL));
   discard(measure(context, 0, "A + A", sum, a, a));
   discard(measure(context, 0, "A A", product, a, a));

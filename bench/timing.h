@@ -1,4 +1,4 @@
-/* What the benchmark programs share. Each defines its own `struct operands`. */
+/* What the benchmark programs share. One that calls seconds_for defines `struct operands`. */
 #ifndef SPARGO_BENCH_TIMING_H
 #define SPARGO_BENCH_TIMING_H
 

@@ -1,6 +1,6 @@
 /* Counts what the ranks send in set-up and in one iteration of CG, and prints JSON. The problem is
- * the 7-point Laplacian, with a cube of SIDE^3 points for each rank. Usage: mpirun -n RANKS traffic
- * SIDE [SETTINGS], where the settings are the solver's too. */
+ * the 7-point Laplacian, with a cube of SIDE^3 points for each rank.
+ * Usage: mpirun -n RANKS traffic SIDE [SETTINGS], where the settings are the solver's too. */
 #include "bench/timing.h"
 
 #include <string.h>

@@ -1,4 +1,4 @@
-/* What the flags of `spargo solve` say of the system besides A and b. Collective. */
+/* What the flags of `solve` and `eigen` say of the system besides A and b. Collective. */
 #ifndef SPARGO_CLI_HINTS_H
 #define SPARGO_CLI_HINTS_H
 

@@ -1,4 +1,4 @@
-/* The vectors that `spargo solve` makes or reads for a matrix. Collective. */
+/* The vectors that the command makes or reads for a matrix. Collective. */
 #ifndef SPARGO_CLI_VECTORS_H
 #define SPARGO_CLI_VECTORS_H
 
