@@ -41,7 +41,8 @@ SPARGO_API spargo_status spargo_context_create_serial(const char *settings,
 /* Collective. Safe after MPI_Finalize. */
 SPARGO_API spargo_status spargo_context_destroy(spargo_context **context);
 
-/* Collective. Changes settings, or on an error none. The backend and device cannot change. */
+/* Collective. Changes settings, or on an error none. `backend`, `device`, `halo_transport` and
+ * `pool_ranks` cannot change. */
 SPARGO_API spargo_status spargo_context_configure(spargo_context *context, const char *settings);
 
 /* Waits for the work queued on the context's stream, and returns any failure of it. */

@@ -13,8 +13,8 @@ typedef int (*spargo_apply_function)(void *user, const void *x, void *y, void *s
 SPARGO_API spargo_status spargo_operator_create(spargo_layout *rows, spargo_layout *columns,
                                                 spargo_type type, spargo_apply_function apply,
                                                 void *user, spargo_operator **op);
-/* Collective. Gives such an operator the function for its conjugate transpose, which method=bicg
- * needs. It gets the same `user`. */
+/* Collective. Gives such an operator the function for its conjugate transpose, which method=bicg,
+ * transposed solves and least squares need. It gets the same `user`. */
 SPARGO_API spargo_status spargo_operator_set_adjoint(spargo_operator *op,
                                                      spargo_apply_function apply);
 /* Only for operators from spargo_operator_create. */

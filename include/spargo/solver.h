@@ -10,8 +10,9 @@
 #include "types.h"
 
 /* Hears of the start, as iteration 0, and then of each iteration, with the method's own estimate of
- * |b - A x| / |b|. A nonzero return on any rank ends the solve as "interrupted", once the few
- * iterations that are under way are done. It must not use the solver, or change its matrices. */
+ * |b - A x| / |b|. Columns that are solved together take turns. A nonzero return on any rank ends
+ * the solve of all columns as "interrupted", once the few iterations that are under way are done.
+ * It must not use the solver, or change its matrices. */
 typedef int (*spargo_monitor_function)(void *user, int column, int64_t iteration, double residual);
 
 typedef enum {
