@@ -80,8 +80,10 @@ static struct outcome create(const struct token *token, int rank, int ranks,
   (void)communicator;
   struct group made = {.communicator = NULL};
   int least, most;
+  /* It comes first, since the other ranks wait for this one in it. */
   struct outcome outcome = nccl_outcome(nccl.CommInitRank(&made.communicator, ranks, *token, rank));
   struct group *group = malloc(sizeof *group);
+  if (!group && made.communicator) nccl.CommAbort(made.communicator);
   if (!group) return cuda_outcome(cudaErrorMemoryAllocation);
   *group = made;
   cudaError_t code = cudaDeviceGetStreamPriorityRange(&least, &most);

@@ -8,7 +8,7 @@
 
 enum { SPARE = COMMON_VECTORS };
 enum { LARGEST_EXPONENT = 1000 }; /* of the residual's scale, whose inverse must be finite too */
-enum { SUMS_OF_A_NORM = 3, MOST_MEASURED = 3 };
+enum { MOST_MEASURED = 3 };
 
 /* A vector, and where its norms go. Without `scaled`, only the plain one is found. */
 struct measured {
@@ -25,14 +25,14 @@ static spargo_status find_norms(const struct iterate *iterate, int count,
   const spargo_scalar *plain[MOST_MEASURED], *scaled[MOST_MEASURED];
   for (int i = 0; i < count; i++) {
     void *vector = (void *)list[i].vector;
-    KRYLOV_MAP(krylov, norm_2, .vectors = {vector}, .sums = next, .sum_count = SUMS_OF_A_NORM);
+    KRYLOV_MAP(krylov, norm_2, .vectors = {vector}, .sums = next, .sum_count = NORM_2_SUMS);
     plain[i] = scaled[i] = next;
-    next += SUMS_OF_A_NORM;
+    next += NORM_2_SUMS;
     if (!list[i].scaled || !iterate->row_sizes) continue;
     KRYLOV_MAP(krylov, norm_2_divided, .vectors = {vector, (void *)iterate->row_sizes},
-               .sums = next, .sum_count = SUMS_OF_A_NORM);
+               .sums = next, .sum_count = NORM_2_SUMS);
     scaled[i] = next;
-    next += SUMS_OF_A_NORM;
+    next += NORM_2_SUMS;
   }
   TRY(sums_collect(context_of(krylov), (int)(next - sums), ADD));
   for (int i = 0; i < count; i++) {

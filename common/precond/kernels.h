@@ -1,5 +1,5 @@
-/* The kernels of preconditioners: incomplete factorisation, triangular solves, colouring,
- * approximate inverses and Chebyshev smoothing. */
+/* The kernels of preconditioners: incomplete factorisation, triangular solves, colouring and
+ * approximate inverses. */
 #ifndef SPARGO_COMMON_PRECOND_KERNELS_H
 #define SPARGO_COMMON_PRECOND_KERNELS_H
 

@@ -27,8 +27,8 @@ enum { COMMA_REFUSE, COMMA_DECIMAL, COMMA_SEPARATOR };
     .help = "Whether the ranks that share a GPU leave their solves to one of them. yes also "      \
             "pools a host's ranks on the CPU.")                                                    \
   X(free_halo_buffers, "free_halo_buffers", FLAG, "no",                                            \
-    .help = "Free a matrix's halo buffers after each solve.")                                      \
-  X(profile, "profile", FLAG, "no", .help = "Time each phase, and mark it with an NVTX range.")    \
+    .help = "Free a matrix's halo buffers after each solve, unless NCCL carries them.")            \
+  X(profile, "profile", FLAG, "no", .help = "Time each phase.")                                    \
   X(ambiguous_comma, "ambiguous_comma", CHOICE, "refuse", .choices = "refuse|decimal|separator",   \
     .help = "What the comma of 1,5 or 1,234 is, where a file of plain columns does not show it.")  \
   X(fail_allocation, "fail_allocation", INTEGER, "0", .most = INT32_MAX, .per_rank = true,         \
