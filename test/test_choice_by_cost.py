@@ -6,12 +6,14 @@ import re
 import numpy as np
 import pytest
 import scipy.sparse as sp
+import skfem
 from scipy.sparse.linalg import splu
+from skfem.models.elasticity import lame_parameters, linear_elasticity
 
 import family
 import spargo
 from support.elliptic import checkerboard, elasticity, finite_volumes, poisson, rough
-from support.public import attempt, joined, share, solver_for
+from support.public import attempt, context_of, joined, share, solver_for
 from support.solving import HAS_DIRECT, each, on_a_cpu
 from support.structures import canonical
 
@@ -164,11 +166,28 @@ def random_sparse(n=800):
     return sp.random_array((n, n), density=5 / n, rng=np.random.default_rng(1)) + sp.eye_array(n)
 
 
+def shuffled(a):
+    """So that most entries join two ranks."""
+    order = np.random.default_rng(0).permutation(a.shape[0])
+    return canonical(a[order][:, order])
+
+
+@pytest.mark.sweep(ranks=on_a_cpu)
+@each(name=["roads", "diffusion3d", "powerlaw"])
+def test_a_scattered_partition_hides_no_shape(world, name):
+    a = shuffled(member(name, 4000))
+    solver, alone = solver_for(world, a), spargo.Solver(a)
+    solver.set_up()
+    alone.set_up()
+    assert edges_across(solver.report) == edges_across(alone.report)
+
+
 FOR_FACTORS = {
     "interior point": interior_point,
     "plate": lambda: member("plate", 25000),
     "helmholtz": lambda: member("helmholtz2d", 10000),
     "random": random_sparse,
+    "power flow": lambda: shuffled(member("roads", 1000)),
 }
 
 
@@ -181,7 +200,54 @@ def test_case_64_hard_systems_reach_the_direct_solver_soon(world, system):
     x, report = attempt(world, solver_for(world, a), b)
     assert report["converged"] and report["precond"] == "direct", report["tried"]
     assert np.linalg.norm(x - splu(a.tocsc()).solve(b)) <= 1e-6 * np.linalg.norm(x)
-    assert wasted_iterations(report) <= (0 if system == "interior point" else 500)
+    assert wasted_iterations(report) <= (0 if system in ("interior point", "power flow") else 500)
+
+
+def rubber(*cells):
+    """Quadratic triangles or tetrahedra, clamped on one side, with a Poisson ratio of 0.499."""
+    ticks = [np.linspace(0, 1, count + 1) for count in cells]
+    mesh = (skfem.MeshTri if len(cells) == 2 else skfem.MeshTet).init_tensor(*ticks)
+    element = skfem.ElementTriP2() if len(cells) == 2 else skfem.ElementTetP2()
+    basis = skfem.Basis(mesh, skfem.ElementVector(element), intorder=2)
+    a = linear_elasticity(*lame_parameters(1, 0.499)).assemble(basis)
+    axes = len(cells)
+    points = basis.doflocs.T[::axes]
+    nodes = np.lexsort(points.T[::-1])
+    nodes = nodes[points[nodes, 0] > 0]
+    free = (axes * nodes[:, None] + np.arange(axes)).ravel()
+    return canonical((a + a.T)[free][:, free] / 2), points[nodes]
+
+
+@needs_direct
+@pytest.mark.sweep(ranks=on_a_cpu, cells=[(24, 24), (5, 5, 5)])
+@each(has_coordinates=[False, True])
+def test_case_64_a_nearly_incompressible_solid_gets_no_levels(world, cells, has_coordinates):
+    """Here their set-up alone costs as much as the factors."""
+    a, points = rubber(*cells)
+    axes = len(cells)
+    rows = share(world, np.arange(a.shape[0]).reshape(-1, axes)).ravel()
+    matrix = spargo.Matrix(a[rows], context=context_of(world), block_size=axes)
+    solver = spargo.Solver(matrix, coordinates=share(world, points) if has_coordinates else None)
+    x, report = joined(world, solver.solve(np.ones(len(rows)))), solver.report
+    assert np.linalg.norm(a @ x - 1) <= 1e-8 * len(x) ** 0.5
+    assert report["precond"] == "direct" and "amg" not in report["tried"], report["tried"]
+    assert wasted_iterations(report) <= (0 if world.ranks == 1 else 250)
+
+
+@needs_direct
+@pytest.mark.sweep(ranks=on_a_cpu)
+def test_case_64_one_failure_is_enough_where_factors_cost_little_more(world):
+    report = solved(world, canonical(random_sparse(2500)))
+    assert report["precond"] == "direct" and "ilut" not in report["tried"], report["tried"]
+
+
+@pytest.mark.full
+@pytest.mark.sweep(ranks=lambda backend: on_a_cpu(backend)[:1])
+def test_multigrid_is_not_given_up_on_a_plateau(world):
+    """The residual stands still from about the 13th iteration to the 20th."""
+    roads = family.member("roads", 10**6, seed=1)
+    _, report = attempt(world, solver_for(world, roads.a), roads.b)
+    assert report["converged"] and report["precond"] == "amg", report["tried"]
 
 
 @needs_direct
@@ -208,7 +274,7 @@ def test_a_consistent_singular_system_gets_its_null_pivots_replaced(world):
 @pytest.mark.sweep(ranks=on_a_cpu)
 @each(together=[False, True])
 def test_many_right_hand_sides_repay_a_dearer_set_up(world, together):
-    a = member("elasticity2d", 1200)
+    a = (rough if world.ranks == 1 else poisson)(40, 40)  # whose first solve needs no levels
     wanted = np.random.default_rng(0).standard_normal((a.shape[0], 60))
     b, solver = share(world, a @ wanted), solver_for(world, a)
     solver.solve(b[:, 0])

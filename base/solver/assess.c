@@ -60,7 +60,10 @@ static spargo_status survey_coupling(spargo_solver *solver) {
 static spargo_status survey_source(spargo_solver *solver) {
   struct situation *situation = &solver->ladder.situation;
   struct survey survey;
-  if (!solver->shape.diameter) TRY(matrix_estimate_shape(source_of(solver), &solver->shape));
+  int64_t remote_entries = source_of(solver)->storage.remote.csr.entries;
+  TRY(ranks_reduce(context_of(solver), &remote_entries, 1, MPI_INT64_T, MPI_SUM));
+  situation->cut = (double)remote_entries / fmax((double)situation->whole_entries, 1);
+  if (!solver->shape.diameter) TRY(solver_estimate_shape(solver));
   TRY(matrix_survey(source_of(solver), &survey));
   situation->shape = solver->shape;
   situation->elliptic = survey.elliptic || has_near_null_space(solver->hints);

@@ -61,12 +61,24 @@ static double jacobi_iterations(const struct situation *s) {
   return fmax(crossings * s->shape.diameter, FEW_ITERATIONS) * (s->high_contrast ? 100 : 1);
 }
 
-static struct cost cost_of_multigrid(const struct situation *s) {
+/* A set-up fetches the rows that other ranks' entries lead to, and works on them again. */
+static double cut_factor(const struct situation *s) { return 1 + 4 * s->cut; }
+
+/* Where all rows are near one another, the coarse levels fill in. */
+static double size_of_levels(const struct situation *s) { return s->shape.is_small_world ? 4 : 1; }
+
+static struct work multigrid_setup(const struct situation *s) {
   /* Products in dense blocks serve up to six near-null vectors. */
   int count = s->near_null_count;
   double blocks = count <= 1 ? 1 : count <= 6 ? 1.4 : count * count / 12.0;
-  /* Where all rows are near one another, the coarse levels fill in. */
-  double size = s->shape.is_small_world ? 4 : 1, sides = s->hermitian ? 1 : 1.3;
+  double size = size_of_levels(s) * (s->hermitian ? 1 : 1.3) * cut_factor(s);
+  return (struct work){
+      .per_row = 550 * size, .per_entry = 85 * blocks * size, .launches = 2000, .messages = 600};
+}
+
+static struct cost cost_of_multigrid(const struct situation *s) {
+  int count = s->near_null_count;
+  double size = size_of_levels(s);
   bool is_sure = s->elliptic && (looks_definite(s) || s->dominant);
   bool is_likely = (looks_definite(s) || s->dominant || (s->elliptic && !s->hermitian)) &&
                    !s->has_gradient && !s->has_cells;
@@ -74,17 +86,21 @@ static struct cost cost_of_multigrid(const struct situation *s) {
   /* Coarse levels cannot carry waves, so their iterations grow with the distance. */
   if (s->is_complex && !s->hermitian && !s->elliptic)
     iterations = fmax(iterations, 2 * s->shape.diameter);
-  struct work setup = {.per_row = 550 * size * sides,
-                       .per_entry = 85 * blocks * size * sides,
-                       .launches = 2000,
-                       .messages = 600};
   struct work cycle = {
       .per_row = 22 * size, .per_entry = 2.2 * size, .launches = 60, .messages = 20};
-  return (struct cost){.setup = HIERARCHY_SECONDS + seconds_of(s, setup),
+  return (struct cost){.setup = HIERARCHY_SECONDS + seconds_of(s, multigrid_setup(s)),
                        .iteration = seconds_of(s, cycle),
                        .iterations = s->indefinite || !is_likely ? DOUBTFUL_ITERATIONS
                                      : is_sure                   ? iterations
                                                                  : 2 * iterations};
+}
+
+bool is_cheap_to_gather(const struct situation *s) {
+  const double seconds_per_entry = 2.5e-8, unnoticed = 2e-3;
+  double seconds = seconds_per_entry * (double)s->whole_entries;
+  struct work setup = multigrid_setup(s);
+  setup.launches = setup.messages = 0;
+  return s->whole_rows < INT32_MAX && seconds <= fmax(unnoticed, seconds_of(s, setup) / 4);
 }
 
 /* Each is a few cycles on blocks of the system, and products to form and to reach those. */
@@ -144,7 +160,8 @@ static struct cost cost_of_precond(const struct situation *s, const struct part_
   if (precond == &direct_kind) return cost_of_direct(s);
   fill = fmin(fill, 10 + 2 * complete_factor_entries(s) / fmax((double)s->whole_entries, 1));
   if (precond == &ilut_kind)
-    return (struct cost){.setup = ILUT_SECONDS_PER_ENTRY * fill * (double)s->entries,
+    return (struct cost){.setup =
+                             ILUT_SECONDS_PER_ENTRY * fill * (double)s->entries * cut_factor(s),
                          .iteration = cost_of_triangles(s, fmin(fill, 20) / 2),
                          .iterations = fmax(100, s->shape.diameter)};
   double iterations = jacobi_iterations(s);
@@ -155,7 +172,9 @@ static struct cost cost_of_precond(const struct situation *s, const struct part_
   double gain = s->shape.is_small_world && s->hermitian ? 1
                 : s->hermitian && s->block_size == 1    ? 3
                                                         : 5;
-  return (struct cost){.setup = (12 + row_length / 2) * cost_of_triangles(s, 1),
+  /* On a solid or a plate, ic may have to start again with one shift after another. */
+  double attempts = precond == &ic_kind && s->elliptic && !s->dominant ? 3 : 1;
+  return (struct cost){.setup = attempts * (12 + row_length / 2) * cost_of_triangles(s, 1),
                        .iteration = cost_of_triangles(s, 1),
                        .iterations = iterations / gain};
 }

@@ -38,6 +38,7 @@ struct situation {
   int64_t rows, entries;             /* of the rank with the most */
   int64_t product_bytes;             /* that its format holds */
   int64_t whole_rows, whole_entries; /* of all ranks */
+  double cut;                        /* the share of those entries that join two ranks */
 };
 
 static inline bool looks_definite(const struct situation *s) {
@@ -66,5 +67,8 @@ struct cost cost_of(const struct situation *situation, const struct part_kind *m
 
 /* Of one iteration, without its preconditioner. */
 double cost_of_method(const struct situation *situation, const struct part_kind *method);
+
+/* Whether a copy of the whole matrix on one rank costs little beside a solve. */
+bool is_cheap_to_gather(const struct situation *situation);
 
 #endif

@@ -236,12 +236,33 @@ static double total_of(const struct ladder *ladder, int rung) {
   return is_its_own(&ladder->situation, rung) && !rungs[rung].replaces_pivots ? -1 : rung;
 }
 
+/* Only a dominant diagonal vouches for the model's iterations. Elsewhere a factorisation is worth a
+ * premium, which grows with each try that lets us down, and so bounds their sum. A solid starts
+ * with one, since nothing shows whether it is nearly incompressible. */
+static double premium_of(const struct ladder *ladder, int rung) {
+  const double step = 1.5;
+  const struct situation *s = &ladder->situation;
+  if (!ladder_chooses_precond(s) || rungs[rung].precond != &direct_kind || s->dominant) return 1;
+  bool is_solid = looks_definite(s) && s->elliptic && (s->block_size > 1 || s->near_null_count > 1);
+  double premium = is_solid ? step : 1;
+  for (int other = 0; other < LENGTH_OF(rungs); other++)
+    if (ladder->rungs[other].has_let_down && rungs[other].precond != &direct_kind) premium *= step;
+  return premium;
+}
+
+/* The model may be twice too high for a factorisation. Where that matters, its analysis decides. */
+static double rank_of(const struct ladder *ladder, int rung) {
+  double premium = premium_of(ladder, rung);
+  bool awaits_analysis = premium > 1 && !ladder->rungs[rung].cost.setup;
+  return total_of(ladder, rung) / premium / (awaits_analysis ? 2 : 1);
+}
+
 static int cheapest(const struct ladder *ladder, int except, bool only_scalable) {
   int best = NO_RUNG;
   double least = INFINITY;
   for (int rung = 0; rung < LENGTH_OF(rungs); rung++) {
     if (rung == except || (only_scalable && !has_iterations_that_scale(rung))) continue;
-    double total = total_of(ladder, rung);
+    double total = rank_of(ladder, rung);
     if ((best != NO_RUNG && !(total < least)) || !ladder_is_open(ladder, rung)) continue;
     best = rung;
     least = total;
@@ -259,15 +280,18 @@ double ladder_allowance(const struct ladder *ladder, int rung) {
   if (!ladder_chooses_precond(&ladder->situation) || ladder->rungs[rung].has_yielded)
     return INFINITY;
   int other = cheapest(ladder, rung, rungs[rung].precond != &direct_kind);
-  return other == NO_RUNG ? INFINITY
-                          : fmax(total_of(ladder, other), 2 * ladder->rungs[rung].regret);
+  if (other == NO_RUNG) return INFINITY;
+  return fmax(premium_of(ladder, rung) * total_of(ladder, other), 2 * ladder->rungs[rung].regret);
 }
 
-/* Exact factors need more than a few iterations only where a pivot is mere rounding. */
+/* Exact factors need more than a few iterations only where a pivot is mere rounding. Multigrid is
+ * sure to converge on a dominant definite matrix, so it gets the time to cross a plateau of cg. */
 double ladder_budget(const struct ladder *ladder, int rung) {
   const double refinements = 8;
+  const struct situation *s = &ladder->situation;
   double allowance = ladder_allowance(ladder, rung);
   if (!isfinite(allowance)) return INFINITY;
+  if (rungs[rung].precond == &amg_kind && s->dominant && looks_definite(s)) allowance *= 2;
   return is_exact(rung) ? refinements : allowance / ladder_cost(ladder, rung).iteration;
 }
 
@@ -284,6 +308,7 @@ void ladder_note_failure(struct ladder *ladder, int rung, enum stop reason,
     if (reason == STOP_STAGNATION || reason == STOP_LIMIT)
       experience->cost.iterations = far_more * ladder_cost(ladder, rung).iterations;
   }
+  experience->has_let_down = true;
   s->indefinite |= reason == STOP_INDEFINITE;
   s->singular |= reason == STOP_SINGULAR;
   s->has_null_pivot |= is_exact(rung);

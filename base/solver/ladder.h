@@ -18,8 +18,9 @@ enum { NO_RUNG = -1, MOST_RUNGS = 22 };
 struct experience {
   struct cost cost; /* each part of it is 0 until it is known */
   bool has_failed;
-  bool has_yielded; /* once, to a rung that looked cheaper; it does not do so again */
-  double regret;    /* the modelled seconds that it would have saved, had it been set up */
+  bool has_yielded;  /* once, to a rung that looked cheaper; it does not do so again */
+  bool has_let_down; /* its iterations failed, or were too slow */
+  double regret;     /* the modelled seconds that it would have saved, had it been set up */
 };
 
 struct ladder {

@@ -140,6 +140,8 @@ const struct part_kind *solver_named_kind(const spargo_solver *solver, int slot)
 
 /* Collective. Fills in the ladder's situation, and forgets its experience. */
 spargo_status solver_assess(spargo_solver *solver);
+/* Collective. Fills in `shape`, once the situation has its sizes and its cut. */
+spargo_status solver_estimate_shape(spargo_solver *solver);
 bool solver_has_high_contrast(const spargo_solver *solver);
 /* The tolerance, with `auto` resolved. */
 double solver_rtol(const spargo_solver *solver);
