@@ -3,9 +3,11 @@
 import numpy as np
 import pytest
 import scipy.sparse as sp
+import scipy.sparse.linalg as sla
 
 from spargo._handles import Layout, Matrix, Solver, Vector
 from support.elliptic import poisson, rough
+from support.public import attempt, joined, share, solver_for
 from support.solving import METHODS, assert_solves, each
 from support.structures import canonical, tridiagonal
 from support.world import choices_of, refused
@@ -70,6 +72,41 @@ def test_case_28_singular(world, cycle, precision):
     x, report = solve(poisson(64, 64, fixed=False), np.repeat([1, *[0] * 62, -1], 64))
     assert report["converged"] and report["iterations"] <= 20
     assert x == pytest.approx(np.repeat(31.5 - np.arange(64), 64), abs=1e-5)
+
+
+@pytest.mark.sweep(ranks=[1, 3], way=["operator", "after a solve", "method=none"])
+@each(precision=["auto", "matrix"], hint=["constants", "declared", "singular"])
+def test_a_singular_preconditioner_applied_alone_is_bounded(world, way, precision, hint):
+    a = poisson(40, 40, fixed=False)
+    scales = np.ones(1600) if hint == "constants" else np.linspace(1, 1.0001, 1600)
+    a, null = canonical(sp.diags_array(scales) @ a @ sp.diags_array(scales)), 1 / scales
+    settings = {"precond": "amg", "precond_precision": precision}
+    if hint == "declared":
+        settings["null_space"] = share(world, null)
+    if hint == "singular":
+        settings["precond_singular"] = True
+    solver = solver_for(world, a, method="none" if way == "method=none" else "cg", **settings)
+    b = a @ np.random.default_rng(0).standard_normal(1600)
+    if way == "after a solve":
+        assert attempt(world, solver, b)[1]["converged"]
+        assert ("precond.coarse=none" in solver.report["chosen"]) == (hint == "singular")
+
+    def precondition(r):
+        apply = solver.solve if way == "method=none" else solver.preconditioner.matvec
+        return joined(world, apply(share(world, r)))
+
+    least_eigenvalue = (np.pi / 40) ** 2
+    assert np.linalg.norm(precondition(null)) < 10 / least_eigenvalue * np.linalg.norm(null)
+    inverse = sla.LinearOperator(a.shape, precondition, dtype=float)
+    x, failed = sla.cg(a, b, rtol=1e-8, maxiter=20, M=inverse)
+    assert not failed and np.linalg.norm(b - a @ x) <= 2e-8 * np.linalg.norm(b)
+
+
+@pytest.mark.sweep(ranks=[1])
+def test_a_coarse_solver_that_was_named_stays_when_applied_alone(world):
+    solver = solver_for(world, poisson(40, 40, fixed=False), precond="amg", precond_coarse="sgs")
+    solver.preconditioner.matvec(np.ones(1600))
+    assert "precond.coarse=sgs" in solver.report["chosen"]
 
 
 def half_identity(pattern):

@@ -45,10 +45,6 @@ static PetscErrorCode update_null_space(PC pc) {
   PetscCall(note_space(right, &adapter->null_space, &changed));
   PetscCall(note_space(left, &adapter->left_null_space, &changed));
   if (right && changed) CHECK(spargo_solver_configure(adapter->solver, "precond.singular=yes"));
-  /* The inverse of a singular last level is huge. Under PETSc's methods nothing keeps the residual
-   * in its range, so that would swamp the rest of the correction. */
-  if (right && changed && !adapter->serves_method && !strstr(adapter->settings, "precond.coarse="))
-    CHECK(spargo_solver_configure(adapter->solver, "precond.coarse=none"));
   if (!adapter->serves_method) return 0;
   int64_t is_whole = left != NULL;
   if (right && !left && adapter->system.matrix) {

@@ -36,12 +36,26 @@ static bool has_automatic_precision(const spargo_solver *solver) {
   return !strcmp(settings_tree_value(&solver->asked, "precond.precision"), "auto");
 }
 
+/* The inverse of a singular last level is huge. Unless one of our methods keeps a known null space
+ * away from it, the level is only smoothed. To project in a preconditioner that is applied alone
+ * would make that singular, and it may serve a regular system. */
+static bool spares_last_level(const spargo_solver *solver) {
+  bool is_alone = solver->is_applied_alone || solver->ladder.situation.method == &none_kind;
+  bool is_exposed =
+      solver->null_space || solver->constants
+          ? is_alone
+          : solver->settings.singular || (is_alone && solver->couplings.rows_sum_to_zero);
+  return is_exposed && !strcmp(settings_tree_value(&solver->asked, "precond.coarse"), "auto");
+}
+
 static spargo_status choose(spargo_solver *solver, int rung, int traits) {
   char text[SPARGO_TEXT_SIZE];
   ladder_settings(&solver->ladder.situation, rung, traits, text);
   bool may_have_levels = solver->ladder.situation.precond || has_levels(ladder_precond(rung));
   if (solver->needs_precision && may_have_levels && has_automatic_precision(solver))
     snprintf(text + strlen(text), SPARGO_TEXT_SIZE - strlen(text), " precond.precision=matrix");
+  if (may_have_levels && spares_last_level(solver))
+    snprintf(text + strlen(text), SPARGO_TEXT_SIZE - strlen(text), " precond.coarse=none");
   solver->chosen = solver->asked;
   TRY(settings_tree_parse(&solver->chosen, text));
   solver->method = kind_find(SLOT_METHOD, settings_tree_value(&solver->chosen, "method"));
@@ -334,6 +348,17 @@ spargo_status solver_prepare(spargo_solver *solver) {
   if (solver->given_preconditioner)
     TRY(operator_prepare(solver->given_preconditioner, solver->op.type, false));
   return bring_up_to_date(solver, false);
+}
+
+spargo_status solver_prepare_alone(spargo_solver *solver) {
+  if (solver_pools(solver)) return pooled_set_up(solver, solver_prepare_alone);
+  bool was_spared = spares_last_level(solver);
+  solver->is_applied_alone = true;
+  TRY(solver_prepare(solver));
+  if (was_spared || !spares_last_level(solver) || !solver->root) return SPARGO_SUCCESS;
+  TRY(solver_climb(solver, solver->rung, "the preconditioner is applied alone"));
+  update_operators(solver);
+  return SPARGO_SUCCESS;
 }
 
 spargo_status spargo_solver_set_up(spargo_solver *solver) {

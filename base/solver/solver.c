@@ -51,7 +51,8 @@ const struct field solver_settings[] = {
     MEMORY_SETTING(struct solver_settings, memory),
     SETTING(struct solver_settings, singular, "precond.singular", FLAG, "no",
             .help =
-                "direct replaces a pivot that vanishes, as it does when there is a null space."),
+                "The matrix may be singular: direct replaces a pivot that "
+                "vanishes, and amg only smooths its last level unless the null space is known."),
     {.key = NULL}};
 
 const struct part_kind *solver_named_kind(const spargo_solver *solver, int slot) {
@@ -65,18 +66,24 @@ static spargo_status prepare_adjoint(spargo_solver *solver) {
   return operator_prepare(preconditioner_of(solver), solver->op.type, true);
 }
 
-static spargo_status prepare_preconditioner(void *solver, bool adjoint) {
+static spargo_status prepare_operators(void *solver, bool adjoint) {
   if (((spargo_solver *)solver)->is_least_squares)
     return FAIL(SPARGO_UNSUPPORTED,
                 "a least-squares solver only solves, for vectors of its own type");
   return adjoint ? prepare_adjoint(solver) : solver_prepare(solver);
 }
 
+static spargo_status prepare_preconditioner(void *solver, bool adjoint) {
+  if (((spargo_solver *)solver)->is_least_squares) return prepare_operators(solver, adjoint);
+  TRY(solver_prepare_alone(solver));
+  return adjoint ? prepare_adjoint(solver) : SPARGO_SUCCESS;
+}
+
 static spargo_status prepare(void *solver, bool adjoint) {
   if (adjoint && solver_named_kind(solver, METHOD_SLOT) != &none_kind)
     return FAIL(SPARGO_UNSUPPORTED, "a solver's operator has no adjoint, unless its method is "
                                     "none; call spargo_solver_solve_transposed");
-  return prepare_preconditioner(solver, adjoint);
+  return prepare_operators(solver, adjoint);
 }
 
 static spargo_status widen_preconditioner(void *solver, int columns) {

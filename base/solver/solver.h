@@ -80,6 +80,7 @@ struct spargo_solver {
   /* What set-up made, and which assemblies it saw. */
   bool is_set_up;
   bool multiplies_by_given; /* a part does, by `given_matrix` */
+  bool is_applied_alone;    /* its `preconditioner` has been, with no method around it */
   bool needs_precision;     /* levels in single precision have failed */
   struct scope scope;
   struct part *root; /* null with a preconditioner of the caller's */
@@ -166,6 +167,8 @@ void solver_forget(spargo_solver *solver);
 spargo_status solver_check_inputs(const spargo_solver *solver);
 /* Collective. Sets up whatever is missing or out of date. */
 spargo_status solver_prepare(spargo_solver *solver);
+/* Collective. The same, for a preconditioner that is to be applied alone from now on. */
+spargo_status solver_prepare_alone(spargo_solver *solver);
 /* Collective. The same in the middle of a solve, where the history has a complaint. */
 spargo_status solver_start_over(spargo_solver *solver);
 /* Collective. Sets up this rung of the ladder, or else the cheapest that can be. `reason` completes
