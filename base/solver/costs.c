@@ -61,17 +61,19 @@ static double jacobi_iterations(const struct situation *s) {
   return fmax(crossings * s->shape.diameter, FEW_ITERATIONS) * (s->high_contrast ? 100 : 1);
 }
 
-/* A set-up fetches the rows that other ranks' entries lead to, and works on them again. */
+/* An entry that joins two ranks has its row fetched in a set-up, and its value in each cycle. */
 static double cut_factor(const struct situation *s) { return 1 + 4 * s->cut; }
 
 /* Where all rows are near one another, the coarse levels fill in. */
-static double size_of_levels(const struct situation *s) { return s->shape.is_small_world ? 4 : 1; }
+static double size_of_levels(const struct situation *s) {
+  return (s->shape.is_small_world ? 4 : 1) * cut_factor(s);
+}
 
 static struct work multigrid_setup(const struct situation *s) {
   /* Products in dense blocks serve up to six near-null vectors. */
   int count = s->near_null_count;
   double blocks = count <= 1 ? 1 : count <= 6 ? 1.4 : count * count / 12.0;
-  double size = size_of_levels(s) * (s->hermitian ? 1 : 1.3) * cut_factor(s);
+  double size = size_of_levels(s) * (s->hermitian ? 1 : 1.3);
   return (struct work){
       .per_row = 550 * size, .per_entry = 85 * blocks * size, .launches = 2000, .messages = 600};
 }
