@@ -233,6 +233,16 @@ def write_member(path: Path, name: str, size: int, seed: int) -> None:
         pickle.dump(family.member(name, size, seed), file, protocol=5)
 
 
+def merged(options: argparse.Namespace, members: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    """The output's members, with these in place of their namesakes."""
+    earlier = json.loads(options.output.read_text())
+    if (earlier["seed"], earlier["limit"]) != (options.seed, options.limit):
+        raise SystemExit(f"--update needs --seed {earlier['seed']} --limit {earlier['limit']:g}")
+    return list(
+        {(each["name"], each["size"]): each for each in earlier["members"] + members}.values()
+    )
+
+
 def measure(options: argparse.Namespace, folder: Path) -> None:
     start = time.perf_counter()
     cases = [(name, size) for size in sorted(set(options.sizes)) for name in options.members]
@@ -244,6 +254,8 @@ def measure(options: argparse.Namespace, folder: Path) -> None:
             job.result()
     members = [{"name": name, "size": size} for name, size in cases]
     results = {"seed": options.seed, "limit": options.limit, "members": members}
+    if options.update:
+        results["members"] = merged(options, members)
     forecasts: dict[str, dict[str, Forecast]] = {name: {} for name in options.members}
     with closing(Worker()) as worker:
         for case, each in zip(cases, members, strict=True):
@@ -339,6 +351,7 @@ def main() -> None:
     add("--budget", type=float, default=math.inf, help="seconds, after which no member starts")
     add("--exhaustive", action="store_true", help="skip no named choice")
     add("--page", type=Path)
+    add("--update", action="store_true", help="keep the output's figures of the other members")
     add("--measured", action="store_true", help="take the figures that the output holds already")
     options = parser.parse_args()
     if not options.measured:

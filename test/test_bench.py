@@ -260,6 +260,11 @@ def test_a_tiny_run_of_choices(tmp_path):
     options = ("--members", "elasticity2d", "helmholtz3d", "--sizes", 100, 300, "--page", page)
     script("choices", tmp_path / "tiny.json", *options, "--backend", "cpu", env=WITH_PACKAGE)
     assert "| helmholtz3d | " in page.read_text() and "solved 4 of 4" in page.read_text()
+    before = json.loads((tmp_path / "tiny.json").read_text())["members"]
+    options = ("--members", "elasticity2d", "--sizes", 100, "--update", "--backend", "cpu")
+    script("choices", tmp_path / "tiny.json", *options, env=WITH_PACKAGE)
+    after = json.loads((tmp_path / "tiny.json").read_text())["members"]
+    assert after[0] != before[0] and after[1:] == before[1:]
 
 
 def test_a_tiny_run_of_public_matrices(tmp_path):
