@@ -23,7 +23,7 @@ static const struct field settings[] = {
     SETTING(struct multigrid, sweeps, "precond.sweeps", INTEGER, "auto", .choices = "auto",
             .least = 1, .most = 12,
             .help = "The smoother's steps before a coarse correction, and again after it. auto: 2, "
-                    "or 1 of fsai."),
+                    "or 1 of fsai, except on coarse levels with strong convection."),
     SETTING(struct multigrid, coarse_size, "precond.coarse_size", INTEGER, "100", .least = 1,
             .most = 1e15, .help = "amg stops coarsening at a level with at most so many rows."),
     SETTING(struct multigrid, precision, "precond.precision", CHOICE, "auto",
@@ -111,10 +111,12 @@ static spargo_status create_smoother(struct multigrid *multigrid, struct level *
                     (double)a->summary.entries >= long_row * rows;
   if (takes_fsai) TRY(ranks_reduce(context_of(a), &bytes, 1, MPI_DOUBLE, MPI_SUM));
   takes_fsai &= bytes >= many_bytes * (double)type_size(multigrid->type) * rows;
-  takes_fsai |= !multigrid->dominant && level->skew > STRONG_SKEW;
+  bool is_convective = !multigrid->dominant && level->skew > STRONG_SKEW;
   struct slot slot = {.field = &settings[SMOOTHER_SLOT],
-                      .automatic = takes_fsai ? "fsai" : "chebyshev",
+                      .automatic = takes_fsai || is_convective ? "fsai" : "chebyshev",
                       .sweeps = (int)multigrid->sweeps};
+  /* Such coarse levels may be indefinite, and with one sweep the cycle may then diverge. */
+  if (is_convective && level != multigrid->levels && slot.sweeps == AUTOMATIC) slot.sweeps = 2;
   return part_create_child(multigrid->part, slot, system_of(multigrid, level), &level->smoother);
 }
 
