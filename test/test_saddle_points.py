@@ -68,10 +68,15 @@ def test_at_a_reynolds_number_of_400_the_residual_falls_as_fast_on_a_finer_mesh(
 
 
 @pytest.mark.full
-@pytest.mark.xfail(strict=True, reason="the finer mesh shows a contrast, which tightens the tests")
 @pytest.mark.sweep()
 def test_at_a_reynolds_number_of_400_the_iterations_hardly_grow(world):
-    check_growth(world, partial(flow, reynolds=400), (32, 100), 300)
+    check_growth(world, partial(flow, reynolds=400), (32, 100), 150)
+
+
+@pytest.mark.full
+@pytest.mark.sweep()
+def test_a_cycle_that_turns_the_permeability_negative_puts_no_wall_into_the_flow(world):
+    assert solved(world, flow(140, reynolds=400), precond="schur")["iterations"] <= 150
 
 
 @pytest.mark.large
@@ -147,7 +152,7 @@ def test_its_own_complement_fits_its_definition(world):
     system = flow(3, length=2, reynolds=20)
     f, g, b, c = blocks_of(system)
     d = np.diag(f)[:, None]
-    w = np.maximum(np.linalg.solve(f, d), 1) / d
+    w = np.maximum(abs(np.linalg.solve(f, d)), 1) / d
     q = np.linalg.inv(c - b @ (w * g))
     precond = {"kind": "schur", "primal": "dense", "complement": "dense"}
     solver = solver_of(world, system, precond=precond)

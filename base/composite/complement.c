@@ -6,7 +6,8 @@
  * mass matrix of Stokes flow. The second is Darcy's law with W as the permeability, which serves a
  * long channel, a short time step, and a mass matrix as F. The third is the least-squares
  * commutator (Elman, Howle, Shadid, Shuttleworth and Tuminaro, 2006) of the convection alone, since
- * that of the viscous term worsens as the mesh is refined.
+ * that of the viscous term worsens as the mesh is refined. Unless N is zero, V D 1 gives way
+ * to its size plus that of its estimated error.
  *
  * With a matrix of the caller's it is a Q, where Q is a part on that. The power method gives a. */
 #include "base/composite/complement.h"
@@ -105,16 +106,32 @@ static spargo_status create_skew_part(const spargo_matrix *f, spargo_matrix **sk
 static spargo_status form_convection(const struct work *work) {
   const struct subspace *primal = work->primal;
   spargo_matrix *skew RELEASED = NULL, *b RELEASED = NULL, *half RELEASED = NULL;
-  object_destroy(&work->complement->convection);
-  TRY(matrix_inspect(primal->matrix));
-  const struct matrix_properties *f = &primal->matrix->properties;
-  if (f->suits_cg || f->symmetric_to_rounding || work->complement->is_negated)
-    return SPARGO_SUCCESS;
   TRY(create_skew_part(primal->matrix, &skew));
   TRY(matrix_scale(skew, spargo_real(1), primal->x, true, primal->x));
   TRY(update_product(skew, work->g, &half));
   TRY(update_product(work->rows, primal->prolongator, &b));
   return update_product(b, half, &work->complement->convection);
+}
+
+/* x = |x| + |V (b - F x)|. Under convection V may be wrong by more than all of x, and where that
+ * takes W through zero it puts a wall into the flow. Too large a W does little harm. */
+static spargo_status add_uncertainty(const struct subspace *primal) {
+  spargo_context *context = context_of(primal->matrix);
+  SCRATCH(scratch, context);
+  spargo_type type = primal->matrix->op.type;
+  int64_t count = rows_of(primal->part);
+  void *residual, *error;
+  TRY(BACKEND_VALUES(&scratch, residual, count, type));
+  TRY(BACKEND_VALUES(&scratch, error, count, type));
+  TRY(ranks_agree(context, matrix_prepare(primal->matrix, false)));
+  TRY(multiply_add(primal->matrix,
+                   (struct multiply_add){
+                       .alpha = -1, .x = primal->x, .beta = 1, .z = primal->b, .y = residual}));
+  TRY(part_apply(primal->part, (struct request){.x = residual, .y = error}));
+  MAP(context, absolute, type, count, .vectors = {error, error});
+  MAP(context, absolute, type, count, .vectors = {primal->x, primal->x});
+  MAP(context, axpby, type, count, .vectors = {primal->x, error}, .constants = {{1, 0}, {1, 0}});
+  return SPARGO_SUCCESS;
 }
 
 static spargo_status form_terms(const struct work *work) {
@@ -130,10 +147,15 @@ static spargo_status form_terms(const struct work *work) {
          .diagonal = complement->diagonal);
   MAP(context, invert_nonzero, type, constraints,
       .vectors = {complement->diagonal, complement->diagonal});
+  TRY(matrix_inspect(primal->matrix));
+  const struct matrix_properties *f = &primal->matrix->properties;
+  bool has_convection = !f->suits_cg && !f->symmetric_to_rounding;
   TRY(part_apply(primal->part, (struct request){.x = primal->b, .y = primal->x}));
+  if (has_convection) TRY(add_uncertainty(primal));
   MAP(context, permeability, type, unknowns, .vectors = {primal->x, primal->x, primal->b});
   TRY(form_darcy_matrix(work));
-  return form_convection(work);
+  object_destroy(&complement->convection);
+  return has_convection && !complement->is_negated ? form_convection(work) : SPARGO_SUCCESS;
 }
 
 /* A multiplier that fixes the mean pressure is a constraint on the constraints. */
