@@ -195,7 +195,7 @@ struct mark_calls {
 };
 
 /* Raise it when a plugin built before a change would misread the tables or a kernel's arguments. */
-enum { PLUGIN_INTERFACE = 9 };
+enum { PLUGIN_INTERFACE = 10 };
 
 struct backend {
   /* SPARGO_VERSION, sizeof(struct backend) and PLUGIN_INTERFACE, which a plugin must match. */

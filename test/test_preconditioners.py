@@ -232,6 +232,43 @@ def test_wide_levels_give_the_same_bits_every_time(world, precond):
     assert x.tobytes() == again.tobytes() and report["iterations"] < 30
 
 
+def upwinded(flows, scalar):
+    """Transport on a grid, given the flows through the faces across each axis. Downstream
+    couplings are stored zeros."""
+    cells = np.arange(60 * 60).reshape(60, 60)
+    left, right = (np.r_[cells[part].ravel(), cells[:, part].ravel()] for part in np.s_[:-1, 1:])
+    flow = np.concatenate([each.ravel() for each in flows])
+    forth, back, cells = flow.clip(0), (-flow).clip(0), cells.ravel()
+    values = np.r_[forth, -forth, back, -back, np.full(len(cells), 1e-3)].astype(scalar)
+    rows, columns = np.r_[left, right, right, left, cells], np.r_[left, left, right, right, cells]
+    return canonical(sp.coo_array((values, (rows, columns))))
+
+
+@pytest.mark.kernels
+@pytest.mark.sweep(scalar=SCALARS)
+def test_downwind_is_exact_for_a_flow_with_no_loops_and_follows_it_when_it_turns(world, scalar):
+    y, x = np.indices((60, 60))
+    head, b = np.cos(x / 9) + np.sin(y / 13 + x / 20), random_values(3600, scalar)
+    there, back = (upwinded([np.diff(h, axis=k) for k in (0, 1)], scalar) for h in (head, -head))
+    solver = solver_for(world, there, precond="downwind", reuse="refresh")
+    for a in there, back:
+        solver.matrix.update(share(world, a))
+        x = applied(world, solver.preconditioner, b)
+        assert (abs(a @ x - b) <= 50 * np.finfo(scalar).eps * (abs(a) @ abs(x))).all()
+
+
+@pytest.mark.sweep(ranks=[1, 3])
+def test_downwind_cuts_the_loops_of_a_vortex(world):
+    y, x = np.indices((60, 60)) / 59 - 0.5
+    a, b = upwinded([x[1:], -y[:, 1:]], np.float64), random_values(3600, np.float64)
+    settings = "method=gmres restart=200 precond="
+    (x, report), (again, _), (_, natural) = (
+        world.solve(a, b, settings + kind) for kind in ("downwind", "downwind", "ilu")
+    )
+    assert_solves(a, b, x, report)
+    assert x.tobytes() == again.tobytes() and report["iterations"] <= natural["iterations"]
+
+
 @pytest.mark.sweep()
 def test_ic_shifts_where_a_pivot_would_change_sign(world):
     """Kershaw's matrix is positive definite, and its last incomplete pivot is -5."""

@@ -35,6 +35,7 @@ def test_it_fits_its_definition(world, phases, sweeps):
     for stage in [p @ np.linalg.solve(r @ a @ p, r), *[transport] * sweeps, inverse]:
         error = error - stage @ a @ error
     precond = {"kind": "cpr", "pressure": "dense", "transport_sweeps": sweeps}
+    precond |= {"transport": "jacobi"} if sweeps else {}
     ours = as_dense(world, solver_of(world, system, precond=precond).preconditioner, len(a))
     assert abs(identity - ours @ a - error).max() < 1e-8 * abs(error).max()
 

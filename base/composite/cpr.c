@@ -25,12 +25,14 @@ struct cpr {
 static const struct field settings[] = {
     [PRESSURE_SLOT] =
         SLOT("precond.pressure", SLOT_PART, "amg", "What cpr applies to the pressure equation."),
-    [TRANSPORT_SLOT] = SLOT("precond.transport", SLOT_PART, "jacobi",
+    [TRANSPORT_SLOT] = SLOT("precond.transport", SLOT_PART, "downwind",
                             "What cpr then sweeps the other unknowns with."),
     [CELLS_SLOT] =
         SLOT("precond.cells", SLOT_PART, "block_jacobi", "What cpr applies last, to all unknowns."),
-    SETTING(struct cpr, transport_sweeps, "precond.transport_sweeps", INTEGER, "12", .most = 1000,
-            .help = "The sweeps of cpr's transport stage. 0 leaves it out."),
+    SETTING(struct cpr, transport_sweeps, "precond.transport_sweeps", INTEGER, "auto",
+            .choices = "auto", .most = 1000,
+            .help = "The sweeps of cpr's transport stage. 0 leaves it out. auto: 1, or 2 on "
+                    "several ranks."),
     {.key = NULL}};
 
 /* The fields that have an unknown for each pressure are the cells'. Any others are wells. */
@@ -150,6 +152,9 @@ static spargo_status analyse(struct part *part) {
           "%s=cpr cannot tell the cells: give a block size, with each cell's pressure first, or "
           "`fields`, with the pressures as field 0",
           part->path);
+  /* A second sweep carries the flow across the borders between ranks. */
+  if (cpr->transport_sweeps == AUTOMATIC)
+    cpr->transport_sweeps = MINIMUM(context_of(part)->ranks, 2);
   TRY(has_whole_cells(part, labelling, &are_whole));
   if (are_whole)
     cpr->cell_size = labelling.count;

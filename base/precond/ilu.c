@@ -3,7 +3,10 @@
  *   ilu: ILU(k), for which L U equals A on the pattern
  *   ic:  the same, with the diagonal shifted until no pivot changes sign (Manteuffel, 1980). For a
  *        Hermitian matrix U is D L^H
- *   sgs: symmetric Gauss-Seidel by colours, M^-1 = (D + L) D^-1 (D + U) */
+ *   sgs: symmetric Gauss-Seidel by colours, M^-1 = (D + L) D^-1 (D + U)
+ *   downwind: ILU(0) on the entries that are not zero, with the rows in the order of the flow. It
+ * is exact for upwinded transport with no loops */
+#include "base/algebra/local.h"
 #include "base/precond/factors.h"
 #include "base/precond/host.h"
 
@@ -91,6 +94,23 @@ static spargo_status fill_ilu(struct part *part) { return factor(part, ELIMINATE
 static spargo_status fill_ic(struct part *part) { return factor(part, ELIMINATE, true); }
 static spargo_status fill_sgs(struct part *part) { return factor(part, DIVIDE_BY_PIVOTS, false); }
 
+/* New values may turn the flow, so nothing is kept. */
+static spargo_status fill_downwind(struct part *part) {
+  struct factor_pattern *factors = &((struct ilu *)part->state)->factors;
+  SCRATCH(scratch, context_of(part));
+  const struct csr *local = &matrix_of(part)->storage.local.csr;
+  struct combination nonzeros = {local->rows, local->columns, .terms[0].matrix = *local,
+                                 .filter.drops = true};
+  struct csr couplings, pattern;
+  struct schedule flow;
+  TRY(csr_combine(&scratch, part->op.type, &nonzeros, &couplings));
+  TRY(schedule_from_flow(&part->filled, part->op.type, &couplings, &flow));
+  TRY(csr_renumber(&scratch, &couplings, flow.positions, &pattern));
+  factors->rows = factors->columns = flow.order;
+  TRY(factor_pattern_schedule(&part->filled, &pattern, factors));
+  return fill_ilu(part);
+}
+
 #define COMMON .state_size = sizeof(struct ilu), .smooths_undamped = true, STAGED_CALLS
 
 const struct part_kind ilu_kind = {
@@ -98,3 +118,4 @@ const struct part_kind ilu_kind = {
 const struct part_kind ic_kind = {
     .name = "ic", .settings = settings, .analyse = analyse, .fill = fill_ic, COMMON};
 const struct part_kind sgs_kind = {.name = "sgs", .analyse = analyse_sgs, .fill = fill_sgs, COMMON};
+const struct part_kind downwind_kind = {.name = "downwind", .fill = fill_downwind, COMMON};

@@ -57,6 +57,36 @@ spargo_status schedule_from_colours(struct arena *arena, const struct csr *matri
   return sort_by_level(arena, matrix->rows, colours[now], schedule);
 }
 
+/* A topological sort (Kahn, 1962), a level at a time. */
+spargo_status schedule_from_flow(struct arena *arena, spargo_type type, const struct csr *matrix,
+                                 struct schedule *schedule) {
+  spargo_context *context = arena->context;
+  PHASE(context, "flow", 0);
+  SCRATCH(scratch, context);
+  int64_t rows = matrix->rows;
+  struct csr inflows = *matrix;
+  struct advance_front_arguments advance = {.count = rows};
+  TRY(BACKEND_VALUES(&scratch, inflows.values, inflows.entries, SPARGO_REAL32));
+  TRY(BACKEND_ARRAY(&scratch, advance.awaited, rows));
+  TRY(BACKEND_ARRAY(&scratch, advance.next, rows));
+  TRY(ZEROED_ARRAY(&scratch, advance.levels, rows));
+  LAUNCH(context, weigh_inflows, type, rows, *matrix, inflows.values, advance.awaited);
+  TRY(csr_transpose(&scratch, SPARGO_REAL32, &inflows, false, &advance.outflows));
+  *schedule = (struct schedule){.levels = 0};
+  for (int64_t placed = 0, appended; placed < rows; placed += appended) {
+    advance.level = schedule->levels + 1;
+    advance.appended = tallies_start(context);
+    LAUNCH_WITH(context, advance_front, &advance);
+    TRY(tallies_read(context, 1, &appended));
+    schedule->levels += appended > 0;
+    advance.count = appended ? appended : rows;
+    advance.front = appended ? advance.next : NULL;
+    advance.next += appended;
+    if (!appended) advance.tolerance += advance.tolerance / 2 + WHOLE_INFLOW / 16;
+  }
+  return sort_by_level(arena, rows, advance.levels, schedule);
+}
+
 spargo_status triangle_create(struct arena *arena, spargo_type type,
                               const struct triangle_source *source, struct triangle *triangle) {
   spargo_context *context = arena->context;

@@ -14,6 +14,11 @@ spargo_status schedule_create(struct arena *arena, const struct csr *matrix, boo
 spargo_status schedule_from_colours(struct arena *arena, const struct csr *matrix,
                                     struct schedule *schedule);
 
+/* A schedule in which each row follows those that flow into it. Where the flow has loops, rows stop
+ * waiting for their weaker inflows. */
+spargo_status schedule_from_flow(struct arena *arena, spargo_type type, const struct csr *matrix,
+                                 struct schedule *schedule);
+
 /* The triangle reads the schedule's starts for as long as it lives, and nothing else of the source.
  */
 spargo_status triangle_create(struct arena *arena, spargo_type type,

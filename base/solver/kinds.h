@@ -14,6 +14,7 @@
   X(sgs)                                                                                           \
   X(ilu)                                                                                           \
   X(ic)                                                                                            \
+  X(downwind)                                                                                      \
   X(ilut)                                                                                          \
   X(fsai)                                                                                          \
   X(dense)                                                                                         \

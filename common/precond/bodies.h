@@ -6,6 +6,41 @@ BODY void invert_order(const struct invert_order_arguments *a, int64_t i) {
   a->positions[a->sorted[i]] = (int32_t)i;
 }
 
+BODY void weigh_inflows(const struct weigh_inflows_arguments *a, int64_t row) {
+  const struct csr *matrix = &a->matrix;
+  int64_t begin = matrix->offsets[row], end = matrix->offsets[row + 1];
+  double total = 0;
+  for (int64_t k = begin; k < end; k++)
+    if (matrix->indices[k] != row) total += magnitude((wide)value_at(matrix, k));
+  int32_t awaited = 0;
+  for (int64_t k = begin; k < end; k++) {
+    double mirror = magnitude((wide)value_at(matrix, find_entry(matrix, matrix->indices[k], row)));
+    double share = (magnitude((wide)value_at(matrix, k)) - mirror) / total;
+    int32_t inflow = share > 0 ? (int32_t)ceil(WHOLE_INFLOW * share) : 0;
+    a->inflows[k] = (float)inflow;
+    awaited += inflow;
+  }
+  a->awaited[row] = awaited;
+}
+
+BODY void join_front(const struct advance_front_arguments *a, int32_t row) {
+  a->levels[row] = a->level;
+  a->next[atomic_add(a->appended, (int64_t)1)] = row;
+}
+
+BODY void advance_front(const struct advance_front_arguments *a, int64_t i) {
+  if (!a->front) {
+    if (!a->levels[i] && a->awaited[i] <= a->tolerance) join_front(a, (int32_t)i);
+    return;
+  }
+  const struct csr *outflows = &a->outflows;
+  for (int64_t k = outflows->offsets[a->front[i]]; k < outflows->offsets[a->front[i] + 1]; k++) {
+    int32_t row = outflows->indices[k], flow = (int32_t)((const float *)outflows->values)[k];
+    int32_t before = atomic_add(a->awaited + row, -flow);
+    if (before > a->tolerance && before - flow <= a->tolerance) join_front(a, row);
+  }
+}
+
 BODY void start_factors(const struct start_factors_arguments *a, int64_t row) {
   for (int64_t k = a->target.offsets[row]; k < a->target.offsets[row + 1]; k++) {
     int64_t column = a->target.indices[k];

@@ -96,6 +96,29 @@ struct colour_rows_arguments {
   int64_t *after, *tallies; /* whether any row is left, and the highest colour of this round */
 };
 
+enum { WHOLE_INFLOW = 1024 };
+
+/* An entry's inflow is by how much it exceeds its mirror in size, as a share of the row's
+ * couplings. Shares are whole numbers, so that their sums are exact in any order. */
+struct weigh_inflows_arguments {
+  STEP_FIELDS;
+  struct csr matrix;
+  float *inflows;
+  int32_t *awaited; /* each row's sum */
+};
+
+/* Gives `level` to each row that has none yet and awaits at most `tolerance`, and appends it to
+ * `next`. With a `front`, only the rows that those feed are looked at, and await that much less. */
+struct advance_front_arguments {
+  STEP_FIELDS;
+  struct csr outflows; /* the inflows, transposed */
+  int32_t *awaited, tolerance;
+  int64_t *levels, level;
+  const int32_t *front;
+  int32_t *next;
+  int64_t *appended;
+};
+
 /* The pattern of an approximate inverse: the row's diagonal block for block Jacobi, or for FSAI the
  * diagonal and the largest entries left of it. Until the pattern has indices, this leaves each
  * row's length in its offsets. */
@@ -126,6 +149,8 @@ struct invert_rows_arguments {
   X(STEP, start_factors)                                                                           \
   X(STEP, pack_triangle)                                                                           \
   X(UNTYPED_STEP, colour_rows)                                                                     \
+  X(STEP, weigh_inflows)                                                                           \
+  X(UNTYPED_STEP, advance_front)                                                                   \
   X(TEAM_STEP, choose_neighbours)                                                                  \
   X(STEP, invert_rows)                                                                             \
   X(NATIVE, walk_rows)                                                                             \
