@@ -56,6 +56,18 @@ def test_other_orders_and_stages_serve_as_well(world, change):
     assert solved(world, system, 2e-6, precond=precond)["iterations"] <= plain + 3
 
 
+@pytest.mark.sweep(ranks=[(1, 3)])
+def test_the_default_stages_do_as_well_as_dearer_ones(world):
+    system = reservoir(24)
+    dearer = {"kind": "cpr", "transport": "jacobi", "transport_sweeps": 100}
+    dearer["pressure"] = {"kind": "amg", "cycle": "w"}
+    ours, theirs = (
+        solved(world, system, precond=precond, method="bicgstab")["iterations"]
+        for precond in ("cpr", dearer)
+    )
+    assert ours <= theirs + 2
+
+
 @pytest.mark.sweep(hinted=[False, True])
 def test_auto_takes_it(world, hinted):
     system = reservoir(26, gravity=8)

@@ -18,8 +18,9 @@ static const struct field settings[] = {
                          "The solver on amg's last level. auto is dense, if the level is small."),
     [COARSENING_SLOT] = SLOT("precond.coarsening", SLOT_COARSENING, "smoothed_aggregation",
                              "What makes the prolongators and restrictors of amg."),
-    SETTING(struct multigrid, cycle, "precond.cycle", CHOICE, "v", .choices = "v|w|k",
-            .help = "The cycle of amg. k varies, so it needs a flexible method."),
+    SETTING(struct multigrid, cycle, "precond.cycle", CHOICE, "auto", .choices = "auto|v|w|k",
+            .help = "The cycle of amg. k varies, so it needs a flexible method. auto is v, with "
+                    "one small level visited twice under cpr."),
     SETTING(struct multigrid, sweeps, "precond.sweeps", INTEGER, "auto", .choices = "auto",
             .least = 1, .most = 12,
             .help = "The smoother's steps before a coarse correction, and again after it. auto: 2, "
@@ -67,11 +68,21 @@ static spargo_status create_twin(const spargo_matrix *source, spargo_type type,
   return matrix_adopt(*twin, &scratch, storage, FORMAT_CSR);
 }
 
+/* A V-cycle loses a little on each level. A second visit to the first level that costs little wins
+ * back what those below it lose, for far fewer launches than a W-cycle's. */
+static bool is_visited_twice(const struct multigrid *multigrid, const struct level *level) {
+  if (level == multigrid->levels || !level->prolongator) return false;
+  if (multigrid->cycle != CYCLE_AUTO) return multigrid->cycle != CYCLE_V;
+  int64_t few = multigrid->levels->matrix->summary.entries / 10;
+  return multigrid->part->system.magnifies_errors && level->matrix->summary.entries <= few &&
+         level[-1].matrix->summary.entries > few;
+}
+
 static spargo_status allocate_vectors(struct multigrid *multigrid, struct level *level) {
   struct arena *arena = &multigrid->vectors;
   void **vectors[] = {&level->b,        &level->first.x,  &level->first.spare,
                       &level->second_b, &level->second.x, &level->second.spare};
-  bool twice = multigrid->cycle != CYCLE_V && level != multigrid->levels && level->prolongator;
+  bool twice = is_visited_twice(multigrid, level);
   for (int i = 0; i < LENGTH_OF(vectors) / (twice ? 1 : 2); i++)
     TRY(part_allocate_columns(multigrid->part, arena, level_rows(level), multigrid->type,
                               vectors[i]));

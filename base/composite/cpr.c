@@ -233,7 +233,7 @@ static spargo_status add_parts(struct part *part) {
   struct cpr *cpr = part->state;
   struct hints *hints RELEASED = NULL;
   TRY(subspace_add_part(part, &cpr->pressure, (struct slot){.field = &settings[PRESSURE_SLOT]},
-                        (struct system){.may_be_singular = true}));
+                        (struct system){.may_be_singular = true, .magnifies_errors = true}));
   struct slot sweeps = {.field = &settings[TRANSPORT_SLOT],
                         .sweeps = (int)cpr->transport_sweeps,
                         .is_undamped = true};

@@ -37,8 +37,9 @@ struct system {
   spargo_operator *op;            /* a matrix's, unless the kind takes any operator */
   struct hints *hints;            /* may be null */
   const spargo_layout *row_names; /* for messages; null for the operator's own rows */
-  bool may_be_singular; /* as a block of a regular system may; it holds for all parts below */
-  bool is_symmetric;    /* with no conjugate, though rounding may hide that */
+  bool may_be_singular;  /* as a block of a regular system may; it holds for all parts below */
+  bool is_symmetric;     /* with no conjugate, though rounding may hide that */
+  bool magnifies_errors; /* in a later stage, so that a little more work on it pays */
   /* For a level of multigrid: */
   int level;
   bool unit_diagonal; /* and a format whose products take a gamma */
