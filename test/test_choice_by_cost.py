@@ -203,6 +203,13 @@ def test_case_64_hard_systems_reach_the_direct_solver_soon(world, system):
     assert wasted_iterations(report) <= (0 if system in ("interior point", "power flow") else 500)
 
 
+@needs_direct
+@pytest.mark.sweep(ranks=lambda backend: on_a_cpu(backend)[1:])
+def test_case_64_a_scattered_network_gets_no_levels(world):
+    report = solved(world, shuffled(member("roads", 10000)))
+    assert report["precond"] == "direct" and "amg" not in report["tried"], report["tried"]
+
+
 def rubber(*cells):
     """Quadratic triangles or tetrahedra, clamped on one side, with a Poisson ratio of 0.499."""
     ticks = [np.linspace(0, 1, count + 1) for count in cells]

@@ -173,7 +173,7 @@ def test_the_monitor_hears_each_iteration_once(world, method):
 @each(method=METHODS, at=[0, 3])
 def test_one_ranks_monitor_interrupts_them_all(world, method, at):
     """What is left is the iterate that was reached, and later columns are not begun."""
-    settings = f"method={method} precond=jacobi"
+    settings = f"method={method} precond=jacobi columns_together=1"
     system = System(world, tridiagonal(300), settings, random_values((300, 2), np.float64))
     if world.rank == world.ranks - 1:
         system.solver.set_monitor(lambda _, iteration, __: iteration == at)

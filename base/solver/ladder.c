@@ -236,15 +236,18 @@ static double total_of(const struct ladder *ladder, int rung) {
   return is_its_own(&ladder->situation, rung) && !rungs[rung].replaces_pivots ? -1 : rung;
 }
 
-/* Only a dominant diagonal vouches for the model's iterations. Elsewhere a factorisation is worth a
- * premium, which grows with each try that lets us down, and so bounds their sum. A solid starts
- * with one, since nothing shows whether it is nearly incompressible. */
+/* Only a dominant diagonal vouches for the model's iterations, and only a partition that follows
+ * the graph for its set-ups. Elsewhere a factorisation is worth a premium, which grows with each
+ * try that lets us down, and so bounds their sum. A solid starts with one, since nothing shows
+ * whether it is nearly incompressible. */
 static double premium_of(const struct ladder *ladder, int rung) {
-  const double step = 1.5;
+  const double step = 1.5, wide_cut = 0.25;
   const struct situation *s = &ladder->situation;
-  if (!ladder_chooses_precond(s) || rungs[rung].precond != &direct_kind || s->dominant) return 1;
-  bool is_solid = looks_definite(s) && s->elliptic && (s->block_size > 1 || s->near_null_count > 1);
-  double premium = is_solid ? step : 1;
+  if (!ladder_chooses_precond(s) || rungs[rung].precond != &direct_kind) return 1;
+  double premium = s->cut > wide_cut ? step : 1;
+  if (s->dominant) return premium;
+  if (looks_definite(s) && s->elliptic && (s->block_size > 1 || s->near_null_count > 1))
+    premium *= step;
   for (int other = 0; other < LENGTH_OF(rungs); other++)
     if (ladder->rungs[other].has_let_down && rungs[other].precond != &direct_kind) premium *= step;
   return premium;
