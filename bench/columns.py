@@ -23,12 +23,12 @@ WIDTHS, REPEATS = (1, 2, 4, 8), 3
 KEPT_KEYS = ("method", "precond", "iterations", "columns_together", "relative_residual")
 
 
-def time_system(path: Path, options: argparse.Namespace) -> dict[str, Any]:
+def time_system(path: Path, context: spargo.Context, seed: int) -> dict[str, Any]:
     a, load = petsc_file.read_system(path)
     hint = path.with_suffix(".coordinates.mtx")
-    matrix = spargo.Matrix(a, context=spargo.Context(backend=options.backend))
+    matrix = spargo.Matrix(a, context=context)
     solver = spargo.Solver(matrix, coordinates=scipy.io.mmread(hint) if hint.exists() else None)
-    factors = np.random.default_rng(options.seed).uniform(0, 2, (len(load), max(WIDTHS)))
+    factors = np.random.default_rng(seed).uniform(0, 2, (len(load), max(WIDTHS)))
     b = np.asfortranarray(load[:, None] * factors)
     measured = {}
     for width in WIDTHS:
@@ -44,15 +44,16 @@ def time_system(path: Path, options: argparse.Namespace) -> dict[str, Any]:
     return measured
 
 
-def blocks_table(results: dict[str, dict[str, Any]]) -> str:
+def blocks_table(results: dict[str, Any]) -> str:
     rows = []
-    for name, measured in results.items():
+    for name, measured in results["systems"].items():
         one, *_, widest = each = list(measured.values())
         cells = (f"{1e3 * solve['solve_seconds']:.1f} ({solve['iterations']})" for solve in each)
         ratio = widest["solve_seconds"] / one["solve_seconds"]
         rows.append([name, f"{widest['method']}, {widest['precond']}", *cells, f"{ratio:.2f}"])
     headings = (f"{width}, ms" for width in WIDTHS)
-    return table(["System", "Takes", *headings, f"{max(WIDTHS)} over 1"], rows)
+    text = table(["System", "Takes", *headings, f"{max(WIDTHS)} over 1"], rows)
+    return f"{results['device']}, one rank.\n\n{text}"
 
 
 def main() -> None:
@@ -67,7 +68,9 @@ def main() -> None:
     options = parser.parse_intermixed_args()
     if not options.measured:
         paths = applications.cached(options.folder, options.names, options.coarser, options.seed)
-        results = {path.stem: time_system(path, options) for path in paths}
+        context = spargo.Context(backend=options.backend)
+        systems = {path.stem: time_system(path, context, options.seed) for path in paths}
+        results = {"device": context.report["name"], "systems": systems}
         options.output.write_text(json.dumps(results, indent=1) + "\n")
     tables = {"blocks": blocks_table(json.loads(options.output.read_text()))}
     print(*tables.values())

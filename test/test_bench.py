@@ -131,7 +131,7 @@ def test_a_tiny_run_of_real_meshes(tmp_path):
 def test_a_tiny_run_of_columns(tmp_path):
     options = ("bracket", "--coarser", 4, "--folder", tmp_path, "--backend", "cpu")
     printed = script("columns", tmp_path / "tiny.json", *options, env=WITH_PACKAGE).stdout
-    measured = json.loads((tmp_path / "tiny.json").read_text())["bracket"]
+    measured = json.loads((tmp_path / "tiny.json").read_text())["systems"]["bracket"]
     assert f"{measured['8']['solve_seconds'] / measured['1']['solve_seconds']:.2f} |" in printed
 
 
