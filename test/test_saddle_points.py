@@ -82,7 +82,8 @@ def test_a_cycle_that_turns_the_permeability_negative_puts_no_wall_into_the_flow
 @pytest.mark.large
 @pytest.mark.sweep(ranks=[(1, 3)], hinted=[False, True])
 def test_case_65_auto_takes_it_in_three_dimensions(world, hinted):
-    system = darcy(12)
+    """Several ranks cut so many entries that the direct solver is the faster on the small mesh."""
+    system = darcy(12 if world.ranks == 1 else 20)
     report = solved(world, system if hinted else System(system.a, system.b))
     assert report["precond"] == "schur" and report["iterations"] <= 35
 
