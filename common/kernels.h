@@ -40,7 +40,8 @@ struct team {
  */
 enum { BLOCK_COLUMNS = 8, COLUMN_PITCH = 768 };
 #define OF_COLUMN(first, column)                                                                   \
-  ((first) ? (__typeof__(&*(first)))((char *)(first) + (column) * (int64_t)COLUMN_PITCH) : NULL)
+  ((__typeof__(&*(first)))((char *)(first) + (column) * (int64_t)COLUMN_PITCH))
+#define OF_COLUMN_IF_ANY(first, column) ((first) ? OF_COLUMN(first, column) : NULL)
 #define IS_SKIPPED(skip, column) ((skip) && (skip)[(column) * (COLUMN_PITCH / (int)sizeof(int))])
 
 /* Room is made for a power of two, so that it seldom has to grow. */

@@ -30,7 +30,7 @@ static inline struct product product_columns(const struct product *product, spar
   part.x = element_at(product->x, type, first * product->x_stride);
   part.y = element_at(product->y, type, first * product->y_stride);
   part.z = element_at(product->z, type, first * product->y_stride);
-  part.skip = OF_COLUMN(product->skip, first);
+  part.skip = OF_COLUMN_IF_ANY(product->skip, first);
   part.columns = count;
   return part;
 }

@@ -101,8 +101,8 @@ static void combine(struct visit visit, struct combine_corrections_arguments fir
            .count = level_rows(visit.level), .b = column_of(visit, (void *)first.b, k),
            .image = column_of(visit, (void *)first.image, k),
            .c = column_of(visit, (void *)first.c, k), .d = column_of(visit, (void *)first.d, k),
-           .dots = OF_COLUMN(visit.level->dots, k), .result = column_of(visit, first.result, k),
-           .skip = OF_COLUMN(visit.skip, k));
+           .dots = OF_COLUMN_IF_ANY(visit.level->dots, k),
+           .result = column_of(visit, first.result, k), .skip = OF_COLUMN_IF_ANY(visit.skip, k));
 }
 
 static spargo_status find_image(struct visit visit, const struct double_buffer *correction) {

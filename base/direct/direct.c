@@ -180,7 +180,7 @@ static spargo_status apply(struct part *part, const struct request *request) {
     for (int k = 0; k < request->columns; k++)
       MAP(context, fill, type, rows_of(part),
           .vectors = {element_at(request->y, type, k * request->y_stride)}, .constants = {{NAN, 0}},
-          .skip = OF_COLUMN(request->skip, k));
+          .skip = OF_COLUMN_IF_ANY(request->skip, k));
     return SPARGO_SUCCESS;
   }
   if (is_skipped(context, request)) return SPARGO_SUCCESS;

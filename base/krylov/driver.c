@@ -26,14 +26,14 @@ struct solve {
   struct result *result;
   struct krylov_state round; /* the last */
   int rounds, last_exponent;
-  bool has_ended;
 
   double shortfall;  /* the factor by which the residual must still fall */
   double tightening; /* how much further than that a round must go, as earlier ones have shown */
-  bool aims_lower;   /* since x's own rounding took it over a named rtol */
-  int64_t deadline;  /* in iterations, once only the estimate of the error fails */
-  double lowest[NORMS];
   int stalls;
+  bool has_ended;
+  bool aims_lower;  /* since x's own rounding took it over a named rtol */
+  int64_t deadline; /* in iterations, once only the estimate of the error fails */
+  double lowest[NORMS];
 
   void *best_x; /* null stands for zero */
   struct accuracy best;

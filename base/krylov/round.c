@@ -208,7 +208,8 @@ static spargo_status replay(struct krylov *krylov) {
 }
 
 void krylov_load(struct krylov *krylov) {
-  EACH_VIEW(view, krylov) * OF_COLUMN(krylov->snapshots[0], view - krylov->views) = view->round;
+  for (int k = 0; k < krylov->columns; k++)
+    *OF_COLUMN(krylov->snapshots[0], k) = krylov->views[k].round;
   context_copy(context_of(krylov), krylov->state, krylov->snapshots[0], bytes_of_states(krylov));
   set_flags(krylov, true);
 }

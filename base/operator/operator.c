@@ -81,7 +81,7 @@ static struct request request_columns(const struct request *request, spargo_type
                           .x_stride = request->x_stride,
                           .y_stride = request->y_stride,
                           .adjoint = request->adjoint,
-                          .skip = OF_COLUMN(request->skip, first)};
+                          .skip = OF_COLUMN_IF_ANY(request->skip, first)};
 }
 
 /* A column that does not converge leaves the others to be done. */

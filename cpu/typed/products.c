@@ -9,11 +9,16 @@ typedef wide piece_function(const void *layout, const struct product *product, i
 static wide multiply_piece(piece_function *function, const void *layout,
                            const struct product *product, int64_t begin, int64_t end, int64_t run) {
   if (product->columns == 1) return function(layout, product, begin, end);
-  for (; begin < end; begin += run)
+  for (; begin < end; begin += run) {
+    struct product one = *product;
     for (int column = 0; column < product->columns; column++) {
-      struct product one = product_columns(product, SCALAR_TYPE, column, 1);
-      if (!IS_SKIPPED(one.skip, 0)) function(layout, &one, begin, MINIMUM(begin + run, end));
+      one.x = (const scalar *)product->x + column * product->x_stride;
+      one.y = (scalar *)product->y + column * product->y_stride;
+      one.z = element_at(product->z, SCALAR_TYPE, column * product->y_stride);
+      if (!IS_SKIPPED(product->skip, column))
+        function(layout, &one, begin, MINIMUM(begin + run, end));
     }
+  }
   return 0;
 }
 
