@@ -30,14 +30,13 @@ struct solve {
   double shortfall;  /* the factor by which the residual must still fall */
   double tightening; /* how much further than that a round must go, as earlier ones have shown */
   int stalls;
-  bool has_ended;
+  bool has_ended, x_is_best;
   bool aims_lower;  /* since x's own rounding took it over a named rtol */
   int64_t deadline; /* in iterations, once only the estimate of the error fails */
   double lowest[NORMS];
 
   void *best_x; /* null stands for zero */
   struct accuracy best;
-  bool x_is_best;
   struct interval spectrum; /* the sizes of the extreme Ritz values of all rounds */
 };
 
