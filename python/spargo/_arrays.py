@@ -7,6 +7,7 @@ CuPy's or PyTorch's own arrays has imported them.
 import importlib
 import sys
 from collections.abc import Callable
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -195,12 +196,17 @@ def require_no_overflow(values: Any, name: str, dtype: DType) -> None:
             raise BadInput(f"`{name}` is too large for {dtype}; scale it, or widen the matrix")
 
 
-def packages_of(values: Any) -> set[str]:
-    return {kind.__module__.partition(".")[0] for kind in type(values).__mro__}
+@lru_cache
+def packages_of(kind: type) -> frozenset[str]:
+    return frozenset(base.__module__.partition(".")[0] for base in kind.__mro__)
 
 
 def is_foreign(values: Any) -> bool:
-    return hasattr(values, "__dlpack__") and not packages_of(values) & {"numpy", "cupy", "torch"}
+    return hasattr(values, "__dlpack__") and not packages_of(values.__class__) & {
+        "numpy",
+        "cupy",
+        "torch",
+    }
 
 
 def viewed(values: Any) -> Any:
@@ -227,7 +233,7 @@ def converter_to(example: Any) -> Callable[[Any], Any]:
 
 def library_of(values: Any) -> NumPy:
     values = viewed(values)
-    packages = packages_of(values)
+    packages = packages_of(values.__class__)
     if "torch" in packages:
         return PyTorch(values)
     return CuPy(values) if packages & {"cupy", "cupyx"} else NumPy()
