@@ -322,9 +322,7 @@ static spargo_status start(struct krylov *view, const struct task *task, struct 
   double b_norm = iterate->b_norms[PLAIN];
   if (b_norm == 0) iterate->x_norm = 0;
   if (iterate->x_norm == 0 || !isfinite(iterate->x_norm)) krylov_zero(view, task->x);
-  *task->result = (struct result){.reason = STOP_NON_FINITE,
-                                  .accuracy = {.residual = {NAN, NAN}, .floor = {NAN, NAN}},
-                                  .error_estimate = NAN};
+  *task->result = unmeasured(STOP_NON_FINITE);
   solve->has_ended = !isfinite(b_norm) || !isfinite(iterate->x_norm);
   if (solve->has_ended) return SPARGO_SUCCESS;
   if (solve->tolerances.atol > 0) solve->tolerances.atol /= b_norm;

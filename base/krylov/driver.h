@@ -6,6 +6,8 @@
 #include "base/krylov/krylov.h"
 #include "base/krylov/stopping.h"
 
+#include <math.h>
+
 struct goal {
   struct tolerances tolerances; /* with atol as it was given */
   int64_t max_iterations;
@@ -36,6 +38,12 @@ struct result {
   double error_estimate, condition;
   double of_guess[NORMS]; /* as the tolerances had it */
 };
+
+static inline struct result unmeasured(enum stop reason) {
+  return (struct result){.reason = (int)reason,
+                         .accuracy = {.residual = {NAN, NAN}, .floor = {NAN, NAN}},
+                         .error_estimate = NAN};
+}
 
 /* It stopped since a named rtol is below what rounding allows. */
 static inline bool is_below_floor(const struct goal *goal, const struct result *result) {

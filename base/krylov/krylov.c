@@ -13,7 +13,7 @@ spargo_status krylov_allocate(struct krylov *krylov, int vectors) {
   TRY(HOST_ARRAY(arena_of(krylov), krylov->vectors, (int64_t)vectors * krylov->columns));
   for (int i = 0; i < vectors; i++) {
     TRY(BACKEND_VALUES(arena_of(krylov), krylov->vectors[i],
-                       (krylov->columns - 1) * stride + krylov->count, krylov->type));
+                       block_length(krylov->columns, krylov->count), krylov->type));
     for (int column = 1; column < krylov->columns; column++)
       krylov->vectors[column * vectors + i] =
           element_at(krylov->vectors[i], krylov->type, column * stride);
@@ -63,7 +63,6 @@ spargo_status krylov_refresh(struct krylov *krylov, int columns,
     krylov_drop_graphs(krylov);
     krylov->null_space = null_space;
     krylov->version = -1;
-    update_views(krylov);
     if (krylov->method->refresh)
       TRY(ranks_agree(context_of(krylov), krylov->method->refresh(krylov)));
     krylov->version = krylov_operators_version(krylov);

@@ -24,7 +24,7 @@ void krylov_clear(struct krylov *krylov) {
 }
 
 void krylov_copy(struct krylov *krylov, void *target, const void *source) {
-  int64_t count = (krylov->columns - 1) * column_stride(krylov->count) + krylov->count;
+  int64_t count = block_length(krylov->columns, krylov->count);
   context_copy(context_of(krylov), target, source, count * type_size(krylov->type));
 }
 

@@ -43,7 +43,7 @@ static spargo_status apply(void *owner, const struct request *request) {
 spargo_status part_allocate_columns(const struct part *part, struct arena *arena, int64_t rows,
                                     spargo_type type, void **vector) {
   void *columns;
-  TRY(BACKEND_VALUES(arena, columns, (part->columns - 1) * column_stride(rows) + rows, type));
+  TRY(BACKEND_VALUES(arena, columns, block_length(part->columns, rows), type));
   *vector = columns;
   return SPARGO_SUCCESS;
 }

@@ -237,6 +237,11 @@ void part_destroy_child(struct part **child);
  * and filled again if its matrix has new values. After a failure the tree can only be released. */
 spargo_status part_update(struct part *part, bool *changed);
 
+/* The entries from the start of a block's first column to the end of its last. */
+static inline int64_t block_length(int columns, int64_t rows) {
+  return (columns - 1) * column_stride(rows) + rows;
+}
+
 /* Local. A work vector for each of the part's columns. One that `vector` held stays in its arena,
  * since a graph may hold it. */
 spargo_status part_allocate_columns(const struct part *part, struct arena *arena, int64_t rows,

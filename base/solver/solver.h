@@ -8,8 +8,6 @@
 #include "base/solver/ladder.h"
 #include "spargo/solver.h"
 
-#include <math.h>
-
 enum { INCONSISTENT_REPORT, INCONSISTENT_PROJECT };
 enum { GUESS_ZERO, GUESS_GIVEN };
 enum { ON_FAILURE_BEST, ON_FAILURE_LAST };
@@ -42,12 +40,6 @@ struct column {
   struct result result;
   spargo_report report;
 };
-
-static inline struct result unmeasured(enum stop reason) {
-  return (struct result){.reason = (int)reason,
-                         .accuracy = {.residual = {NAN, NAN}, .floor = {NAN, NAN}},
-                         .error_estimate = NAN};
-}
 
 struct least_squares_norms {
   double residual, normal_residual;
