@@ -205,7 +205,7 @@ $(BUILD)/test/poolless/libspargo_cuda.so: $(GPU_OBJECTS) $(call objects,test/poo
 	$(link_plugin) -Wl,--wrap=cudaDeviceGetAttribute,--wrap=cudaMemPoolCreate
 
 $(BUILD)/test/checking/libspargo_cuda.so: $(call objects,$(call below,test/checking,%.c)) \
-    $(CPU_OBJECTS) $(BLAS_OBJECTS) $(call objects,env/floating_point.c env/threads.c)
+    $(CPU_OBJECTS) $(BLAS_OBJECTS) $(call objects,env/floating_point.c env/free_memory.c env/threads.c)
 	$(link_shared) -Wl,-z,defs $(BLAS) -ldl -lm
 
 $(TEST_LIBRARIES): $(BUILD)/test/lib%.so: $(BUILD)/objects/test/libraries/%.c.o

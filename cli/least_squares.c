@@ -39,6 +39,7 @@ void run_least_squares(struct command *command) {
   if (status) command->exit_status = EXIT_NOT_CONVERGED;
 
   add_from_report(&command->results, spargo_solver_report(solver), NULL);
+  warn_of_unused_settings(command, spargo_solver_report(solver), "least squares");
   if (command->output) check(spargo_vector_write(x, command->output));
   check(spargo_solver_destroy(&solver));
   check(spargo_vector_destroy(&x));

@@ -103,10 +103,7 @@ static void report_attempt(struct command *command, const spargo_matrix *a,
   add_real(results, "solve_seconds", attempt->solve_seconds);
   add_from_report(results, report, NULL);
   report_lists(results, attempt->solver);
-  struct text unused = text_at(report, "unused_settings");
-  if (unused.text[0] && command->rank == 0)
-    fprintf(stderr, "spargo: warning: nothing in %s reads %s\n", text_at(report, "chosen").text,
-            unused.text);
+  warn_of_unused_settings(command, report, text_at(report, "chosen").text);
   if (integer_at(report, "converged") || !strcmp(text_at(report, "reason").text, "applied")) return;
   command->exit_status = EXIT_NOT_CONVERGED;
   struct text advice = text_at(report, "advice");

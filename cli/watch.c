@@ -80,3 +80,10 @@ void watch_solver(struct watch *watch, const struct command *command, spargo_sol
   spargo_solver_set_monitor(solver, hear, watch);
   catch_signals();
 }
+
+void warn_of_unused_settings(const struct command *command, const spargo_report *report,
+                             const char *reader) {
+  struct text unused = text_at(report, "unused_settings");
+  if (unused.text[0] && command->rank == 0)
+    fprintf(stderr, "spargo: warning: nothing in %s reads %s\n", reader, unused.text);
+}

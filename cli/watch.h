@@ -22,6 +22,9 @@ struct watch {
 void watch_solver(struct watch *watch, const struct command *command, spargo_solver *solver,
                   const spargo_vector *b);
 void erase_progress(struct watch *watch);
+/* After a solve. `reader` names what solved. */
+void warn_of_unused_settings(const struct command *command, const spargo_report *report,
+                             const char *reader);
 
 /* Collective. Whether any rank has had a signal to stop. */
 bool was_interrupted(void);

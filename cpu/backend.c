@@ -1,8 +1,10 @@
 /* The CPU backend. Work runs as it is queued, so a stream is always in order and always idle. */
 #include "env/backend.h"
 
+#include "env/free_memory.h"
 #include "env/threads.h"
 
+#include <math.h>
 #include <omp.h>
 #include <pthread.h>
 #include <stdio.h>
@@ -16,13 +18,13 @@ enum { CACHE_LINE = 64, LARGE_BYTES = 4 << 20, THREADED_BYTES = 256 << 10 };
 static const struct outcome success = {SPARGO_SUCCESS, NULL};
 static const struct outcome no_memory = {SPARGO_OUT_OF_MEMORY, "out of memory"};
 
-/* The value of the line "key : value" in one of the kernel's files; unchanged if there is none. */
-static void read_system_value(const char *path, const char *key, char value[256]) {
-  FILE *file = fopen(path, "re");
+/* Leaves the name as it is where the kernel gives none. */
+static void read_processor_name(char name[256]) {
+  FILE *file = fopen("/proc/cpuinfo", "re");
   if (!file) return;
   char line[256];
   while (fgets(line, sizeof line, file))
-    if (!strncmp(line, key, strlen(key)) && sscanf(line, "%*[^:]: %255[^\n]", value) == 1) break;
+    if (sscanf(line, "model name : %255[^\n]", name) == 1) break;
   fclose(file);
 }
 
@@ -38,7 +40,7 @@ static struct outcome describe(int device, struct device_properties *properties)
                                            .multiprocessors = omp_get_num_procs(),
                                            .threads_per_multiprocessor = 1,
                                            .unified_addressing = true};
-  read_system_value("/proc/cpuinfo", "model name", properties->name);
+  read_processor_name(properties->name);
   return success;
 }
 
@@ -57,10 +59,8 @@ static void leave(void *previous) { (void)previous; }
 static struct outcome synchronize_device(void) { return success; }
 
 static struct outcome get_memory(int64_t *free_bytes, int64_t *total_bytes) {
-  char kibibytes[256] = "0";
-  read_system_value("/proc/meminfo", "MemAvailable", kibibytes);
-  *free_bytes = 1024 * strtol(kibibytes, NULL, 10);
   *total_bytes = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
+  *free_bytes = (int64_t)fmin(free_host_bytes(), (double)*total_bytes);
   return success;
 }
 

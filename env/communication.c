@@ -69,6 +69,13 @@ spargo_status mpi_begin_turn(void) {
 
 void mpi_end_turn(void) { mpi_is_taken = false; }
 
+MPI_Datatype mpi_datatype_of(spargo_type type) {
+  if (type_is_index(type)) return type == SPARGO_INT32 ? MPI_INT32_T : MPI_INT64_T;
+  if (type_is_complex(type))
+    return type_is_single(type) ? MPI_C_FLOAT_COMPLEX : MPI_C_DOUBLE_COMPLEX;
+  return type_is_single(type) ? MPI_FLOAT : MPI_DOUBLE;
+}
+
 struct outcome mpi_free_communicator(MPI_Comm *communicator) {
   struct outcome outcome = {SPARGO_SUCCESS, NULL};
   if (*communicator == MPI_COMM_NULL || !mpi_is_running() || mpi_begin_turn()) return outcome;

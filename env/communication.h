@@ -25,6 +25,7 @@ spargo_status ranks_gather(spargo_context *context, const void *ours, size_t byt
 enum { ROUTE_TAG, ALARM_TAG, FIRST_HALO_TAG };
 
 spargo_status mpi_check(int code);
+MPI_Datatype mpi_datatype_of(spargo_type type);
 
 /* Local. Accepts MPI_COMM_NULL, and leaves one that MPI may not be asked to free. */
 struct outcome mpi_free_communicator(MPI_Comm *communicator);

@@ -1,8 +1,7 @@
 /* The keys of a context's report. */
 #include "env/context.h"
 
-#define KEY(name, member, kind, text)                                                              \
-  { .key = #name, .type = (kind), .offset = offsetof(spargo_context, member), .help = (text) }
+#define KEY(name, member, kind, text) FIELD_OF(spargo_context, member, #name, kind, .help = (text))
 #define OWN(name, kind, text) KEY(name, name, kind, text)
 #define PROPERTY(name, kind, text) KEY(name, properties.name, kind, text)
 

@@ -22,8 +22,7 @@ struct summary {
   double least_seconds, most_seconds, least_gb_s, most_gb_s;
 };
 
-#define KEY(name, kind, text)                                                                      \
-  { .key = #name, .type = (kind), .offset = offsetof(struct summary, name), .help = (text) }
+#define KEY(name, kind, text) FIELD_OF(struct summary, name, #name, kind, .help = (text))
 
 static const struct field summary_fields[] = {
     KEY(phase, FIELD_TEXT, "The phase's name. Its time includes the phases inside it."),

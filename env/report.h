@@ -37,12 +37,11 @@ struct field {     // NOLINT(clang-analyzer-optin.performance.Padding): grouped 
   bool whole_solver;   /* no part reads it */
 };
 
-/* A row of a table of settings, which is read into `member` of `owner`. */
+/* A row of a table, for `member` of the struct `owner`. */
+#define FIELD_OF(owner, member, name, kind, ...)                                                   \
+  { .key = (name), .type = (kind), .offset = offsetof(owner, member), __VA_ARGS__ }
 #define SETTING(owner, member, name, kind, default_text, ...)                                      \
-  {                                                                                                \
-    .key = (name), .type = FIELD_##kind, .offset = offsetof(owner, member),                        \
-    .initial = (default_text), __VA_ARGS__                                                         \
-  }
+  FIELD_OF(owner, member, name, FIELD_##kind, .initial = (default_text), __VA_ARGS__)
 
 struct spargo_report {
   const struct field *fields;

@@ -32,7 +32,7 @@ FOLDERS = {
     "common": (),
     "env": ("common/",),
     "base": ("common/", "env/"),
-    "cpu": ("common/", "env/backend.h", "env/threads.h"),
+    "cpu": ("common/", "env/backend.h", "env/free_memory.h", "env/threads.h"),
     "mumps": ("common/", "base/direct/calls.h"),
     "spgpu": ("common/",),
     "cuda": ("common/", "spgpu/", "env/backend.h"),

@@ -177,6 +177,16 @@ def test_the_command_and_the_sample(backend, tmp_path):
         assert float(CPU.run(BUILD / "samples/least_squares", ranks=2).stdout.split()[-1]) < 0.06
 
 
+def test_settings_that_it_does_not_read_are_named():
+    def fit(*flags):
+        return CPU.run(SPARGO, "least-squares", "--problem", "poisson2d:5", "--json", *flags)
+
+    named = fit("--set", "precond=amg", "--set", "method=cg", "--set", "atol=1e-20")
+    assert set(json.loads(named.stdout)["unused_settings"].split()) == {"method", "precond"}
+    assert "warning: nothing in least squares reads" in named.stderr
+    assert fit("--set", "precond=jacobi", "--set", "method=auto", "--set", "rtol=1e-6").stderr == ""
+
+
 @pytest.mark.parametrize(
     "name", ["well1850.rra.gz", "lp_e226.mtx.gz", pytest.param("aa3.rb.gz", marks=pytest.mark.full)]
 )

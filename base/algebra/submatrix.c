@@ -234,17 +234,6 @@ static void gather_values(const struct gather_plan *plan, const spargo_matrix *a
            .to = plan->foreign_targets, .source = plan->foreign_values, .target = values);
 }
 
-/* Collective. The same ghosts in the same order, for values of another type. */
-static spargo_status retype_halo(const spargo_matrix *matrix, spargo_type type,
-                                 struct halo **halo) {
-  SCRATCH(scratch, context_of(matrix));
-  struct index_map ghosts = ghosts_of(matrix).host;
-  int64_t *wanted;
-  TRY(HOST_ARRAY(&scratch, wanted, ghosts.count));
-  for (int64_t i = 0; i < ghosts.count; i++) wanted[i] = ghosts.sorted[i];
-  return halo_create(matrix->op.columns, type, ghosts.count, wanted, halo);
-}
-
 /* Collective. Gives the result the slot matrix's pattern, and A's values. */
 static spargo_status complete(const spargo_matrix *a, const struct gather_plan *plan,
                               spargo_matrix *slot_matrix, spargo_matrix *result) {
@@ -252,7 +241,7 @@ static spargo_status complete(const spargo_matrix *a, const struct gather_plan *
   spargo_type type = a->op.type;
   struct halo *halo RELEASED = NULL;
   struct csr local = slot_matrix->storage.local.csr, remote = slot_matrix->storage.remote.csr;
-  if (slot_matrix->storage.halo) TRY(retype_halo(slot_matrix, type, &halo));
+  TRY(halo_create_like(slot_matrix->storage.halo, slot_matrix->op.columns, type, &halo));
   TRY(BACKEND_VALUES(&scratch, local.values, plan->count, type));
   remote.values = element_at(local.values, type, local.entries);
   TRY(receive_values(plan, a));

@@ -49,17 +49,13 @@ static void release(struct part *part) {
 }
 
 /* A matrix with room for values, on the source's pattern. */
-static spargo_status create_twin(const spargo_matrix *source, spargo_type type,
-                                 spargo_matrix **twin) {
+static spargo_status create_on_pattern(const spargo_matrix *source, spargo_type type,
+                                       spargo_matrix **twin) {
   SCRATCH(scratch, context_of(source));
   struct halo *halo RELEASED = NULL;
-  struct index_map ghosts = ghosts_of(source).host;
   struct storage storage = {.local.csr = source->storage.local.csr,
                             .remote.csr = source->storage.remote.csr};
-  int64_t *wanted;
-  TRY(HOST_ARRAY(&scratch, wanted, ghosts.count));
-  for (int64_t i = 0; i < ghosts.count; i++) wanted[i] = ghosts.globals[i];
-  if (source->storage.halo) TRY(halo_create(source->op.columns, type, ghosts.count, wanted, &halo));
+  TRY(halo_create_like(source->storage.halo, source->op.columns, type, &halo));
   storage.halo = halo;
   TRY(BACKEND_VALUES(&scratch, storage.local.csr.values, storage.local.csr.entries, type));
   TRY(BACKEND_VALUES(&scratch, storage.remote.csr.values, storage.remote.csr.entries, type));
@@ -220,7 +216,7 @@ static spargo_status build_levels(struct multigrid *multigrid, spargo_type type)
   bool is_rescaled = false;
   multigrid->type = type;
   multigrid->vectors.context = handover.arena.context;
-  TRY(create_twin(matrix_of(multigrid->part), type, &multigrid->levels->matrix));
+  TRY(create_on_pattern(matrix_of(multigrid->part), type, &multigrid->levels->matrix));
   spargo_status status = describe_unknowns(multigrid, &handover, &is_rescaled);
   multigrid->is_scalar =
       handover.block_size == 1 && !handover.has_fields && handover.near_null_space.count == 1;

@@ -97,12 +97,6 @@ void transfer_in_stream(spargo_context *context, void *target, const void *sourc
     stream_note(context->stream, (struct outcome){status, "work before a direct solve failed"});
 }
 
-static MPI_Datatype datatype_of(spargo_type type) {
-  if (type_is_complex(type))
-    return type_is_single(type) ? MPI_C_FLOAT_COMPLEX : MPI_C_DOUBLE_COMPLEX;
-  return type_is_single(type) ? MPI_FLOAT : MPI_DOUBLE;
-}
-
 static void note_mpi(spargo_context *context, int code) {
   if (code != MPI_SUCCESS)
     stream_note(context->stream,
@@ -134,7 +128,7 @@ static void rearrange(const struct vector_gather *gather, struct whole_vector wh
 void vector_gather(const struct vector_gather *gather, const void *x, struct whole_vector whole) {
   spargo_context *context = context_of(gather->layout);
   int count = (int)gather->layout->local_size;
-  MPI_Datatype datatype = datatype_of(gather->type);
+  MPI_Datatype datatype = mpi_datatype_of(gather->type);
   transfer_in_stream(context, gather->staged, x, count * type_size(gather->type));
   if (context->ranks > 1)
     note_mpi(context, MPI_Gatherv(context->rank ? gather->staged : MPI_IN_PLACE, count, datatype,
@@ -146,7 +140,7 @@ void vector_gather(const struct vector_gather *gather, const void *x, struct who
 void vector_scatter(const struct vector_gather *gather, struct whole_vector whole, void *y) {
   spargo_context *context = context_of(gather->layout);
   int count = (int)gather->layout->local_size;
-  MPI_Datatype datatype = datatype_of(gather->type);
+  MPI_Datatype datatype = mpi_datatype_of(gather->type);
   if (!context->rank) rearrange(gather, whole, false);
   if (context->ranks > 1)
     note_mpi(context, MPI_Scatterv(gather->staged, gather->counts, gather->starts, datatype,

@@ -7,7 +7,7 @@
 #include <math.h>
 
 #define KEY(owner, member, kind, ...)                                                              \
-  { .key = #member, .type = FIELD_##kind, .offset = offsetof(struct owner, member), __VA_ARGS__ }
+  FIELD_OF(struct owner, member, #member, FIELD_##kind, __VA_ARGS__)
 
 static const struct field result_fields[] = {
     KEY(eigen_result, converged, FLAG, .help = "Each recomputed residual passed."),

@@ -2,20 +2,17 @@
 #include "base/krylov/krylov.h"
 
 #include "env/communication.h"
-#include "env/free_memory.h"
 
 /* A block takes at most half of the free memory. */
 static spargo_status find_room(const struct krylov *krylov, int *width) {
   const double other_vectors = 6; /* of the driver and the preconditioner */
   spargo_context *context = context_of(krylov);
-  int64_t on_device = 0, total;
-  bool is_on_host = context->backend->uses_host_memory;
-  if (!is_on_host)
-    TRY(outcome_check(context->backend->device->get_memory(&on_device, &total),
-                      "measure the device's memory"));
-  double free_bytes = is_on_host ? free_host_bytes() : (double)on_device;
+  int64_t unused_bytes, total;
+  TRY(outcome_check(context->backend->device->get_memory(&unused_bytes, &total),
+                    "measure the free memory"));
+  double free_bytes = (double)unused_bytes;
   /* A pool's leader has its device to itself. */
-  if (is_on_host || (context->shares_devices && !context->whole))
+  if (context->backend->uses_host_memory || (context->shares_devices && !context->whole))
     free_bytes /= (double)context->ranks_on_host;
   double column_bytes =
       (krylov->vector_count + other_vectors) * (double)(krylov->count * type_size(krylov->type));

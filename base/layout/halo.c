@@ -100,6 +100,17 @@ spargo_status halo_create(const spargo_layout *layout, spargo_type type, int64_t
   return halo_prepare(*halo);
 }
 
+spargo_status halo_create_like(const struct halo *model, const spargo_layout *layout,
+                               spargo_type type, struct halo **halo) {
+  if (!model) return SPARGO_SUCCESS;
+  SCRATCH(scratch, context_of(layout));
+  struct index_map ghosts = model->ghosts.host;
+  int64_t *wanted;
+  TRY(HOST_ARRAY(&scratch, wanted, ghosts.count));
+  for (int64_t i = 0; i < ghosts.count; i++) wanted[i] = ghosts.sorted[i];
+  return halo_create(layout, type, ghosts.count, wanted, halo);
+}
+
 spargo_status halo_create_listed(const spargo_layout *layout, spargo_type type, int width,
                                  int64_t count, const int64_t *globals, struct halo **halo) {
   SCRATCH(scratch, context_of(layout));
@@ -184,13 +195,6 @@ static spargo_type carrier_of(spargo_type type) {
   return type == SPARGO_INT32 ? SPARGO_REAL32 : SPARGO_REAL64;
 }
 
-static MPI_Datatype datatype_of(spargo_type type) {
-  if (type_is_index(type)) return type == SPARGO_INT32 ? MPI_INT32_T : MPI_INT64_T;
-  if (type_is_complex(type))
-    return type_is_single(type) ? MPI_C_FLOAT_COMPLEX : MPI_C_DOUBLE_COMPLEX;
-  return type_is_single(type) ? MPI_FLOAT : MPI_DOUBLE;
-}
-
 static const struct halo_side *sender(const struct halo *halo) {
   return halo->reverse ? &halo->wanted : &halo->owned;
 }
@@ -202,7 +206,7 @@ static const struct halo_side *receiver(const struct halo *halo) {
 /* Only once packing is done: whatever reads the last exchange's buffers was queued before it. */
 static spargo_status post(struct halo *halo, bool empty) {
   MPI_Comm communicator = context_of(halo)->communicator;
-  MPI_Datatype type = datatype_of(halo->type);
+  MPI_Datatype type = mpi_datatype_of(halo->type);
   MPI_Request *request = halo->requests;
   const struct halo_side *from = sender(halo), *to = receiver(halo);
   halo->posted = true;
@@ -281,7 +285,7 @@ static spargo_status await_messages(struct halo *halo, int *declining) {
     int count = 1;
     TRY(mpi_check(MPI_Wait(&halo->requests[i], &status)));
     if (i < receiver(halo)->message_count)
-      TRY(mpi_check(MPI_Get_count(&status, datatype_of(halo->type), &count)));
+      TRY(mpi_check(MPI_Get_count(&status, mpi_datatype_of(halo->type), &count)));
     if (!count) *declining = status.MPI_SOURCE;
   }
   return SPARGO_SUCCESS;

@@ -40,6 +40,10 @@ struct halo {
 /* Collective. `wanted` holds global indices in host memory, in any order and with repeats. */
 spargo_status halo_create(const spargo_layout *layout, spargo_type type, int64_t count,
                           int64_t *wanted, struct halo **halo);
+/* Collective. The ghosts of `model`, in their order, for values of this type. No model gives none.
+ */
+spargo_status halo_create_like(const struct halo *model, const spargo_layout *layout,
+                               spargo_type type, struct halo **halo);
 /* Collective. The ghosts are the list as it stands, which may repeat itself and name this rank's
  * own indices. Each index has `width` adjacent values, which may be integers. */
 spargo_status halo_create_listed(const spargo_layout *layout, spargo_type type, int width,

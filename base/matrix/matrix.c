@@ -6,8 +6,7 @@
 
 #include <stdio.h>
 
-#define KEY(part, name, kind, ...)                                                                 \
-  { .key = #name, .type = (kind), .offset = offsetof(spargo_matrix, part.name), __VA_ARGS__ }
+#define KEY(part, name, ...) FIELD_OF(spargo_matrix, part.name, #name, __VA_ARGS__)
 
 static const struct field fields[] = {
     KEY(summary, rows, FIELD_INTEGER, .help = "Rows, over all ranks."),

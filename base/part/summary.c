@@ -3,8 +3,7 @@
 
 #include <stdio.h>
 
-#define KEY(name, kind, text)                                                                      \
-  { .key = #name, .type = (kind), .offset = offsetof(struct part_summary, name), .help = (text) }
+#define KEY(name, kind, text) FIELD_OF(struct part_summary, name, #name, kind, .help = (text))
 
 static const struct field fields[] = {
     KEY(path, FIELD_TEXT, "The key that names its kind, and starts the keys of its own settings."),

@@ -288,6 +288,19 @@ static spargo_status solve_column(struct fit *fit, bool scales, bool has_guess) 
   return SPARGO_SUCCESS;
 }
 
+static bool is_read(const struct setting *entry) {
+  if (!strcmp(entry->key, "precond")) return choice_find("none|jacobi", entry->value) >= 0;
+  return choice_find("rtol|atol|max_iterations|guess|name", entry->key) >= 0;
+}
+
+static void list_unused_settings(spargo_solver *solver) {
+  const struct settings_tree defaults = {.count = 0}, *asked = &solver->asked;
+  *solver->unused_settings = '\0';
+  for (const struct setting *entry = asked->entries; entry < asked->entries + asked->count; entry++)
+    if (!is_read(entry) && strcmp(entry->value, settings_tree_value(&defaults, entry->key)) != 0)
+      append_word(solver->unused_settings, entry->key, NULL);
+}
+
 static void describe(spargo_solver *solver, bool scales) {
   static const char *const advice[STOP_RESTART] = {
       [STOP_LIMIT] = "Raise max_iterations, or damp the problem.",
@@ -298,6 +311,7 @@ static void describe(spargo_solver *solver, bool scales) {
   const char *text = advice[solver->result.reason];
   snprintf(solver->advice, sizeof solver->advice, "%s", text ? text : "");
   snprintf(solver->precond_name, sizeof solver->precond_name, scales ? "jacobi" : "none");
+  list_unused_settings(solver);
 }
 
 spargo_status least_squares_prepare(spargo_solver *solver) {
@@ -357,6 +371,8 @@ const struct field least_squares_fields[] = {
                .help = "|r| / |b|, of the worst column."),
     SOLVER_KEY("precond", precond_name, FIELD_TEXT,
                .help = "jacobi if A's columns were scaled, or none."),
+    SOLVER_KEY("unused_settings", unused_settings, FIELD_TEXT,
+               .help = "The keys that were given, and that least squares does not read."),
     SOLVER_KEY("solve_seconds", solve_seconds, FIELD_REAL,
                .help = "The last solve's time on this rank."),
     SOLVER_KEY("advice", advice, FIELD_TEXT, .help = "What to try if the solve did not converge."),

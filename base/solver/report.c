@@ -57,8 +57,7 @@ static const struct multigrid *multigrid_of(const spargo_solver *solver) {
   return NULL;
 }
 
-/* Leaves out a word that would not fit whole. */
-static void append_word(char text[SPARGO_TEXT_SIZE], const char *key, const char *value) {
+void append_word(char text[SPARGO_TEXT_SIZE], const char *key, const char *value) {
   size_t used = strlen(text);
   int length = snprintf(text + used, SPARGO_TEXT_SIZE - used, "%s%s%s%s", used ? " " : "", key,
                         value ? "=" : "", value ? value : "");

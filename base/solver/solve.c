@@ -56,8 +56,7 @@ void solver_release_buffers(void *owner) {
   }
 }
 
-#define KEY(name, member, kind, ...)                                                               \
-  { .key = (name), .type = (kind), .offset = offsetof(struct result, member), __VA_ARGS__ }
+#define KEY(name, member, ...) FIELD_OF(struct result, member, name, __VA_ARGS__)
 
 static const struct field column_fields[] = {
     KEY("converged", converged, FIELD_FLAG, .help = "The column's true residual passed."),

@@ -208,12 +208,13 @@ void solver_advise(spargo_solver *solver, const struct goal *goal, const struct 
 /* report.c */
 
 /* A row of a report's table, for a member of the solver. */
-#define SOLVER_KEY(name, member, kind, ...)                                                        \
-  { .key = (name), .type = (kind), .offset = offsetof(spargo_solver, member), __VA_ARGS__ }
+#define SOLVER_KEY(name, member, ...) FIELD_OF(spargo_solver, member, name, __VA_ARGS__)
 
 extern const struct field solver_fields[];
 /* Writes what the report says of the set-up. */
 void solver_describe(spargo_solver *solver);
+/* Adds key=value, or the key if the value is null, unless it would not fit whole. */
+void append_word(char text[SPARGO_TEXT_SIZE], const char *key, const char *value);
 /* Collective. Writes `chosen` and `unused_settings`. */
 spargo_status solver_describe_settings(spargo_solver *solver);
 

@@ -8,7 +8,8 @@
 /* The GPUs that this process can use. With no plugin or no driver that is 0, and not an error. */
 SPARGO_API spargo_status spargo_device_count(int *count);
 
-/* On the CPU backend, the host's available and total memory. Outputs that are null are skipped. */
+/* On the CPU backend, the host memory that this process can still take, and the host's total.
+ * Outputs that are null are skipped. */
 SPARGO_API spargo_status spargo_device_get_memory(spargo_context *context, int64_t *free_bytes,
                                                   int64_t *total_bytes);
 

@@ -140,6 +140,7 @@ contains
     call spargo_solver_set_monitor(solver, hear, c_loc(counts))
     call spargo_solver_solve(solver, b, x)
     call expect(counts(1) < counts(2), "the symmetric column takes fewer iterations")
+    call expect(reported(spargo_solver_report(solver), "columns_together") == 2, "one block")
     do column = 1, 2
       call expect(reported(spargo_solver_column_report(solver, column), "iterations") &
                   == counts(column) - 1, "the monitor's columns are the reports'")
