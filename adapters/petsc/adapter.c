@@ -60,7 +60,7 @@ PetscErrorCode adapter_update(PC pc) {
       source = system == pc->pmat ? NULL : pc->pmat;
   PetscCall(update_context(pc));
   bool fits =
-      adapter->solver && adapter->system.source == system && adapter->source.source == source;
+      adapter->solver && adapter->system.original == system && adapter->source.original == source;
   PetscCall(mirror_refresh(&adapter->system, &fits));
   if (!pc->reusepreconditioner) PetscCall(mirror_refresh(&adapter->source, &fits));
   if (!fits) PetscCall(create_solver(pc, system, source));

@@ -28,9 +28,8 @@
 /* A Mat as Spargo sees it: a copy of its entries, or a function if it shows none. */
 struct mirror {
   spargo_context *context;
-  Mat source;
-  PetscObjectState state; /* of the source, as last copied */
-  uint64_t pattern;
+  Mat original;
+  uint64_t stamp, pattern; /* hashes of the original's state and indices, as last copied */
   spargo_matrix *matrix;
   bool takes_values; /* without their indices */
   spargo_operator *function;
@@ -39,7 +38,7 @@ struct mirror {
 
 PetscErrorCode mirror_create(struct mirror *mirror, spargo_context *context, spargo_layout *layout,
                              Mat source);
-/* Copies any new values if it `fits`, and clears that for a new pattern. */
+/* Copies any new values, unless `fits` is false. Clears it if they need another pattern. */
 PetscErrorCode mirror_refresh(struct mirror *mirror, bool *fits);
 PetscErrorCode mirror_destroy(struct mirror *mirror);
 
@@ -54,16 +53,16 @@ enum { SETTINGS_SIZE = 4096 };
 
 struct adapter {
   const char *defaults;         /* of a preconditioner */
-  bool serves_method;           /* and so solves, where a preconditioner is applied once */
+  bool serves_method;           /* it then solves; a preconditioner is only applied once */
   char settings[SETTINGS_SIZE]; /* that the context was made with */
-  char reuse[SPARGO_TEXT_SIZE]; /* as those have it */
+  char reuse[SPARGO_TEXT_SIZE]; /* its value in those settings */
   spargo_context *context;
   spargo_layout *layout;
   struct mirror system, source; /* the second only if the preconditioner has a matrix of its own */
   spargo_solver *solver;
   spargo_vector *input, *output;
 
-  /* Those that the solver has. */
+  /* The spaces that the solver was last given. */
   PetscObjectId null_space, left_null_space, near_null_space;
   bool declares_null_space;
   /* From PCSetCoordinates, axis by axis. */

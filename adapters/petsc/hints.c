@@ -19,7 +19,7 @@ static PetscErrorCode copy_space(const struct adapter *adapter, MatNullSpace spa
   if (space) PetscCall(MatNullSpaceGetVecs(space, &has_constant, &count, &vectors));
   if (!count && !has_constant) return 0;
   PetscScalar *all;
-  PetscCall(MatGetLocalSize(adapter->system.source, &rows, NULL));
+  PetscCall(MatGetLocalSize(adapter->system.original, &rows, NULL));
   PetscCall(PetscMalloc1((size_t)rows * (size_t)(count + has_constant), &all));
   for (PetscInt k = 0; k < count; k++) {
     const PetscScalar *values;

@@ -123,11 +123,13 @@ static PetscErrorCode build_residual(KSP ksp, Vec work, Vec room, Vec *residual)
   return MatResidual(ksp->pc->mat, ksp->vec_rhs, work, room);
 }
 
-/* Another method may go on with the PC. */
+/* Another method may go on with the PC, which must then be set up as a preconditioner. */
 static PetscErrorCode destroy(KSP ksp) {
   PetscBool is_ours = PETSC_FALSE;
   if (ksp->pc) PetscCall(PetscObjectTypeCompare((PetscObject)ksp->pc, TYPE_NAME, &is_ours));
-  if (is_ours) ((struct adapter *)ksp->pc->data)->serves_method = false;
+  if (!is_ours) return 0;
+  ((struct adapter *)ksp->pc->data)->serves_method = false;
+  ksp->pc->setupcalled = PETSC_FALSE;
   return 0;
 }
 

@@ -24,7 +24,7 @@ static PetscErrorCode multiply(const struct mirror *mirror, const void *x, void 
   PetscCall(VecGetArrayWrite(mirror->input, &input));
   CHECK(spargo_memory_copy(mirror->context, input, x, bytes));
   PetscCall(VecRestoreArrayWrite(mirror->input, &input));
-  PetscCall(MatMult(mirror->source, mirror->input, mirror->output));
+  PetscCall(MatMult(mirror->original, mirror->input, mirror->output));
   PetscCall(VecGetArrayRead(mirror->output, &output));
   CHECK(spargo_memory_copy(mirror->context, y, output, bytes));
   return VecRestoreArrayRead(mirror->output, &output);
@@ -65,41 +65,59 @@ static spargo_status send(struct mirror *mirror, bool is_first, const PetscInt *
   return status;
 }
 
-static uint64_t hash_more(uint64_t hash, PetscInt count, const PetscInt *numbers) {
-  for (PetscInt i = 0; i < count; i++) {
-    hash = (hash + (uint64_t)numbers[i] + 1) * 0x9e3779b97f4a7c15U;
-    hash ^= hash >> 29;
-  }
-  return hash;
+static uint64_t mix(uint64_t hash, int64_t number) {
+  hash = (hash + (uint64_t)number + 1) * 0x9e3779b97f4a7c15U;
+  return hash ^ hash >> 29;
 }
 
-/* Only AIJ counts the changes of its pattern reliably, and a conversion may drop zeros. */
-static PetscErrorCode identify_pattern(Mat source, PetscInt rows, const PetscInt *offsets,
-                                       const PetscInt *columns, uint64_t *pattern) {
-  PetscBool is_aij;
+/* The terms are independent, so that the sum runs at the speed of memory. */
+static uint64_t hash_list(PetscInt count, const PetscInt *numbers) {
+  uint64_t sum = 0;
+  for (PetscInt i = 0; i < count; i++) sum += mix(mix(0, i), numbers[i]);
+  return sum;
+}
+
+/* Adds to a number that changes whenever the entries do. The state of a Mat that is made of others
+ * ignores theirs, so it clears `is_known` for any kind whose parts it cannot reach. */
+static PetscErrorCode stamp_entries(Mat source, uint64_t *stamp, bool *is_known) {
+  PetscObject object = (PetscObject)source;
+  PetscObjectId id;
   PetscObjectState state;
-  PetscCall(PetscObjectBaseTypeCompareAny((PetscObject)source, &is_aij, MATSEQAIJ, MATMPIAIJ, ""));
-  PetscCall(MatGetNonzeroState(source, &state));
-  *pattern =
-      is_aij ? (uint64_t)state : hash_more(hash_more(0, rows + 1, offsets), offsets[rows], columns);
+  PetscBool is_nested, holds_entries;
+  PetscCall(PetscObjectGetId(object, &id));
+  PetscCall(PetscObjectStateGet(object, &state));
+  *stamp = mix(mix(*stamp, id), state);
+  PetscCall(PetscObjectTypeCompare(object, MATNEST, &is_nested));
+  PetscCall(PetscObjectBaseTypeCompareAny(object, &holds_entries, MATSEQAIJ, MATMPIAIJ, MATSEQBAIJ,
+                                          MATMPIBAIJ, MATSEQSBAIJ, MATMPISBAIJ, MATSEQDENSE,
+                                          MATMPIDENSE, ""));
+  *is_known &= is_nested || holds_entries;
+  PetscInt rows = 0, columns = 0;
+  Mat **blocks = NULL;
+  if (is_nested) PetscCall(MatNestGetSubMats(source, &rows, &columns, &blocks));
+  for (PetscInt i = 0; i < rows; i++)
+    for (PetscInt j = 0; j < columns; j++)
+      if (blocks[i][j]) PetscCall(stamp_entries(blocks[i][j], stamp, is_known));
   return 0;
 }
 
-/* Copies nothing, and clears `fits`, if the pattern is not that of the first copy. */
+/* Clears `fits` if the copy cannot take the pattern. PETSc's count of a pattern's changes can
+ * repeat itself, so an assembly checks the indices, and a hash those of values that move alone. */
 static PetscErrorCode copy_entries(struct mirror *mirror, bool is_first, bool *fits) {
   Mat rows;
   PetscInt count;
   const PetscInt *offsets, *columns;
   const PetscScalar *values;
   PetscBool has_rows;
-  uint64_t pattern = 0;
-  PetscCall(own_rows(mirror->source, &rows));
+  PetscCall(own_rows(mirror->original, &rows));
   PetscCall(MatGetRowIJ(rows, 0, PETSC_FALSE, PETSC_FALSE, &count, &offsets, &columns, &has_rows));
   PetscCheck(has_rows, PETSC_COMM_SELF, PETSC_ERR_SUP, "Spargo cannot read this matrix's rows");
-  PetscCall(identify_pattern(mirror->source, count, offsets, columns, &pattern));
-  *fits = is_first || pattern == mirror->pattern;
+  uint64_t pattern =
+      is_first ? 0
+               : mix(hash_list(count + 1, offsets), (int64_t)hash_list(offsets[count], columns));
+  *fits = !mirror->takes_values || pattern == mirror->pattern;
   PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, fits, 1, MPI_C_BOOL, MPI_LAND,
-                             PetscObjectComm((PetscObject)mirror->source)));
+                             PetscObjectComm((PetscObject)mirror->original)));
   PetscCall(MatSeqAIJGetArrayRead(rows, &values));
   spargo_status status =
       *fits ? send(mirror, is_first, offsets, columns, offsets[count], values) : SPARGO_SUCCESS;
@@ -107,15 +125,19 @@ static PetscErrorCode copy_entries(struct mirror *mirror, bool is_first, bool *f
   PetscCall(
       MatRestoreRowIJ(rows, 0, PETSC_FALSE, PETSC_FALSE, &count, &offsets, &columns, &has_rows));
   PetscCall(MatDestroy(&rows));
-  CHECK(status);
+  if (status == SPARGO_BAD_INPUT && !is_first)
+    *fits = false;
+  else
+    CHECK(status);
   mirror->pattern = pattern;
-  return PetscObjectStateGet((PetscObject)mirror->source, &mirror->state);
+  mirror->stamp = 0;
+  return stamp_entries(mirror->original, &mirror->stamp, &(bool){true});
 }
 
 PetscErrorCode mirror_create(struct mirror *mirror, spargo_context *context, spargo_layout *layout,
                              Mat source) {
   PetscBool shows_rows, is_nested;
-  *mirror = (struct mirror){.context = context, .source = source};
+  *mirror = (struct mirror){.context = context, .original = source};
   PetscCall(PetscObjectReference((PetscObject)source));
   PetscCall(MatHasOperation(source, MATOP_GET_ROW, &shows_rows));
   PetscCall(PetscObjectTypeCompare((PetscObject)source, MATNEST, &is_nested));
@@ -128,10 +150,11 @@ PetscErrorCode mirror_create(struct mirror *mirror, spargo_context *context, spa
 }
 
 PetscErrorCode mirror_refresh(struct mirror *mirror, bool *fits) {
-  PetscObjectState state;
+  uint64_t stamp = 0;
+  bool is_known = true;
   if (!mirror->matrix || !*fits) return 0;
-  PetscCall(PetscObjectStateGet((PetscObject)mirror->source, &state));
-  return state == mirror->state ? 0 : copy_entries(mirror, false, fits);
+  PetscCall(stamp_entries(mirror->original, &stamp, &is_known));
+  return is_known && stamp == mirror->stamp ? 0 : copy_entries(mirror, false, fits);
 }
 
 PetscErrorCode mirror_destroy(struct mirror *mirror) {
@@ -139,5 +162,5 @@ PetscErrorCode mirror_destroy(struct mirror *mirror) {
   CHECK(spargo_operator_destroy(&mirror->function));
   PetscCall(VecDestroy(&mirror->input));
   PetscCall(VecDestroy(&mirror->output));
-  return MatDestroy(&mirror->source);
+  return MatDestroy(&mirror->original);
 }

@@ -12,6 +12,16 @@ from support.launch import BUILD, CHECKING, CPU, ROOT, run
 ADAPTER = os.environ.get("SPARGO_ADAPTER", BUILD / "lib/libspargo_petsc.so")
 LOAD = ("-dll_append", ADAPTER, "-fp_trap")
 WAYS = ("ksp", "pc")
+CASES = (
+    "changes",
+    "turned",
+    "nested",
+    "switched",
+    "two_matrices",
+    "singular",
+    "transposed",
+    "limits",
+)
 TUTORIALS = {
     "ex2": "-m 320 -n 320",
     "ex45": "-da_grid_x 48 -da_grid_y 48 -da_grid_z 48",
@@ -69,7 +79,7 @@ def test_tutorials_take_at_most_two_iterations_more_than_with_gamg(program, name
 
 @pytest.mark.parametrize("way", WAYS)
 @pytest.mark.parametrize(("ranks", "backend"), [(1, CPU), (3, CHECKING)], ids=["cpu", "checking"])
-@pytest.mark.parametrize("case", ["changes", "two_matrices", "singular", "transposed", "limits"])
+@pytest.mark.parametrize("case", CASES)
 def test_x_stays_right(program, case, ranks, backend, way):
     options = f"-case {case} -flow_{way}_type spargo -flow_spargo_settings precond=amg"
     assert launch(program("cases"), options, ranks, backend).stdout == "passed\n"

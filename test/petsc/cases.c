@@ -92,6 +92,51 @@ static PetscErrorCode changes(KSP ksp, Mat a) {
   return 0;
 }
 
+/* Transposing in place gives another pattern of the same size, and the same count of changes. */
+static PetscErrorCode turned(KSP ksp, Mat a) {
+  PetscInt first, end;
+  PetscCall(MatGetOwnershipRange(a, &first, &end));
+  for (PetscInt i = first; i < PetscMin(end, ROWS - 7); i++) PetscCall(couple(a, i, i + 7, 0.1));
+  PetscCall(MatAssemblyBegin(a, MAT_FINAL_ASSEMBLY));
+  PetscCall(MatAssemblyEnd(a, MAT_FINAL_ASSEMBLY));
+  for (int step = 0; step < 6; step++) {
+    PetscCall(step == 3 ? MatScale(a, 2) : MatTranspose(a, MAT_INPLACE_MATRIX, &a));
+    PetscCall(check_solve(ksp));
+  }
+  return 0;
+}
+
+/* A block changes, and the nest is not told. */
+static PetscErrorCode nested(KSP ksp, Mat a) {
+  Mat other, blocks[2], nest;
+  PetscCall(create((struct physics){.shift = 0.03}, &other));
+  PetscCall(MatCreateTranspose(other, &blocks[1]));
+  blocks[0] = other;
+  for (int k = 0; k < 2; k++) {
+    PetscCall(MatCreateNest(PETSC_COMM_WORLD, 2, NULL, 2, NULL, (Mat[]){a, NULL, NULL, blocks[k]},
+                            &nest));
+    PetscCall(KSPSetOperators(ksp, nest, nest));
+    for (int step = 0; step < 3; step++) {
+      PetscCall(check_solve(ksp));
+      PetscCall(MatScale(other, 2));
+    }
+    PetscCall(MatDestroy(&nest));
+  }
+  PetscCall(MatDestroy(&blocks[1]));
+  return MatDestroy(&other);
+}
+
+static PetscErrorCode switched(KSP ksp, Mat a) {
+  PetscInt iterations;
+  (void)a;
+  PetscCall(check_solve(ksp));
+  PetscCall(KSPSetType(ksp, KSPCG));
+  PetscCall(check_solve(ksp));
+  PetscCall(KSPGetIterationNumber(ksp, &iterations));
+  EXPECT(iterations > 3); /* a whole solve as the preconditioner would take fewer */
+  return 0;
+}
+
 static PetscErrorCode multiply(Mat shell, Vec x, Vec y) {
   Mat a;
   PetscCall(MatShellGetContext(shell, &a));
@@ -177,6 +222,9 @@ static PetscErrorCode run(const char *name) {
     const char *name;
     PetscErrorCode (*work)(KSP, Mat);
   } cases[] = {{"changes", changes},
+               {"turned", turned},
+               {"nested", nested},
+               {"switched", switched},
                {"two_matrices", two_matrices},
                {"singular", singular},
                {"transposed", transposed},
