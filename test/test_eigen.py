@@ -158,6 +158,11 @@ def test_units_change_nothing(world, scalar):
     assert np.ptp([report["iterations"] for report in reports]) <= 2
 
 
+@pytest.mark.sweep(size=[1e-60, 1e30])
+def test_units_beyond_single_precision_suit_multigrid(world, size):
+    check(world, size * poisson(16, 16), 1, precond="amg")
+
+
 @pytest.mark.sweep()
 def test_a_penalty_does_not_loosen_the_test(world):
     a = poisson(9, 8)

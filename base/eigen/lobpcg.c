@@ -131,14 +131,18 @@ static spargo_status check_limits(const struct lobpcg *lobpcg, bool tells_monito
   return SPARGO_SUCCESS;
 }
 
-/* Lists the columns that get a direction, and moves their residuals to the front. */
+/* Lists the columns that get a direction, and moves their residuals to the front. They get a length
+ * near 1, since a preconditioner may work in single precision. */
 static int gather_active(const struct lobpcg *lobpcg) {
   const struct search *search = &lobpcg->search;
   int count = 0;
   if (lobpcg->result->relative_residual <= lobpcg->margin * lobpcg->rtol) return 0;
   for (int j = 0; j < search->width && count < search_room(search); j++) {
     if (lobpcg->pairs[j].is_locked) continue;
-    tall_copy(tall_part(search->spare, j, 1), tall_part(search->spare, count, 1));
+    double norm = lobpcg->norms[OF_RESIDUAL][j];
+    MAP(search->space.context, scale, search->space.type, search->space.rows,
+        .vectors = {tall_column(search->spare, count), tall_column(search->spare, j)},
+        .constants = {{isnormal(norm) ? ldexp(1, -ilogb(norm)) : 1, 0}});
     lobpcg->active[count++] = j;
   }
   return count;
