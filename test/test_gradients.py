@@ -52,6 +52,10 @@ def test_a_gradient_that_would_be_wrong_is_refused():
         x.sum().backward()
     with pytest.raises(spargo.Unsupported, match="symmetric"):
         spargo.solve(torch.tensor(a.toarray(), requires_grad=True), b, symmetric="upper")
+    with pytest.raises(spargo.Unsupported, match="detach"):
+        spargo.least_squares(a, b)
+    with pytest.raises(spargo.Unsupported, match="detach"):
+        spargo.eigen(torch.eye(4, requires_grad=True), 1)
 
 
 def test_the_sample_finds_the_conductivity():

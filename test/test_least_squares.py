@@ -94,6 +94,21 @@ def test_columns_over_twelve_orders_cost_no_iteration_and_no_digit(world):
     assert report["iterations"] <= fitted(world, a, b)[1]["iterations"] + 3
 
 
+@pytest.mark.sweep(ranks=[(1, 2)], start=[1e6, 1.7e9, 1e10, 1.7e12])
+def test_a_line_through_time_stamps_has_the_right_slope(world, start):
+    steps = np.arange(100.0)
+    x, _ = fitted(world, np.column_stack([start + steps, np.ones(100)]), 3 + steps / 10)
+    assert x == pytest.approx([0.1, 3 - start / 10], rel=1e-4)
+
+
+@pytest.mark.sweep(ranks=[(1, 2)], weight=[1e4, 1e6, 1e8])
+def test_a_heavy_row_does_not_hide_the_others(world, weight):
+    a = sp.vstack([np.full((1, 40), weight), scattered(120, 40)])
+    b = np.append(weight, random_values(120, float))
+    exact = np.linalg.lstsq(a.toarray(), b, rcond=None)[0]
+    assert np.linalg.norm(fitted(world, a, b)[0] - exact) < 1e-4 * np.linalg.norm(exact)
+
+
 @pytest.mark.sweep(ranks=[(1, 2)], damping=[1e-9, 1e-5, 1e-2])
 def test_a_slight_damping_still_gives_the_least_norm(world, damping):
     a, b = scattered(60, 15), random_values(60, float)

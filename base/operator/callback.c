@@ -12,8 +12,8 @@ struct callback {
 
 static spargo_status prepare(void *owner, bool adjoint) {
   if (!adjoint || ((struct callback *)owner)->adjoint_function) return SPARGO_SUCCESS;
-  return FAIL(SPARGO_UNSUPPORTED,
-              "the operator has no adjoint; give it one with spargo_operator_set_adjoint");
+  return FAIL(SPARGO_UNSUPPORTED, "the operator has no adjoint; give it one with "
+                                  "spargo_operator_set_adjoint, or in Python `rmatvec`");
 }
 
 static spargo_status call(void *owner, const struct request *request) {

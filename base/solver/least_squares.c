@@ -1,7 +1,8 @@
 /* The least |A x - b|^2 + damping^2 |x|^2. As in a square solve, only recomputed residuals are
  * believed, and each round of LSMR restarts from them. With S the inverse sizes of the columns, x
  * passes if r is small, or if S A^H r is small beside r: x then solves a nearby problem exactly
- * (Stewart, 1977). */
+ * (Stewart, 1977). The error of x grows with the square of the condition number, so the default
+ * tolerance is far tighter than a square solve's. */
 #include "base/solver/solver.h"
 
 #include "base/algebra/strip.h"
@@ -19,6 +20,9 @@ static const double EVEN_SIZES = 4;
 /* A round aims so much lower than the test, since the recurrences drift. */
 static const double MARGIN = 4;
 enum { MOST_STALLS = 3 };
+/* Both lie above the singular value that rounding gives a null vector. The second is the target of
+ * the rounds that confirm an x on the rounding floor. */
+static const double DOUBLE_RTOL = 1e-12, CONFIRMING_EPSILONS = 16;
 
 struct fit {
   spargo_solver *solver;
@@ -33,6 +37,7 @@ struct fit {
   struct result *result;
   struct least_squares_norms norms;
   double stacked_norm, scaled_normal, scaled_x, system_norm;
+  double scaled_change; /* of x, in the last round */
   double normal_target; /* of the round in hand, as a share of |B| |r| */
   double unit;          /* a power of two, by which that round's r is divided */
   bool is_interrupted;
@@ -46,6 +51,16 @@ static spargo_status norm_over(const struct fit *fit, const spargo_layout *layou
                                double *norm) {
   return norm_of_entries(context_of(fit->solver), fit->solver->op.type, layout->local_size,
                          (void *)v, norm);
+}
+
+/* With each entry times its column's size. */
+static spargo_status scaled_norm(const struct fit *fit, void *v, double *norm) {
+  spargo_scalar *sums = sums_on_host(context_of(fit->solver));
+  FIT_MAP(fit, norm_2_divided, columns, .vectors = {v, fit->scaled.scales}, .sums = sums,
+          .sum_count = NORM_2_SUMS);
+  TRY(sums_collect(context_of(fit->solver), NORM_2_SUMS, ADD));
+  *norm = norm_from_sums(sums);
+  return SPARGO_SUCCESS;
 }
 
 /* A column's size is its 1-norm, which cannot overflow as its square might, plus the damping. */
@@ -76,19 +91,21 @@ static spargo_status find_scales(struct arena *arena, struct fit *fit) {
   return size_columns(fit, fit->scaled.damping);
 }
 
-/* A first lower bound on the scaled system's norm, from its product with random numbers. */
+/* A first lower bound on the scaled system's norm, from a step of the power method. */
 static spargo_status probe_norm(struct fit *fit) {
   spargo_operator *op = fit->scaled.op;
   spargo_context *context = context_of(fit->solver);
-  double given, image;
+  struct stacked image = {fit->r.upper, NULL};
+  double length;
   LAUNCH(context, scramble, .type = op->type, .count = op->columns->local_size,
          .vector = fit->spare, .seed = context->rank);
-  TRY(norm_over(fit, op->columns, fit->spare, &given));
   FIT_MAP(fit, multiply, columns, .vectors = {fit->spare, fit->spare, fit->scaled.scales});
-  TRY(operator_apply(op, op->type, (struct request){.x = fit->spare, .y = fit->r.upper}));
-  TRY(norm_over(fit, op->rows, fit->r.upper, &image));
-  fit->system_norm = image > 0 ? image / given : 0;
-  return SPARGO_SUCCESS;
+  TRY(operator_apply(op, op->type, (struct request){.x = fit->spare, .y = image.upper}));
+  TRY(norm_over(fit, op->rows, image.upper, &length));
+  if (!isnormal(length)) return SPARGO_SUCCESS;
+  FIT_MAP(fit, scale, rows, .vectors = {image.upper, image.upper}, .constants = {{1 / length, 0}});
+  TRY(scaled_system_apply_adjoint(&fit->scaled, image, 0, fit->correction, fit->spare));
+  return norm_over(fit, op->columns, fit->correction, &fit->system_norm);
 }
 
 /* Leaves the residual in r, divided by `unit`. */
@@ -119,11 +136,7 @@ static spargo_status measure(struct fit *fit) {
   TRY(norm_over(fit, op->columns, fit->spare, &fit->scaled_normal));
   fit->norms.normal_residual *= fit->unit;
   fit->scaled_normal *= fit->unit;
-  spargo_scalar *sums = sums_on_host(context_of(fit->solver));
-  FIT_MAP(fit, norm_2_divided, columns, .vectors = {fit->x, fit->scaled.scales}, .sums = sums,
-          .sum_count = 3);
-  TRY(sums_collect(context_of(fit->solver), 3, ADD));
-  fit->scaled_x = norm_from_sums(sums);
+  TRY(scaled_norm(fit, fit->x, &fit->scaled_x));
   /* Each quotient is a lower bound on the scaled system's norm. */
   if (fit->stacked_norm > 0)
     fit->system_norm = fmax(fit->system_norm, fit->scaled_normal / fit->stacked_norm);
@@ -144,6 +157,11 @@ static double shortfall_of(const struct fit *fit, double floor) {
   if (fit->stacked_norm == 0 || fit->scaled_normal == 0) return 0;
   return fmin(fit->stacked_norm / residual_target(fit),
               fit->scaled_normal / (fit->system_norm * (fit->rtol * fit->stacked_norm + floor)));
+}
+
+static double shortfall_on_floor(const struct fit *fit) {
+  const double slack = 8; /* for the sums of long rows */
+  return shortfall_of(fit, slack * floor_of(fit));
 }
 
 static spargo_status tell(struct fit *fit, double residual) {
@@ -181,12 +199,16 @@ static spargo_status judge_round(void *user, struct lsmr_progress progress, bool
   return SPARGO_SUCCESS;
 }
 
+/* The rounding of a heavy row can hide a large error in what the others decide. So x passes on the
+ * floor only once a further round has left it in place. */
 static enum stop verdict_of(const struct fit *fit, int stalls) {
   bool is_automatic = fit->solver->settings.rtol == AUTOMATIC;
   if (!isfinite(fit->stacked_norm + fit->scaled_normal + fit->scaled_x)) return STOP_NON_FINITE;
   if (shortfall_of(fit, 0) <= 1) return STOP_CONVERGED;
-  if (fit->result->iterations && shortfall_of(fit, floor_of(fit)) <= 1 && (is_automatic || stalls))
-    return is_automatic ? STOP_CONVERGED : STOP_ROUNDING;
+  bool is_on_floor = shortfall_on_floor(fit) <= 1;
+  if (is_on_floor && is_automatic && fit->scaled_change <= sqrt(fit->rtol) * fit->scaled_x)
+    return STOP_CONVERGED;
+  if (is_on_floor && !is_automatic && stalls) return STOP_ROUNDING;
   if (must_stop(fit)) return fit->is_interrupted ? STOP_INTERRUPTED : STOP_LIMIT;
   return stalls < MOST_STALLS ? STOP_NOT_YET : STOP_STAGNATION;
 }
@@ -195,22 +217,28 @@ static spargo_status run_rounds(struct fit *fit, bool scales) {
   struct scaled_system system = fit->scaled;
   struct round round = {fit, scales || !system.scales};
   if (!scales) system.scales = NULL;
-  double best = INFINITY;
-  fit->normal_target = fit->rtol;
+  double best = fit->scaled_change = INFINITY;
+  fit->normal_target = fit->rtol / MARGIN;
   TRY(measure(fit));
   if (!fit->result->iterations) TRY(tell(fit, fit->stacked_norm));
   for (int stalls = 0; !(fit->result->reason = (int)verdict_of(fit, stalls));) {
-    fit->normal_target /= MARGIN;
     TRY(ranks_agree(context_of(fit->solver),
                     lsmr(&system, fit->r, fit->correction, judge_round, &round)));
     FIT_MAP(fit, multiply, columns, .vectors = {fit->correction, fit->correction, system.scales});
     FIT_MAP(fit, correct, columns, .vectors = {fit->x, fit->correction},
             .constants = {{fit->unit, 0}});
+    TRY(scaled_norm(fit, fit->correction, &fit->scaled_change));
+    fit->scaled_change *= fit->unit;
     TRY(measure(fit));
     double shortfall = shortfall_of(fit, 0);
     stalls = shortfall < best / 2 ? 0 : stalls + 1;
     best = fmin(best, shortfall);
-    fit->normal_target /= fmin(fmax(shortfall, 1), 1e3);
+    if (fit->solver->settings.rtol == AUTOMATIC) shortfall = shortfall_on_floor(fit);
+    if (shortfall > 1)
+      fit->normal_target /= MARGIN * fmin(shortfall, 1e3);
+    else
+      fit->normal_target =
+          fmin(fit->normal_target, CONFIRMING_EPSILONS * type_epsilon(system.op->type));
   }
   return SPARGO_SUCCESS;
 }
@@ -288,8 +316,8 @@ static spargo_status solve_column(struct fit *fit, bool scales, bool has_guess) 
   return SPARGO_SUCCESS;
 }
 
-static bool is_read(const struct setting *entry) {
-  if (!strcmp(entry->key, "precond")) return choice_find("none|jacobi", entry->value) >= 0;
+static bool is_read(const spargo_solver *solver, const struct setting *entry) {
+  if (!strcmp(entry->key, "precond")) return !strcmp(entry->value, solver->precond_name);
   return choice_find("rtol|atol|max_iterations|guess|name", entry->key) >= 0;
 }
 
@@ -297,13 +325,14 @@ static void list_unused_settings(spargo_solver *solver) {
   const struct settings_tree defaults = {.count = 0}, *asked = &solver->asked;
   *solver->unused_settings = '\0';
   for (const struct setting *entry = asked->entries; entry < asked->entries + asked->count; entry++)
-    if (!is_read(entry) && strcmp(entry->value, settings_tree_value(&defaults, entry->key)) != 0)
+    if (!is_read(solver, entry) &&
+        strcmp(entry->value, settings_tree_value(&defaults, entry->key)) != 0)
       append_word(solver->unused_settings, entry->key, NULL);
 }
 
 static void describe(spargo_solver *solver, bool scales) {
   static const char *const advice[STOP_RESTART] = {
-      [STOP_LIMIT] = "Raise max_iterations, or damp the problem.",
+      [STOP_LIMIT] = "Raise max_iterations, name a looser rtol, or damp the problem.",
       [STOP_STAGNATION] = "The problem is too ill-conditioned for this precision. Damp it.",
       [STOP_ROUNDING] = "The tolerance is below what rounding allows. Leave rtol at auto.",
       [STOP_NON_FINITE] = "Look for a NaN or an infinity in the matrix, b and the guess.",
@@ -327,6 +356,7 @@ spargo_status least_squares_solve(spargo_solver *solver, const spargo_vector *b,
   SCRATCH(scratch, context);
   spargo_operator *op = solver->system;
   struct fit fit = {solver, {.op = op, .damping = solver->damping}, .rtol = solver_rtol(solver)};
+  if (solver->settings.rtol == AUTOMATIC && !type_is_single(op->type)) fit.rtol = DOUBLE_RTOL;
   double start = seconds_now();
   bool scales;
   TRY(least_squares_prepare(solver));

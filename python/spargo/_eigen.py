@@ -11,6 +11,7 @@ from ._arrays import NumPy, converter_to, library_of
 from ._context import Configured, communicator_of, exclusive
 from ._errors import BadInput, NotConverged
 from ._faults import attempt, raising_faults
+from ._gradients import refuse_gradients
 from ._library import CONSTANTS, call
 from ._matrix import Matrix, imply_scalar, shape_of
 from ._ranks import agreement, gather
@@ -82,6 +83,7 @@ class Eigensolver(Configured):
         comm = communicator_of(options.get("comm"), options.get("context"))
         require_square(comm, A)
         with agreement(comm):
+            refuse_gradients("eigen", A, mass)
             self._target = target_of(which, shift)
             if mass is not None and not isinstance(A, Matrix):
                 shape_of(mass)

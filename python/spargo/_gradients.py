@@ -19,6 +19,12 @@ def wants_gradient(*inputs: Any) -> bool:
     return any(each.requires_grad for each in tensors) and bool(torch and torch.is_grad_enabled())
 
 
+def refuse_gradients(call: str, *inputs: Any) -> None:
+    """A result that was cut off from the graph would give a wrong gradient with no warning."""
+    if wants_gradient(*inputs):
+        raise Unsupported(f"no gradient flows through {call}; detach its tensors")
+
+
 def gradient_of_matrix(torch: Any, a: Any, x: Any, y: Any) -> Any:
     x, y = (each.reshape(len(each), -1).to(a.device) for each in (x, y))
     if a.layout == torch.strided:

@@ -7,6 +7,7 @@ from ._arrays import library_of
 from ._context import Context, communicator_of, context_for
 from ._errors import BadInput
 from ._faults import raising_faults
+from ._gradients import refuse_gradients
 from ._handles import Layout
 from ._library import call
 from ._matrix import Matrix, imply_scalar, type_for
@@ -85,6 +86,8 @@ def least_squares(
         with agreement(communicator_of(comm, context)):
             imply_scalar(settings, A, library_of(b).array(b, "b"))
         context = context_for(comm, context, settings, A)
+    with agreement(context._comm):
+        refuse_gradients("least_squares", A, b)
     fit = Fit(A, context, damping, settings)
     x = fit.solve(b, x0, monitor=monitor)
     return (x, fit.report) if with_report else x
