@@ -8,11 +8,11 @@ import scipy.sparse.linalg as sla
 import spargo
 from spargo._handles import Solver, Transpose
 from support.elliptic import convection, poisson, rough
+from support.life_cycle import fail_each_allocation
 from support.public import context_of, joined, share, solver_for
 from support.solving import each
 from support.structures import canonical
 from support.world import SCALARS, is_complex, random_values, refused, widened
-from test_life_cycle import fail_each_allocation
 
 
 def unsymmetric(scalar):

@@ -11,10 +11,10 @@ from spargo._handles import Layout, Matrix, Solver, Transpose, Vector
 from spargo._library import function
 from support import algebra, structures
 from support.algebra import HIGHEST, LOWEST, MatrixNorm
+from support.life_cycle import fail_each_allocation
 from support.products import check_product
 from support.structures import canonical, from_entries, tridiagonal
 from support.world import PARTITIONS, SCALARS, assert_within, in_type, refused, widened
-from test_life_cycle import fail_each_allocation
 
 RANKS = (1, 2, 3, 4)
 SHAPES = {"square": (61, 61), "wide": (23, 70), "tall": (70, 3)}

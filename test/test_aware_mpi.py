@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from support.launch import CHECKING, CUDA
-from test_transport import OUTCOMES, OVER_TCP, check_outcome
+from support.transport import OUTCOMES, OVER_TCP, check_outcome
 
 __test__ = bool(os.environ.get("SPARGO_AWARE_MPI"))
 

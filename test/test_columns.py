@@ -16,13 +16,13 @@ from spargo._reports import Report
 from support import structures
 from support.elliptic import checkerboard, finite_volumes, poisson, rough
 from support.launch import BUILD, CHECKING, CPU, SPARGO
+from support.life_cycle import fail_each_allocation
 from support.products import OWN_FORMATS
 from support.public import joined, share, solver_for
 from support.solving import HAS_DIRECT, assert_solves, each, system_for
 from support.structures import canonical
 from support.sweep import ONE_AND_SEVERAL
 from support.world import PARTITIONS, SCALARS, random_values, widened
-from test_life_cycle import fail_each_allocation
 
 AMG = "precond=amg precond.coarse_size=10"
 

@@ -8,7 +8,7 @@ from spargo import capi
 from spargo._handles import Matrix, Solver, Transpose
 from spargo._library import call
 from support import structures
-from support.assembling import TWO_SCALARS, UPDATES, assert_holds, no_allocation, thinned
+from support.assembling import TWO_SCALARS, UPDATES, assert_holds, constrain, no_allocation, thinned
 from support.distribution import redistribute_matrix
 from support.products import check_product
 from support.structures import canonical, made, tridiagonal, with_random_values
@@ -22,10 +22,6 @@ def constrained(a, fixed, kind):
     entries.data[(rows | columns & (kind == capi.CONSTRAIN_ROWS_AND_COLUMNS)) & ~diagonal] = 0
     entries.data[rows & diagonal & (entries.data == 0)] = 1
     return canonical(entries)
-
-
-def constrain(matrix, indices, kind=capi.CONSTRAIN_ROWS_AND_COLUMNS):
-    matrix.call("constrain", kind, len(indices), np.array(indices, np.int64))
 
 
 @pytest.mark.sweep(ranks=[1, 2, 4], update=UPDATES)

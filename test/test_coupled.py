@@ -21,11 +21,11 @@ from support.coupled import (
 )
 from support.elliptic import rough
 from support.launch import ROOT, SPARGO, WITH_PACKAGE, run
+from support.life_cycle import fail_each_allocation
 from support.public import applied, as_dense, attempt, context_of, share, solver_for
 from support.solving import COUPLED, each
 from support.structures import canonical
 from support.world import SCALARS, random_values, refused
-from test_life_cycle import fail_each_allocation
 
 
 def species(side=5, exchange=((3, -1, 0), (-1, 2, -1), (0, -1, 1))):

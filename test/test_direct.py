@@ -15,13 +15,12 @@ from scipy.sparse.linalg import splu
 import spargo
 from spargo import Status
 from support.elliptic import convection, poisson, rough
-from support.launch import BUILD, SPARGO, WITH_PACKAGE, run
+from support.launch import BUILD, SPARGO, WITH_PACKAGE, preloading, run
+from support.partitions import HAS_METIS
 from support.public import applied, attempt, context_of, matrix_of, share, solver_for
 from support.solving import HAS_DIRECT, each
 from support.structures import canonical
 from support.world import SCALARS, is_complex, random_values, refused, widened
-from test_other_libraries import preloading
-from test_partitions import HAS_METIS
 
 pytestmark = pytest.mark.skipif(not HAS_DIRECT, reason="this build lacks a MUMPS")
 

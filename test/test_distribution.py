@@ -5,6 +5,7 @@ import pytest
 
 from spargo._handles import Layout, Matrix, Solver, Transpose, Vector
 from support import structures
+from support.assembling import constrain
 from support.distribution import (
     Direction,
     Halo,
@@ -18,13 +19,11 @@ from support.distribution import (
     redistribute_vector,
     scatter_from_rank,
 )
-from support.partitions import random_ghosts, random_layout
+from support.life_cycle import fail_each_allocation
+from support.partitions import HAS_METIS, random_ghosts, random_layout
 from support.products import check_product
 from support.sweep import RANKS
 from support.world import SCALARS, SPACES, random_values, refused
-from test_constraints import constrain
-from test_life_cycle import fail_each_allocation
-from test_partitions import HAS_METIS
 
 TYPES = (*SCALARS, np.int32, np.int64)
 

@@ -15,12 +15,12 @@ from spargo._eigen import Handle
 from spargo._handles import Solver, Vector
 from spargo._library import call
 from support.elliptic import checkerboard, convection, elasticity, finite_volumes, poisson
-from support.launch import BUILD, ROOT, SPARGO, run
+from support.launch import BUILD, ROOT, SPARGO, preloading, run
+from support.life_cycle import fail_each_allocation
 from support.public import context_of, joined, share
 from support.solving import HAS_DIRECT
 from support.sweep import InTurn
 from support.world import PARTITIONS, SCALARS, is_complex, random_values, refused, widened
-from test_life_cycle import fail_each_allocation
 
 TARGETS = {"lowest": {}, "highest": {"which": "highest"}}
 TARGETS |= {"nearest": {"shift": 0.4}} if HAS_DIRECT else {}
@@ -356,8 +356,7 @@ def test_the_command_refuses(flags, message, tmp_path):
 @pytest.mark.full
 def test_a_programs_blas_of_another_width_is_refused():
     words = SPARGO, "eigen", "--problem=poisson2d:20", "--count=10", "--backend=cpu"
-    env = {"LD_PRELOAD": str(BUILD / "test/libwide_blas.so")}
-    assert "integers of another width" in run(*words, env=env, status=2).stderr
+    assert "integers of another width" in run(*preloading("wide_blas"), *words, status=2).stderr
 
 
 @needs_direct

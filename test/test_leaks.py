@@ -9,8 +9,8 @@ from unittest import mock
 import pytest
 
 from support.launch import BUILD, CPU
+from support.life_cycle import SmallSystem
 from support.solving import METHODS
-from test_life_cycle import SmallSystem
 
 COUNTING = BUILD / "test/libcounting_plugin.so"
 KINDS = ("streams", "events", "graphs", "allocations")

@@ -7,11 +7,11 @@ import scipy.sparse.linalg as sla
 
 from spargo._handles import Layout, Matrix, Solver, Vector
 from support.elliptic import poisson, rough
+from support.life_cycle import fail_each_allocation
 from support.public import attempt, joined, share, solver_for
 from support.solving import METHODS, assert_solves, each
 from support.structures import canonical, tridiagonal
 from support.world import choices_of, refused
-from test_life_cycle import fail_each_allocation
 
 
 @pytest.mark.sweep(ranks=[4], repeats=[1, 60])

@@ -1,18 +1,12 @@
 """Spargo in a program that has its own MPI, BLAS and signal handlers."""
 
 import json
-import os
 import re
 
 import pytest
 
-from support.launch import BUILD, SPARGO
-from test_partitions import needs_metis
-
-
-def preloading(library):
-    """The words that start a program with it, and not the launcher."""
-    return "env", f"LD_PRELOAD={os.environ.get('LD_PRELOAD', '')} {BUILD}/test/lib{library}.so"
+from support.launch import BUILD, SPARGO, preloading
+from support.partitions import needs_metis
 
 
 @pytest.mark.parametrize("ranks", [1, 2])

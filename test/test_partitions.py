@@ -10,7 +10,6 @@ import scipy.sparse as sp
 
 from spargo import Status
 from spargo._handles import Layout, Matrix, Solver
-from spargo._library import load
 from support import structures
 from support.distribution import (
     box_of,
@@ -21,12 +20,9 @@ from support.distribution import (
     layout_with_ghosts,
     layout_with_overlap,
 )
-from support.partitions import random_ghosts, random_layout
+from support.partitions import HAS_METIS, needs_metis, random_ghosts, random_layout
 from support.sweep import RANKS
 from support.world import SPACES, refused
-
-HAS_METIS = hasattr(load(), "METIS_PartGraphKway")
-needs_metis = pytest.mark.skipif(not HAS_METIS, reason="this build has no METIS")
 
 
 def in_blocks(blocks, block_size):

@@ -9,11 +9,11 @@ import scipy.sparse as sp
 
 from spargo._handles import Applicable, Layout, Matrix, Solver, Vector
 from spargo._library import call
+from support.life_cycle import fail_each_allocation
 from support.public import applied, attempt, share, solver_for
 from support.solving import INNER_METHODS, METHODS, PARTS, assert_solves, each
 from support.structures import canonical, diffusion, power_law, tridiagonal, unstructured
 from support.world import SCALARS, choices_of, random_values, refused, widened
-from test_life_cycle import fail_each_allocation
 
 LOCAL = tuple(kind for kind in PARTS if kind not in ("none", "schwarz", "amg", *INNER_METHODS))
 KINDS = (*LOCAL, "schwarz")

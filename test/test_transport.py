@@ -1,32 +1,11 @@
 """When MPI is given device memory. The checking plugin faults if that happens unasked."""
 
-import re
-
 import pytest
 
 from support.launch import BUILD, CHECKING
+from support.transport import OUTCOMES, OVER_TCP, REACHABLE, check_outcome
 
-PROGRAM = BUILD / "test" / "halo_transport"
-REACHABLE = {"SPARGO_CHECKING_AWARE_MPI": "1"}
-# What each setting leads to, where MPI's CUDA support is off and where it is on.
 MOCKED = ("env", f"LD_PRELOAD={BUILD / 'test' / 'libaware_mpi.so'}")
-OVER_TCP = {"OMPI_MCA_btl": "self,tcp", "OMPI_MCA_btl_tcp_if_include": "lo"}
-OUTCOMES = [
-    ("off", "auto", "host staging: .*support is off"),
-    ("off", "direct", "halo_transport=direct would crash: .*support is off"),
-    ("on", "auto", "direct: .*arrived intact"),
-    ("on", "direct", "direct: .*setting"),
-    ("on", "staging", "host staging: .*setting"),
-]
-
-
-def check_outcome(backend, setting, pattern, env, wrapper=(), ranks=2):
-    """The program checks the numbers."""
-    env = env | (REACHABLE if pattern.startswith("direct") else {})
-    settings = f"backend={backend.setting} halo_transport={setting} poison=yes pool_ranks=no"
-    status = 3 if pattern.startswith("halo_transport") else 0
-    result = backend.run(*wrapper, PROGRAM, settings, ranks=ranks, env=env, status=status)
-    assert re.match(pattern, result.stdout), result.stdout
 
 
 def test_case_15_a_plain_mpi_gets_no_device_memory(backend):

@@ -4,6 +4,7 @@ import contextlib
 
 import numpy as np
 
+from spargo import capi
 from spargo._handles import Matrix
 from support.launch import CUDA
 from support.structures import canonical
@@ -68,3 +69,7 @@ def no_allocation(world):
         assert world.context.settings["fail_allocation"] == 1
     finally:
         world.context.configure("fail_allocation=0")
+
+
+def constrain(matrix, indices, kind=capi.CONSTRAIN_ROWS_AND_COLUMNS):
+    matrix.call("constrain", kind, len(indices), np.array(indices, np.int64))

@@ -70,6 +70,11 @@ def run(*command, ranks=None, timeout=60, env=None, cwd=None, status=0):
     return subprocess.CompletedProcess(words, process.returncode, output, errors)
 
 
+def preloading(library):
+    """The words that preload a library of build/test into a program, and not into its launcher."""
+    return "env", f"LD_PRELOAD={os.environ.get('LD_PRELOAD', '')} {BUILD}/test/lib{library}.so"
+
+
 def unshare(*namespaces):
     """The words that start a command in new namespaces, which end with it."""
     return ["unshare", *(["--map-root-user"] if os.geteuid() else []), *namespaces]

@@ -20,6 +20,7 @@ NCCL_ON_ONE_GPU = {
     "NCCL_NET_PLUGIN": "none",
     "NCCL_RAS_ENABLE": "0",
 }
+CHECKERS = ("assembling", "coupled", "life_cycle", "products", "public", "solving", "world")
 
 
 @functools.cache
@@ -75,7 +76,7 @@ class Member:
         return None, True
 
     def pytest_collection(self):
-        pytest.register_assert_rewrite("support.world", "support.products")
+        pytest.register_assert_rewrite(*(f"support.{name}" for name in CHECKERS))
         while True:
             try:
                 *job, cores, time_limit = self.connection.recv()

@@ -1,9 +1,14 @@
-"""Seeded layouts and ghosts."""
+"""Seeded layouts and ghosts, and whether the build can partition a graph."""
 
 import numpy as np
+import pytest
 
 from spargo._handles import Layout
+from spargo._library import load
 from support.distribution import layout_from_owners
+
+HAS_METIS = hasattr(load(), "METIS_PartGraphKway")
+needs_metis = pytest.mark.skipif(not HAS_METIS, reason="this build has no METIS")
 
 
 def random_layout(world, size, seed):
