@@ -14,13 +14,12 @@ from support.algebra import HIGHEST, LOWEST, MatrixNorm
 from support.life_cycle import fail_each_allocation
 from support.products import check_product
 from support.structures import canonical, from_entries, tridiagonal
+from support.sweep import RANKS
 from support.world import PARTITIONS, SCALARS, assert_within, in_type, refused, widened
 
-RANKS = (1, 2, 3, 4)
 SHAPES = {"square": (61, 61), "wide": (23, 70), "tall": (70, 3)}
 # The last gives rows and columns, and each operand, a layout of its own.
 LAYOUTS = (*PARTITIONS, "mixed")
-EVERYWHERE = {"ranks": RANKS, "layouts": LAYOUTS}
 
 
 def integers(size, scalar, seed=0):

@@ -6,7 +6,7 @@ import scipy.sparse as sp
 
 import public
 from spargo._handles import Matrix, Solver, Vector
-from support.solving import HAS_DIRECT, assert_solves, on_a_cpu
+from support.solving import assert_solves, needs_direct, on_a_cpu
 from support.structures import canonical, diffusion, tridiagonal
 
 
@@ -96,8 +96,8 @@ def is_solved(world, path):
     return report["converged"]
 
 
+@needs_direct
 @pytest.mark.full
-@pytest.mark.skipif(not HAS_DIRECT, reason="this build lacks a MUMPS")
 @pytest.mark.sweep(ranks=[1, 3], share=range(8))
 def test_public_matrices_are_solved_unaided(world, share, matrices):
     """In shares, for the time limit. Some are singular, and b is in their range."""

@@ -14,10 +14,8 @@ import family
 import spargo
 from support.elliptic import checkerboard, elasticity, finite_volumes, poisson, rough
 from support.public import attempt, context_of, joined, share, solver_for
-from support.solving import HAS_DIRECT, each, on_a_cpu
+from support.solving import HAS_DIRECT, each, needs_direct, on_a_cpu
 from support.structures import canonical
-
-needs_direct = pytest.mark.skipif(not HAS_DIRECT, reason="this build lacks a MUMPS")
 
 
 def wanted_x(a):

@@ -18,6 +18,7 @@ import scipy.sparse as sp
 
 from support.file_forms import boeing_text, index_of
 from support.launch import BUILD, CPU, SPARGO, start
+from support.structures import tridiagonal
 
 SOLVE_KEYS = {
     *("converged", "reason", "iterations", "relative_residual", "scaled_residual"),
@@ -29,10 +30,6 @@ SOLVE_KEYS = {
 def spargo(*words, backend=CPU, **options):
     finished = backend.run(SPARGO, *words, "--backend", backend.setting, "--json", **options)
     return json.loads(finished.stdout, parse_constant=pytest.fail)
-
-
-def tridiagonal(n):
-    return sp.diags_array([-1.0, 2.0, -1.0], offsets=[-1, 0, 1], shape=(n, n)).tocsr()
 
 
 def laplacian(side, dimensions):

@@ -9,10 +9,10 @@ import scipy.io
 import scipy.sparse as sp
 
 from support.file_forms import petsc_bytes
+from support.file_jobs import BAD_INPUT
 from support.launch import CPU, SPARGO
 from support.structures import tridiagonal
 
-BAD_INPUT = 2
 A, X = tridiagonal(4), np.array([2.0, 3, 3, 2])
 
 

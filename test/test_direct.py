@@ -15,14 +15,14 @@ from scipy.sparse.linalg import splu
 import spargo
 from spargo import Status
 from support.elliptic import convection, poisson, rough
-from support.launch import BUILD, SPARGO, WITH_PACKAGE, preloading, run
+from support.launch import BUILD, SPARGO, WITH_TESTS, preloading, run
 from support.partitions import HAS_METIS
 from support.public import applied, attempt, context_of, matrix_of, share, solver_for
-from support.solving import HAS_DIRECT, each
+from support.solving import each, needs_direct
 from support.structures import canonical
 from support.world import SCALARS, is_complex, random_values, refused, widened
 
-pytestmark = pytest.mark.skipif(not HAS_DIRECT, reason="this build lacks a MUMPS")
+pytestmark = needs_direct
 
 SHARINGS = ("one", "all")
 ORDERINGS = ("minimum_degree", *["nested_dissection"] * HAS_METIS)
@@ -335,8 +335,7 @@ started = ctypes.c_int(1)
 load().MPI_Initialized(ctypes.byref(started))
 assert not started.value
 """
-    path = f"{WITH_PACKAGE['PYTHONPATH']}:{__file__.rpartition('/')[0]}"
-    done = run(sys.executable, "-c", script, env={"PYTHONPATH": path})
+    done = run(sys.executable, "-c", script, env=WITH_TESTS)
     assert done.stdout == done.stderr == ""
 
 

@@ -89,9 +89,7 @@ def test_forward_copies_and_reverse_adds_in_rank_order(world, dtype):
 @pytest.mark.kernels
 @pytest.mark.sweep(ranks=[2])
 def test_exchanges_with_forced_staging(world):
-    staged = type(world)(world.backend, world.communicator)
-    staged.context = world.new_context("halo_transport=staging poison=yes")
-    staged.report = staged.context.report
+    staged = world.having(halo_transport="staging")
     assert staged.report["halo_transport"] == "host staging"
     check_exchanges(staged, np.float64, seed=0)
     a = structures.diffusion(np.float64)

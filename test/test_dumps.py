@@ -1,7 +1,6 @@
 """What other solvers and scripts dump: hypre's IJ files, AmgX's, triplets, and led vectors."""
 
 import gzip
-import io
 import json
 import tempfile
 
@@ -12,7 +11,7 @@ import scipy.sparse as sp
 
 import spargo
 from spargo._handles import Matrix
-from support.file_forms import amgx_text, from_petsc, hypre_texts, triplet_lines
+from support.file_forms import amgx_text, from_petsc, hypre_texts, saved, triplet_lines
 from support.file_jobs import BAD_INPUT, REAL64, Jobs
 from support.launch import CPU, SPARGO
 
@@ -32,12 +31,6 @@ def jobs(tmp_path):
 
 def text_of(*lines):
     return "\n".join(lines) + "\n"
-
-
-def saved(values, **options):
-    buffer = io.StringIO()
-    np.savetxt(buffer, values, **options)
-    return buffer.getvalue()
 
 
 def habits(text):

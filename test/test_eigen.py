@@ -14,18 +14,23 @@ import spargo
 from spargo._eigen import Handle
 from spargo._handles import Solver, Vector
 from spargo._library import call
-from support.elliptic import checkerboard, convection, elasticity, finite_volumes, poisson
+from support.elliptic import (
+    checkerboard,
+    convection,
+    elasticity,
+    finite_volumes,
+    poisson,
+    rigid_modes,
+)
 from support.launch import BUILD, ROOT, SPARGO, preloading, run
 from support.life_cycle import fail_each_allocation
 from support.public import context_of, joined, share
-from support.solving import HAS_DIRECT
-from support.sweep import InTurn
+from support.solving import HAS_DIRECT, needs_direct
+from support.sweep import ONE_AND_SEVERAL, InTurn
 from support.world import PARTITIONS, SCALARS, is_complex, random_values, refused, widened
 
 TARGETS = {"lowest": {}, "highest": {"which": "highest"}}
 TARGETS |= {"nearest": {"shift": 0.4}} if HAS_DIRECT else {}
-SOME_RANKS = [1, (2, 3, 4)]
-needs_direct = pytest.mark.skipif(not HAS_DIRECT, reason="there is no direct solver")
 
 
 def in_scalar(a, scalar):
@@ -45,9 +50,7 @@ def mass_matrix(size):
 def free_plate():
     """It has three rigid-body modes."""
     a, points = elasticity(7, 5)
-    rigid = np.zeros((a.shape[0], 3))
-    rigid[::2, 0] = rigid[1::2, 1] = 1
-    rigid[:, 2] = (points[:, ::-1] * [-1, 1]).ravel()
+    rigid = rigid_modes(points)
     forces = a @ rigid
     released = a - forces @ np.linalg.solve(rigid.T @ forces, forces.T)
     return sp.csr_array((released + released.T) / 2), points
@@ -97,7 +100,9 @@ def check(world, a, k, b=None, scalar=np.float64, x0=None, **options):
     return eigensolver.report
 
 
-@pytest.mark.sweep(ranks=SOME_RANKS, scalar=SCALARS, target=list(TARGETS), has_mass=[True, False])
+@pytest.mark.sweep(
+    ranks=ONE_AND_SEVERAL, scalar=SCALARS, target=list(TARGETS), has_mass=[True, False]
+)
 def test_pairs_match_the_dense_ones(world, scalar, target, has_mass):
     check(world, poisson(9, 7), 4, mass_matrix(63) if has_mass else None, scalar, **TARGETS[target])
 

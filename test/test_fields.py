@@ -10,13 +10,12 @@ import scipy.sparse as sp
 import spargo
 from spargo._handles import Solver, Vector
 from support import elliptic
+from support.file_jobs import BAD_INPUT
 from support.launch import CPU, SPARGO
-from support.public import attempt, context_of, share, solver_for
+from support.public import attempt, context_of, share, solver_for, together
 from support.solving import assert_solves
 from support.structures import canonical
 from support.world import PARTITIONS, refused
-
-BAD_INPUT = 2
 
 
 def beam(*grid, shuffled=False):
@@ -146,7 +145,7 @@ def test_a_subdomain_gets_the_modes_of_labelled_unknowns(world):
 def test_coordinates_and_bsr_imply_the_block_size_in_python(world):
     a, points, _ = beam(12, 2, 2)
     ours, nodes = share(world, a), share(world, points[::3])
-    context = spargo.Context(world.communicator, backend=world.backend.setting, threads=1)
+    context = together(world)
 
     def block_size(a, **options):
         matrix = spargo.Solver(a, context=context, **options).matrix

@@ -9,9 +9,7 @@ from spargo._handles import Operator, Solver, Vector
 from support.solving import METHODS, PRECONDITIONERS, assert_solves, each, system_for
 from support.structures import diffusion, tridiagonal
 from support.textbook import reference_iterations, spectrum_of
-from support.world import random_values, refused
-
-DOUBLES = [np.float64, np.complex128]
+from support.world import DOUBLES, random_values, refused
 
 
 class System:

@@ -1,6 +1,5 @@
 """precond=amg: the problems that it must solve in few iterations, its settings and its report."""
 
-import csv
 import json
 import re
 
@@ -11,7 +10,8 @@ import scipy.sparse as sp
 
 from spargo._handles import Context, Layout, Matrix, Solver, Vector
 from support import elliptic
-from support.elliptic import checkerboard, finite_volumes, poisson, rough
+from support.elliptic import checkerboard, finite_volumes, poisson, rigid_modes, rough
+from support.file_forms import index_of
 from support.launch import BUILD, CPU, CUDA, SPARGO
 from support.solving import assert_solves, each
 from support.structures import canonical, power_law
@@ -98,13 +98,6 @@ def test_convection(world, method, wind):
 def test_a_negative_definite_matrix_takes_the_same_iterations(world):
     a = rough(60, 61)
     assert iterations_for(world, -a, "method=gmres") == iterations_for(world, a, "method=gmres")
-
-
-def rigid_modes(coordinates):
-    axes = np.eye(coordinates.shape[1])
-    turns = [np.outer(p, q) - np.outer(q, p) for i, p in enumerate(axes) for q in axes[:i]]
-    motions = [*(0 * coordinates + axis for axis in axes), *(coordinates @ turn for turn in turns)]
-    return np.column_stack([motion.ravel() for motion in motions])
 
 
 @pytest.mark.kernels
@@ -237,9 +230,7 @@ def test_every_backend_finds_the_cpus_aggregates(world, problem):
 @pytest.mark.full
 @pytest.mark.sweep(ranks=[1, 2])
 def test_every_positive_definite_public_matrix(world, matrices):
-    with (matrices / "INDEX.tsv").open() as index:
-        rows = csv.DictReader(index, delimiter="\t")
-        files = [row["file"] for row in rows if row["spd"] == "yes"]
+    files = [row["file"] for row in index_of(matrices) if row["spd"] == "yes"]
     assert files
     for file in files:
         matrix = Matrix.read(world.context, matrices / file)

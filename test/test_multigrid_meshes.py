@@ -8,7 +8,7 @@ from scipy.sparse.linalg import splu
 import applications
 import family
 import spargo
-from support.elliptic import convection, elasticity, finite_volumes, poisson, rough
+from support.elliptic import convection, elasticity, finite_volumes, poisson, rigid_modes, rough
 from support.meshes import bar, flattened, quadratic
 from support.public import attempt, context_of, joined, share
 from support.solving import each
@@ -83,17 +83,6 @@ def test_a_smoother_multiplies_by_halves_only_if_asked_also_after_a_refresh(worl
             misfit = basis @ np.linalg.lstsq(basis, z)[0] - z
             misfits[name] = np.linalg.norm(misfit) / np.linalg.norm(z) / np.finfo(np.float32).eps
         assert misfits.pop(precision) < 2 and misfits.popitem()[1] > 10
-
-
-def rigid_modes(points):
-    axes = points.shape[1]
-    modes = [np.tile(row, len(points)) for row in np.eye(axes)]
-    for first in range(axes):
-        for second in range(first):
-            turn = np.zeros(points.shape)
-            turn[:, first], turn[:, second] = points[:, second], -points[:, first]
-            modes.append(turn.ravel())
-    return np.column_stack(modes)
 
 
 def solid(kind):

@@ -5,7 +5,7 @@ import pytest
 import scipy.sparse as sp
 from scipy.sparse.csgraph import shortest_path
 
-from support.elliptic import convection, elasticity, finite_volumes, poisson, rough
+from support.elliptic import convection, elasticity, finite_volumes, poisson, rigid_modes, rough
 from support.public import applied, as_dense, attempt, joined, share, solver_for
 from support.solving import each
 from support.structures import canonical
@@ -78,8 +78,7 @@ def test_the_tentative_prolongator_spans_the_near_null_space(world, problem):
     a, modes, hints = rough(16, 17), np.ones((272, 1)), None
     if problem == "rigid body":
         a, points = elasticity(12, 7)
-        turn = np.column_stack([-points[:, 1], points[:, 0]]).ravel()
-        modes = np.column_stack([np.tile(np.eye(2), (len(points), 1)), turn])
+        modes = rigid_modes(points)
         hints = {"coordinates": share(world, points)}
     t = level(world, multigrid(world, a, hints, coarsening="aggregation"), 0, "prolongator")
     modes = modes / scales_of(a)[:, None]

@@ -1,11 +1,11 @@
 """Vectors as spreadsheets, NumPy and MATLAB save them."""
 
 import gzip
-import io
 
 import numpy as np
 import pytest
 
+from support.file_forms import saved
 from support.file_jobs import COMPLEX128, REAL64, Jobs
 from support.launch import CPU
 
@@ -33,12 +33,6 @@ def text_of(values, separator=",", form="{:.10g}", marks=".,"):
     table = str.maketrans(".,", marks)
     rows = (separator.join(form.format(x).translate(table) for x in row) for row in values)
     return "\n".join(rows) + "\n"
-
-
-def saved(values, **options):
-    buffer = io.StringIO()
-    np.savetxt(buffer, values, **options)
-    return buffer.getvalue()
 
 
 @on_ranks

@@ -13,12 +13,11 @@ from support.life_cycle import fail_each_allocation
 from support.public import applied, attempt, share, solver_for
 from support.solving import INNER_METHODS, METHODS, PARTS, assert_solves, each
 from support.structures import canonical, diffusion, power_law, tridiagonal, unstructured
-from support.world import SCALARS, choices_of, random_values, refused, widened
+from support.world import DOUBLES, SCALARS, choices_of, random_values, refused, widened
 
 LOCAL = tuple(kind for kind in PARTS if kind not in ("none", "schwarz", "amg", *INNER_METHODS))
 KINDS = (*LOCAL, "schwarz")
 HERMITIAN = tuple(kind for kind in LOCAL if kind != "ilut")
-DOUBLES = (np.float64, np.complex128)
 
 
 class Triangular(Applicable):

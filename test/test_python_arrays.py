@@ -7,7 +7,7 @@ import scipy.sparse.linalg as linalg
 
 import spargo
 from spargo import capi
-from support.public import FORMATS, alone, assert_solves, skewed, together
+from support.public import FORMATS, alone, assert_solves, own_rows, skewed, together
 from support.world import SCALARS, random_values
 
 
@@ -19,7 +19,7 @@ def masked(values, is_masked=True):
 
 @pytest.mark.sweep(ranks=[1, 3])
 def test_a_masked_entry_on_one_rank_is_refused_on_all(world, tmp_path):
-    rows = np.array_split(np.arange(6), world.ranks)[world.rank]
+    rows = own_rows(world, 6)
     a, b, context = skewed(6).toarray()[rows], np.ones(rows.size), together(world)
     matrix = spargo.Matrix(a, context=context)
     solver, points = spargo.Solver(matrix), random_values((rows.size // 2, 2), np.float64)
@@ -119,7 +119,7 @@ def test_duplicates_add_up(world):
 
 @pytest.mark.sweep(ranks=[1, 3], name=["dia", "csr", "csc", "coo", "bsr"])
 def test_stored_zeros_take_new_values(world, name):
-    rows = np.array_split(np.arange(9), world.ranks)[world.rank]
+    rows = own_rows(world, 9)
     later = skewed(9)[rows].asformat(name)
     first = later.copy()
     first.data.flat[::2] = 0
@@ -131,7 +131,7 @@ def test_stored_zeros_take_new_values(world, name):
 
 @pytest.mark.sweep(ranks=[1, 3])
 def test_zeros_outside_the_pattern_are_no_entries(world):
-    rows = np.array_split(np.arange(12), world.ranks)[world.rank]
+    rows = own_rows(world, 12)
     a = (skewed(12) + sp.coo_array(([1.0], ([11], [2])), (12, 12))).tocsr()[rows]
     matrix = spargo.Matrix(a, context=together(world))
     forms = [a.tobsr((2, 2)), *(a.asformat(name, copy=True) for name in FORMATS)]

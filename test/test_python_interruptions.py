@@ -13,13 +13,9 @@ import pytest
 
 import spargo
 from spargo import capi
-from support.launch import WITH_PACKAGE
-from support.public import alone, assert_solves, skewed, together
+from support.launch import WITH_TESTS
+from support.public import alone, assert_solves, own_rows, skewed, together
 from support.structures import tridiagonal
-
-
-def own_rows(world, size):
-    return np.array_split(np.arange(size), world.ranks)[world.rank]
 
 
 def in_child(job):
@@ -154,10 +150,9 @@ def keep_handlers(backend):
 
 
 def in_own_process(backend, function, ranks=None):
-    env = {"PYTHONPATH": f"{WITH_PACKAGE['PYTHONPATH']}:{os.path.dirname(__file__)}"}
     call = f"tests.{function.__name__}({backend.setting!r})"
     code = f"import {__name__} as tests; {call}; print(end='.')"
-    result = backend.run(sys.executable, "-c", code, env=env, ranks=ranks, timeout=120)
+    result = backend.run(sys.executable, "-c", code, env=WITH_TESTS, ranks=ranks, timeout=120)
     assert result.stdout == "." * (ranks or 1)
     assert "Exception ignored" not in result.stderr
 
@@ -188,7 +183,7 @@ def test_signal_handlers_are_as_the_program_left_them(backend):
 
 @pytest.mark.sweep(ranks=[1, 3], source=["monitor", "M", "signal", "inner solver", "last monitor"])
 def test_one_ranks_exception_is_an_error_on_the_others(world, source):
-    a, rows = tridiagonal(60, np.float64).tocsr(), own_rows(world, 60)
+    a, rows = tridiagonal(60), own_rows(world, 60)
     is_failing = [world.rank == world.ranks - 1]
     inner = spargo.Solver(a, context=alone(world), precond="none", max_iterations=1)
 
@@ -235,11 +230,7 @@ def test_an_exception_from_a_callback_of_the_c_api_is_raised(world):
 
 @pytest.mark.sweep(ranks=[1, 3])
 def test_objects_outlive_their_communicator(world):
-    a, rows, comm = (
-        tridiagonal(30, np.float64).tocsr(),
-        own_rows(world, 30),
-        world.communicator.Dup(),
-    )
+    a, rows, comm = tridiagonal(30), own_rows(world, 30), world.communicator.Dup()
     b, expected = np.ones(rows.size), (rows + 1) * (30 - rows) / 2
     solver = spargo.Solver(a[rows], comm=comm, backend=world.backend.setting)
     comm.Free()

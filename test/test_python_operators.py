@@ -5,7 +5,7 @@ import pytest
 import scipy.sparse.linalg as linalg
 
 import spargo
-from support.public import alone, assert_solves, skewed, together
+from support.public import alone, assert_solves, own_rows, skewed, together
 from support.structures import tridiagonal
 from support.world import random_values
 
@@ -48,8 +48,8 @@ def test_a_solver_is_a_linear_operator(world):
 
 @pytest.mark.sweep(ranks=[1, 2])
 def test_a_solver_of_any_context_preconditions(world):
-    a, comm = tridiagonal(50, np.float64).tocsr(), world.communicator
-    rows = np.array_split(np.arange(50), world.ranks)[world.rank]
+    a, comm = tridiagonal(50), world.communicator
+    rows = own_rows(world, 50)
     b, options = np.ones(rows.size), {"backend": world.backend.setting, "max_iterations": 2}
     whole, block = (
         spargo.Solver(a[rows], comm=comm, **options),

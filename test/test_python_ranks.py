@@ -9,7 +9,7 @@ import scipy.sparse.linalg as linalg
 
 import spargo
 from support.launch import BUILD, ROOT, WITH_PACKAGE
-from support.public import skewed, together
+from support.public import own_rows, skewed, together
 from support.sweep import RANKS
 from support.world import random_values
 
@@ -54,7 +54,7 @@ def test_one_ranks_mistake_raises_on_all(world):
 @pytest.mark.sweep(ranks=[1, 3])
 def test_files_are_read_and_written(world, tmp_path):
     a, b, context = skewed(10), random_values(10, np.float64), together(world)
-    rows = np.array_split(np.arange(10), world.ranks)[world.rank]
+    rows = own_rows(world, 10)
     written = spargo.Matrix(a[rows], context=context)
     written.write(tmp_path / "a.petsc")
     written.write_vector(tmp_path / "b.petsc", b[rows])

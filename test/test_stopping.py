@@ -16,7 +16,7 @@ from support.coupled import layered_tetrahedra
 from support.elliptic import elasticity, finite_volumes, poisson
 from support.exact import KINDS, draw, exact_residual, exact_solution
 from support.public import attempt, context_of, share, solver_for
-from support.solving import each
+from support.solving import each, needs_direct
 from support.structures import canonical, tridiagonal
 from support.world import SCALARS, refused, widened
 
@@ -364,6 +364,7 @@ def test_fast_reactions_hide_no_seal(world, species, precond):
     assert not report["converged"] or abs(x - 1).max() < 1e-4
 
 
+@needs_direct
 @pytest.mark.sweep(ranks=[(1, 2)])
 def test_a_direct_solver_accepts_no_system_that_is_slightly_inconsistent(world):
     rng = np.random.default_rng(0)

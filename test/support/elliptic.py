@@ -63,3 +63,15 @@ def elasticity(*grid):
     free = np.repeat(coordinates[:, 0] > 0, axes)
     a = a[free][:, free]
     return canonical((a + a.T) / 2), coordinates[coordinates[:, 0] > 0].astype(float)
+
+
+def rigid_modes(points):
+    """The translations and then the rotations, for unknowns that are in order of node."""
+    axes = points.shape[1]
+    modes = [np.tile(row, len(points)) for row in np.eye(axes)]
+    for first in range(axes):
+        for second in range(first):
+            turn = np.zeros(points.shape)
+            turn[:, first], turn[:, second] = points[:, second], -points[:, first]
+            modes.append(turn.ravel())
+    return np.column_stack(modes)

@@ -1,6 +1,7 @@
 """Writes and reads the files of other programs independently of the library."""
 
 import csv
+import io
 import itertools
 
 import numpy as np
@@ -133,3 +134,10 @@ def amgx_text(matrix, words, *vectors, block=1, lengths=True, symmetry="general"
     header = [f"%%MatrixMarket matrix coordinate {field} {symmetry}", f"%%AMGX {words}"]
     sizes = f"{whole.shape[0]} {whole.shape[1]} {len(lines)}"
     return "\n".join([*header, sizes, *lines, *trailer]) + "\n"
+
+
+def saved(values, **options):
+    """The text that NumPy's savetxt writes."""
+    buffer = io.StringIO()
+    np.savetxt(buffer, values, **options)
+    return buffer.getvalue()

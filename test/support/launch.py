@@ -14,6 +14,7 @@ ROOT = Path(__file__).resolve().parents[2]
 BUILD = ROOT / os.environ.get("SPARGO_BUILD", "build")
 SPARGO = BUILD / "bin" / "spargo"
 WITH_PACKAGE = {"PYTHONPATH": str(ROOT / "python")}
+WITH_TESTS = {"PYTHONPATH": f"{ROOT}/python:{ROOT}/test"}
 
 # Tests run on one host, as any user, with more ranks and threads than cores.
 CROWDED_HOST = {

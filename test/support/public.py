@@ -20,6 +20,10 @@ def share(world, whole):
     return whole[ends[world.rank] : ends[world.rank + 1]]
 
 
+def own_rows(world, size):
+    return np.array_split(np.arange(size), world.ranks)[world.rank]
+
+
 def joined(world, ours):
     parts = world.communicator.allgather(ours)
     return sp.vstack(parts, format="csr") if sp.issparse(ours) else np.concatenate(parts)

@@ -5,6 +5,7 @@ import inspect
 import itertools
 
 import numpy as np
+import pytest
 
 from support.launch import BUILD
 from support.structures import diffusion
@@ -21,6 +22,7 @@ PARTS = tuple(
 )
 PRECONDITIONERS = ("none", "jacobi")
 HERMITIAN_METHODS = ("cg", "fcg", "pipecg", "minres", "chebyshev")
+needs_direct = pytest.mark.skipif(not HAS_DIRECT, reason="this build lacks a MUMPS")
 
 
 def each(**axes):

@@ -15,6 +15,7 @@ from spargo._handles import Context, Layout, Matrix, Solver, Vector
 from spargo._library import Array, Space, call, type_number
 
 SCALARS = (np.float32, np.float64, np.complex64, np.complex128)
+DOUBLES = (np.float64, np.complex128)
 SCALAR_NAMES = dict(zip(SCALARS, ("real32", "real64", "complex64", "complex128"), strict=True))
 PARTITIONS = ("even", "uneven", "listed")
 SPACES = ("host", "device")
