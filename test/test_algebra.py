@@ -482,8 +482,10 @@ def test_case_34_a_failed_change_is_whole_or_absent_on_every_rank(world, change)
             status = Status.SUCCESS
         except Error as error:
             status = error.status
+        unspent = world.context.settings["fail_allocation"]
         world.context.configure("fail_allocation=0")
         if world.agreed(status) == Status.SUCCESS:
+            assert world.communicator.allreduce(unspent), f"allocation {count} failed unnoticed"
             break
         assert status == Status.OUT_OF_MEMORY
         algebra.scale(matrix, 1)  # rebuilds the format, if that is what failed

@@ -89,10 +89,7 @@ def test_each_kind_of_cycle(world, scalar, cycle):
     a = rough(37, 31).astype(scalar)
     b = uneven_columns(a, 5)
     x, _, columns = assert_ends_as_alone(world, a, b, f"method=fcg {AMG} precond.{cycle}")
-    for k, column in enumerate(columns):
-        assert column["converged"] and np.isfinite(x[:, k]).all()
-    if scalar is np.float64:
-        assert_all_solved(a, b, x, columns)
+    assert_all_solved(a, b, x, columns)
 
 
 @pytest.mark.kernels

@@ -312,7 +312,7 @@ def test_threads_factorise_at_once(world):
         b = random_values(a.shape[0], np.float64)
         for _ in range(3):
             x = spargo.solve(a, b, precond="direct", context=spargo.Context(backend="cpu"))
-        assert_matches_scipy(a, b, x)
+            assert_matches_scipy(a, b, x)
 
     with ThreadPoolExecutor(3) as pool:
         list(pool.map(solve, FORMS))

@@ -7,7 +7,7 @@ import time
 import pytest
 
 from support.launch import CHECKING, CPU, CUDA
-from support.sweep import Place, pairwise_cover, sweep_cases
+from support.sweep import InTurn, Place, pairwise_cover, share_between_hosts, sweep_cases
 from support.team import Team
 
 
@@ -28,6 +28,25 @@ def test_counts_of_ranks_take_turns_only_in_a_short_sweep_on_the_host():
     assert (cases(CPU), cases(CHECKING)) == ("1a 1b 2a 3b", "1a 1b 3a 2b")
     assert cases(CPU, whole=True) == cases(CUDA) == "1a 1b 2a 2b 3a 3b"
     assert (cases(CPU, most_ranks=2), cases(CPU, most_ranks=1)) == ("1a 1b 2a 2b", "1a 1b")
+
+
+def test_values_in_turn_are_all_taken_by_a_whole_sweep_and_on_a_gpu():
+    def cases(backend, whole=False):
+        swept = sweep_cases(backend, {"ranks": [1, 2], "letter": InTurn("abc")}, whole, 4)
+        return " ".join(f"{case.values[0].ranks}{case.values[1]}" for case in swept)
+
+    assert (cases(CPU), cases(CHECKING)) == ("1a 2b", "1b 2c")
+    assert cases(CPU, whole=True) == cases(CUDA) == "1a 1b 1c 2a 2b 2c"
+
+
+def test_the_hosts_share_only_a_long_sweep_and_lose_no_case():
+    def shared(count, names=("cpu", "checking", "cuda")):
+        by_backend = {name: list(range(count)) for name in names}
+        share_between_hosts(by_backend)
+        return list(by_backend.values())
+
+    assert shared(6) == [[0, 3, 5], [1, 2, 4], [*range(6)]]
+    assert shared(5) == [[*range(5)]] * 3 and shared(6, ["cpu"]) == [[*range(6)]]
 
 
 def misbehave(world, how):

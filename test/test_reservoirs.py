@@ -13,6 +13,8 @@ from support.solving import each
 from support.structures import canonical
 from support.world import refused
 
+HAS_CELLS = "has cells with a pressure"
+
 
 @pytest.mark.sweep(ranks=[(1, 4)], phases=[2, 3, 4], gravity=[0, 8], wells=[0, 3])
 def test_it_gets_the_right_answer(world, phases, gravity, wells):
@@ -73,6 +75,7 @@ def test_auto_takes_it(world, hinted):
     system = reservoir(26, gravity=8)
     report = solved(world, system if hinted else System(system.a, system.b))
     assert report["precond"] == "cpr" and report["iterations"] <= 30
+    assert HAS_CELLS in report["tried"]
 
 
 @pytest.mark.sweep(ranks=[(1, 2)], seal=[1e-5, 1e-9])
@@ -117,4 +120,4 @@ def test_fields_are_paired_by_global_index_however_the_ranks_list_them(world, po
 def test_central_differences_are_not_taken_for_cells(world):
     steps = sp.diags_array([-30.0, 30.0], offsets=[-1, 1], shape=(8, 8))
     a = canonical(poisson(8, 8, 8) + sp.kron(sp.eye_array(64), steps))
-    assert "pressure" not in world.solve(a, np.ones(512))[1]["tried"]
+    assert HAS_CELLS not in world.solve(a, np.ones(512))[1]["tried"]

@@ -142,8 +142,7 @@ def test_case_26_nan_on_one_rank(world, method, precond, spoiled):
 @each(method=METHODS)
 def test_case_26_a_right_hand_side_whose_square_is_out_of_range(world, method, size):
     x, report = world.solve(tridiagonal(4), np.full(4, size), f"method={method}")
-    assert np.isfinite(x).all()
-    assert not report["converged"] or x / size == pytest.approx([2, 3, 3, 2])
+    assert report["converged"] and x / size == pytest.approx([2, 3, 3, 2])
 
 
 @pytest.mark.sweep(ranks=[1, 2])

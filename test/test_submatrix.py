@@ -263,8 +263,10 @@ def test_a_failed_allocation_fails_every_rank_and_leaks_nothing(world):
             block = matrix.submatrix(ours)
         except spargo.OutOfMemory:
             block = None
+        unspent = context.settings["fail_allocation"]
         context.configure(fail_allocation=0)
         if world.agreed(block is not None):
+            assert unspent or not last, f"allocation {count} failed unnoticed"
             break
         assert bytes_held() == held, count
     assert count > 1
