@@ -29,6 +29,9 @@ CROWDED_HOST = {
     "OMPI_MCA_btl_vader_single_copy_mechanism": "none",
     "OMPI_MCA_ess_singleton_isolated": "1",
     "OMPI_MCA_odls_base_sigkill_timeout": "0",
+    "PMIX_MCA_gds": "hash",
+    "HWLOC_COMPONENTS": "-linuxio",  # a search for devices takes longer than most programs run
+    "HWLOC_PLUGINS_PATH": "",
     "OMP_WAIT_POLICY": "passive",
     "OPENBLAS_NUM_THREADS": "1",
 }
