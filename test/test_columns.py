@@ -21,7 +21,7 @@ from support.products import OWN_FORMATS
 from support.public import joined, share, solver_for
 from support.solving import HAS_DIRECT, assert_solves, each, system_for
 from support.structures import canonical
-from support.sweep import ONE_AND_SEVERAL
+from support.sweep import ONE_AND_SEVERAL, InTurn
 from support.world import PARTITIONS, SCALARS, random_values, widened
 
 AMG = "precond=amg precond.coarse_size=10"
@@ -83,7 +83,7 @@ CYCLES += ["smoother.precond=ic"] + ["coarse=direct"] * HAS_DIRECT
 
 
 @pytest.mark.kernels
-@pytest.mark.sweep(ranks=[1, (2, 3)], scalar=[np.float64, np.complex64])
+@pytest.mark.sweep(ranks=[1, (2, 3)], scalar=InTurn([np.float64, np.complex64]))
 @each(cycle=CYCLES)
 def test_each_kind_of_cycle(world, scalar, cycle):
     a = rough(37, 31).astype(scalar)
@@ -143,7 +143,7 @@ def test_each_column_has_its_own_limit(world):
     assert report["reason"] == "limit"
 
 
-@pytest.mark.sweep(ranks=ONE_AND_SEVERAL, inconsistent=["report", "project"])
+@pytest.mark.sweep(ranks=ONE_AND_SEVERAL, inconsistent=InTurn(["report", "project"]))
 def test_a_singular_system_judges_each_column(world, inconsistent):
     a, b = poisson(24, 20, fixed=False), random_values((480, 5), float)
     b[:, ::2] -= b[:, ::2].mean(axis=0)
@@ -243,7 +243,7 @@ def test_a_block_is_replayed_over_nccl(world):
         assert_all_solved(a, b, x, columns)
 
 
-@pytest.mark.sweep(ranks=[1, 3], pool_ranks=["no", "yes"])
+@pytest.mark.sweep(ranks=[(1, 3)], pool_ranks=["no", "yes"])
 def test_blocks_of_any_width_follow_new_values_and_transposes(world, pool_ranks):
     a = structures.diffusion(np.complex128, wind=0.5)
     solver = solver_for(world.having(pool_ranks=pool_ranks), a, precond="amg", method="bicgstab")
@@ -271,7 +271,7 @@ def test_memory_bounds_the_block(world, mebibytes):
 
 
 @pytest.mark.sweep(ranks=[(1, 2)])
-def test_allocations_fail_as_a_block_is_made(world):
+def test_allocations_fail_as_a_block_is_made(world, full):
     matrix = world.matrix(poisson(9, 8, fixed=False))
     b = world.vector(matrix.rows, random_values((72, 3), float))
     x = Vector.create(matrix.columns, np.float64, 3)
@@ -281,7 +281,7 @@ def test_allocations_fail_as_a_block_is_made(world):
         solver = Solver.create(matrix.operator, f"{AMG} inconsistent=project")
         solver.solve(b, x)
 
-    fail_each_allocation(world, work, stride=3)
+    fail_each_allocation(world, work, stride=3 if full or world.ranks == 1 else 13)
 
 
 def test_the_sample(backend):

@@ -71,7 +71,7 @@ def test_each_solves_in_each_type_and_has_its_adjoint(world, scalar, kind):
     )
 
 
-@pytest.mark.sweep(ranks=[1, 3])
+@pytest.mark.sweep(ranks=[(1, 3)])
 @each(kind=COUPLED)
 def test_new_values_refresh_it_to_what_a_new_one_would_be(world, kind):
     """With exact parts, nothing is left of the old values."""

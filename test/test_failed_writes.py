@@ -79,7 +79,10 @@ def test_a_limit_on_file_size(name, ranks, folder):
 
 
 @each_writer
-@pytest.mark.parametrize(("locked", "ranks"), [("folder", None), ("folder", 3), ("file", 2)])
+@pytest.mark.parametrize(
+    ("locked", "ranks"),
+    [("folder", None), pytest.param("folder", 3, marks=pytest.mark.full), ("file", 2)],
+)
 def test_no_permission(name, ranks, locked, folder):
     (folder if locked == "folder" else folder / name).chmod(0o555)
     finished = write_with("unprivileged", name, ranks, folder, BAD_INPUT)
@@ -112,7 +115,10 @@ ON_A_SMALL_DISK = """
 
 
 @each_writer
-@pytest.mark.parametrize(("lacks", "ranks"), [("blocks", None), ("blocks", 3), ("inodes", 2)])
+@pytest.mark.parametrize(
+    ("lacks", "ranks"),
+    [("blocks", None), pytest.param("blocks", 3, marks=pytest.mark.full), ("inodes", 2)],
+)
 def test_a_full_disk(name, ranks, lacks, tmp_path):
     if not can_mount():
         pytest.skip("cannot mount a small disk in a private namespace")

@@ -13,6 +13,7 @@ from support import structures
 from support.life_cycle import SmallSystem, fail_each_allocation
 from support.products import check_product, formats
 from support.solving import METHODS
+from support.sweep import InTurn
 from support.world import refused
 
 
@@ -80,7 +81,9 @@ def test_case_33_rounds_leak_nothing(world, full):
     assert len(states) == 1
 
 
-@pytest.mark.sweep(ranks=[(1, 2)], partition=["even", "listed"], symmetric=["no", "average"])
+@pytest.mark.sweep(
+    ranks=[(1, 2)], partition=["even", "listed"], symmetric=InTurn(["no", "average"])
+)
 def test_case_34_allocations_fail_in_assembly(world, partition, symmetric):
     a = structures.diffusion(np.float64).tocoo()
 

@@ -66,7 +66,7 @@ def test_minres_solves_an_indefinite_system(world, scalar):
     assert System(world, a, "method=minres precond=jacobi").solve()[1]["reason"] == "indefinite"
 
 
-@pytest.mark.sweep(ranks=[1, 2])
+@pytest.mark.sweep(ranks=[(1, 2)])
 @each(method=METHODS)
 def test_a_negated_matrix_takes_as_many_iterations(world, method):
     a, settings = system_for(method, np.float64), f"method={method} precond=jacobi"

@@ -87,8 +87,7 @@ def test_anisotropy_and_jumps(world, problem, grid):
     assert iterations_for(world, HARD[problem](grid)) <= 45
 
 
-@pytest.mark.sweep(ranks=[(1, 2)], method=["auto", "bicgstab", "gmres"])
-@each(wind=[0.5, 2, 10, 1000])
+@pytest.mark.sweep(ranks=[(1, 2)], method=["auto", "bicgstab", "gmres"], wind=[0.5, 2, 10, 1000])
 def test_convection(world, method, wind):
     a = elliptic.convection(120, 15, 16, wind=wind)
     assert iterations_for(world, a, f"method={method}") <= 40
@@ -119,7 +118,7 @@ def test_rigid_body_modes_help_a_beam(world, axes):
     assert solved(world, solver, matrix, a)["iterations"] == plain
 
 
-@pytest.mark.sweep(ranks=[1, 4], axes=[2, 3])
+@pytest.mark.sweep(ranks=[(1, 4)], axes=[2, 3])
 def test_the_block_size_is_detected_even_where_ranks_split_a_node(world, axes):
     a, _ = elliptic.elasticity(*{2: (41, 42), 3: (13, 14, 14)}[axes])
     counts = []
@@ -133,7 +132,7 @@ def test_the_block_size_is_detected_even_where_ranks_split_a_node(world, axes):
     assert abs(counts[0] - counts[1]) <= (3 if world.ranks > 1 else 0)
 
 
-@pytest.mark.sweep(ranks=[1, 2], scalar=[np.float64, np.complex128])
+@pytest.mark.sweep(ranks=[(1, 2)], scalar=[np.float64, np.complex128])
 def test_a_near_null_vector_undoes_a_change_of_variables(world, scalar):
     plain = poisson(70, 71)
     weights = random_values(plain.shape[0], scalar)

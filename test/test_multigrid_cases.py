@@ -11,10 +11,11 @@ from support.life_cycle import fail_each_allocation
 from support.public import attempt, joined, share, solver_for
 from support.solving import METHODS, assert_solves, each
 from support.structures import canonical, tridiagonal
+from support.sweep import InTurn
 from support.world import choices_of, refused
 
 
-@pytest.mark.sweep(ranks=[4], repeats=[1, 60])
+@pytest.mark.sweep(ranks=[4], repeats=InTurn([1, 60]))
 @each(method=METHODS)
 def test_case_1_empty_ranks(world, repeats, method):
     size = 4 * repeats
@@ -54,8 +55,9 @@ def test_case_26_a_nan_in_the_matrix(world, value, place):
     assert report["reason"] == "non-finite" and np.isfinite(x).all()
 
 
-@pytest.mark.sweep(ranks=[1, 3], cycle=choices_of("precond.cycle"))
-@each(precision=choices_of("precond.precision"))
+@pytest.mark.sweep(
+    ranks=[1, 3], cycle=choices_of("precond.cycle"), precision=choices_of("precond.precision")
+)
 def test_case_28_singular(world, cycle, precision):
     def solve(a, b, settings=""):
         matrix = world.matrix(a)
@@ -220,7 +222,7 @@ def test_case_34_allocations_fail_on_one_rank(world, variant):
     check_failing_allocations(world, variant, 0, 32 if world.backend.name == "cuda" else 1)
 
 
-@pytest.mark.sweep(ranks=[2], variant=VARIANTS, share=usual_shares)
+@pytest.mark.sweep(ranks=[2], variant=InTurn(VARIANTS), share=usual_shares)
 def test_case_34_allocations_fail(world, variant, share):
     check_failing_allocations(world, variant, share, len(shares_on(world.backend)))
 

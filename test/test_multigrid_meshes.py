@@ -172,13 +172,13 @@ def test_the_petrov_galerkin_restrictor_is_the_prolongator_of_the_adjoint(world)
     assert abs(restrictor - level(world, ours, 0, "prolongator").T).max() > 0.05
 
 
-@pytest.mark.sweep(ranks=[1, 3])
+@pytest.mark.sweep(ranks=[(1, 3)])
 def test_petrov_galerkin_levels_survive_diagonals_that_cancel(world):
     a = applications.cell_centred(bar(32, 8, 8, jitter=0.3), diffusivity=1e-4, speed=1).matrix
     assert iterations(world, a, method="bicgstab") <= 22
 
 
-@pytest.mark.sweep(ranks=[1, 3])
+@pytest.mark.sweep(ranks=[(1, 3)])
 def test_petrov_galerkin_levels_save_iterations_in_a_vortex(world):
     a = family.member("convection2d", 15000, seed=1).a
     assert iterations(world, a) < 0.6 * iterations(world, a, precond_coarsening="aggregation")
@@ -262,7 +262,7 @@ def test_flat_tetrahedra_get_a_wide_prolongator_and_aligned_bricks_do_not(world)
         assert iterations(world, bricks) <= iterations(world, bricks, precond_wide="no") + 2 <= 24
 
 
-@pytest.mark.sweep(ranks=[1, 3])
+@pytest.mark.sweep(ranks=[(1, 3)])
 def test_only_a_first_level_of_long_rows_is_smoothed_by_fsai(world):
     def smoothers(a, points=None):
         parts = levels(world, a, points, coarse_size=12).parts
@@ -274,8 +274,7 @@ def test_only_a_first_level_of_long_rows_is_smoothed_by_fsai(world):
 
 @pytest.mark.large
 @pytest.mark.kernels
-@pytest.mark.sweep(ranks=[1, 3])
-@each(contrast=[1e2, 1e6])
+@pytest.mark.sweep(ranks=[(1, 3)], contrast=[1e2, 1e6])
 def test_case_59_the_precision_follows_from_the_matrix(world, contrast):
     odd = np.arange(120) // 8 % 2
     a = finite_volumes(np.where(np.outer(odd, odd), contrast, 1.0))
@@ -311,7 +310,7 @@ def test_case_60_unknowns_may_be_in_any_order(world, order):
     assert located <= 2 * iterations(world, a, points)
 
 
-@pytest.mark.sweep(ranks=[1, 3])
+@pytest.mark.sweep(ranks=[(1, 3)])
 def test_fields_with_coordinates_keep_the_levels_of_a_solid_sparse(world):
     system = applications.cantilever(bar(24, 7, 7))
     unknowns = np.arange(system.matrix.shape[0])
@@ -331,7 +330,7 @@ def test_identity_rows_may_keep_their_columns_under_fsai(world):
     assert counts[0] <= 1.5 * counts[1]
 
 
-@pytest.mark.sweep(ranks=[1, 3])
+@pytest.mark.sweep(ranks=[(1, 3)])
 @each(has_points=[False, True])
 def test_a_solid_that_hangs_on_a_soft_layer_is_not_left_turned(world, has_points):
     mesh = bar(16, 5, 5)

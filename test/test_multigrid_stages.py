@@ -55,7 +55,7 @@ def aggregates_of(world, a, **precond):
     return [np.flatnonzero(column) for column in tentative.T]
 
 
-@pytest.mark.sweep(ranks=[1, 2])
+@pytest.mark.sweep(ranks=[(1, 2)])
 @each(across=[0.1, 0.28, 0.32, 1], strength=[0.05, 0.3, 0.5])
 def test_aggregates_cross_only_strong_couplings(world, across, strength):
     a = finite_volumes(np.ones((14, 15)), (across, 1)) + sp.eye_array(210) / 100
@@ -213,7 +213,7 @@ def test_a_smoother_is_the_preconditioner_of_its_name(world, smoother):
     assert_close(applied(world, solver.preconditioner, b), reference.correct(0, b))
 
 
-@pytest.mark.sweep(ranks=[1, 2], cycle=["v", "w"])
+@pytest.mark.sweep(ranks=[(1, 2)], cycle=["v", "w"])
 @each(smoother=["chebyshev", "jacobi", "l1_jacobi", "block_jacobi", "sgs", "ic", "fsai"])
 def test_the_cycle_of_a_definite_matrix_is_symmetric_and_contracts(world, cycle, smoother):
     a = rough(11, 12)

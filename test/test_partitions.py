@@ -248,7 +248,7 @@ def test_overlap_grows_layer_by_layer(world):
         layout_with_overlap(Matrix.create(layout, layout, np.float64), 1)
 
 
-@pytest.mark.sweep(ranks=[2, 3, 4], seed=range(4))
+@pytest.mark.sweep(ranks=[(2, 3, 4)], seed=range(4))
 def test_random_partitions_give_the_one_rank_answer(world, seed):
     a = structures.diffusion(np.float64, wind=0.5)
     b = np.random.default_rng(seed).uniform(1, 2, a.shape[0])

@@ -58,7 +58,7 @@ def test_every_kind_serves_in_every_slot_or_says_why_not(world, slot, scalar, ki
     assert kinds[named.get(slot, f"precond.{slot}")] == kind and not report["unused_settings"]
 
 
-@pytest.mark.sweep(ranks=[1, 2], coarsening=choices_of("precond.coarsening"))
+@pytest.mark.sweep(ranks=[(1, 2)], coarsening=choices_of("precond.coarsening"))
 @each(size=[20, 400])
 def test_each_coarsening_stops_at_the_coarse_size(world, coarsening, size):
     precond = {"kind": "amg", "coarsening": coarsening, "coarse_size": size}
@@ -189,7 +189,7 @@ def test_what_was_chosen_can_be_pasted(world, given):
 
 
 @pytest.mark.kernels
-@pytest.mark.sweep(ranks=[1, 2], scalar=[np.float64, np.complex128])
+@pytest.mark.sweep(ranks=[(1, 2)], scalar=[np.float64, np.complex128])
 @each(kind=[*FIXED, "amg w", "amg ilut", "schwarz added"])
 def test_the_adjoint_is_the_conjugate_transpose(world, scalar, kind):
     phases = sp.diags_array(
@@ -220,7 +220,7 @@ def test_method_none_applies_the_preconditioner_once_and_sets_up_only_what_is_ne
         assert (report["iterations"], solver.report["setups"]) == (0, setups)
 
 
-@pytest.mark.sweep(ranks=[1, 2], form=["method=none", "preconditioner"])
+@pytest.mark.sweep(ranks=[(1, 2)], form=["method=none", "preconditioner"])
 def test_another_solver_takes_the_preconditioner_and_follows_its_changes(world, form):
     a, b = rough(20, 21), np.ones(420)
     inner = solver_for(world, a, method="none" if form == "method=none" else "auto", precond="amg")

@@ -71,7 +71,7 @@ def test_files_are_read_and_written(world, tmp_path):
     ).all()
 
 
-@pytest.mark.parametrize("ranks", [1, 3])
+@pytest.mark.parametrize("ranks", [pytest.param(1, marks=pytest.mark.full), 3])
 def test_the_sample_agrees_with_the_c_one(backend, ranks):
     arguments = "12", f"backend={backend.setting} precond=jacobi rtol=1e-4"
     options = {"ranks": ranks, "env": WITH_PACKAGE}

@@ -97,7 +97,7 @@ def test_bad_cells_are_refused_with_the_cause(world):
         solver_of(world, system, precond="cpr").set_up()
 
 
-@pytest.mark.sweep(ranks=[1, 3], pool_ranks=["no", "auto"])
+@pytest.mark.sweep(ranks=[(1, 3)], pool_ranks=["no", "auto"])
 def test_fields_are_paired_by_global_index_however_the_ranks_list_them(world, pool_ranks):
     system = reservoir(8, 3, wells=2)
     order = np.argsort(system.hints["fields"], kind="stable")

@@ -22,6 +22,7 @@ from support.coupled import (
 from support.public import as_dense, attempt, share
 from support.solving import each
 from support.structures import canonical
+from support.sweep import InTurn
 from support.world import refused
 
 # With a small size, the sizes of two meshes of which one has ten times the unknowns, and the most
@@ -80,7 +81,7 @@ def test_a_cycle_that_turns_the_permeability_negative_puts_no_wall_into_the_flow
 
 
 @pytest.mark.large
-@pytest.mark.sweep(ranks=[(1, 3)], hinted=[False, True])
+@pytest.mark.sweep(ranks=[(1, 3)], hinted=InTurn([False, True]))
 def test_case_65_auto_takes_it_in_three_dimensions(world, hinted):
     """Several ranks cut so many entries that the direct solver is the faster on the small mesh."""
     system = darcy(12 if world.ranks == 1 else 20)

@@ -161,7 +161,7 @@ def test_any_operator_is_a_system_or_a_preconditioner(world, method):
 
 
 @pytest.mark.kernels
-@pytest.mark.sweep(ranks=[1, 2], scalar=[np.float64, np.complex128])
+@pytest.mark.sweep(ranks=[(1, 2)], scalar=[np.float64, np.complex128])
 @each(method=METHODS)
 def test_a_preconditioner_may_store_less_precision(world, method, scalar):
     a = system_for(method, scalar, grid=(3, 4, 5))

@@ -94,10 +94,9 @@ def check_history(world, seed):
         assert second["converged"] and second["iterations"] <= 2 * new["iterations"] + 4, story
 
 
-@pytest.mark.sweep(ranks=[(1, 2)], first=range(0, 12, 3))
-@each(seed=range(3))
-def test_a_kept_solver_does_as_well_as_a_new_one(world, first, seed):
-    check_history(world, first + seed)
+@pytest.mark.sweep(ranks=[(1, 2)], seed=range(12))
+def test_a_kept_solver_does_as_well_as_a_new_one(world, seed):
+    check_history(world, seed)
 
 
 @pytest.mark.full
@@ -131,7 +130,7 @@ def with_few_inclusions(contrast):
     return finite_volumes(k)
 
 
-@pytest.mark.sweep(ranks=[1, 2])
+@pytest.mark.sweep(ranks=[(1, 2)])
 def test_grown_iterations_rebuild(world):
     b, changed = np.ones(10000), with_few_inclusions(1e3)
     new = attempt(world, solver_for(world, changed, precond="amg"), b)[1]["iterations"]
@@ -176,7 +175,7 @@ def with_rows_held(how):
 
 
 @pytest.mark.kernels
-@pytest.mark.sweep(ranks=[1, 2], reuse=["auto", "refresh"])
+@pytest.mark.sweep(ranks=[(1, 2)], reuse=["auto", "refresh"])
 @each(before=["penalty", "identity rows", 1e-45, 1e40, np.nan])
 def test_multigrid_is_rebuilt_where_its_transfers_cannot_serve(world, reuse, before):
     first = with_rows_held(before) if isinstance(before, str) else diffusion()

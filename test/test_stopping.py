@@ -206,7 +206,7 @@ def test_a_wall_holds_its_temperature_at_any_scale(world, kind, scale):
     assert report["converged"] and abs(x - solved_directly(a, b)).max() < 0.005
 
 
-@pytest.mark.sweep(ranks=[1, 2], scalar=SINGLE_AND_DOUBLE)
+@pytest.mark.sweep(ranks=[(1, 2)], scalar=SINGLE_AND_DOUBLE)
 def test_a_time_loop_that_starts_from_the_last_step_warms(world, scalar):
     side = 150
     a = canonical(sp.eye_array(side * side) + floating(side, side))
@@ -237,7 +237,7 @@ def test_a_failure_leaves_the_best_x_unless_the_last_is_asked_for(world):
     assert report["reason"] == "non-finite" and np.array_equal(x, guess)
 
 
-@pytest.mark.sweep(ranks=[1, 2])
+@pytest.mark.sweep(ranks=[(1, 2)])
 @each(stop=range(100, 700, 75))
 def test_an_interrupted_solve_keeps_the_best_of_its_tries(world, stop):
     a = canonical(sp.block_diag([poisson(20, 20), floating(20, 20)]))
@@ -319,7 +319,7 @@ def check_against_exact_arithmetic(world, kind, scalar, seed):
         assert relative_error(np.linalg.solve(a.toarray(), b), exact) > 1000 * rtol, report
 
 
-@pytest.mark.sweep(ranks=[1, 2, 3], kind=list(KINDS), scalar=SCALARS)
+@pytest.mark.sweep(ranks=[1, (2, 3)], kind=list(KINDS), scalar=SCALARS)
 @each(seed=range(15))
 def test_each_verdict_agrees_with_exact_arithmetic(world, kind, scalar, seed):
     check_against_exact_arithmetic(world, kind, scalar, seed)

@@ -247,7 +247,7 @@ def test_only_its_source_refreshes_a_submatrix(world):
     assert_is_submatrix(world, block, a, ours, ours)
 
 
-@pytest.mark.sweep(ranks=[1, 2])
+@pytest.mark.sweep(ranks=[(1, 2)])
 def test_a_failed_allocation_fails_every_rank_and_leaks_nothing(world):
     a, ours = sample(), share(world, range(30, 0, -1))
     matrix = distributed(world, a)
