@@ -6,7 +6,7 @@ import itertools
 import numpy as np
 import scipy.sparse as sp
 
-from support.structures import canonical
+from support.structures import canonical, remembered
 
 
 def finite_volumes(k, weights=(1, 1, 1), fixed=True):
@@ -24,10 +24,12 @@ def finite_volumes(k, weights=(1, 1, 1), fixed=True):
     return canonical(total)
 
 
+@remembered
 def poisson(*grid, fixed=True):
     return finite_volumes(np.ones(grid), fixed=fixed)
 
 
+@remembered
 def rough(*grid):
     return finite_volumes(np.exp(np.random.default_rng(0).standard_normal(grid)))
 
@@ -36,6 +38,7 @@ def checkerboard(grid, width, contrast):
     return np.where(sum(np.indices(grid) // width) % 2, float(contrast), 1.0)
 
 
+@remembered
 def convection(*grid, wind=0.5):
     upwind = sp.eye_array(np.prod(grid)) - sp.eye_array(np.prod(grid), k=-np.prod(grid[1:]))
     return canonical(rough(*grid) + wind * upwind)

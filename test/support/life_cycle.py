@@ -36,6 +36,7 @@ class SmallSystem:
 def fail_each_allocation(world, work, first=1, stride=1, may_recover=False, failing_rank=-1):
     """Runs `work` with one rank's first allocation failing, then its second, and so on."""
     failing, held = world.rank == failing_rank % world.ranks, world.bytes_held()
+    settings = world.context.settings
     for count in itertools.count(first, stride):
         world.context.configure(f"fail_allocation={count if failing else 0}")
         try:
@@ -43,7 +44,7 @@ def fail_each_allocation(world, work, first=1, stride=1, may_recover=False, fail
             status = Status.SUCCESS
         except Error as error:
             status = error.status
-        unspent = world.context.settings["fail_allocation"]
+        unspent = settings["fail_allocation"]
         world.context.configure("fail_allocation=0")
         if world.communicator.allreduce(unspent):
             assert status == Status.SUCCESS and count > first

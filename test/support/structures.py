@@ -6,13 +6,20 @@ import itertools
 import numpy as np
 import scipy.sparse as sp
 
-from support.world import in_type, random_values
+from support.world import in_type, random_values, widened
 
 FACES = [(0, 0, 0), *(sign * step for step in np.eye(3, dtype=int) for sign in (-1, 1))]
 BOX = list(itertools.product((-1, 0, 1), repeat=3))
 GRID = (7, 11, 13)  # no multiple of a warp, a slice or a SIMD width
 
 
+def remembered(build):
+    """SciPy takes longer to build a small system than Spargo to solve it. Callers get copies."""
+    cached = functools.lru_cache(maxsize=8)(build)
+    return functools.wraps(build)(lambda *given, **named: cached(*given, **named).copy())
+
+
+@remembered
 def tridiagonal(size, scalar=np.float64):
     bands = sp.diags_array([-1.0, 2.0, -1.0], offsets=[-1, 0, 1], shape=(size, size))
     return sp.csr_array(bands, dtype=scalar)
@@ -26,11 +33,14 @@ def canonical(a):
 
 def stencil(grid, neighbours=FACES, weights=None):
     weights = np.ones(len(neighbours)) if weights is None else weights
-    total = 0
-    for neighbour, weight in zip(neighbours, weights, strict=True):
-        shifts = [sp.eye_array(side, k=step) for side, step in zip(grid, neighbour, strict=True)]
-        total += weight * functools.reduce(functools.partial(sp.kron, format="csr"), shifts)
-    return canonical(total)
+    numbers = np.arange(np.prod(grid), dtype=np.int32).reshape(grid)
+    padded = np.pad(numbers, 1, constant_values=-1)
+    shifted = (np.roll(padded, np.negative(step), (0, 1, 2)) for step in neighbours)
+    columns = np.column_stack([each[1:-1, 1:-1, 1:-1].ravel() for each in shifted])
+    inside = columns >= 0
+    offsets = np.r_[0, inside.sum(axis=1).cumsum()].astype(np.int32)
+    values = np.broadcast_to(widened(weights), columns.shape)[inside]
+    return canonical(sp.csr_array((values, columns[inside], offsets), (numbers.size,) * 2))
 
 
 def with_random_values(pattern, scalar, seed=0):
@@ -168,6 +178,7 @@ def made(structure, scalar):
     return structure(scalar)
 
 
+@remembered
 def diffusion(scalar, grid=(5, 6, 7), wind=0):
     """Positive definite, with a varying diagonal. Hermitian unless there is wind."""
     upper = sp.triu(abs(variable_stencil(np.float64, grid)), 1) * in_type(-1 + 0.1j, scalar)
