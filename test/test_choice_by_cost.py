@@ -125,20 +125,18 @@ def disguised(a, disguise):
 @pytest.mark.sweep(
     ranks=[1, 3], precond=lambda backend: ["auto" if backend.name == "cpu" else "amg", "jacobi"]
 )
-@each(disguise=["negative", "identity rows", "negative, with identity rows", "asymmetric"])
-def test_case_62_a_disguise_changes_nothing(world, precond, disguise):
+def test_case_62_a_disguise_changes_nothing(world, precond):
     a = rough(150, 150) if precond != "jacobi" else rough(6, 5, 30)
-    plain, report = (
-        solved(world, canonical(each), 1e-4, precond=precond)
-        for each in (a, disguised(a, disguise))
-    )
-    assert choice(report) == choice(plain) and report["method"] == "cg"
-    assert report["iterations"] <= 1.2 * plain["iterations"] + 2
+    plain = solved(world, a, 1e-4, precond=precond)
+    for disguise in "negative", "identity rows", "negative, with identity rows", "asymmetric":
+        report = solved(world, canonical(disguised(a, disguise)), 1e-4, precond=precond)
+        assert choice(report) == choice(plain) and report["method"] == "cg", disguise
+        assert report["iterations"] <= 1.2 * plain["iterations"] + 2, disguise
 
 
 @pytest.mark.sweep(ranks=[1, 3])
 def test_case_63_a_graph_with_hubs_gets_no_levels(world):
-    report = solved(world, member("powerlaw", 30000), error=1e-3)
+    report = solved(world, world.built_once(member, "powerlaw", 30000), error=1e-3)
     assert report["precond"] in ("jacobi", "ic") and not wasted_iterations(report)
     assert "amg" not in report["tried"]
 
@@ -193,7 +191,7 @@ FOR_FACTORS = {
 @pytest.mark.sweep(ranks=on_a_cpu, system=list(FOR_FACTORS))
 def test_case_64_hard_systems_reach_the_direct_solver_soon(world, system):
     """A factorisation of these costs some hundreds of iterations of Jacobi."""
-    a = canonical(FOR_FACTORS[system]())
+    a = canonical(world.built_once(FOR_FACTORS[system]))
     b = np.random.default_rng(0).standard_normal(a.shape[0])
     x, report = attempt(world, solver_for(world, a), b)
     assert report["converged"] and report["precond"] == "direct", report["tried"]
@@ -228,7 +226,7 @@ def rubber(*cells):
 @each(has_coordinates=[False, True])
 def test_case_64_a_nearly_incompressible_solid_gets_no_levels(world, cells, has_coordinates):
     """Here their set-up alone costs as much as the factors."""
-    a, points = rubber(*cells)
+    a, points = world.built_once(rubber, *cells)
     axes = len(cells)
     rows = share(world, np.arange(a.shape[0]).reshape(-1, axes)).ravel()
     matrix = spargo.Matrix(a[rows], context=context_of(world), block_size=axes)
@@ -306,11 +304,8 @@ def test_cg_under_a_named_preconditioner_is_given_time(world):
 @pytest.mark.large
 @pytest.mark.sweep(ranks=on_a_cpu, precond=["amg", *["direct"] * HAS_DIRECT])
 def test_a_monitor_ends_a_long_set_up(world, precond):
-    a = poisson(34, 34, 34) if precond == "direct" else member("powerlaw", 120000)
-    solver, b = (
-        solver_for(world, a, precond=precond),
-        np.ones(len(share(world, np.ones(a.shape[0])))),
-    )
+    a = poisson(34, 34, 34) if precond == "direct" else world.built_once(member, "powerlaw", 120000)
+    solver, b = solver_for(world, a, precond=precond), share(world, np.ones(a.shape[0]))
     with pytest.raises(spargo.NotConverged) as failure:
         solver.solve(b, monitor=lambda *_: world.rank == world.ranks - 1)
     assert failure.value.report["reason"] == "interrupted" and not failure.value.x.any()

@@ -56,7 +56,7 @@ def test_it_fits_its_definition(world):
 @pytest.mark.sweep(ranks=[(1, 3)])
 def test_auto_takes_it_and_iterations_hardly_grow(world):
     small = solved(world, eddy_currents(7), precond="maxwell")
-    large = solved(world, eddy_currents(15))
+    large = solved(world, world.built_once(eddy_currents, 15))
     assert (large["method"], large["precond"]) == ("cg", "maxwell")
     assert large["iterations"] <= 4 / 3 * small["iterations"]
 

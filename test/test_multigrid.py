@@ -81,10 +81,9 @@ HARD = {
 }
 
 
-@pytest.mark.sweep(ranks=[(1, 3)], problem=list(HARD))
-@each(grid=[(200, 200), (34, 34, 34)])
+@pytest.mark.sweep(ranks=[(1, 3)], problem=list(HARD), grid=[(200, 200), (34, 34, 34)])
 def test_anisotropy_and_jumps(world, problem, grid):
-    assert iterations_for(world, HARD[problem](grid)) <= 45
+    assert iterations_for(world, world.built_once(HARD[problem], grid)) <= 45
 
 
 @pytest.mark.sweep(ranks=[(1, 2)], method=["auto", "bicgstab", "gmres"], wind=[0.5, 2, 10, 1000])

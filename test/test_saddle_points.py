@@ -45,7 +45,9 @@ KINDS = {
 @pytest.mark.sweep(ranks=[(1, 4)], kind=list(KINDS))
 def test_each_kind_gets_the_right_answer(world, kind):
     create, size, _, most = KINDS[kind]
-    assert solved(world, create(size), 2e-6, precond="schur")["iterations"] <= most
+    assert (
+        solved(world, world.built_once(create, size), 2e-6, precond="schur")["iterations"] <= most
+    )
 
 
 @pytest.mark.full
@@ -84,7 +86,7 @@ def test_a_cycle_that_turns_the_permeability_negative_puts_no_wall_into_the_flow
 @pytest.mark.sweep(ranks=[(1, 3)], hinted=InTurn([False, True]))
 def test_case_65_auto_takes_it_in_three_dimensions(world, hinted):
     """Several ranks cut so many entries that the direct solver is the faster on the small mesh."""
-    system = darcy(12 if world.ranks == 1 else 20)
+    system = world.built_once(darcy, 12 if world.ranks == 1 else 20)
     report = solved(world, system if hinted else System(system.a, system.b))
     assert report["precond"] == "schur" and report["iterations"] <= 35
 

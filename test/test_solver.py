@@ -131,7 +131,7 @@ def test_operators_apply_to_each_column(world, scalar):
             operator.apply(y, x)
 
 
-@pytest.mark.sweep(ranks=[1, 2])
+@pytest.mark.sweep(ranks=[(1, 2)])
 @each(method=METHODS)
 def test_any_operator_is_a_system_or_a_preconditioner(world, method):
     a = system_for(method, np.float64, grid=(3, 4, 5))

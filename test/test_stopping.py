@@ -308,7 +308,7 @@ def check_against_exact_arithmetic(world, kind, scalar, seed):
         # Rounding the entries may have given it a solution, which x must then be.
         if not report["converged"] or (unreachable <= 2 * rtol and residual <= 2 * rtol):
             return
-    exact = exact_solution(a, b)
+    exact = world.built_once(exact_solution, a, b)
     if report["converged"]:
         assert residual <= rtol + report["rounding_floor"], report
         assert exact is not None and relative_error(x, exact) <= 1000 * rtol, report

@@ -247,8 +247,8 @@ def test_only_its_source_refreshes_a_submatrix(world):
     assert_is_submatrix(world, block, a, ours, ours)
 
 
-@pytest.mark.sweep(ranks=[(1, 2)])
-def test_a_failed_allocation_fails_every_rank_and_leaks_nothing(world):
+@pytest.mark.sweep(ranks=[1, 2])
+def test_a_failed_allocation_fails_every_rank_and_leaks_nothing(world, full):
     a, ours = sample(), share(world, range(30, 0, -1))
     matrix = distributed(world, a)
     context, last = matrix.context, world.rank == world.ranks - 1
@@ -257,7 +257,7 @@ def test_a_failed_allocation_fails_every_rank_and_leaks_nothing(world):
         return context.report["live_bytes"], context.report["host_bytes"]
 
     held = bytes_held()
-    for count in itertools.count(1):
+    for count in itertools.count(1, 1 if full or world.ranks == 1 else 5):
         context.configure(fail_allocation=count if last else 0)
         try:
             block = matrix.submatrix(ours)

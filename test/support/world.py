@@ -117,6 +117,10 @@ class World:
         assert values == [value] * self.ranks
         return value
 
+    def built_once(self, build, *arguments):
+        """Ranks share a core, so one builds a costly system or answer for all."""
+        return self.communicator.bcast(None if self.rank else build(*arguments))
+
     def store(self, address, values):
         call("memory_copy", self.context, address, values, values.nbytes)
 
