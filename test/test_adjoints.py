@@ -19,11 +19,9 @@ def unsymmetric(scalar):
     return canonical(a).astype(scalar)
 
 
-def assert_solves(world, operator, a, b):
-    x, exact = (
-        joined(world, operator.solve(share(world, b))),
-        np.linalg.solve(widened(a).toarray(), b),
-    )
+def assert_matches_dense(world, operator, a, b):
+    x = joined(world, operator.solve(share(world, b)))
+    exact = np.linalg.solve(widened(a).toarray(), b)
     assert np.linalg.norm(x - exact) <= 100 * np.finfo(b.dtype).eps ** 0.55 * np.linalg.norm(exact)
 
 
@@ -36,14 +34,14 @@ def assert_solves(world, operator, a, b):
 def test_both_transposes_use_the_one_set_up(world, scalar, pool_ranks, precond):
     a, b = unsymmetric(scalar), random_values((168, 2), scalar)
     solver = solver_for(world.having(pool_ranks=pool_ranks), a, precond=precond)
-    assert_solves(world, solver, a, b)
+    assert_matches_dense(world, solver, a, b)
     plain = solver.report
     for operator, transposed in (solver.T, a.T), (solver.H, a.conj().T):
-        assert_solves(world, operator, transposed, b)
+        assert_matches_dense(world, operator, transposed, b)
         assert solver.report["setups"] == plain["setups"]
         assert 0 < solver.report["iterations"] <= 1.5 * plain["iterations"] + 2
     solver.matrix.update(share(world, a := canonical(a + sp.eye_array(168, dtype=scalar))))
-    assert_solves(world, solver.H, a.conj().T, b)
+    assert_matches_dense(world, solver.H, a.conj().T, b)
 
 
 @pytest.mark.sweep(ranks=[(1, 2)])
@@ -74,7 +72,7 @@ def test_operators_and_inner_methods_serve_if_they_can(world):
         (a, {"precond": "gmres"}),
     ]
     for system, options in given:
-        assert_solves(world, spargo.Solver(system, context=context, **options).H, a.T, b)
+        assert_matches_dense(world, spargo.Solver(system, context=context, **options).H, a.T, b)
     with refused("adjoint", spargo.Status.UNSUPPORTED):
         spargo.Solver(a, context=context, M=lambda r: r / 4).T.solve(b)
 

@@ -15,7 +15,7 @@ import spargo
 from support.elliptic import checkerboard, elasticity, finite_volumes, poisson, rough
 from support.public import attempt, context_of, joined, share, solver_for
 from support.solving import HAS_DIRECT, each, needs_direct, on_a_cpu
-from support.structures import canonical
+from support.structures import canonical, shuffled
 
 
 def wanted_x(a):
@@ -160,12 +160,6 @@ def interior_point(n=1000, m=500):
 
 def random_sparse(n=800):
     return sp.random_array((n, n), density=5 / n, rng=np.random.default_rng(1)) + sp.eye_array(n)
-
-
-def shuffled(a):
-    """So that most entries join two ranks."""
-    order = np.random.default_rng(0).permutation(a.shape[0])
-    return canonical(a[order][:, order])
 
 
 @pytest.mark.sweep(ranks=on_a_cpu)

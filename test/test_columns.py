@@ -65,14 +65,18 @@ def assert_all_solved(a, b, x, columns):
         assert_solves(a, b[:, k], x[:, k], column)
 
 
+# Of columns: some fit one block, and some need two.
+COUNTS = {"none": 7, "jacobi": 9, "amg": 6, "fsai": 8, "ilu": 6, "chebyshev": 12, "schwarz": 10}
+
+
 @pytest.mark.kernels
 @pytest.mark.sweep(ranks=ONE_AND_SEVERAL, scalar=SCALARS, method=["cg", "fcg", "bicgstab"])
-@each(precond=["none", "jacobi", "amg", "fsai", "ilu", "chebyshev", "schwarz"])
+@each(precond=COUNTS)
 def test_each_method_and_preconditioner(world, scalar, method, precond):
-    a = system_for(method.lstrip("f"), scalar)
-    b = uneven_columns(a, 3 + len(precond))
+    a = system_for(method, scalar)
+    b = uneven_columns(a, COUNTS[precond])
     settings = f"method={method} precond={precond} precond.coarse_size=10"
-    partition = PARTITIONS[len(precond) % len(PARTITIONS)]
+    partition = PARTITIONS[COUNTS[precond] % len(PARTITIONS)]
     x, _, columns = assert_ends_as_alone(world, a, b, settings, partition=partition)
     assert_all_solved(a, b, x, columns)
 

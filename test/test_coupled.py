@@ -43,8 +43,8 @@ SMALL = {
 }
 
 
-def in_type(system, scalar):
-    """A complex system is turned, so that no conjugate can be left out unseen."""
+def turned(system, scalar):
+    """In that type. A complex one gets a phase, so that no conjugate can be left out unseen."""
     turn = 1 + 0.3j if np.dtype(scalar).kind == "c" else 1
     return System((turn * system.a).astype(scalar), system.b.astype(scalar), system.hints)
 
@@ -53,7 +53,7 @@ def in_type(system, scalar):
 @pytest.mark.sweep(ranks=[(1, 2, 3)], scalar=SCALARS)
 @each(kind=COUPLED)
 def test_each_solves_in_each_type_and_has_its_adjoint(world, scalar, kind):
-    system, is_single = in_type(SMALL[kind](), scalar), np.finfo(scalar).bits == 32
+    system, is_single = turned(SMALL[kind](), scalar), np.finfo(scalar).bits == 32
     solver = solver_of(world, system, precond=kind, precond_coarse_size=20)
     x, report = attempt(world, solver, system.b)
     assert report["converged"] and report["iterations"] < 150, report
@@ -66,9 +66,8 @@ def test_each_solves_in_each_type_and_has_its_adjoint(world, scalar, kind):
         applied(world, m, w[:, None])[:, 0]
         for m, w in ((solver.preconditioner, u), (solver.preconditioner.H, v))
     )
-    assert abs(np.vdot(v, image) - np.vdot(coimage, u)) < 1e-4 * np.linalg.norm(v) * np.linalg.norm(
-        image
-    )
+    size = np.linalg.norm(v) * np.linalg.norm(image)
+    assert abs(np.vdot(v, image) - np.vdot(coimage, u)) < 1e-4 * size
 
 
 @pytest.mark.sweep(ranks=[(1, 3)])

@@ -98,7 +98,8 @@ def test_the_examples_run(page, tmp_path):
 
 @pytest.mark.gpu
 def test_the_python_examples_run_on_a_gpu(tmp_path):
-    pytest.importorskip("cupy"), pytest.importorskip("torch")
+    pytest.importorskip("cupy")
+    pytest.importorskip("torch")
     follow(ROOT / "docs" / "python.md", tmp_path, on_gpu=True)
 
 

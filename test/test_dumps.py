@@ -12,7 +12,7 @@ import scipy.sparse as sp
 import spargo
 from spargo._handles import Matrix
 from support.file_forms import amgx_text, from_petsc, hypre_texts, saved, triplet_lines
-from support.file_jobs import BAD_INPUT, REAL64, Jobs
+from support.file_jobs import BAD_INPUT, REAL64, Jobs, succeeded
 from support.launch import CPU, SPARGO
 
 RNG = np.random.default_rng(19)
@@ -373,9 +373,6 @@ def test_systems_from_hypre_solve(jobs, matrices, folder, a, b, hints, rows, nor
     folder = matrices.parent / "systems" / folder
     if not folder.is_dir():
         pytest.skip("there is no folder `systems` beside SPARGO_MATRICES")
-
-    def succeeded(status, message, _):
-        assert status == 0, message
 
     matrix = jobs.add(a, folder / a, succeeded, ending=".petsc")
     rhs = jobs.add(b, folder / b, succeeded, "vector", f"{rows} {REAL64}", ".txt")

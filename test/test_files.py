@@ -13,7 +13,7 @@ import scipy.io
 import scipy.sparse as sp
 
 from support.file_forms import boeing_text, from_petsc, index_of, petsc_bytes, supplement_text
-from support.file_jobs import COMPLEX64, COMPLEX128, REAL64, Jobs
+from support.file_jobs import COMPLEX64, COMPLEX128, REAL64, Jobs, succeeded
 from support.launch import CPU, ROOT, run
 
 
@@ -143,10 +143,6 @@ def add_vectors(jobs):
         kind="vector",
         argument=f"11 {COMPLEX128}",
     )
-
-
-def succeeded(status, message, _):
-    assert status == 0, message
 
 
 def same_bytes(expected, unpack=bytes):

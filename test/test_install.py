@@ -10,7 +10,7 @@ import pytest
 
 from support.building import HAS_FORTRAN, NO_OUTER_MAKE, VERSION, compile_against, make
 from support.launch import BUILD, ROOT, run
-from support.solving import HAS_DIRECT
+from support.solving import HAS_DIRECT, needs_direct
 
 SOLVE = ("solve", "--problem", "poisson2d:8", "--backend", "cpu", "--json")
 QUICK_BUILD = ("--cuda=no", "--fc=no", "--werror")
@@ -44,7 +44,7 @@ def test_the_command_runs_from_a_moved_prefix(prefix, tmp_path):
     assert f"libspargo.so.{VERSION.split('.')[0]} => {prefix}/" in loaded
 
 
-@pytest.mark.skipif(not HAS_DIRECT, reason="this build lacks a MUMPS")
+@needs_direct
 def test_a_moved_prefix_finds_mumps_which_the_library_does_not_link(prefix):
     command = prefix / "bin" / "spargo", *SOLVE, "--precond=direct", "--set=precond.ranks=all"
     assert json.loads(run(*command, ranks=2).stdout)["iterations"] == 1

@@ -12,7 +12,7 @@ from support.elliptic import convection, elasticity, finite_volumes, poisson, ri
 from support.meshes import bar, flattened, quadratic
 from support.public import attempt, context_of, joined, share
 from support.solving import each
-from support.structures import canonical, unstructured
+from support.structures import canonical, shuffled, unstructured
 
 
 def nodes_of(world, whole, size):
@@ -350,8 +350,7 @@ def test_a_solid_that_hangs_on_a_soft_layer_is_not_left_turned(world, has_points
 def test_ranks_find_the_levels_of_one_however_the_rows_are_scattered(world, problem):
     a, points = solid("tetrahedra") if problem == "solid" else (rough(30, 30), None)
     if points is None:
-        order = np.random.default_rng(0).permutation(900)
-        a = canonical((convection(30, 30) if problem == "convective" else a)[order][:, order])
+        a = shuffled(convection(30, 30) if problem == "convective" else a)
     settings = {"precision": "matrix", "smoother": "chebyshev", "coarse_size": 200}
     context = spargo.Context(backend=world.backend.setting, threads=1)
     alone = spargo.Solver(

@@ -8,7 +8,7 @@ from scipy.sparse.csgraph import shortest_path
 from support.elliptic import convection, elasticity, finite_volumes, poisson, rigid_modes, rough
 from support.public import applied, as_dense, attempt, joined, share, solver_for
 from support.solving import each
-from support.structures import canonical
+from support.structures import canonical, shuffled
 from support.world import random_values, refused
 
 
@@ -240,7 +240,6 @@ def test_a_last_level_that_cannot_be_inverted_is_smoothed(world):
 
 @pytest.mark.sweep()
 def test_ilut_orders_a_shuffled_strip_so_that_its_exact_factors_are_small(world):
-    order = np.random.default_rng(0).permutation(600)
-    a, b = canonical(poisson(200, 3)[order][:, order]), random_values(600, np.float64)
+    a, b = shuffled(poisson(200, 3)), random_values(600, np.float64)
     solver = solver_for(world, a, precond={"kind": "ilut", "drop": 0, "fill_limit": 2})
     assert_close(a @ applied(world, solver.preconditioner, b), b)

@@ -60,7 +60,7 @@ def test_coupled_systems_take_new_values(world):
 
 
 @pytest.mark.sweep(ranks=acted_out(3, 4))
-def test_the_leaders_of_pools_use_it(world):
+def test_the_leaders_of_pools_use_nccl(world):
     a, b = rough(24, 20), np.ones(480)
     world = world.having(halo_transport="nccl", pool_ranks="auto")
     assert_solves(a, b, *world.solve(a, b, "precond=amg precond.coarse_size=10"))
@@ -90,21 +90,21 @@ def test_a_launch_that_fails_on_one_rank_ends_the_solve_on_all(launch):
 
 
 @pytest.mark.sweep(ranks=acted_out(2))
-def test_naming_it_where_one_rank_lacks_it_is_an_error_on_all(world):
+def test_naming_nccl_where_one_rank_lacks_it_is_an_error_on_all(world):
     lacks = mock.patch.dict(os.environ, SPARGO_CHECKING_NO_NCCL=str(world.rank))
     with lacks, refused("cannot start NCCL.*libnccl", Status.UNSUPPORTED):
         queued(world)
 
 
 @pytest.mark.sweep(ranks=lambda backend: [2] * (backend == CPU))
-def test_it_needs_a_gpu(world):
+def test_nccl_needs_a_gpu(world):
     with refused("needs a GPU", Status.UNSUPPORTED):
         queued(world)
 
 
 @pytest.mark.large
 @pytest.mark.sweep(ranks=acted_out(2), is_installed=[True, False])
-def test_auto_moves_to_it_once_the_waits_have_cost_its_start(world, is_installed):
+def test_auto_moves_to_nccl_once_the_waits_have_cost_its_start(world, is_installed):
     world = world.having()
     a, b = poisson(20, 20), np.ones(400)
     with mock.patch.dict(os.environ, SPARGO_CHECKING_NO_NCCL=str(int(not is_installed))):

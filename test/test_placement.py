@@ -5,9 +5,10 @@ import os
 
 import pytest
 
+from spargo import Status
 from support.launch import BUILD, CHECKING, CPU, CUDA
 
-BAD_INPUT, DEVICE_FAILURE = 2, 5
+BAD_INPUT, DEVICE_FAILURE = Status.BAD_INPUT, Status.DEVICE_FAILURE
 ON_GPUS = pytest.mark.parametrize("backend", [CHECKING, CUDA], ids=lambda backend: backend.name)
 
 

@@ -8,13 +8,14 @@ from spargo._handles import Solver, Transpose
 from support import structures
 from support.assembling import assert_holds
 from support.products import check_product
-from support.structures import STRUCTURES, canonical, made, tridiagonal, with_random_values
+from support.structures import (
+    STRUCTURES,
+    made,
+    shuffled,
+    tridiagonal,
+    with_random_values,
+)
 from support.world import SCALARS, assert_within, random_values
-
-
-def shuffled(a):
-    order = np.random.default_rng(0).permutation(a.shape[0])
-    return canonical(a[order][:, order])
 
 
 @pytest.mark.kernels

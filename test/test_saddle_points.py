@@ -25,8 +25,8 @@ from support.structures import canonical
 from support.sweep import InTurn
 from support.world import refused
 
-# With a small size, the sizes of two meshes of which one has ten times the unknowns, and the most
-# iterations on any of those.
+# Each kind's generator, a small size, two sizes whose unknowns differ tenfold, and the most
+# iterations at any of the three.
 KINDS = {
     "cavity": (flow, 8, (16, 50), 50),
     "cavity in 3D": (partial(flow, dimensions=3), 3, (5, 10), 55),
@@ -192,9 +192,7 @@ def test_minres_gets_the_diagonal_form_and_a_mass_matrix_serves(world):
     assert given["iterations"] < 70
 
 
-@pytest.mark.sweep(
-    ranks=[(1, 2)],
-)
+@pytest.mark.sweep(ranks=[(1, 2)])
 def test_a_high_contrast_hides_no_error(world):
     for system in flow(10, contrast=1e6), darcy(10, 2, 1e6), darcy(10, 2, 1e9):
         solved(world, system, 1e-5, precond="schur")

@@ -21,6 +21,12 @@ def skeleton(tmp_path):
     return tmp_path
 
 
+def write_script(path, text):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(f"#!/bin/sh\n{text}\n")
+    path.chmod(0o755)
+
+
 def test_options_reach_make_as_given_and_outlive_a_new_configure(skeleton):
     prefix = "/a b/it's $1 & #2"
     run(skeleton / "configure", f"--prefix={prefix}", "--cuda=no", "--architectures=sm_75,90")
@@ -62,10 +68,8 @@ def test_a_goal_that_runs_something_installs_mumps_and_builds_with_it(
     """A header hides MUMPS until a stand-in for apt-get removes it."""
     (skeleton / "zmumps_c.h").write_text("#error\n")
     tools = {"id": "echo 0", "dpkg-query": "false", "apt-get": f'echo "$@" >>asked; {install}'}
-    (skeleton / ".venv/bin").mkdir(parents=True)  # which Make puts first on the path
     for name, script in tools.items():
-        (skeleton / ".venv/bin" / name).write_text(f"#!/bin/sh\n{script}\n")
-        (skeleton / ".venv/bin" / name).chmod(0o755)
+        write_script(skeleton / ".venv/bin" / name, script)  # which Make puts first on the path
     run(skeleton / "configure", "--cuda=no", "--fc=no", "--metis=no", "--cflags=-I. -DA='b c'")
     show = "--eval", "show:;@:$(info [$(MUMPS)|$(MUMPS_MPI)])", "show"
     assert "[|]" in make(skeleton, *show).stdout and not (skeleton / "asked").exists()
@@ -86,12 +90,6 @@ def test_a_plain_build_says_how_to_get_what_is_missing(skeleton):
 )
 def test_python_packages_are_checked_by_version(requirement, status):
     run(sys.executable, ROOT / "scripts" / "has_packages.py", "numpy", requirement, status=status)
-
-
-def write_script(path, text):
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_text(f"#!/bin/sh\n{text}\n")
-    path.chmod(0o755)
 
 
 def imitate_nvcc(path, toolkit, release):

@@ -1,6 +1,5 @@
 """Every format on every finite matrix of the public collection."""
 
-import csv
 import math
 
 import numpy as np
@@ -8,6 +7,7 @@ import pytest
 
 from spargo import Error, Status
 from spargo._handles import Matrix, Transpose
+from support.file_forms import index_of
 from support.products import UNREPEATABLE_FORMATS, check_product, formats
 from support.sweep import RANKS
 
@@ -35,9 +35,8 @@ def check_file(world, folder, listed):
 @pytest.mark.sweep(ranks=[RANKS], share=range(SHARES))
 def test_every_format_gives_scipys_product(world, share, matrices, full):
     """Short of a full run, the rank counts divide the files among them."""
-    with (matrices / "INDEX.tsv").open() as index:
-        rows = csv.DictReader(index, delimiter="\t")
-        files = [row for row in rows if math.isfinite(float(row["frobenius"]))][share::SHARES]
+    finite = [row for row in index_of(matrices) if math.isfinite(float(row["frobenius"]))]
+    files = finite[share::SHARES]
     assert len(files) >= len(RANKS)
     for listed in files if full else files[world.ranks - 1 :: len(RANKS)]:
         check_file(world, matrices, listed)

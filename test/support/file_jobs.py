@@ -16,6 +16,10 @@ def dense(matrix):
     return matrix.toarray() if sp.issparse(matrix) else np.asarray(matrix)
 
 
+def succeeded(status, message, _):
+    assert status == 0, message
+
+
 class Jobs:
     def __init__(self, folder):
         self.folder, self.words, self.checks = folder, [], []

@@ -31,6 +31,12 @@ def canonical(a):
     return a
 
 
+def shuffled(a):
+    """Renumbered at random, so that it has no bands and most entries join two ranks."""
+    order = np.random.default_rng(0).permutation(a.shape[0])
+    return canonical(a[order][:, order])
+
+
 def stencil(grid, neighbours=FACES, weights=None):
     weights = np.ones(len(neighbours)) if weights is None else weights
     numbers = np.arange(np.prod(grid), dtype=np.int32).reshape(grid)
