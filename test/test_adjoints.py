@@ -10,6 +10,7 @@ from spargo._handles import Solver, Transpose
 from support.elliptic import convection, poisson, rough
 from support.life_cycle import fail_each_allocation
 from support.public import context_of, joined, share, solver_for
+from support.solving import each
 from support.structures import canonical
 from support.world import SCALARS, is_complex, random_values, refused, widened
 
@@ -25,12 +26,8 @@ def assert_matches_dense(world, operator, a, b):
     assert np.linalg.norm(x - exact) <= 100 * np.finfo(b.dtype).eps ** 0.55 * np.linalg.norm(exact)
 
 
-@pytest.mark.sweep(
-    ranks=[(1, 2, 3)],
-    scalar=SCALARS,
-    pool_ranks=["no", "yes"],
-    precond=["amg", "ilu", "jacobi", "auto"],
-)
+@pytest.mark.sweep(ranks=[(1, 2, 3)], scalar=SCALARS, pool_ranks=["no", "yes"])
+@each(precond=["amg", "ilu", "jacobi", "auto"])
 def test_both_transposes_use_the_one_set_up(world, scalar, pool_ranks, precond):
     a, b = unsymmetric(scalar), random_values((168, 2), scalar)
     solver = solver_for(world.having(pool_ranks=pool_ranks), a, precond=precond)
