@@ -11,16 +11,15 @@ from spargo._handles import Layout, Matrix, Solver, Transpose, Vector
 from spargo._library import function
 from support import algebra, structures
 from support.algebra import HIGHEST, LOWEST, MatrixNorm
+from support.life_cycle import fail_each_allocation
 from support.products import check_product
 from support.structures import canonical, from_entries, tridiagonal
+from support.sweep import RANKS
 from support.world import PARTITIONS, SCALARS, assert_within, in_type, refused, widened
-from test_life_cycle import fail_each_allocation
 
-RANKS = (1, 2, 3, 4)
 SHAPES = {"square": (61, 61), "wide": (23, 70), "tall": (70, 3)}
 # The last gives rows and columns, and each operand, a layout of its own.
 LAYOUTS = (*PARTITIONS, "mixed")
-EVERYWHERE = {"ranks": RANKS, "layouts": LAYOUTS}
 
 
 def integers(size, scalar, seed=0):
@@ -483,8 +482,10 @@ def test_case_34_a_failed_change_is_whole_or_absent_on_every_rank(world, change)
             status = Status.SUCCESS
         except Error as error:
             status = error.status
+        unspent = world.context.settings["fail_allocation"]
         world.context.configure("fail_allocation=0")
         if world.agreed(status) == Status.SUCCESS:
+            assert world.communicator.allreduce(unspent), f"allocation {count} failed unnoticed"
             break
         assert status == Status.OUT_OF_MEMORY
         algebra.scale(matrix, 1)  # rebuilds the format, if that is what failed

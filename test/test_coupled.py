@@ -21,11 +21,11 @@ from support.coupled import (
 )
 from support.elliptic import rough
 from support.launch import ROOT, SPARGO, WITH_PACKAGE, run
+from support.life_cycle import fail_each_allocation
 from support.public import applied, as_dense, attempt, context_of, share, solver_for
 from support.solving import COUPLED, each
 from support.structures import canonical
 from support.world import SCALARS, random_values, refused
-from test_life_cycle import fail_each_allocation
 
 
 def species(side=5, exchange=((3, -1, 0), (-1, 2, -1), (0, -1, 1))):
@@ -43,8 +43,8 @@ SMALL = {
 }
 
 
-def in_type(system, scalar):
-    """A complex system is turned, so that no conjugate can be left out unseen."""
+def turned(system, scalar):
+    """In that type. A complex one gets a phase, so that no conjugate can be left out unseen."""
     turn = 1 + 0.3j if np.dtype(scalar).kind == "c" else 1
     return System((turn * system.a).astype(scalar), system.b.astype(scalar), system.hints)
 
@@ -53,7 +53,7 @@ def in_type(system, scalar):
 @pytest.mark.sweep(ranks=[(1, 2, 3)], scalar=SCALARS)
 @each(kind=COUPLED)
 def test_each_solves_in_each_type_and_has_its_adjoint(world, scalar, kind):
-    system, is_single = in_type(SMALL[kind](), scalar), np.finfo(scalar).bits == 32
+    system, is_single = turned(SMALL[kind](), scalar), np.finfo(scalar).bits == 32
     solver = solver_of(world, system, precond=kind, precond_coarse_size=20)
     x, report = attempt(world, solver, system.b)
     assert report["converged"] and report["iterations"] < 150, report
@@ -66,12 +66,11 @@ def test_each_solves_in_each_type_and_has_its_adjoint(world, scalar, kind):
         applied(world, m, w[:, None])[:, 0]
         for m, w in ((solver.preconditioner, u), (solver.preconditioner.H, v))
     )
-    assert abs(np.vdot(v, image) - np.vdot(coimage, u)) < 1e-4 * np.linalg.norm(v) * np.linalg.norm(
-        image
-    )
+    size = np.linalg.norm(v) * np.linalg.norm(image)
+    assert abs(np.vdot(v, image) - np.vdot(coimage, u)) < 1e-4 * size
 
 
-@pytest.mark.sweep(ranks=[1, 3])
+@pytest.mark.sweep(ranks=[(1, 3)])
 @each(kind=COUPLED)
 def test_new_values_refresh_it_to_what_a_new_one_would_be(world, kind):
     """With exact parts, nothing is left of the old values."""

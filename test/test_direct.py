@@ -15,15 +15,14 @@ from scipy.sparse.linalg import splu
 import spargo
 from spargo import Status
 from support.elliptic import convection, poisson, rough
-from support.launch import BUILD, SPARGO, WITH_PACKAGE, run
+from support.launch import BUILD, SPARGO, WITH_TESTS, preloading, run
+from support.partitions import HAS_METIS
 from support.public import applied, attempt, context_of, matrix_of, share, solver_for
-from support.solving import HAS_DIRECT, each
+from support.solving import each, needs_direct
 from support.structures import canonical
 from support.world import SCALARS, is_complex, random_values, refused, widened
-from test_other_libraries import preloading
-from test_partitions import HAS_METIS
 
-pytestmark = pytest.mark.skipif(not HAS_DIRECT, reason="this build lacks a MUMPS")
+pytestmark = needs_direct
 
 SHARINGS = ("one", "all")
 ORDERINGS = ("minimum_degree", *["nested_dissection"] * HAS_METIS)
@@ -313,7 +312,7 @@ def test_threads_factorise_at_once(world):
         b = random_values(a.shape[0], np.float64)
         for _ in range(3):
             x = spargo.solve(a, b, precond="direct", context=spargo.Context(backend="cpu"))
-        assert_matches_scipy(a, b, x)
+            assert_matches_scipy(a, b, x)
 
     with ThreadPoolExecutor(3) as pool:
         list(pool.map(solve, FORMS))
@@ -336,8 +335,7 @@ started = ctypes.c_int(1)
 load().MPI_Initialized(ctypes.byref(started))
 assert not started.value
 """
-    path = f"{WITH_PACKAGE['PYTHONPATH']}:{__file__.rpartition('/')[0]}"
-    done = run(sys.executable, "-c", script, env={"PYTHONPATH": path})
+    done = run(sys.executable, "-c", script, env=WITH_TESTS)
     assert done.stdout == done.stderr == ""
 
 

@@ -9,9 +9,7 @@ from spargo._handles import Operator, Solver, Vector
 from support.solving import METHODS, PRECONDITIONERS, assert_solves, each, system_for
 from support.structures import diffusion, tridiagonal
 from support.textbook import reference_iterations, spectrum_of
-from support.world import random_values, refused
-
-DOUBLES = [np.float64, np.complex128]
+from support.world import DOUBLES, random_values, refused
 
 
 class System:
@@ -68,7 +66,7 @@ def test_minres_solves_an_indefinite_system(world, scalar):
     assert System(world, a, "method=minres precond=jacobi").solve()[1]["reason"] == "indefinite"
 
 
-@pytest.mark.sweep(ranks=[1, 2])
+@pytest.mark.sweep(ranks=[(1, 2)])
 @each(method=METHODS)
 def test_a_negated_matrix_takes_as_many_iterations(world, method):
     a, settings = system_for(method, np.float64), f"method={method} precond=jacobi"

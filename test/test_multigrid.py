@@ -1,6 +1,5 @@
 """precond=amg: the problems that it must solve in few iterations, its settings and its report."""
 
-import csv
 import json
 import re
 
@@ -11,7 +10,8 @@ import scipy.sparse as sp
 
 from spargo._handles import Context, Layout, Matrix, Solver, Vector
 from support import elliptic
-from support.elliptic import checkerboard, finite_volumes, poisson, rough
+from support.elliptic import checkerboard, finite_volumes, poisson, rigid_modes, rough
+from support.file_forms import index_of
 from support.launch import BUILD, CPU, CUDA, SPARGO
 from support.solving import assert_solves, each
 from support.structures import canonical, power_law
@@ -81,14 +81,12 @@ HARD = {
 }
 
 
-@pytest.mark.sweep(ranks=[(1, 3)], problem=list(HARD))
-@each(grid=[(200, 200), (34, 34, 34)])
+@pytest.mark.sweep(ranks=[(1, 3)], problem=list(HARD), grid=[(200, 200), (34, 34, 34)])
 def test_anisotropy_and_jumps(world, problem, grid):
-    assert iterations_for(world, HARD[problem](grid)) <= 45
+    assert iterations_for(world, world.built_once(HARD[problem], grid)) <= 45
 
 
-@pytest.mark.sweep(ranks=[(1, 2)], method=["auto", "bicgstab", "gmres"])
-@each(wind=[0.5, 2, 10, 1000])
+@pytest.mark.sweep(ranks=[(1, 2)], method=["auto", "bicgstab", "gmres"], wind=[0.5, 2, 10, 1000])
 def test_convection(world, method, wind):
     a = elliptic.convection(120, 15, 16, wind=wind)
     assert iterations_for(world, a, f"method={method}") <= 40
@@ -98,13 +96,6 @@ def test_convection(world, method, wind):
 def test_a_negative_definite_matrix_takes_the_same_iterations(world):
     a = rough(60, 61)
     assert iterations_for(world, -a, "method=gmres") == iterations_for(world, a, "method=gmres")
-
-
-def rigid_modes(coordinates):
-    axes = np.eye(coordinates.shape[1])
-    turns = [np.outer(p, q) - np.outer(q, p) for i, p in enumerate(axes) for q in axes[:i]]
-    motions = [*(0 * coordinates + axis for axis in axes), *(coordinates @ turn for turn in turns)]
-    return np.column_stack([motion.ravel() for motion in motions])
 
 
 @pytest.mark.kernels
@@ -126,7 +117,7 @@ def test_rigid_body_modes_help_a_beam(world, axes):
     assert solved(world, solver, matrix, a)["iterations"] == plain
 
 
-@pytest.mark.sweep(ranks=[1, 4], axes=[2, 3])
+@pytest.mark.sweep(ranks=[(1, 4)], axes=[2, 3])
 def test_the_block_size_is_detected_even_where_ranks_split_a_node(world, axes):
     a, _ = elliptic.elasticity(*{2: (41, 42), 3: (13, 14, 14)}[axes])
     counts = []
@@ -140,7 +131,7 @@ def test_the_block_size_is_detected_even_where_ranks_split_a_node(world, axes):
     assert abs(counts[0] - counts[1]) <= (3 if world.ranks > 1 else 0)
 
 
-@pytest.mark.sweep(ranks=[1, 2], scalar=[np.float64, np.complex128])
+@pytest.mark.sweep(ranks=[(1, 2)], scalar=[np.float64, np.complex128])
 def test_a_near_null_vector_undoes_a_change_of_variables(world, scalar):
     plain = poisson(70, 71)
     weights = random_values(plain.shape[0], scalar)
@@ -237,9 +228,7 @@ def test_every_backend_finds_the_cpus_aggregates(world, problem):
 @pytest.mark.full
 @pytest.mark.sweep(ranks=[1, 2])
 def test_every_positive_definite_public_matrix(world, matrices):
-    with (matrices / "INDEX.tsv").open() as index:
-        rows = csv.DictReader(index, delimiter="\t")
-        files = [row["file"] for row in rows if row["spd"] == "yes"]
+    files = [row["file"] for row in index_of(matrices) if row["spd"] == "yes"]
     assert files
     for file in files:
         matrix = Matrix.read(world.context, matrices / file)

@@ -5,10 +5,10 @@ import pytest
 import scipy.sparse as sp
 from scipy.sparse.csgraph import shortest_path
 
-from support.elliptic import convection, elasticity, finite_volumes, poisson, rough
+from support.elliptic import convection, elasticity, finite_volumes, poisson, rigid_modes, rough
 from support.public import applied, as_dense, attempt, joined, share, solver_for
 from support.solving import each
-from support.structures import canonical
+from support.structures import canonical, shuffled
 from support.world import random_values, refused
 
 
@@ -55,7 +55,7 @@ def aggregates_of(world, a, **precond):
     return [np.flatnonzero(column) for column in tentative.T]
 
 
-@pytest.mark.sweep(ranks=[1, 2])
+@pytest.mark.sweep(ranks=[(1, 2)])
 @each(across=[0.1, 0.28, 0.32, 1], strength=[0.05, 0.3, 0.5])
 def test_aggregates_cross_only_strong_couplings(world, across, strength):
     a = finite_volumes(np.ones((14, 15)), (across, 1)) + sp.eye_array(210) / 100
@@ -78,8 +78,7 @@ def test_the_tentative_prolongator_spans_the_near_null_space(world, problem):
     a, modes, hints = rough(16, 17), np.ones((272, 1)), None
     if problem == "rigid body":
         a, points = elasticity(12, 7)
-        turn = np.column_stack([-points[:, 1], points[:, 0]]).ravel()
-        modes = np.column_stack([np.tile(np.eye(2), (len(points), 1)), turn])
+        modes = rigid_modes(points)
         hints = {"coordinates": share(world, points)}
     t = level(world, multigrid(world, a, hints, coarsening="aggregation"), 0, "prolongator")
     modes = modes / scales_of(a)[:, None]
@@ -214,7 +213,7 @@ def test_a_smoother_is_the_preconditioner_of_its_name(world, smoother):
     assert_close(applied(world, solver.preconditioner, b), reference.correct(0, b))
 
 
-@pytest.mark.sweep(ranks=[1, 2], cycle=["v", "w"])
+@pytest.mark.sweep(ranks=[(1, 2)], cycle=["v", "w"])
 @each(smoother=["chebyshev", "jacobi", "l1_jacobi", "block_jacobi", "sgs", "ic", "fsai"])
 def test_the_cycle_of_a_definite_matrix_is_symmetric_and_contracts(world, cycle, smoother):
     a = rough(11, 12)
@@ -241,7 +240,6 @@ def test_a_last_level_that_cannot_be_inverted_is_smoothed(world):
 
 @pytest.mark.sweep()
 def test_ilut_orders_a_shuffled_strip_so_that_its_exact_factors_are_small(world):
-    order = np.random.default_rng(0).permutation(600)
-    a, b = canonical(poisson(200, 3)[order][:, order]), random_values(600, np.float64)
+    a, b = shuffled(poisson(200, 3)), random_values(600, np.float64)
     solver = solver_for(world, a, precond={"kind": "ilut", "drop": 0, "fill_limit": 2})
     assert_close(a @ applied(world, solver.preconditioner, b), b)

@@ -10,7 +10,6 @@ import scipy.sparse as sp
 
 from spargo import Status
 from spargo._handles import Layout, Matrix, Solver
-from spargo._library import load
 from support import structures
 from support.distribution import (
     box_of,
@@ -21,12 +20,9 @@ from support.distribution import (
     layout_with_ghosts,
     layout_with_overlap,
 )
-from support.partitions import random_ghosts, random_layout
+from support.partitions import HAS_METIS, needs_metis, random_ghosts, random_layout
 from support.sweep import RANKS
 from support.world import SPACES, refused
-
-HAS_METIS = hasattr(load(), "METIS_PartGraphKway")
-needs_metis = pytest.mark.skipif(not HAS_METIS, reason="this build has no METIS")
 
 
 def in_blocks(blocks, block_size):
@@ -252,7 +248,7 @@ def test_overlap_grows_layer_by_layer(world):
         layout_with_overlap(Matrix.create(layout, layout, np.float64), 1)
 
 
-@pytest.mark.sweep(ranks=[2, 3, 4], seed=range(4))
+@pytest.mark.sweep(ranks=[(2, 3, 4)], seed=range(4))
 def test_random_partitions_give_the_one_rank_answer(world, seed):
     a = structures.diffusion(np.float64, wind=0.5)
     b = np.random.default_rng(seed).uniform(1, 2, a.shape[0])

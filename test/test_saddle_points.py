@@ -22,10 +22,11 @@ from support.coupled import (
 from support.public import as_dense, attempt, share
 from support.solving import each
 from support.structures import canonical
+from support.sweep import InTurn
 from support.world import refused
 
-# With a small size, the sizes of two meshes of which one has ten times the unknowns, and the most
-# iterations on any of those.
+# Each kind's generator, a small size, two sizes whose unknowns differ tenfold, and the most
+# iterations at any of the three.
 KINDS = {
     "cavity": (flow, 8, (16, 50), 50),
     "cavity in 3D": (partial(flow, dimensions=3), 3, (5, 10), 55),
@@ -44,7 +45,9 @@ KINDS = {
 @pytest.mark.sweep(ranks=[(1, 4)], kind=list(KINDS))
 def test_each_kind_gets_the_right_answer(world, kind):
     create, size, _, most = KINDS[kind]
-    assert solved(world, create(size), 2e-6, precond="schur")["iterations"] <= most
+    assert (
+        solved(world, world.built_once(create, size), 2e-6, precond="schur")["iterations"] <= most
+    )
 
 
 @pytest.mark.full
@@ -80,10 +83,10 @@ def test_a_cycle_that_turns_the_permeability_negative_puts_no_wall_into_the_flow
 
 
 @pytest.mark.large
-@pytest.mark.sweep(ranks=[(1, 3)], hinted=[False, True])
+@pytest.mark.sweep(ranks=[(1, 3)], hinted=InTurn([False, True]))
 def test_case_65_auto_takes_it_in_three_dimensions(world, hinted):
     """Several ranks cut so many entries that the direct solver is the faster on the small mesh."""
-    system = darcy(12 if world.ranks == 1 else 20)
+    system = world.built_once(darcy, 12 if world.ranks == 1 else 20)
     report = solved(world, system if hinted else System(system.a, system.b))
     assert report["precond"] == "schur" and report["iterations"] <= 35
 
@@ -189,9 +192,7 @@ def test_minres_gets_the_diagonal_form_and_a_mass_matrix_serves(world):
     assert given["iterations"] < 70
 
 
-@pytest.mark.sweep(
-    ranks=[(1, 2)],
-)
+@pytest.mark.sweep(ranks=[(1, 2)])
 def test_a_high_contrast_hides_no_error(world):
     for system in flow(10, contrast=1e6), darcy(10, 2, 1e6), darcy(10, 2, 1e9):
         solved(world, system, 1e-5, precond="schur")

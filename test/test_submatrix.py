@@ -248,7 +248,7 @@ def test_only_its_source_refreshes_a_submatrix(world):
 
 
 @pytest.mark.sweep(ranks=[1, 2])
-def test_a_failed_allocation_fails_every_rank_and_leaks_nothing(world):
+def test_a_failed_allocation_fails_every_rank_and_leaks_nothing(world, full):
     a, ours = sample(), share(world, range(30, 0, -1))
     matrix = distributed(world, a)
     context, last = matrix.context, world.rank == world.ranks - 1
@@ -257,14 +257,16 @@ def test_a_failed_allocation_fails_every_rank_and_leaks_nothing(world):
         return context.report["live_bytes"], context.report["host_bytes"]
 
     held = bytes_held()
-    for count in itertools.count(1):
+    for count in itertools.count(1, 1 if full or world.ranks == 1 else 5):
         context.configure(fail_allocation=count if last else 0)
         try:
             block = matrix.submatrix(ours)
         except spargo.OutOfMemory:
             block = None
+        unspent = context.settings["fail_allocation"]
         context.configure(fail_allocation=0)
         if world.agreed(block is not None):
+            assert unspent or not last, f"allocation {count} failed unnoticed"
             break
         assert bytes_held() == held, count
     assert count > 1

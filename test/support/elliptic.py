@@ -6,7 +6,7 @@ import itertools
 import numpy as np
 import scipy.sparse as sp
 
-from support.structures import canonical
+from support.structures import canonical, remembered
 
 
 def finite_volumes(k, weights=(1, 1, 1), fixed=True):
@@ -24,10 +24,12 @@ def finite_volumes(k, weights=(1, 1, 1), fixed=True):
     return canonical(total)
 
 
+@remembered
 def poisson(*grid, fixed=True):
     return finite_volumes(np.ones(grid), fixed=fixed)
 
 
+@remembered
 def rough(*grid):
     return finite_volumes(np.exp(np.random.default_rng(0).standard_normal(grid)))
 
@@ -36,6 +38,7 @@ def checkerboard(grid, width, contrast):
     return np.where(sum(np.indices(grid) // width) % 2, float(contrast), 1.0)
 
 
+@remembered
 def convection(*grid, wind=0.5):
     upwind = sp.eye_array(np.prod(grid)) - sp.eye_array(np.prod(grid), k=-np.prod(grid[1:]))
     return canonical(rough(*grid) + wind * upwind)
@@ -63,3 +66,15 @@ def elasticity(*grid):
     free = np.repeat(coordinates[:, 0] > 0, axes)
     a = a[free][:, free]
     return canonical((a + a.T) / 2), coordinates[coordinates[:, 0] > 0].astype(float)
+
+
+def rigid_modes(points):
+    """The translations and then the rotations, for unknowns that are in order of node."""
+    axes = points.shape[1]
+    modes = [np.tile(row, len(points)) for row in np.eye(axes)]
+    for first in range(axes):
+        for second in range(first):
+            turn = np.zeros(points.shape)
+            turn[:, first], turn[:, second] = points[:, second], -points[:, first]
+            modes.append(turn.ravel())
+    return np.column_stack(modes)

@@ -14,6 +14,7 @@ ROOT = Path(__file__).resolve().parents[2]
 BUILD = ROOT / os.environ.get("SPARGO_BUILD", "build")
 SPARGO = BUILD / "bin" / "spargo"
 WITH_PACKAGE = {"PYTHONPATH": str(ROOT / "python")}
+WITH_TESTS = {"PYTHONPATH": f"{ROOT}/python:{ROOT}/test"}
 
 # Tests run on one host, as any user, with more ranks and threads than cores.
 CROWDED_HOST = {
@@ -28,6 +29,9 @@ CROWDED_HOST = {
     "OMPI_MCA_btl_vader_single_copy_mechanism": "none",
     "OMPI_MCA_ess_singleton_isolated": "1",
     "OMPI_MCA_odls_base_sigkill_timeout": "0",
+    "PMIX_MCA_gds": "hash",
+    "HWLOC_COMPONENTS": "-linuxio",  # a search for devices takes longer than most programs run
+    "HWLOC_PLUGINS_PATH": "",
     "OMP_WAIT_POLICY": "passive",
     "OPENBLAS_NUM_THREADS": "1",
 }
@@ -68,6 +72,11 @@ def run(*command, ranks=None, timeout=60, env=None, cwd=None, status=0):
     if fault:
         pytest.fail(f"{shlex.join(words)} {fault}\n{output[-4000:]}\n{errors[-8000:]}", False)
     return subprocess.CompletedProcess(words, process.returncode, output, errors)
+
+
+def preloading(library):
+    """The words that preload a library of build/test into a program, and not into its launcher."""
+    return "env", f"LD_PRELOAD={os.environ.get('LD_PRELOAD', '')} {BUILD}/test/lib{library}.so"
 
 
 def unshare(*namespaces):
