@@ -13,10 +13,10 @@ import spargo
 from spargo._handles import Solver
 from spargo._library import call
 from support.launch import BUILD, CPU, SPARGO
+from support.life_cycle import fail_each_allocation
 from support.public import context_of, joined, share
 from support.solving import each
 from support.world import SCALARS, random_values, refused, widened
-from test_life_cycle import fail_each_allocation
 
 
 def scattered(height, width, scalar=np.float64):

@@ -15,11 +15,11 @@ from spargo._handles import Solver
 from support.coupled import check_answer, flow, solver_of
 from support.elliptic import convection, elasticity, poisson, rough
 from support.launch import CHECKING, SPARGO
+from support.life_cycle import fail_each_allocation
 from support.public import applied, attempt, context_of, joined, matrix_of, share, solver_for
 from support.solving import COUPLED, assert_solves, each
 from support.structures import canonical
 from support.world import PARTITIONS, SCALARS, random_values, refused
-from test_life_cycle import fail_each_allocation
 
 SEVERAL = [(2, 3, 4)]
 

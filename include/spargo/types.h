@@ -5,9 +5,9 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#define SPARGO_VERSION "1.0.0"
+#define SPARGO_VERSION "1.1.0"
 #define SPARGO_VERSION_MAJOR 1
-#define SPARGO_VERSION_MINOR 0
+#define SPARGO_VERSION_MINOR 1
 #define SPARGO_VERSION_PATCH 0
 
 #ifdef __cplusplus
