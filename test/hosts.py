@@ -45,8 +45,10 @@ def test_halos_cross_the_link(backend, mapping, cuts, tmp_path):
     """Each iteration sends a plane of the grid each way, wherever neighbours' hosts differ."""
 
     def traffic(iterations):
-        words = "solve --problem poisson3d:40 --method cg --precond none --max-iterations"
-        results, crossed = across_hosts(backend, 4, mapping, f"{words} {iterations}", tmp_path, 1)
+        # Going back to a better x would cost only the shorter run one more product.
+        words = "solve --problem poisson3d:40 --method cg --precond none --set on_failure=last"
+        words += f" --max-iterations {iterations}"
+        results, crossed = across_hosts(backend, 4, mapping, words, tmp_path, 1)
         assert results["iterations"] == iterations
         return crossed
 
