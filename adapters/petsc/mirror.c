@@ -70,10 +70,10 @@ static uint64_t mix(uint64_t hash, int64_t number) {
   return hash ^ hash >> 29;
 }
 
-/* The terms are independent, so that the sum runs at the speed of memory. */
+/* The terms are independent, so that none waits for the last. */
 static uint64_t hash_list(PetscInt count, const PetscInt *numbers) {
   uint64_t sum = 0;
-  for (PetscInt i = 0; i < count; i++) sum += mix(mix(0, i), numbers[i]);
+  for (PetscInt i = 0; i < count; i++) sum += mix((uint64_t)i << 32, numbers[i]);
   return sum;
 }
 
@@ -90,7 +90,7 @@ static PetscErrorCode stamp_entries(Mat source, uint64_t *stamp, bool *is_known)
   PetscCall(PetscObjectTypeCompare(object, MATNEST, &is_nested));
   PetscCall(PetscObjectBaseTypeCompareAny(object, &holds_entries, MATSEQAIJ, MATMPIAIJ, MATSEQBAIJ,
                                           MATMPIBAIJ, MATSEQSBAIJ, MATMPISBAIJ, MATSEQDENSE,
-                                          MATMPIDENSE, ""));
+                                          MATMPIDENSE, MATSEQSELL, MATMPISELL, ""));
   *is_known &= is_nested || holds_entries;
   PetscInt rows = 0, columns = 0;
   Mat **blocks = NULL;
