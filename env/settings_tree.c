@@ -81,13 +81,20 @@ void readings_to_text(const struct readings *readings, char text[SPARGO_TEXT_SIZ
   }
 }
 
-const char *settings_tree_value(const struct settings_tree *tree, const char *key) {
-  const struct setting *entry = settings_tree_find(tree, key);
-  if (entry) return entry->value;
+static const char *default_of(const char *key) {
   struct field listed[MOST_LISTED_SETTINGS];
   for (int i = solver_settings_list(listed) - 1; i >= 0; i--)
     if (!strcmp(listed[i].key, key)) return listed[i].initial;
   return "not given";
+}
+
+const char *settings_tree_value(const struct settings_tree *tree, const char *key) {
+  const struct setting *entry = settings_tree_find(tree, key);
+  return entry ? entry->value : default_of(key);
+}
+
+bool setting_is_default(const struct setting *entry) {
+  return !strcmp(entry->value, default_of(entry->key));
 }
 
 static spargo_status compare_with_first(spargo_context *context, const struct settings_tree *tree) {

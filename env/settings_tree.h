@@ -36,6 +36,7 @@ spargo_status settings_tree_set(struct settings_tree *tree, const char *key, con
 const struct setting *settings_tree_find(const struct settings_tree *tree, const char *key);
 /* The value of that very key, or else its default in the manual. */
 const char *settings_tree_value(const struct settings_tree *tree, const char *key);
+bool setting_is_default(const struct setting *entry);
 /* Copies the entries that are addressed to this name, or with a null name those that have none. */
 spargo_status settings_tree_merge(struct settings_tree *tree, const struct settings_tree *source,
                                   const char *name);

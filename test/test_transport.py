@@ -2,10 +2,10 @@
 
 import pytest
 
-from support.launch import BUILD, CHECKING
+from support.launch import BUILD, CHECKING, preloading
 from support.transport import OUTCOMES, OVER_TCP, REACHABLE, check_outcome
 
-MOCKED = ("env", f"LD_PRELOAD={BUILD / 'test' / 'libaware_mpi.so'}")
+MOCKED = preloading("aware_mpi")
 
 
 def test_case_15_a_plain_mpi_gets_no_device_memory(backend):

@@ -31,10 +31,8 @@ static const struct field pair_fields[] = {
     KEY(eigenpair, value, REAL, .help = "The eigenvalue."),
     KEY(eigenpair, converged, FLAG, .help = "Its recomputed residual passed."),
     KEY(eigenpair, residual, REAL, .help = "|A x - lambda B x| / |B x|."),
-    {.key = "rounding_floor",
-     .type = FIELD_REAL,
-     .offset = offsetof(struct eigenpair, floor),
-     .help = "The residual that rounding x may leave."},
+    FIELD_OF(struct eigenpair, floor, "rounding_floor", FIELD_REAL,
+             .help = "The residual that rounding x may leave."),
     KEY(eigenpair, relative_residual, REAL,
         .help =
             "rtol times the residual, over the largest that passes. Usually residual / |lambda|."),

@@ -139,10 +139,9 @@ static int gather_active(const struct lobpcg *lobpcg) {
   if (lobpcg->result->relative_residual <= lobpcg->margin * lobpcg->rtol) return 0;
   for (int j = 0; j < search->width && count < search_room(search); j++) {
     if (lobpcg->pairs[j].is_locked) continue;
-    double norm = lobpcg->norms[OF_RESIDUAL][j];
     MAP(search->space.context, scale, search->space.type, search->space.rows,
         .vectors = {tall_column(search->spare, count), tall_column(search->spare, j)},
-        .constants = {{isnormal(norm) ? ldexp(1, -ilogb(norm)) : 1, 0}});
+        .constants = {{ldexp(1, -exponent_of(lobpcg->norms[OF_RESIDUAL][j])), 0}});
     lobpcg->active[count++] = j;
   }
   return count;

@@ -7,7 +7,6 @@
 #include <math.h>
 
 enum { SPARE = COMMON_VECTORS };
-enum { LARGEST_EXPONENT = 1000 }; /* of the residual's scale, whose inverse must be finite too */
 enum { MOST_MEASURED = 3 };
 
 /* A vector, and where its norms go. Without `scaled`, only the plain one is found. */
@@ -47,11 +46,6 @@ static double ratio(double above, double below) { return above == 0 ? 0 : above 
 static void make_relative(const struct iterate *iterate, double factor, double *norms) {
   for (int norm = 0; norm < NORMS; norm++)
     norms[norm] = ratio(factor * norms[norm], iterate->b_norms[norm]);
-}
-
-static int exponent_of(double norm) {
-  if (norm == 0 || !isfinite(norm)) return 0;
-  return MAXIMUM(-LARGEST_EXPONENT, MINIMUM(ilogb(norm), LARGEST_EXPONENT));
 }
 
 /* By a power of two, which is exact and keeps every square in range. */

@@ -123,7 +123,7 @@ static spargo_status measure(struct fit *fit) {
     TRY(norm_over(fit, op->columns, fit->r.lower, &lower));
   }
   fit->stacked_norm = hypot(fit->norms.residual, lower);
-  fit->unit = isnormal(fit->stacked_norm) ? ldexp(1, ilogb(fit->stacked_norm)) : 1;
+  fit->unit = ldexp(1, exponent_of(fit->stacked_norm));
   FIT_MAP(fit, scale, rows, .vectors = {fit->r.upper, fit->r.upper},
           .constants = {{1 / fit->unit, 0}});
   if (fit->r.lower)
@@ -217,7 +217,8 @@ static spargo_status run_rounds(struct fit *fit, bool scales) {
   struct scaled_system system = fit->scaled;
   struct round round = {fit, scales || !system.scales};
   if (!scales) system.scales = NULL;
-  double best = fit->scaled_change = INFINITY;
+  double best = INFINITY;
+  fit->scaled_change = INFINITY;
   fit->normal_target = fit->rtol / MARGIN;
   TRY(measure(fit));
   if (!fit->result->iterations) TRY(tell(fit, fit->stacked_norm));
@@ -322,11 +323,10 @@ static bool is_read(const spargo_solver *solver, const struct setting *entry) {
 }
 
 static void list_unused_settings(spargo_solver *solver) {
-  const struct settings_tree defaults = {.count = 0}, *asked = &solver->asked;
+  const struct settings_tree *asked = &solver->asked;
   *solver->unused_settings = '\0';
   for (const struct setting *entry = asked->entries; entry < asked->entries + asked->count; entry++)
-    if (!is_read(solver, entry) &&
-        strcmp(entry->value, settings_tree_value(&defaults, entry->key)) != 0)
+    if (!is_read(solver, entry) && !setting_is_default(entry))
       append_word(solver->unused_settings, entry->key, NULL);
 }
 

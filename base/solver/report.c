@@ -66,7 +66,6 @@ void append_word(char text[SPARGO_TEXT_SIZE], const char *key, const char *value
 
 /* `chosen` starts with the keys of `asked`, in their order. Subdomains may read different keys. */
 spargo_status solver_describe_settings(spargo_solver *solver) {
-  const struct settings_tree defaults = {.count = 0};
   bool by_solver[MOST_SETTINGS] = {false}, by_parts[MOST_SETTINGS] = {false};
   readings_mark(&solver->readings, &solver->asked, "", by_solver);
   readings_mark(&solver->method_readings, &solver->chosen, "", by_parts);
@@ -77,12 +76,11 @@ spargo_status solver_describe_settings(spargo_solver *solver) {
   for (int i = 0; i < solver->chosen.count; i++) {
     const struct setting *entry = &solver->chosen.entries[i];
     bool is_chosen = by_parts[i] || !strcmp(entry->key, "precond.singular");
-    if (is_chosen && strcmp(entry->value, settings_tree_value(&defaults, entry->key)) != 0)
+    if (is_chosen && !setting_is_default(entry))
       append_word(solver->chosen_text, entry->key, entry->value);
     if (i >= solver->asked.count || by_solver[i] || !strcmp(entry->key, "method")) continue;
-    const char *asked = solver->asked.entries[i].value;
-    if (strcmp(asked, by_parts[i] ? entry->value : "") != 0 &&
-        strcmp(asked, settings_tree_value(&defaults, entry->key)) != 0)
+    const struct setting *asked = &solver->asked.entries[i];
+    if (strcmp(asked->value, by_parts[i] ? entry->value : "") != 0 && !setting_is_default(asked))
       append_word(solver->unused_settings, entry->key, NULL);
   }
   return SPARGO_SUCCESS;

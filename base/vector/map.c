@@ -77,3 +77,8 @@ double norm_from_sums(const spargo_scalar *sums) {
   return hypot(hypot(sqrt(sums[0].re) / NORM_SCALE, sqrt(sums[1].re)),
                sqrt(sums[2].re) * NORM_SCALE);
 }
+
+int exponent_of(double norm) {
+  if (norm == 0 || !isfinite(norm)) return 0;
+  return MAXIMUM(-LARGEST_EXPONENT, MINIMUM(ilogb(norm), LARGEST_EXPONENT));
+}

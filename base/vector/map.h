@@ -42,4 +42,8 @@ spargo_status norm_of_entries(spargo_context *context, spargo_type type, int64_t
 enum { NORM_2_SUMS = 3 }; /* that the maps norm_2 and norm_2_divided give */
 double norm_from_sums(const spargo_scalar *sums);
 
+enum { LARGEST_EXPONENT = 1000 }; /* of a vector's scale, whose inverse must be finite too */
+/* Of the power of two that takes this norm near 1. It is 0 for a zero, a NaN or an infinity. */
+int exponent_of(double norm);
+
 #endif
