@@ -46,10 +46,15 @@ def test_a_gradient_that_would_be_wrong_is_refused():
     torch = pytest.importorskip("torch")
     a, b = canonical(convection(2, 2)), torch.ones(4, requires_grad=True)
     solver = spargo.Solver(a, backend="cpu")
-    x = solver.solve(b)
-    solver.matrix.update(2 * a)
-    with pytest.raises(spargo.BadInput, match="new values"):
-        x.sum().backward()
+    for change in (
+        lambda matrix: matrix.update(a + np.ones((4, 4))),
+        lambda matrix: matrix.update(2 * a),
+        lambda matrix: spargo.capi.matrix_shift(matrix, 0.5),
+    ):
+        x = solver.solve(b)
+        change(solver.matrix)
+        with pytest.raises(spargo.BadInput, match="new values"):
+            x.sum().backward()
     with pytest.raises(spargo.Unsupported, match="symmetric"):
         spargo.solve(torch.tensor(a.toarray(), requires_grad=True), b, symmetric="upper")
     with pytest.raises(spargo.Unsupported, match="detach"):

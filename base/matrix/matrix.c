@@ -21,6 +21,8 @@ static const struct field fields[] = {
     KEY(summary, format_reason, FIELD_TEXT, .help = "Why that format, and what it costs."),
     KEY(summary, bytes, FIELD_INTEGER,
         .help = "Bytes of the matrix that a product reads, over all ranks."),
+    FIELD_OF(spargo_matrix, assemblies, "revision", FIELD_INTEGER,
+             .help = "Grows with every change of the values."),
     KEY(properties, symmetric, FIELD_FLAG, .help = "After inspection: A equals its transpose."),
     KEY(properties, symmetric_to_rounding, FIELD_FLAG,
         .help = "After inspection: the same, exactly or but for rounding."),

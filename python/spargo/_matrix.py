@@ -146,7 +146,6 @@ class Matrix(Applied):
     _is_summed = False
     _is_by_rows = True  # as the matrix that was last given is
     _growths = 0
-    _updates = 0
     _origin: Origin | None = None
 
     @raising_faults
@@ -229,7 +228,6 @@ class Matrix(Applied):
             self._object.call("set_values", *counted(values))
         else:
             self._take(A, False)
-        self._updates += 1
 
     def _take(self, A: Any, is_new: bool) -> None:
         if self._is_summed:
@@ -343,7 +341,6 @@ class Matrix(Applied):
             submatrix._origin = origin._replace(growths=(self._growths, submatrix._growths))
         else:
             self._object.call("refresh_submatrix", submatrix._object)
-        submatrix._updates += 1
 
     def _multiply(self, x: Any, transpose: Transpose) -> Any:
         source, target = (self._rows, self._columns) if transpose else (self._columns, self._rows)

@@ -324,15 +324,16 @@ class Solver(Applied):
     def _with_gradients(
         self, a: Any, b: Any, solve: Solve, transpose: Transpose, limits: Limits
     ) -> Any:
-        def updates() -> int:
-            return 0 if self.matrix is None else self.matrix._updates
+        def revision() -> tuple[int, int] | None:
+            matrix = self.matrix
+            return None if matrix is None else (matrix._growths, matrix._object.report["revision"])
 
         if wants_gradient(a) and self.matrix and self.matrix.settings["symmetric"] != "no":
             raise Unsupported("gradients reach the matrix's values only with symmetric='no'")
-        updates_before = updates()
+        revision_before = revision()
 
         def solve_adjoint(g: Any) -> Any:
-            if updates() != updates_before:
+            if revision() != revision_before:
                 raise BadInput("the matrix has had new values since the solve of this gradient")
             other = Transpose.NO if transpose else Transpose.CONJUGATE
             adjoint = partial(self._solve_within, limits, other, None, None)
