@@ -6,6 +6,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 import scipy.io
+import scipy.linalg
 import scipy.sparse as sp
 import scipy.sparse.linalg as sla
 
@@ -109,6 +110,42 @@ def test_a_heavy_row_does_not_hide_the_others(world, weight):
     assert np.linalg.norm(fitted(world, a, b)[0] - exact) < 1e-4 * np.linalg.norm(exact)
 
 
+HEAVY_ROWS = {"a sum": np.ones((1, 40)), "fixed unknowns": np.eye(4, 40)}
+
+
+@pytest.mark.sweep(ranks=[(1, 2)], scalar=SCALARS, is_operator=[False, True])
+@each(rows=HEAVY_ROWS)
+def test_rows_that_do_hide_the_others_never_pass_with_a_wrong_fit(world, scalar, is_operator, rows):
+    """Under such weights the fit is the one that obeys the heavy rows."""
+    heavy, light, b = HEAVY_ROWS[rows], scattered(120, 40, scalar), random_values(120, scalar)
+    start, free = np.linalg.pinv(heavy).sum(1), scipy.linalg.null_space(heavy)
+    exact = start + free @ best_fit(sp.csr_array(light @ free), b - light @ start)
+    outcomes = []
+    for weight in 10.0 ** np.arange(3, 20, 2):
+        a = sp.vstack([weight * heavy, light], format="csr", dtype=scalar)
+        c = np.append(np.full(len(heavy), weight), b).astype(scalar)
+        try:
+            if is_operator:  # each rank has one block of the diagonal
+                x = spargo.least_squares(sla.aslinearoperator(a), c, context=context_of(world))
+            else:
+                x = fitted(world, a, c)[0]
+            assert np.linalg.norm(x - exact) < 1e-2 * np.linalg.norm(exact)
+            outcomes.append("converged")
+        except spargo.NotConverged as error:
+            outcomes.append(error.report["advice"])
+    assert "Heavy rows" in outcomes[-1]
+    assert outcomes[0] == "converged" or np.finfo(scalar).bits == 32
+
+
+@pytest.mark.sweep(ranks=[1, 2], rank=[30, 26], condition=[1e3, 1e4])
+def test_an_ill_conditioned_fit_in_single_precision_has_digits(world, rank, condition):
+    left, right = (np.linalg.qr(random_values((size, rank), float))[0] for size in (90, 30))
+    values, b = np.geomspace(1, 1 / condition, rank), random_values(90, np.float32, 5)
+    x = fitted(world, (left * values @ right.T).astype(np.float32), b)[0]
+    exact = right @ (left.T @ b / values)
+    assert np.linalg.norm(x - exact) < 1e-2 * np.linalg.norm(exact)
+
+
 @pytest.mark.sweep(ranks=[(1, 2)], damping=[1e-9, 1e-5, 1e-2])
 def test_a_slight_damping_still_gives_the_least_norm(world, damping):
     a, b = scattered(60, 15), random_values(60, float)
@@ -168,7 +205,7 @@ def test_what_cannot_be_solved_says_why_on_every_rank(world):
 
 @pytest.mark.sweep(ranks=[(1, 2)])
 def test_any_allocation_may_fail(world):
-    matrix = world.matrix(uneven(scattered(6, 3)))
+    matrix = world.matrix(sp.diags_array([1e10, 1, 1, 1, 1, 1]) @ uneven(scattered(6, 3)))
     x, b = matrix.create_vectors()
     b.fill(1)
 

@@ -149,6 +149,7 @@ spargo_status lsmr(const struct scaled_system *system, struct stacked c, void *y
                         .beta_double_dot = beta,
                         .rho_dot = 1};
   struct lsmr_progress progress = {.norm = 0};
+  double h_norm = 1; /* B h has the norm rho */
   for (bool stops = false; !stops && alpha > 0 && beta > 0 && isfinite(alpha + beta);) {
     TRY(apply(system, v, -alpha, u, spare));
     TRY(normalize(system, height, u, &beta));
@@ -159,6 +160,8 @@ spargo_status lsmr(const struct scaled_system *system, struct stacked c, void *y
     combine(system, width, 1, h, updates.h_bar, h_bar);
     combine(system, width, updates.y, h_bar, 1, y);
     combine(system, width, 1, v, updates.h, h);
+    progress.gain = fmax(progress.gain, h_norm / q.rho);
+    h_norm = hypot(1, updates.h * h_norm);
     progress.normal_residual = fabs(q.zeta_bar);
     TRY(judge(user, progress, &stops));
   }

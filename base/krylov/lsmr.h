@@ -18,9 +18,10 @@ struct stacked {
   void *upper, *lower;
 };
 
-/* Estimates, from the recurrences. `norm` is a lower bound on B's 2-norm. */
+/* Estimates, from the recurrences. The last two are lower bounds on the 2-norms of B and of its
+ * pseudoinverse. */
 struct lsmr_progress {
-  double residual, normal_residual, norm;
+  double residual, normal_residual, norm, gain;
 };
 
 /* Collective. Returns whether to stop after the iteration. */
