@@ -125,6 +125,51 @@ def test_repeated_and_zero_eigenvalues(world):
         check(world, a, k, mass_matrix(a.shape[0]), coordinates=points)
 
 
+def chain(size, power):
+    """A string or a beam, whose entries are exact in any precision, and its lowest eigenvalues."""
+    a = sp.diags_array([-1.0, 2, -1], offsets=[-1, 0, 1], shape=(size, size), format="csr")
+    values = 4 * np.sin(np.arange(1, 4) * np.pi / (2 * size + 2)) ** 2
+    return (a if power == 1 else a @ a), values**power
+
+
+@needs_direct
+@pytest.mark.sweep(ranks=[1, 2], scalar=SCALARS, target=list(TARGETS))
+def test_eigenvalues_far_below_their_floor_have_digits(world, scalar, target):
+    a, exact = chain(400 if np.finfo(scalar).bits == 32 else 25_000, 2)
+    sign = -1 if target == "highest" else 1
+    options = {"shift": 0} if target == "nearest" else TARGETS[target]
+    eigensolver = eigensolver_for(world, (sign * a).astype(scalar), precond="direct", **options)
+    assert eigensolver.solve(3)[0] == pytest.approx(sign * exact, rel=1e-2, abs=0)
+    assert eigensolver.pairs[0]["rounding_floor"] > 100 * exact[0]
+
+
+@pytest.mark.sweep(ranks=[(1, 2)])
+def test_eigenvalues_that_do_not_settle_do_not_pass(world):
+    """The start is smooth, so its residual is below the floor, but it is no eigenvector."""
+    a, places = chain(5000, 1)[0].astype(np.float32), np.linspace(0, 1, 5002)[1:-1]
+    start = share(world, (places * (1 - places) ** 3).astype(np.float32)[:, None])
+    with pytest.raises(spargo.NotConverged, match="do not settle"):
+        eigensolver_for(world, a, precond="none").solve(1, start)
+    assert eigensolver_for(world, a, precond="none", atol=1e-4).solve(1, start)[0] < 1e-4
+
+
+@pytest.mark.sweep(scalar=[np.float32, np.float64], weight=[1, 0.1, 1 / 3])
+def test_a_null_space_that_rounding_has_spread_passes(world, scalar, weight):
+    step, same = sp.diags_array([-0.7, 0.7], offsets=[0, 1], shape=(11, 12)), sp.eye_array(11)
+    curl = sp.hstack([sp.kron(same, step), -1.3 * sp.kron(step, same)])
+    check(world, weight * (curl.T @ curl), 4, None, scalar)
+    for size in (2, 3, 30):
+        check(world, weight * poisson(size, fixed=False), 1, None, scalar)
+
+
+@pytest.mark.sweep()
+def test_what_would_have_no_effect_is_refused(world):
+    with refused("leave out `method`"):
+        eigensolver_for(world, poisson(9), method="cg")
+    with refused("leave out `M`"):
+        eigensolver_for(world, poisson(9), shift=1, M=sla.aslinearoperator(poisson(9)))
+
+
 @needs_direct
 @pytest.mark.sweep(scalar=[np.float64, np.complex64])
 def test_a_shift_on_an_eigenvalue(world, scalar):

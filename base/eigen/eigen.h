@@ -21,6 +21,7 @@ struct eigenpair {
   double relative_residual;      /* at most rtol, if it passes */
   bool converged;
   bool is_locked; /* it needs no further direction */
+  bool is_hidden; /* its floor says too little of its value */
   spargo_report report;
 };
 

@@ -153,6 +153,13 @@ static void forget_pairs(spargo_eigensolver *eigensolver) {
 static spargo_status not_converged(const spargo_eigensolver *eigensolver) {
   PLAIN_LOCALE;
   const struct eigen_result *result = &eigensolver->result;
+  if (result->reason == STOP_ROUNDING)
+    return FAIL(SPARGO_NOT_CONVERGED,
+                "not converged (rounding) after %" PRId64 " iterations: %" PRId64
+                " eigenvalues lie "
+                "near or below their rounding floor, and do not settle. Use double precision, or "
+                "give an atol above the floor if they may count as zero",
+                result->iterations, eigensolver->pair_count - result->converged_pairs);
   char reason[SPARGO_TEXT_SIZE];
   choice_to_text(STOP_CHOICES, result->reason, reason);
   return FAIL(SPARGO_NOT_CONVERGED,

@@ -37,6 +37,10 @@ static bool is_callers(const spargo_solver *given) {
   return given->given_preconditioner || given->given_matrix;
 }
 
+static bool can_move(const struct shifted_inverse *inverse) {
+  return has_matrices(inverse->pencil) && !is_callers(inverse->given);
+}
+
 static spargo_status create_identity(const spargo_operator *like, spargo_matrix **identity) {
   SCRATCH(scratch, context_of(like->owner));
   int64_t rows = like->rows->local_size;
@@ -171,12 +175,11 @@ spargo_status inverse_follow_end(struct shifted_inverse *inverse, const double *
     }
     inverse->checked_end = first;
   }
-  bool can_move = has_matrices(inverse->pencil) && !is_callers(inverse->given);
-  if (!(moves && can_move)) {
+  if (!(moves && can_move(inverse))) {
     if (!inverse->solver || !is_checkpoint(iteration) || iteration < SLOW_ITERATIONS)
       return SPARGO_SUCCESS;
     spargo_status status = prepare(inverse, choose_again);
-    if (status != SPARGO_BAD_INPUT || !can_move) return status;
+    if (status != SPARGO_BAD_INPUT || !can_move(inverse)) return status;
   }
   return move_pole(
       inverse, first - side * (part_of_spread * spread + 2 * to_go + clearance(inverse, first)));
@@ -194,6 +197,13 @@ spargo_status inverse_keep_clear(struct shifted_inverse *inverse, double largest
   return move_pole(inverse, inverse->pole - step);
 }
 
+spargo_status inverse_come_close(struct shifted_inverse *inverse) {
+  double aim = inverse->target.shift, step = resolution(inverse, aim) / 16;
+  inverse->moves = MOST_MOVES;
+  if (!can_move(inverse) || fabs(inverse->pole - aim) <= step) return SPARGO_SUCCESS;
+  return move_pole(inverse, aim - side_of(inverse) * step);
+}
+
 spargo_status inverse_apply(const struct shifted_inverse *inverse, struct tall x, struct tall y) {
   if (inverse->solver)
     return apply_to_block(&inverse->solver->preconditioner, x, y,
@@ -205,5 +215,5 @@ spargo_status inverse_apply(const struct shifted_inverse *inverse, struct tall x
 spargo_status inverse_undo(const struct shifted_inverse *inverse, struct tall y, struct tall x) {
   spargo_operator *shifted = inverse->solver->system;
   TRY(ranks_agree(x.space->context, operator_prepare(shifted, shifted->type, false)));
-  return apply_to_block(shifted, y, x, &inverse->pencil->result->products);
+  return pencil_apply(inverse->pencil, shifted, y, x);
 }

@@ -33,6 +33,9 @@ spargo_status inverse_follow_end(struct shifted_inverse *inverse, const double *
 /* For a shift: moves the pole if the inverse's largest eigenvalue would drown its least wanted. */
 spargo_status inverse_keep_clear(struct shifted_inverse *inverse, double largest, double least,
                                  bool *has_moved);
+/* For eigenvalues below their floor, which the usual distance of the pole cannot tell apart: brings
+ * it as near to the shift, or else to zero, as rounding allows. */
+spargo_status inverse_come_close(struct shifted_inverse *inverse);
 
 spargo_status inverse_apply(const struct shifted_inverse *inverse, struct tall x, struct tall y);
 /* For a shift: x = (A - s B) y */

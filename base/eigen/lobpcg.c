@@ -16,12 +16,21 @@
 /* The iterations with no progress that end a round, and the rounds with none that end the solve. */
 enum { PATIENCE = 30, INVERTED_PATIENCE = 8, MOST_FUTILE_ROUNDS = 3 };
 enum { FLOOR_IN_EPSILONS = 8 };
+/* The round of settling that is worth a new set-up, and the last. */
+enum { SLOW_SETTLING = 3, MOST_SETTLING = 8 };
 enum { OF_RESIDUAL, OF_BX, OF_DX, OF_X, NORM_KINDS };
 
 /* The least so far of two measures. */
 struct records {
   double excess;    /* the sum of the logarithms by which residuals are too large */
   double distances; /* the sum of the values' distances to the target */
+};
+
+/* Of the further rounds for eigenvalues that the floor could hide. */
+struct settling {
+  int rounds;
+  int64_t until; /* the iteration up to which they get directions, though they pass */
+  double sum;    /* of those values, after the last round */
 };
 
 struct lobpcg {
@@ -36,12 +45,17 @@ struct lobpcg {
   double *norms[NORM_KINDS];
   int *active;
   struct records estimated, measured;
+  struct settling settling;
 };
 
 static void release(struct lobpcg *lobpcg) { search_release(&lobpcg->search); }
 
 static double value_of(const struct search *search, int j) {
   return search->is_inverted ? search->inverse.pole + 1 / search->values[j] : search->values[j];
+}
+
+static bool is_settling(const struct lobpcg *lobpcg) {
+  return lobpcg->result->iterations < lobpcg->settling.until;
 }
 
 /* The floor allows for the rounding of x, and of the Rayleigh-Ritz step among the wanted pairs. */
@@ -59,6 +73,10 @@ static void judge_pair(const struct lobpcg *lobpcg, int j, double largest_value)
   /* A guard only keeps its eigenvector away from the wanted ones, for which half the digits do. */
   pair->is_locked =
       pair->residual <= allowed * (j < lobpcg->count ? lobpcg->margin : 1 / sqrt(rtol));
+  /* A value is off by up to floor^2 over the gap to those beyond the block. */
+  pair->is_hidden = pair->floor > fmax(fmax(0.03 * fabs(pair->value), 1e-3 * largest_value),
+                                       lobpcg->solver->settings.atol);
+  if (pair->is_hidden && is_settling(lobpcg)) pair->is_locked = false;
   /* Rayleigh quotients cannot tell apart the vectors of a null space that is wider than X, so
    * theirs may never reach the floor. They are improved only while other pairs are. */
   if (fabs(pair->value) <= pair->floor) allowed = fmax(allowed, rtol * size);
@@ -136,7 +154,8 @@ static spargo_status check_limits(const struct lobpcg *lobpcg, bool tells_monito
 static int gather_active(const struct lobpcg *lobpcg) {
   const struct search *search = &lobpcg->search;
   int count = 0;
-  if (lobpcg->result->relative_residual <= lobpcg->margin * lobpcg->rtol) return 0;
+  if (lobpcg->result->relative_residual <= lobpcg->margin * lobpcg->rtol && !is_settling(lobpcg))
+    return 0;
   for (int j = 0; j < search->width && count < search_room(search); j++) {
     if (lobpcg->pairs[j].is_locked) continue;
     MAP(search->space.context, scale, search->space.type, search->space.rows,
@@ -186,7 +205,7 @@ static spargo_status run_round(struct lobpcg *lobpcg) {
     if (search->inverse.is_interrupted) break;
     TRY(find_residuals(lobpcg, search->width));
     TRY(check_limits(lobpcg, steps || !result->iterations));
-    idle = breaks_record(lobpcg, &lobpcg->estimated) ? 0 : idle + 1;
+    idle = breaks_record(lobpcg, &lobpcg->estimated) || is_settling(lobpcg) ? 0 : idle + 1;
     int count = gather_active(lobpcg);
     if (result->reason || !count || idle > patience) return SPARGO_SUCCESS;
     if (!search->is_inverted)
@@ -214,19 +233,48 @@ static spargo_status measure(struct lobpcg *lobpcg) {
   return find_residuals(lobpcg, count);
 }
 
+/* Follows a round after which all residuals pass. One on its floor shows nothing of a value below
+ * that. So such values must also have stopped moving, with products that are exact to their own
+ * last digits, or have reached zero. If not, it plans a round of half the iterations so far. */
+static bool has_settled(struct lobpcg *lobpcg) {
+  enum { LEAST_STEPS = 4 };
+  const double notable = 1e-3;
+  struct settling *settling = &lobpcg->settling;
+  struct eigen_result *result = lobpcg->result;
+  double side = lobpcg->search.inverse.target.which == SPARGO_EIGEN_HIGHEST ? -1 : 1;
+  double sum = 0, floors = 0;
+  for (const struct eigenpair *pair = lobpcg->pairs; pair < lobpcg->pairs + lobpcg->count; pair++)
+    if (pair->is_hidden) sum += side * pair->value, floors += pair->floor;
+  /* The rounding of A's entries spreads a wide null space into values that fall for ever. */
+  double zero = floors * (settling->rounds > MOST_SETTLING ? 1e-3 : 1e-5);
+  if (floors == 0 || (settling->rounds && sum <= zero)) return true;
+  if (settling->rounds > 1 && !result->reason && sum > (1 - notable) * settling->sum) return true;
+
+  lobpcg->search.pencil.is_precise = true;
+  if (settling->rounds)
+    settling->until = result->iterations + MAXIMUM(result->iterations / 2, LEAST_STEPS);
+  settling->sum = sum;
+  if (settling->rounds++ > MOST_SETTLING && !result->reason) result->reason = STOP_ROUNDING;
+  for (struct eigenpair *pair = lobpcg->pairs; pair < lobpcg->pairs + lobpcg->count; pair++)
+    if (pair->is_hidden) pair->converged = false, result->converged_pairs--;
+  return false;
+}
+
 /* S starts with `given` columns of a guess. */
 static spargo_status run_rounds(struct lobpcg *lobpcg, int given) {
   struct search *search = &lobpcg->search;
   struct eigen_result *result = lobpcg->result;
-  bool inverts = search->inverse.target.which == SPARGO_EIGEN_NEAREST && search->inverse.solver;
-  if (inverts) TRY(search_constrain_inverse(search));
   for (int futile = 0; !result->reason; given = search->width) {
-    search->is_inverted = inverts;
+    if (lobpcg->settling.rounds == SLOW_SETTLING) TRY(inverse_come_close(&search->inverse));
+    search->is_inverted =
+        search->inverse.target.which == SPARGO_EIGEN_NEAREST && search->inverse.solver;
+    if (search->is_inverted) TRY(search_constrain_inverse(search));
     TRY(search_start(search, given, lobpcg->width));
     TRY(run_round(lobpcg));
     TRY(measure(lobpcg));
-    result->converged = result->converged_pairs == lobpcg->count;
-    futile = breaks_record(lobpcg, &lobpcg->measured) ? 0 : futile + 1;
+    bool passes = result->converged_pairs == lobpcg->count;
+    result->converged = passes && has_settled(lobpcg);
+    futile = breaks_record(lobpcg, &lobpcg->measured) || passes ? 0 : futile + 1;
     if (futile >= MOST_FUTILE_ROUNDS && !result->reason) result->reason = STOP_STAGNATION;
     if (result->converged) result->reason = STOP_CONVERGED;
     lobpcg->margin = fmax(lobpcg->margin / 2, 0.05);

@@ -1,6 +1,7 @@
 #include "base/eigen/pencil.h"
 
 #include "base/algebra/derive.h"
+#include "base/matrix/accuracy.h"
 #include "env/communication.h"
 
 #include <math.h>
@@ -28,6 +29,21 @@ spargo_status apply_to_block(spargo_operator *op, struct tall x, struct tall y, 
   if (status != SPARGO_NOT_CONVERGED) return status;
   return FAIL(SPARGO_BAD_INPUT, "an operator of the eigenproblem is a solver, and has %s",
               spargo_last_error());
+}
+
+spargo_status pencil_apply(const struct pencil *pencil, spargo_operator *op, struct tall x,
+                           struct tall y) {
+  const struct tall_space *space = x.space;
+  if (!pencil->is_precise || !op->matrix)
+    return apply_to_block(op, x, y, &pencil->result->products);
+  pencil->result->products += x.columns;
+  for (int j = 0; j < x.columns; j++) {
+    void *image = tall_column(y, j);
+    TRY(matrix_residual(op->matrix, NULL, tall_column(x, j), image, pencil->magnitudes));
+    MAP(space->context, scale, space->type, space->rows, .vectors = {image, image},
+        .constants = {{-1, 0}});
+  }
+  return SPARGO_SUCCESS;
 }
 
 spargo_status pencil_apply_b(const struct pencil *pencil, struct tall x, struct tall y) {
@@ -185,6 +201,7 @@ spargo_status pencil_examine(struct arena *arena, struct pencil *pencil, struct 
   const struct tall_space *space = work.space;
   const spargo_matrix *mass = pencil->b ? pencil->b->matrix : NULL;
   TRY(BACKEND_VALUES(arena, pencil->inverse_sizes, space->rows, space->type));
+  TRY(BACKEND_VALUES(arena, pencil->magnitudes, space->rows, space->type));
   if (mass) TRY(BACKEND_VALUES(arena, pencil->b_diagonal, space->rows, space->type));
   TRY(ranks_agree(space->context, SPARGO_SUCCESS));
   TRY(check_hermitian(pencil->a, "A", work, &pencil->result->products, &pencil->a_size));

@@ -12,8 +12,10 @@ struct pencil {
   /* In backend memory. D holds the sums of the magnitudes in A's rows, so that rounding x leaves a
    * residual of about epsilon |D x|. */
   void *inverse_sizes;   /* 1 / D */
+  void *magnitudes;      /* a by-product of precise products */
   void *b_diagonal;      /* null unless B is a matrix */
   double a_size, b_size; /* of an ordinary row */
+  bool is_precise;       /* a matrix A multiplies with compensated sums */
 };
 
 enum { PENCIL_WORK_COLUMNS = 5 };
@@ -29,9 +31,13 @@ spargo_status pencil_seems_semidefinite(const struct pencil *pencil, double sign
 /* y = op x, as one request. Adds the columns to the count. */
 spargo_status apply_to_block(spargo_operator *op, struct tall x, struct tall y, int64_t *count);
 
+/* The same for A, or for a shifted A. */
+spargo_status pencil_apply(const struct pencil *pencil, spargo_operator *op, struct tall x,
+                           struct tall y);
+
 static inline spargo_status pencil_apply_a(const struct pencil *pencil, struct tall x,
                                            struct tall y) {
-  return apply_to_block(pencil->a, x, y, &pencil->result->products);
+  return pencil_apply(pencil, pencil->a, x, y);
 }
 
 /* With no B it copies, unless y is x. */

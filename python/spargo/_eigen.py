@@ -93,6 +93,10 @@ class Eigensolver(Configured):
                     "`M` is the preconditioner, and the mass of SciPy's eigsh is `mass`; "
                     "to precondition with this matrix, give it as a LinearOperator"
                 )
+            if shift is not None and options.get("M") is not None:
+                raise BadInput("with a `shift` the direct solver serves, so leave out `M`")
+            if options.get("method", "auto") != "auto":
+                raise BadInput("eigenpairs always come from LOBPCG, so leave out `method`")
         self.solver = solver = Solver(A, **options)
         self._comm, self._lock = solver._comm, solver._lock
         self._library: NumPy = library_of(A)
