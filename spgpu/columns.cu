@@ -111,24 +111,40 @@ bool multiply_csr_columns(backend_stream *stream, const multiply_csr_arguments &
   return true;
 }
 
+/* A thread requests each entry `depth` slots ahead, so that no gather waits for its index. */
 template <typename scalar, int width, slice_indexing indexing>
-__global__ void __launch_bounds__(BLOCK, blocks_for<scalar>(768))
+__global__ void __launch_bounds__(BLOCK, blocks_for<scalar>(1024))
     multiply_sliced(const __grid_constant__ multiply_slices_arguments a) {
   row_sums<scalar, width> block(a.product, live_columns(a.product));
   if (!block.live) return;
   const slices &layout = a.layout;
+  constexpr int depth = 2, spacing = indexing == INDEX_DIAGONALS ? 1 : WARP;
   for (int64_t row = thread_number(); row < layout.rows; row += thread_count()) {
-    int64_t end = load_constant(layout.starts + row / WARP + 1);
+    int64_t start = load_constant(layout.starts + row / WARP);
+    int length = (int)(load_constant(layout.starts + row / WARP + 1) - start);
+    const scalar *values = (const scalar *)layout.values + start * WARP + lane_number();
+    const int32_t *indices =
+        (const int32_t *)layout.indices + start * spacing + lane_number() % spacing;
+    scalar entries[depth];
+    unsigned places[depth];
+    auto request = [&](int k, int slot) {
+      const int32_t *place = indices + (int64_t)slot * spacing;
+      places[k] = slot >= length ? 0 : spacing > 1 ? load_once(place) : load_constant(place);
+      entries[k] = slot < length ? load_once(values + (int64_t)slot * WARP) : 0;
+    };
     block.clear();
-#pragma unroll 2
-    for (int64_t slot = load_constant(layout.starts + row / WARP); slot < end; slot++) {
-      const auto *indices = (const int32_t *)layout.indices;
-      unsigned index = indexing == INDEX_DIAGONALS
-                           ? load_constant(indices + slot) + (unsigned)row
-                           : load_once(indices + slot * WARP + lane_number());
-      /* The entries outside the matrix are zeros. */
-      block.add(load_once((const scalar *)layout.values + slot * WARP + lane_number()),
-                min(index, (unsigned)layout.columns - 1));
+    UNROLLED for (int k = 0; k < depth; k++) request(k, k);
+#pragma unroll 1
+    for (int done = 0; done < length; done += depth) {
+      UNROLLED for (int k = 0; k < depth; k++) {
+        scalar entry = entries[k];
+        unsigned index = places[k];
+        /* The entries outside the matrix are zeros. */
+        if (indexing == INDEX_DIAGONALS)
+          index = min(index + (unsigned)row, (unsigned)layout.columns - 1);
+        request(k, done + depth + k);
+        block.add(entry, index);
+      }
     }
     block.finish(row);
   }

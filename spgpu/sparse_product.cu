@@ -432,6 +432,8 @@ static tier first_tier(const backend_stream *stream, const multiply_rows_argumen
   }
   double of_c = csr_mean_length(&product.c);
   int slots = of_c <= 10 ? 16 : power_of_two_for(3.5 * of_c, 16, MOST_SLOTS);
+  if (4 * of_c <= MOST_SLOTS)
+    slots = MINIMUM(slots, MOST_SLOTS / 2); /* the largest leave few warps */
   if (product.phase == SUM_VALUES && of_a > 18) lanes = MAXIMUM(lanes, 4);
   lanes = power_of_two_for(slots / 16.0, lanes, WARP);
   return {lanes, MAXIMUM(slots, (product.phase == SUM_VALUES ? 8 : 16) * lanes)};
