@@ -143,12 +143,23 @@ def test_eigenvalues_far_below_their_floor_have_digits(world, scalar, target):
     assert eigensolver.pairs[0]["rounding_floor"] > 100 * exact[0]
 
 
+@pytest.mark.sweep(ranks=[(1, 2)], scalar=[np.float32, np.complex64])
+def test_a_start_from_settled_eigenvalues_keeps_them(world, scalar):
+    step = sp.diags_array([1.0, -1], offsets=[0, -1], shape=(201, 200))
+    stiffnesses = sp.diags_array(np.where(np.arange(201) // 20 % 2, 1e7, 1))
+    a, x = sp.csr_array(step.T @ stiffnesses @ step, dtype=scalar), None
+    exact = np.linalg.eigvalsh(widened(a.toarray()))[:2]
+    for _ in range(3):
+        values, x = eigensolver_for(world, a).solve(2, x)
+        assert values == pytest.approx(exact, rel=1e-2)
+
+
 @pytest.mark.sweep(ranks=[(1, 2)])
 def test_eigenvalues_that_do_not_settle_do_not_pass(world):
     """The start is smooth, so its residual is below the floor, but it is no eigenvector."""
     a, places = chain(5000, 1)[0].astype(np.float32), np.linspace(0, 1, 5002)[1:-1]
     start = share(world, (places * (1 - places) ** 3).astype(np.float32)[:, None])
-    with pytest.raises(spargo.NotConverged, match="do not settle"):
+    with pytest.raises(spargo.NotConverged, match="have not settled"):
         eigensolver_for(world, a, precond="none").solve(1, start)
     assert eigensolver_for(world, a, precond="none", atol=1e-4).solve(1, start)[0] < 1e-4
 

@@ -26,8 +26,8 @@ struct eigenpair {
 };
 
 struct eigen_result {
-  bool converged;
-  int reason; /* enum stop */
+  bool converged, is_unsettled; /* the second if all that fails is a value below its floor */
+  int reason;                   /* enum stop */
   int64_t iterations, converged_pairs, block_columns;
   int64_t products, mass_products, precond_applications, setups;
   double relative_residual, shift, setup_seconds, solve_seconds;

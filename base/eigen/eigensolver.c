@@ -153,23 +153,18 @@ static void forget_pairs(spargo_eigensolver *eigensolver) {
 static spargo_status not_converged(const spargo_eigensolver *eigensolver) {
   PLAIN_LOCALE;
   const struct eigen_result *result = &eigensolver->result;
-  if (result->reason == STOP_ROUNDING)
-    return FAIL(SPARGO_NOT_CONVERGED,
-                "not converged (rounding) after %" PRId64 " iterations: %" PRId64
-                " eigenvalues lie "
-                "near or below their rounding floor, and do not settle. Use double precision, or "
-                "give an atol above the floor if they may count as zero",
-                result->iterations, eigensolver->pair_count - result->converged_pairs);
   char reason[SPARGO_TEXT_SIZE];
   choice_to_text(STOP_CHOICES, result->reason, reason);
+  const char *advice =
+      ". Start again from these vectors, with a stronger preconditioner or a shift";
+  if (result->is_unsettled)
+    advice = ". Eigenvalues near or below their rounding floor have not settled. Use double "
+             "precision, or give an atol above the floor if they may count as zero";
   return FAIL(SPARGO_NOT_CONVERGED,
               "not converged (%s) after %" PRId64 " iterations: %" PRId64 " of %d eigenpairs "
               "passed, and the worst has a relative residual of %.3g%s",
               reason, result->iterations, result->converged_pairs, eigensolver->pair_count,
-              result->relative_residual,
-              result->reason == STOP_INTERRUPTED
-                  ? ""
-                  : ". Start again from these vectors, with a stronger preconditioner or a shift");
+              result->relative_residual, result->reason == STOP_INTERRUPTED ? "" : advice);
 }
 
 spargo_status spargo_eigensolver_solve(spargo_eigensolver *eigensolver, spargo_vector *vectors) {

@@ -73,9 +73,7 @@ static void judge_pair(const struct lobpcg *lobpcg, int j, double largest_value)
   /* A guard only keeps its eigenvector away from the wanted ones, for which half the digits do. */
   pair->is_locked =
       pair->residual <= allowed * (j < lobpcg->count ? lobpcg->margin : 1 / sqrt(rtol));
-  /* A value is off by up to floor^2 over the gap to those beyond the block. */
-  pair->is_hidden = pair->floor > fmax(fmax(0.03 * fabs(pair->value), 1e-3 * largest_value),
-                                       lobpcg->solver->settings.atol);
+  pair->is_hidden = pair->floor > fmax(0.03 * fabs(pair->value), lobpcg->solver->settings.atol);
   if (pair->is_hidden && is_settling(lobpcg)) pair->is_locked = false;
   /* Rayleigh quotients cannot tell apart the vectors of a null space that is wider than X, so
    * theirs may never reach the floor. They are improved only while other pairs are. */
@@ -226,6 +224,8 @@ static spargo_status measure(struct lobpcg *lobpcg) {
     search->is_inverted = false;
     tall_copy(tall_part(search->as, 0, count), search->s);
     TRY(search_start(search, count, count));
+  } else if (search->pencil.is_precise) {
+    TRY(search_start(search, search->width, search->width)); /* for values free of W's rounding */
   }
   struct tall x = tall_part(search->s, 0, count);
   TRY(pencil_apply_a(&search->pencil, x, tall_part(search->as, 0, count)));
@@ -242,12 +242,16 @@ static bool has_settled(struct lobpcg *lobpcg) {
   struct settling *settling = &lobpcg->settling;
   struct eigen_result *result = lobpcg->result;
   double side = lobpcg->search.inverse.target.which == SPARGO_EIGEN_HIGHEST ? -1 : 1;
-  double sum = 0, floors = 0;
-  for (const struct eigenpair *pair = lobpcg->pairs; pair < lobpcg->pairs + lobpcg->count; pair++)
+  double sum = 0, floors = 0, largest = 0;
+  for (const struct eigenpair *pair = lobpcg->pairs; pair < lobpcg->pairs + lobpcg->count; pair++) {
+    largest = fmax(largest, fabs(pair->value));
     if (pair->is_hidden) sum += side * pair->value, floors += pair->floor;
+  }
+  if (floors == 0) return true;
   /* The rounding of A's entries spreads a wide null space into values that fall for ever. */
-  double zero = floors * (settling->rounds > MOST_SETTLING ? 1e-3 : 1e-5);
-  if (floors == 0 || (settling->rounds && sum <= zero)) return true;
+  double zero = floors * (settling->rounds > MOST_SETTLING ? 1e-3 : 1e-7);
+  /* A value is off by at most floor^2 over the gap to those that are not wanted. */
+  if (settling->rounds && (sum <= zero || floors <= notable * largest)) return true;
   if (settling->rounds > 1 && !result->reason && sum > (1 - notable) * settling->sum) return true;
 
   lobpcg->search.pencil.is_precise = true;
@@ -273,7 +277,8 @@ static spargo_status run_rounds(struct lobpcg *lobpcg, int given) {
     TRY(run_round(lobpcg));
     TRY(measure(lobpcg));
     bool passes = result->converged_pairs == lobpcg->count;
-    result->converged = passes && has_settled(lobpcg);
+    result->is_unsettled = passes && !has_settled(lobpcg);
+    result->converged = passes && !result->is_unsettled;
     futile = breaks_record(lobpcg, &lobpcg->measured) || passes ? 0 : futile + 1;
     if (futile >= MOST_FUTILE_ROUNDS && !result->reason) result->reason = STOP_STAGNATION;
     if (result->converged) result->reason = STOP_CONVERGED;

@@ -139,7 +139,12 @@ static spargo_status rayleigh_ritz(struct search *search, int count, int active_
   search->size = coefficients.columns;
   tall_load(&search->space, coefficients);
   rotate(search, &search->s, coefficients);
-  rotate(search, &search->as, coefficients);
+  /* By recurrence, a smooth vector's image would keep the rounding of the rough ones'. */
+  if (search->pencil.is_precise && !search->is_inverted)
+    TRY(pencil_apply_a(&search->pencil, tall_part(search->s, 0, search->size),
+                       tall_part(search->as, 0, search->size)));
+  else
+    rotate(search, &search->as, coefficients);
   if (search->pencil.b)
     rotate(search, &search->bs, coefficients);
   else
