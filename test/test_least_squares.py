@@ -1,5 +1,6 @@
 """LSMR against NumPy's dense answers."""
 
+import contextlib
 import json
 from types import SimpleNamespace
 
@@ -137,6 +138,42 @@ def test_rows_that_do_hide_the_others_never_pass_with_a_wrong_fit(world, scalar,
     assert outcomes[0] == "converged" or np.finfo(scalar).bits == 32
 
 
+@pytest.mark.sweep(ranks=[(1, 2)], scalar=[np.float32, np.float64])
+def test_a_weak_anchor_holds_or_the_fit_fails(world, scalar):
+    step, same = sp.diags_array([-1.0, 1], offsets=[0, 1], shape=(19, 20)), sp.eye_array(20)
+    slopes, passed = sp.vstack([sp.kron(step, same), sp.kron(same, step)]), []
+    for weight in np.geomspace(1, 1e-8, 9):
+        a = sp.vstack([slopes, weight * sp.eye_array(1, 400)], dtype=scalar)
+        b = np.append(random_values(760, float), 3 * weight).astype(scalar)
+        with contextlib.suppress(spargo.NotConverged):
+            passed.append(fitted(world, a, b)[0][0])
+    assert len(passed) >= 2 and passed == pytest.approx([3] * len(passed), rel=1e-2)
+
+
+@pytest.mark.sweep(scalar=SCALARS)
+def test_weights_that_underflow_do_no_harm(world, scalar):
+    places = np.linspace(-0.5, 0.5, 400)
+    weights = np.exp(-((places / 0.015) ** 2))
+    a, b = weights[:, None] * np.vander(places, 2), weights * np.sin(6 * places + 1)
+    x = fitted(world, a.astype(scalar), b.astype(scalar))[0]
+    assert x == pytest.approx(np.linalg.lstsq(a, b, rcond=None)[0], rel=1e-4)
+
+
+@pytest.mark.sweep()
+def test_a_regression_on_years_incomes_and_categories(world):
+    for seed in range(8):
+        random = np.random.default_rng(seed)
+        years, incomes = random.integers(1990, 2025, 300), random.lognormal(10, 1.5, 300)
+        a = np.column_stack([np.ones(300), years, incomes, random.integers(0, 2, 300)])
+        b = a @ [5, 0.1, 1e-4, 2] + random.normal(size=300)
+        single = a.astype(np.float32)
+        dependent = np.column_stack([a, 1 - a[:, 3]])
+        for given, dense in (single, a), (sla.aslinearoperator(single), a), (dependent, dependent):
+            x = spargo.least_squares(given, b.astype(given.dtype), context=context_of(world))
+            exact = np.linalg.lstsq(dense, b, rcond=1e-13)[0]
+            assert np.linalg.norm(x - exact) < 1e-2 * np.linalg.norm(exact)
+
+
 @pytest.mark.sweep(ranks=[1, 2], rank=[30, 26], condition=[1e3, 1e4])
 def test_an_ill_conditioned_fit_in_single_precision_has_digits(world, rank, condition):
     left, right = (np.linalg.qr(random_values((size, rank), float))[0] for size in (90, 30))
@@ -178,6 +215,7 @@ def test_a_guess_keeps_its_part_in_the_null_space(world):
     a, b, guess = uneven(scattered(20, 60)), random_values(20, float), random_values(60, float, 7)
     x = fitted(world, a, b, x0=guess)[0]
     assert x == pytest.approx(guess + best_fit(a, b - a @ guess), abs=1e-6)
+    assert fitted(world, a, 0 * b, x0=guess)[0] == pytest.approx(guess - best_fit(a, a @ guess))
     assert not fitted(world, a, 0 * b)[0].any() and not fitted(world, 0 * a, b)[0].any()
 
 

@@ -1,4 +1,5 @@
-/* What the stopping rule needs of a square matrix whose rows and columns share one layout. */
+/* What the stopping rule needs of a matrix. For the couplings, its rows and columns must share one
+ * layout. */
 #ifndef SPARGO_BASE_MATRIX_ACCURACY_H
 #define SPARGO_BASE_MATRIX_ACCURACY_H
 

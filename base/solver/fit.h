@@ -17,7 +17,8 @@ struct fit {
   const void *b;
   void *x, *correction, *spare;
   struct stacked r;
-  double b_norm, rtol;
+  double b_norm, rtol, most_error;
+  double reference; /* |b| or, if that is zero, the residual of the guess */
 
   struct result *result;
   struct least_squares_norms norms;

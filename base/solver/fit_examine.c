@@ -2,41 +2,72 @@
 #include "base/solver/fit.h"
 
 #include "base/algebra/strip.h"
+#include "base/matrix/accuracy.h"
 #include "common/composite/kernels.h"
 #include "env/communication.h"
 
+#include <float.h>
 #include <math.h>
 #include <string.h>
 
-/* Columns whose sizes lie within this factor gain too little from a scaling. */
-static const double EVEN_SIZES = 4;
+/* Columns whose sizes lie within this factor gain too little from a scaling. An operator's differ
+ * by chance. */
+static const double EVEN_SIZES = 4, EVEN_RANDOM_SIZES = 1e3;
 
-/* A column's size is its 1-norm, which cannot overflow as its square might, plus the damping. */
+/* Of the rows of A, or of its adjoint, times any scales of its columns. A size is a 1-norm, which
+ * cannot overflow as a square might. An operator shows no entries, but its products with random
+ * vectors have about those sizes. */
+static spargo_status size_rows(struct fit *fit, bool adjoint, void *scales, void *sizes) {
+  enum { SAMPLES = 4 };
+  spargo_operator *op = fit->scaled.op;
+  spargo_context *context = context_of(fit->solver);
+  int64_t counts[] = {op->rows->local_size, op->columns->local_size}, count = counts[adjoint];
+  void *spares[] = {fit->r.upper, fit->spare}, *image = spares[adjoint], *random = spares[!adjoint];
+  if (op->matrix) {
+    spargo_matrix *matrix;
+    TRY(matrix_or_adjoint(op->matrix, adjoint, &matrix));
+    if (scales) return matrix_residual(matrix, NULL, scales, image, sizes);
+    LAUNCH(context, reduce_rows, op->type, count, blocks_of(matrix), ADD, .magnitudes = true,
+           .results = sizes);
+    return SPARGO_SUCCESS;
+  }
+  MAP(context, fill, op->type, count, .vectors = {sizes});
+  for (int sample = 0; sample < SAMPLES; sample++) {
+    LAUNCH(context, scramble, .type = op->type, .count = counts[!adjoint], .vector = random,
+           .seed = context->rank * SAMPLES + sample);
+    MAP(context, multiply, op->type, counts[!adjoint], .vectors = {random, random, scales});
+    TRY(operator_apply(op, op->type,
+                       (struct request){.x = random, .y = image, .adjoint = adjoint}));
+    MAP(context, absolute, op->type, count, .vectors = {image, image});
+    MAP(context, correct, op->type, count, .vectors = {sizes, image}, .constants = {{1, 0}});
+  }
+  return SPARGO_SUCCESS;
+}
+
+/* The damping adds to each size. */
 static spargo_status size_columns(struct fit *fit, double damping) {
   spargo_context *context = context_of(fit->solver);
-  spargo_matrix *adjoint;
   spargo_type type = fit->solver->op.type;
   int64_t width = fit->scaled.op->columns->local_size;
   void *scales = fit->scaled.scales;
   double inverse_smallest;
-  TRY(matrix_or_adjoint(fit->scaled.op->matrix, true, &adjoint));
-  LAUNCH(context, reduce_rows, type, width, blocks_of(adjoint), ADD, .magnitudes = true,
-         .results = scales);
+  TRY(size_rows(fit, true, NULL, scales));
   FIT_MAP(fit, axpby, columns, .vectors = {scales, NULL}, .constants = {{damping, 0}, {1, 0}});
   TRY(largest_entry(context, type, width, scales, &fit->largest_size));
   FIT_MAP(fit, invert_nonzero, columns, .vectors = {scales, scales});
   TRY(largest_entry(context, type, width, scales, &inverse_smallest));
-  fit->are_sizes_even = !(fit->largest_size * inverse_smallest > EVEN_SIZES);
+  double even = fit->scaled.op->matrix ? EVEN_SIZES : EVEN_RANDOM_SIZES;
+  fit->are_sizes_even = !(fit->largest_size * inverse_smallest > even);
   return SPARGO_SUCCESS;
 }
 
 static spargo_status find_scales(struct arena *arena, struct fit *fit) {
   const spargo_operator *op = fit->scaled.op;
-  fit->are_sizes_even = true;
-  if (!op->matrix) return SPARGO_SUCCESS;
   TRY(ranks_agree(arena->context,
                   BACKEND_VALUES(arena, fit->scaled.scales, op->columns->local_size, op->type)));
-  return size_columns(fit, fit->scaled.damping);
+  TRY(size_columns(fit, fit->scaled.damping));
+  if (!op->matrix && fit->are_sizes_even) fit->scaled.scales = NULL;
+  return SPARGO_SUCCESS;
 }
 
 /* A first lower bound on the scaled system's norm, from a step of the power method. */
@@ -115,40 +146,35 @@ static spargo_status find_if_scaling(struct fit *fit, bool *scales) {
   return damping > 0 ? size_columns(fit, damping) : SPARGO_SUCCESS;
 }
 
-/* An operator shows no entries, but its products with random vectors have about its rows' sizes. */
-static spargo_status size_rows(struct fit *fit, void *sizes) {
-  enum { SAMPLES = 4 };
-  spargo_operator *op = fit->scaled.op;
+/* The largest size over the smallest that is not zero. */
+static spargo_status find_row_spread(struct fit *fit, void *scales, void *sizes, double *spread) {
   spargo_context *context = context_of(fit->solver);
-  if (op->matrix) {
-    LAUNCH(context, reduce_rows, op->type, op->rows->local_size, blocks_of(op->matrix), ADD,
-           .magnitudes = true, .results = sizes);
-    return SPARGO_SUCCESS;
-  }
-  FIT_MAP(fit, fill, rows, .vectors = {sizes});
-  for (int sample = 0; sample < SAMPLES; sample++) {
-    LAUNCH(context, scramble, .type = op->type, .count = op->columns->local_size,
-           .vector = fit->spare, .seed = context->rank * SAMPLES + sample);
-    TRY(operator_apply(op, op->type, (struct request){.x = fit->spare, .y = fit->r.upper}));
-    FIT_MAP(fit, absolute, rows, .vectors = {fit->r.upper, fit->r.upper});
-    FIT_MAP(fit, correct, rows, .vectors = {sizes, fit->r.upper}, .constants = {{1, 0}});
-  }
+  const spargo_operator *op = fit->scaled.op;
+  double largest, inverse_smallest;
+  TRY(size_rows(fit, false, scales, sizes));
+  TRY(largest_entry(context, op->type, op->rows->local_size, sizes, &largest));
+  FIT_MAP(fit, invert_nonzero, rows, .vectors = {fit->r.upper, sizes});
+  TRY(largest_entry(context, op->type, op->rows->local_size, fit->r.upper, &inverse_smallest));
+  *spread = largest * inverse_smallest;
   return SPARGO_SUCCESS;
 }
 
-/* The tests see the error in what the light rows decide only down to rtol times the spread. */
+/* The tests see an error in what light rows decide only down to rtol times the rows' spread, and
+ * times the square of what a scaling of the columns leaves of that. */
 static spargo_status find_row_scales(struct arena *arena, struct fit *fit) {
   const double harmless_error = MOST_FIT_ERROR / 10;
   const spargo_operator *op = fit->scaled.op;
-  int64_t height = op->rows->local_size;
   void *scales = NULL;
-  double largest, inverse_smallest;
-  TRY(ranks_agree(arena->context, BACKEND_VALUES(arena, scales, height, op->type)));
-  TRY(size_rows(fit, scales));
-  TRY(largest_entry(arena->context, op->type, height, scales, &largest));
+  double spread, scaled_spread = INFINITY;
+  TRY(ranks_agree(arena->context, BACKEND_VALUES(arena, scales, op->rows->local_size, op->type)));
+  if (fit->uses_scales) TRY(find_row_spread(fit, fit->scaled.scales, scales, &scaled_spread));
+  TRY(find_row_spread(fit, NULL, scales, &spread));
+  double kept = fmin(spread, scaled_spread);
+  if (fit->rtol * fmax(spread, kept * kept) <= harmless_error) return SPARGO_SUCCESS;
+  double least = 16 * (type_is_single(op->type) ? FLT_MIN : DBL_MIN); /* with a finite inverse */
+  FIT_MAP(fit, axpby, rows, .vectors = {scales, NULL}, .constants = {{least, 0}, {1, 0}});
   FIT_MAP(fit, invert_nonzero, rows, .vectors = {scales, scales});
-  TRY(largest_entry(arena->context, op->type, height, scales, &inverse_smallest));
-  if (fit->rtol * largest * inverse_smallest > harmless_error) fit->row_scales = scales;
+  fit->row_scales = scales;
   return SPARGO_SUCCESS;
 }
 

@@ -9,10 +9,11 @@
 
 /* A round aims so much lower than the test, since the recurrences drift. */
 static const double MARGIN = 4;
-enum { MOST_STALLS = 3 };
+enum { MOST_STALLS = 3, LEAST_PATIENCE = 20 };
 /* The target of the rounds that confirm an x on the rounding floor. It lies above the singular
  * value that rounding gives a null vector. */
 static const double CONFIRMING_EPSILONS = 16;
+static const double UNSCALED_RTOL = 1e-8;
 
 /* With each entry times its column's size. */
 static spargo_status scaled_norm(const struct fit *fit, void *v, double *norm) {
@@ -63,7 +64,7 @@ static spargo_status measure(struct fit *fit) {
 }
 
 static double residual_target(const struct fit *fit) {
-  return fmax(fit->rtol * fit->b_norm, fit->solver->settings.atol);
+  return fmax(fit->rtol * fit->reference, fit->solver->settings.atol);
 }
 
 /* By what factor the better of the two tests fails. */
@@ -86,7 +87,7 @@ static double condition_of(const struct fit *fit) {
  * b. */
 static double excess_of(const struct fit *fit, double error) {
   const double caution = 10; /* since the condition number is known only from below */
-  return caution * error / fmax(fit->system_norm * fit->scaled_x, fit->b_norm) / MOST_FIT_ERROR;
+  return caution * error / fmax(fit->system_norm * fit->scaled_x, fit->reference) / fit->most_error;
 }
 
 /* It goes with the condition number, and with its square where r is large. */
@@ -127,7 +128,8 @@ static bool must_stop(const struct fit *fit) {
 
 struct round {
   struct fit *fit;
-  bool is_as_tested, lacks_digits;
+  bool is_as_tested;
+  int64_t digits_until; /* the iteration up to which it goes on for want of digits in x */
 };
 
 static spargo_status judge_round(void *user, struct lsmr_progress progress, bool *stops) {
@@ -143,7 +145,8 @@ static spargo_status judge_round(void *user, struct lsmr_progress progress, bool
   *stops = MARGIN * fit->reached.residual <= residual_target(fit) ||
            progress.normal_residual <=
                progress.norm * (fit->normal_target * progress.residual + floor / MARGIN);
-  if (round->lacks_digits) *stops &= MARGIN * excess_of(fit, error_left(fit, fit->reached)) <= 1;
+  if (fit->result->iterations < round->digits_until)
+    *stops &= MARGIN * excess_of(fit, error_left(fit, fit->reached)) <= 1;
   *stops |= must_stop(fit);
   return SPARGO_SUCCESS;
 }
@@ -156,7 +159,11 @@ static enum stop verdict_of(const struct fit *fit, int stalls) {
   bool has_digits = error_shortfall_of(fit) <= 1;
   if (has_digits && shortfall_of(fit, 0) <= 1) return STOP_CONVERGED;
   bool is_on_floor = has_digits && shortfall_on_floor(fit) <= 1;
-  if (is_on_floor && is_automatic && fit->scaled_change <= sqrt(fit->rtol) * fit->scaled_x)
+  /* Rounds that may not scale uneven columns stall above the floor. */
+  bool is_near = has_digits && stalls && !fit->uses_scales && !fit->are_sizes_even &&
+                 fit->scaled_normal <= UNSCALED_RTOL * fit->system_norm * fit->stacked_norm;
+  if ((is_on_floor || is_near) && is_automatic &&
+      fit->scaled_change <= sqrt(fit->rtol) * fit->scaled_x)
     return STOP_CONVERGED;
   if (is_on_floor && !is_automatic && stalls) return STOP_ROUNDING;
   if (must_stop(fit)) return fit->is_interrupted ? STOP_INTERRUPTED : STOP_LIMIT;
@@ -168,13 +175,14 @@ spargo_status fit_run_rounds(struct fit *fit) {
   struct round round = {fit, .is_as_tested = fit->uses_scales || !system.scales};
   if (!fit->uses_scales) system.scales = NULL;
   double best = INFINITY;
-  fit->condition = 1;
   fit->scaled_change = fit->reached.residual = fit->reached.normal_residual = INFINITY;
   fit->normal_target = fit->rtol / MARGIN;
   TRY(measure(fit));
+  if (fit->reference == 0) fit->reference = fit->stacked_norm;
   if (!fit->result->iterations) TRY(tell(fit, fit->stacked_norm));
   for (int stalls = 0; !(fit->result->reason = (int)verdict_of(fit, stalls));) {
-    round.lacks_digits = error_shortfall_of(fit) > 1;
+    round.digits_until =
+        error_shortfall_of(fit) > 1 ? 2 * fit->result->iterations + LEAST_PATIENCE : 0;
     TRY(ranks_agree(context_of(fit->solver),
                     lsmr(&system, fit->r, fit->correction, judge_round, &round)));
     FIT_MAP(fit, multiply, columns, .vectors = {fit->correction, fit->correction, system.scales});

@@ -43,17 +43,24 @@ static spargo_status confirm_from_elsewhere(struct fit *fit) {
   const spargo_layout *columns = fit->scaled.op->columns;
   SCRATCH(scratch, context_of(fit->solver));
   struct fit again = *fit;
-  double length, distance;
+  double length, distance = INFINITY;
   TRY(norm_over(fit, columns, fit->x, &length));
   if (length == 0) return SPARGO_SUCCESS;
+  length *= fmax(fit->reference / (fit->system_norm * fit->scaled_x), 1);
   TRY(ranks_agree(context_of(fit->solver),
                   BACKEND_VALUES(&scratch, again.x, columns->local_size, fit->scaled.op->type)));
-  TRY(make_detour(fit, length, again.x));
+  /* A hidden direction is a small share of the step, so that is as long as rounding allows. */
+  TRY(make_detour(fit, length * 0.1 / sqrt(fit->rtol), again.x));
   FIT_MAP(fit, correct, columns, .vectors = {again.x, fit->x}, .constants = {{1, 0}});
-  TRY(fit_run_rounds(&again));
+  /* A second try is stricter, since the first may have stopped as far off as it is allowed. */
+  for (int tries = 0; tries < 2 && !(distance <= MOST_FIT_ERROR * length); tries++) {
+    TRY(fit_run_rounds(&again));
+    FIT_MAP(fit, scale, columns, .vectors = {fit->spare, again.x}, .constants = {{1, 0}});
+    FIT_MAP(fit, correct, columns, .vectors = {fit->spare, fit->x}, .constants = {{-1, 0}});
+    TRY(norm_over(fit, columns, fit->spare, &distance));
+    again.most_error /= 1e3;
+  }
   fit->is_interrupted = again.is_interrupted;
-  FIT_MAP(fit, correct, columns, .vectors = {again.x, fit->x}, .constants = {{-1, 0}});
-  TRY(norm_over(fit, columns, again.x, &distance));
   int *reason = &fit->result->reason;
   if (distance <= MOST_FIT_ERROR * length)
     *reason = STOP_CONVERGED;
@@ -66,6 +73,8 @@ static spargo_status solve_column(struct fit *fit, bool has_guess) {
   struct result *result = fit->result;
   *result = (struct result){.error_estimate = NAN};
   TRY(norm_over(fit, fit->scaled.op->rows, fit->b, &fit->b_norm));
+  fit->reference = fit->b_norm;
+  fit->condition = 1;
   if (!has_guess) FIT_MAP(fit, fill, columns, .vectors = {fit->x});
   TRY(fit_run_rounds(fit));
   if (result->reason == STOP_CONVERGED && fit->row_scales &&
@@ -92,7 +101,8 @@ static void list_unused_settings(spargo_solver *solver) {
       append_word(solver->unused_settings, entry->key, NULL);
 }
 
-static void describe(spargo_solver *solver, bool scales) {
+static void describe(const struct fit *fit) {
+  spargo_solver *solver = fit->solver;
   static const char *const advice[STOP_RESTART] = {
       [STOP_LIMIT] = "Raise max_iterations, name a looser rtol, or damp the problem.",
       [STOP_STAGNATION] = "The problem is too ill-conditioned for this precision. Damp it.",
@@ -102,8 +112,11 @@ static void describe(spargo_solver *solver, bool scales) {
       [STOP_NON_FINITE] = "Look for a NaN or an infinity in the matrix, b and the guess.",
       [STOP_INTERRUPTED] = "To go on, solve again with this x as the guess."};
   const char *text = advice[solver->result.reason];
+  if (solver->result.reason == STOP_STAGNATION && !fit->uses_scales && !fit->are_sizes_even)
+    text = "The columns differ too much in size for this precision. If any best fit will do, set "
+           "precond=jacobi.";
   snprintf(solver->advice, sizeof solver->advice, "%s", text ? text : "");
-  snprintf(solver->precond_name, sizeof solver->precond_name, scales ? "jacobi" : "none");
+  snprintf(solver->precond_name, sizeof solver->precond_name, fit->uses_scales ? "jacobi" : "none");
   list_unused_settings(solver);
 }
 
@@ -119,7 +132,10 @@ spargo_status least_squares_solve(spargo_solver *solver, const spargo_vector *b,
   spargo_context *context = context_of(solver);
   SCRATCH(scratch, context);
   spargo_operator *op = solver->system;
-  struct fit fit = {solver, {.op = op, .damping = solver->damping}, .rtol = solver_rtol(solver)};
+  struct fit fit = {solver,
+                    {.op = op, .damping = solver->damping},
+                    .rtol = solver_rtol(solver),
+                    .most_error = MOST_FIT_ERROR};
   if (solver->settings.rtol == AUTOMATIC && !type_is_single(op->type)) fit.rtol = DOUBLE_RTOL;
   double start = seconds_now();
   TRY(least_squares_prepare(solver));
@@ -144,7 +160,7 @@ spargo_status least_squares_solve(spargo_solver *solver, const spargo_vector *b,
   }
   solver->column_count = b->columns;
   solver->solve_seconds = seconds_now() - start;
-  describe(solver, fit.uses_scales);
+  describe(&fit);
   return context_wait(context);
 }
 
