@@ -14,12 +14,15 @@
 #define PADDING_IS_CLEAR false
 #endif
 
-#define WRAP(name, arguments, function, type_fits)                                                 \
+#define RUN_ON_HOST(name, function)                                                                \
   static void run_##name(const void *a) {                                                          \
     struct backend_stream host = {.width = 1};                                                     \
     function(&host, a);                                                                            \
     INSIST(!host.failure.status, #name " failed: %s", host.failure.text);                          \
-  }                                                                                                \
+  }
+
+#define WRAP(name, arguments, function, type_fits)                                                 \
+  RUN_ON_HOST(name, function)                                                                      \
   static void queue_##name(struct backend_stream *stream, const arguments *a) {                    \
     static const struct task task = {#name, run_##name, PADDING_IS_CLEAR, NULL};                   \
     INSIST(type_fits, #name " was given a scalar type or a team that it cannot take");             \

@@ -78,7 +78,15 @@ static struct outcome enter(int device, void **previous) {
 
 static void leave(void *previous) { current = previous; }
 
-WRAP(dense_blas, struct dense_call, cpu_dense, true)
+RUN_ON_HOST(dense_blas, cpu_dense)
+
+/* Two of its sizes share a word, which could pass for a pointer. So only its arrays are checked. */
+static void queue_dense_blas(struct backend_stream *stream, const struct dense_call *call) {
+  static const struct task task = {"dense_blas", run_dense_blas, false, NULL};
+  const void *arrays[] = {call->a.data, call->b.data, call->c.data};
+  check_pointers(task.name, (const void *)arrays, sizeof arrays);
+  enqueue(stream, &task, call, sizeof *call);
+}
 
 static int64_t scratch_bytes(int64_t count) { return cpu_kernels.scratch_bytes(count); }
 
